@@ -1,0 +1,60 @@
+"""The command line. A command imports what it needs only when it runs, so `--help` is quick."""
+
+import signal
+import sys
+from collections.abc import Sequence
+
+import click
+
+from gate import __version__
+from gate.cli import baseline, demo, run, validate
+from gate.cli.output import report_crash, show_problems
+from gate.errors import InvalidInput
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="toolcall-gate")
+def cli() -> None:
+    """A CI gate for LLM tool calling.
+
+    Exit codes: 0 pass, 1 a rule is broken, 2 invalid input, 3 inconclusive.
+    """
+
+
+for _module in (run, baseline, validate, demo):
+    cli.add_command(_module.command)
+
+
+def invoke(arguments: Sequence[str] | None = None) -> int:
+    try:
+        return int(cli.main(arguments, "toolcall-gate", standalone_mode=False) or 0)
+    except click.ClickException as error:
+        error.show()
+        return 2
+    except InvalidInput as error:
+        show_problems(error.problems)
+        return 2
+    except (click.Abort, KeyboardInterrupt):
+        return 3
+    except Exception:
+        # Python's own exit code for a crash is 1, which would read as a regression.
+        report_crash()
+        return 3
+
+
+def prepare_process() -> None:
+    def interrupt(*_: object) -> None:
+        # A runner sends a second signal, which must not cut the writing of reports short.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, interrupt)
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+
+
+def main() -> None:
+    prepare_process()
+    sys.exit(invoke())

@@ -1,0 +1,62 @@
+"""The options that commands share. The Action's inputs are made from these."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from gate.errors import InvalidInput, Problem
+from gate.options import DEFAULT_BASELINE, DEFAULT_CONCURRENCY, DEFAULT_CONFIG, DEFAULT_OUT, Options
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_FLAGS: dict[str, dict[str, Any]] = {
+    "config": {"metavar": "FILE", "help": f"The config. Default: {DEFAULT_CONFIG}."},
+    "dataset": {"metavar": "GLOB", "multiple": True, "help": "Files of cases."},
+    "baseline": {"metavar": "FILE", "help": f"The baseline. Default: {DEFAULT_BASELINE}."},
+    "max-drop": {"metavar": "SHARE", "help": "The fall in accuracy that passes. Default: 5%."},
+    "min-accuracy": {"metavar": "SHARE", "help": "The lowest accuracy that passes."},
+    "model": {"metavar": "NAME", "help": "The model to ask."},
+    "base-url": {"metavar": "URL", "help": "The endpoint's address."},
+    "protocol": {"metavar": "NAME", "help": "The endpoint's protocol. Default: openai-chat."},
+    "api-key-env": {"metavar": "NAME", "help": "The variable that holds the key."},
+    "target": {"metavar": "NAME", "multiple": True, "help": "Only these targets."},
+    "case": {"metavar": "GLOB", "multiple": True, "help": "Only the cases with these ids."},
+    "tag": {"metavar": "TAG", "multiple": True, "help": "Only the cases with any of these tags."},
+    "concurrency": {
+        "metavar": "N",
+        "type": click.IntRange(1, 1024),
+        "help": f"Requests at once. Default: {DEFAULT_CONCURRENCY}.",
+    },
+    "out": {"metavar": "DIR", "help": f"Where the reports go. Default: {DEFAULT_OUT}."},
+}
+SHARED = tuple(_FLAGS)
+
+
+def flags(*names: str) -> Callable[[F], F]:
+    def decorate(function: F) -> F:
+        for name in reversed(names):
+            function = click.option(f"--{name}", **_FLAGS[name])(function)
+        return function
+
+    return decorate
+
+
+class ReportingCommand(click.Command):
+    """Even a mistyped flag replaces the last run's reports."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        words = [part for word in args for part in word.split("=", 1)]
+        try:
+            return super().parse_args(ctx, args)
+        except click.UsageError as error:
+            problem = Problem(error.format_message(), f"see `toolcall-gate {self.name} --help`")
+
+        from gate import pipeline
+
+        def refuse() -> pipeline.Outcome:
+            raise InvalidInput(problem)
+
+        out = words[words.index("--out") + 1] if "--out" in words[:-1] else None
+        pipeline.reported(str(self.name), Options(out=out), refuse)
+        raise InvalidInput(problem)

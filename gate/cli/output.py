@@ -1,0 +1,74 @@
+"""Everything that the gate prints goes through here, so that no text can act as a command."""
+
+import os
+import sys
+import time
+import traceback
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import click
+
+from gate.errors import Problem
+from gate.options import Options
+
+if TYPE_CHECKING:
+    from gate.pipeline import Outcome
+
+
+def say(text: str = "", colour: str = "", *, err: bool = False) -> None:
+    from gate.reports.text import for_log
+
+    try:
+        click.secho(for_log(text), fg=colour or None, err=err, reset=bool(colour))
+    except BrokenPipeError:
+        # As under `| head`. The exit code must still be the verdict.
+        sys.stdout = open(os.devnull, "w")  # noqa: SIM115
+
+
+def say_lines(lines: Iterable[tuple[str, str]], *, err: bool = False) -> None:
+    for text, colour in lines:
+        say(text, colour, err=err)
+
+
+def show_problems(problems: Iterable[Problem], level: str = "error") -> None:
+    from gate.reports.terminal import problem_lines
+
+    say_lines(problem_lines(list(problems), level), err=True)
+
+
+def show_outcome(outcome: "Outcome", options: Options) -> int:
+    """Print a run's report, and give its exit code."""
+    from gate.reports import terminal
+    from gate.results import EXIT_CODES
+
+    results = outcome.results
+    say_lines(terminal.render(results, verdict=not outcome.recorded), err=bool(results.problems))
+    if outcome.recorded:
+        say(f"\nRecorded the baseline in {outcome.recorded}. Commit it.", "green")
+        return 0
+    if results.targets:
+        say(f"Reports: {options.out_dir}")
+    return EXIT_CODES[results.verdict]
+
+
+def report_crash() -> None:
+    say(traceback.format_exc(), err=True)
+    say("This is a bug in toolcall-gate, and says nothing of your change.", "red", err=True)
+
+
+class ProgressBar:
+    """A bar on a terminal; elsewhere a plain line now and then."""
+
+    def __init__(self) -> None:
+        self._on_terminal = sys.stderr.isatty()
+        self._last_line = time.monotonic()
+
+    def __call__(self, done: int, total: int) -> None:
+        if self._on_terminal and total:
+            bar = "█" * (30 * done // total)
+            text = "" if done == total else f"{bar:░<30} {done}/{total} trials"
+            click.echo(f"\r\x1b[K{text}", nl=False, err=True)
+        elif done < total and time.monotonic() - self._last_line >= 10:
+            self._last_line = time.monotonic()
+            say(f"{done} of {total} trials done", err=True)

@@ -1,0 +1,27 @@
+from typing import Any
+
+import click
+
+from gate.cli.flags import SHARED, flags
+from gate.cli.output import say, show_problems
+from gate.options import Options
+
+
+@click.command("validate")
+@flags(*SHARED)
+def command(**given: Any) -> int:
+    """Check the config, tools, cases and baseline, with no request."""
+    from gate import pipeline
+    from gate.suite.load import load_suite
+    from gate.verdict.figures import counted
+
+    options = Options(**given)
+    suite = load_suite(options, live=False)
+    baseline = pipeline.baseline_for(suite, options, required=False)
+    show_problems(suite.notices, "warning")
+    for target in suite.targets:
+        tools = {name for case in target.selected for name in case.tools}
+        has = "a" if baseline and target.name in baseline.targets else "no"
+        sizes = f"{counted(len(target.selected), 'case')}, {counted(len(tools), 'tool')}"
+        say(f"Valid. {target.name}: {sizes}, {has} baseline.", "green")
+    return 0

@@ -1,0 +1,57 @@
+"""The two ways in which the gate cannot judge: bad input, and no answer."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Literal
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """Something to mend in the user's files, flags or variables."""
+
+    message: str
+    help: str = ""
+    file: str = ""
+    line: int = 0
+    excerpt: str = ""
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}" if self.line else self.file
+
+    def __str__(self) -> str:
+        text = f"{self.place}: {self.message}" if self.file else self.message
+        return f"{text} ({self.help})" if self.help else text
+
+
+class InvalidInput(Exception):
+    """Exit 2. Carries every problem found, so that one round of edits mends them all."""
+
+    def __init__(self, *problems: Problem) -> None:
+        self.problems = sorted(dict.fromkeys(problems), key=lambda p: (p.file, p.line))
+        super().__init__("\n".join(map(str, self.problems)))
+
+
+# retry: may pass by itself. skip: this request only. stop: no request to this target can work.
+Remedy = Literal["retry", "skip", "stop"]
+
+
+class NoAnswer(Exception):
+    """There is no reply to judge. Never a pass, and never held against the model."""
+
+    def __init__(self, message: str, remedy: Remedy = "skip", wait: float | None = None) -> None:
+        super().__init__(message)
+        self.remedy: Remedy = remedy
+        self.wait = wait
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """The nearest known word as a question, or else the list of known words."""
+    options = sorted(known)
+    if close := get_close_matches(word.lower(), options, n=1, cutoff=0.6):
+        return f"did you mean `{close[0]}`?"
+    if not options:
+        return ""
+    more = ", …" if len(options) > 24 else ""
+    return f"known: {', '.join(options[:24])}{more}"

@@ -1,0 +1,1 @@
+"""An expectation and a reply in, findings out. No I/O."""

@@ -1,0 +1,74 @@
+"""What every wire format needs in order to read a body that it cannot trust."""
+
+from typing import TypeVar
+
+from gate.chat import Call, Json, JsonObject, Reply, Usage
+from gate.values import jsontext
+
+T = TypeVar("T")
+
+
+class OffProtocol(Exception):
+    """The reply breaks its wire format in a way that has no single reading."""
+
+
+def field(holder: Json, key: str, kind: type[T]) -> T:
+    """`holder[key]`; empty if it is absent or null."""
+    if not isinstance(holder, dict):
+        raise OffProtocol(f"expected an object with `{key}`, got {jsontext.describe(holder)}")
+    value = holder.get(key)
+    if value is None:
+        return kind()
+    if not isinstance(value, kind):
+        wanted = jsontext.type_name(kind())
+        raise OffProtocol(f"`{key}` should be {wanted}, and is {jsontext.describe(value)}")
+    return value
+
+
+def label(holder: JsonObject, key: str) -> str:
+    """A field that only informs, so that a strange value is no reason to fail."""
+    value = holder.get(key)
+    return value[:200] if isinstance(value, str) else ""
+
+
+def usage_of(usage: Json, inputs: tuple[str, ...], outputs: tuple[str, ...]) -> Usage:
+    counts = usage if isinstance(usage, dict) else {}
+
+    def total(keys: tuple[str, ...]) -> int:
+        return sum(n for key in keys if type(n := counts.get(key)) is int and 0 <= n < 10**9)
+
+    return Usage(total(inputs), total(outputs))
+
+
+def call_with_text(name: str, arguments: Json, call_id: str, reply: Reply) -> Call:
+    """A call in a format whose arguments should be JSON inside a string."""
+    if arguments is None or arguments == "":
+        reply.warn("a call's arguments are empty, and were read as {}")
+        arguments = "{}"
+    elif not isinstance(arguments, str):
+        reply.warn("a call's arguments are a JSON value, not a string")
+        arguments = jsontext.dumps(arguments)
+    return Call(name, arguments, call_id)
+
+
+def note_ending(reply: Reply, *, truncated: set[str], refused: set[str], bad: set[str]) -> None:
+    reason = reply.finish_reason
+    if reason in truncated:
+        reply.fail("truncated", f"the reply was cut off: it ended with {reason}; raise the limit")
+    elif reason in refused:
+        reply.fail("refused", f"the provider refused to answer: the reply ended with {reason}")
+    elif reason in bad:
+        reply.fail("malformed_call", f"the provider could not read the model's call: {reason}")
+
+
+def merged(body: JsonObject, params: JsonObject) -> JsonObject:
+    """`params` laid over `body`, at every depth. A null removes a key that we would send."""
+    result = dict(body)
+    for key, value in params.items():
+        if value is None and key in body:
+            del result[key]
+        elif isinstance(value, dict) and isinstance(body.get(key), dict):
+            result[key] = merged(body[key], value)
+        else:
+            result[key] = value
+    return result

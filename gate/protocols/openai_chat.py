@@ -1,0 +1,88 @@
+"""OpenAI's Chat Completions, and the many servers that copy it."""
+
+from gate.chat import Json, JsonObject, Message, Reply, Request
+from gate.errors import NoAnswer
+from gate.protocols.common import call_with_text, field, label, note_ending, usage_of
+from gate.suite.model import Endpoint
+from gate.values.jsontext import show
+
+_OUTAGES = ("error", "insufficient_system_resource", "abort")
+
+
+def path(endpoint: Endpoint, stream: bool) -> str:
+    return "/chat/completions"
+
+
+def build(request: Request, endpoint: Endpoint) -> JsonObject:
+    system = [{"role": "system", "content": request.system}] if request.system else []
+    body: JsonObject = {"model": endpoint.model, "messages": system}
+    body["messages"] += map(_message, request.messages)
+    if request.tools:
+        body["tools"] = [{"type": "function", "function": t.definition()} for t in request.tools]
+        body["tool_choice"] = request.tool_choice
+    if request.forced_tool:
+        body["tool_choice"] = {"type": "function", "function": {"name": request.forced_tool}}
+    if request.temperature is not None:
+        body["temperature"] = request.temperature
+    if endpoint.max_tokens:
+        body[endpoint.vendor.token_limit_field] = endpoint.max_tokens
+    return body
+
+
+def _message(message: Message) -> Json:
+    if message.native is not None:
+        return message.native
+    if message.answers:
+        return {"role": "tool", "tool_call_id": message.answers.id, "content": message.flagged_text}
+    written: JsonObject = {"role": message.role, "content": message.text}
+    if message.calls:
+        written["content"] = message.text or None
+        written["tool_calls"] = [
+            {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": c.arguments}}
+            for c in message.calls
+        ]
+    return written
+
+
+def parse(body: JsonObject, request: Request, reply: Reply) -> None:
+    choices = body.get("choices")
+    if not choices or not isinstance(choices, list):
+        raise NoAnswer(f"the reply has no choices: {show(body, 200)}", "retry")
+    reply.id, reply.model = label(body, "id"), label(body, "model")
+    reply.usage = usage_of(body.get("usage"), ("prompt_tokens",), ("completion_tokens",))
+    reply.finish_reason = field(choices[0], "finish_reason", str)
+    if choices[0].get("native_finish_reason") == "MALFORMED_FUNCTION_CALL":
+        reply.fail("malformed_call", "the provider could not read the model's call")
+    elif reply.finish_reason in _OUTAGES or choices[0].get("error"):
+        detail = show(choices[0].get("error") or reply.finish_reason, 200)
+        raise NoAnswer(f"the provider failed while it was answering: {detail}", "retry")
+    note_ending(
+        reply,
+        truncated={"length", "model_length", "repetition"},
+        refused={"content_filter"},
+        bad={"malformed_function_call", "MALFORMED_FUNCTION_CALL"},
+    )
+    message = field(choices[0], "message", dict)
+    reply.text = _text(message)
+    if refusal := field(message, "refusal", str):
+        reply.fail("refused", f"the model refused: {show(refusal, 200)}")
+    entries = field(message, "tool_calls", list)
+    if not entries and message.get("function_call"):
+        reply.warn("the call came in the deprecated function_call field")
+        entries = [{"function": message["function_call"]}]
+    else:
+        reply.native = {**message, "role": "assistant"}
+    for entry in entries:
+        function = field(entry, "function", dict)
+        name, call_id = field(function, "name", str), field(entry, "id", str)
+        reply.calls.append(call_with_text(name, function.get("arguments"), call_id, reply))
+    if reply.calls and reply.finish_reason == "stop" and not request.forced_tool:
+        reply.warn("a reply with calls ended with stop, not tool_calls")
+    elif not reply.calls and reply.finish_reason == "tool_calls":
+        reply.warn("the reply ended with tool_calls, and has no call")
+
+
+def _text(message: JsonObject) -> str:
+    if isinstance(parts := message.get("content"), list):
+        return "".join(field(p, "text", str) for p in parts if field(p, "type", str) == "text")
+    return field(message, "content", str)

@@ -1,0 +1,131 @@
+"""The way in to every wire format: a request as bytes, and bytes as a reply."""
+
+import base64
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib import import_module
+from typing import Protocol, cast
+from urllib.parse import unquote, urlsplit, urlunsplit
+
+from gate.chat import Json, JsonObject, Reply, Request
+from gate.errors import NoAnswer
+from gate.protocols.common import OffProtocol, merged
+from gate.protocols.failures import ErrorInBody, error_message, judge_error
+from gate.suite.model import Endpoint
+from gate.values import jsontext
+
+_TOKEN_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+
+
+class Format(Protocol):
+    """What each module named after a protocol offers."""
+
+    def path(self, endpoint: Endpoint, stream: bool) -> str: ...
+    def build(self, request: Request, endpoint: Endpoint) -> JsonObject: ...
+    def parse(self, body: JsonObject, request: Request, reply: Reply) -> None: ...
+
+
+@cache
+def format_of(protocol: str) -> Format:
+    return cast(Format, import_module(f"gate.protocols.{protocol.replace('-', '_')}"))
+
+
+@dataclass(frozen=True, slots=True)
+class Response:
+    status: int
+    headers: Mapping[str, str]
+    content: bytes
+
+
+class Letter:
+    """One request in an endpoint's format, which can also read the answer to it."""
+
+    def __init__(self, endpoint: Endpoint, request: Request) -> None:
+        self.endpoint, self.request = endpoint, request
+        self._format = format_of(endpoint.protocol)
+        self.body = merged(self._format.build(request, endpoint), endpoint.params)
+        self.body = merged(self.body, request.params)
+        self.url = join_url(endpoint.base_url, self._format.path(endpoint, request.stream))
+        self.received: Json = None  # the body of the answer, once it has been read as JSON
+
+    def read(self, response: Response) -> Reply:
+        """The reply, which may hold a fault. Raises `NoAnswer` if there is none to judge."""
+        status, text = response.status, response.content.decode("utf-8-sig", "replace")
+        reply = Reply()
+        try:
+            if status // 100 != 2:
+                return judge_error(status, response.headers, text, self.request, self.endpoint)
+            self.received = read_json(text)
+            self._format.parse(self.received, self.request, reply)
+        except ErrorInBody as error:
+            text = jsontext.dumps(error.payload)
+            return judge_error(error.status, response.headers, text, self.request, self.endpoint)
+        except OffProtocol as error:
+            reply.fail("protocol_error", f"the reply is off its protocol: {error}")
+        self._check_limit(reply)
+        _check_ids(reply)
+        return reply
+
+    def _check_limit(self, reply: Reply) -> None:
+        """Some servers label a reply that ran into the token limit as complete."""
+        limit = next((self.body[key] for key in _TOKEN_LIMITS if key in self.body), None)
+        if isinstance(limit, int) and 0 < limit <= reply.usage.output_tokens:
+            whole = reply.calls and all(_is_json(call.arguments) for call in reply.calls)
+            if not whole:
+                detail = f"the reply was cut off: it used all {limit} tokens; raise the limit"
+                reply.fail("truncated", detail)
+
+
+def read_json(text: str) -> JsonObject:
+    try:
+        body = jsontext.loads_verbatim(text)
+    except ValueError:
+        message = f"the endpoint answered with something other than JSON ({error_message(text)})"
+        raise NoAnswer(f"{message}: check `base_url`", "retry") from None
+    body = body[0] if isinstance(body, list) and len(body) == 1 else body
+    if not isinstance(body, dict):
+        raise NoAnswer(f"the endpoint answered with {jsontext.describe(body)}", "retry")
+    if body.get("error") or "error" in (body.get("object"), body.get("type")):
+        raise ErrorInBody(body)
+    return body
+
+
+def join_url(base_url: str, path: str) -> str:
+    """`path` under `base_url`, whose query is kept and whose login is not."""
+    base = urlsplit(base_url)
+    path, _, query = path.partition("?")
+    query = "&".join(filter(None, (base.query, query)))
+    whole = base.path.rstrip("/").removesuffix(path) + path if path else base.path
+    return urlunsplit((base.scheme, base.netloc.rpartition("@")[2], whole, query, ""))
+
+
+def headers_for(endpoint: Endpoint) -> dict[str, str]:
+    headers = {"content-type": "application/json"}
+    base = urlsplit(endpoint.base_url)
+    if base.username:
+        login = unquote(f"{base.username}:{base.password or ''}").encode()
+        headers["authorization"] = f"Basic {base64.b64encode(login).decode()}"
+    if endpoint.key:
+        headers["authorization"] = f"Bearer {endpoint.key}"
+    return headers | {name.lower(): value.strip() for name, value in endpoint.headers.items()}
+
+
+def _check_ids(reply: Reply) -> None:
+    ids = [call.id for call in reply.calls]
+    if len(set(ids)) < len(ids):
+        detail = "calls cannot be told apart: two of them share an id, so neither can be answered"
+        reply.fail("protocol_error", detail)
+    elif "" in ids:
+        reply.warn("a call has no id")
+        # The next turn must name the call that it answers.
+        reply.calls = [replace(call, id=call.id or "noid00000") for call in reply.calls]
+        reply.native = None
+
+
+def _is_json(text: str) -> bool:
+    try:
+        jsontext.loads_verbatim(text)
+    except ValueError:
+        return False
+    return True

@@ -1,0 +1,76 @@
+"""JUnit XML, in the subset that GitLab, Jenkins and the GitHub reporters all read."""
+
+from xml.etree import ElementTree
+
+from junit_xml import TestCase, TestSuite
+
+from gate.reports import evidence, summary
+from gate.reports.text import one_line, printable
+from gate.results import CaseResult, Results, TargetResult
+from gate.values.jsontext import clip
+
+
+def render(results: Results) -> str:
+    suites = [
+        TestSuite(one_line(t.name), [*(_case(results, t, c) for c in t.cases), *_rules(results, t)])
+        for t in results.targets
+    ]
+    if results.problems or results.aborted:
+        test = TestCase(results.command, "toolcall-gate")
+        said = [*map(str, results.problems), *summary.reasons(results)]
+        test.add_error_info(one_line(said[0]), printable("\n".join(said)), results.verdict)
+        suites.append(TestSuite("toolcall-gate", [test]))
+    root = ElementTree.Element("testsuites", name="toolcall-gate", time=f"{results.seconds:.3f}")
+    root.extend(suite.build_xml_doc() for suite in suites)
+    for element in (*root, *root.iter("testcase")):
+        element.attrib.pop("disabled", None)  # the schema has no such attribute
+        element.set("time", f"{float(element.get('time', 0)):.3f}")
+    for count in ("tests", "failures", "errors"):
+        root.set(count, str(sum(int(suite.get(count, 0)) for suite in root)))
+    ElementTree.indent(root)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
+
+
+def _case(results: Results, target: TargetResult, case: CaseResult) -> TestCase:
+    seconds = sum(trial.latency_ms for trial in case.trials) / 1000
+    place = {"file": one_line(case.file), "line": case.line} if case.file else {}
+    test = TestCase(one_line(case.id), one_line(target.name), seconds, **place)
+    trial = evidence.telling_trial(case)
+    if case.stability in ("unstable", "temperature_sensitive"):
+        test.stdout = case.stability
+    if case.status == "skipped":
+        test.add_skipped_info(one_line(case.skip), printable(case.skip))
+    elif trial and (case.status == "fail" or evidence.is_news(case)):
+        finding = trial.findings[0]
+        message = one_line(clip(finding.message, 600))
+        words = {"-": "expected:", "+": "actual:  ", "!": "finding: ", " ": ""}
+        lines = [f"{words[x[0]]}{x[1:]}".strip() for x in evidence.diff_lines(trial)]
+        lines.append(one_line(" · ".join(evidence.circumstances(case))))
+        lines.append(
+            one_line(f"repeat: {evidence.command(results, results.command, target, case.id)}")
+        )
+        if evidence.is_news(case):
+            test.add_failure_info(message, "\n".join(lines), finding.kind)
+        else:
+            test.add_skipped_info(f"no worse than in the baseline: {message}", "\n".join(lines))
+    elif case.status == "error":
+        error = one_line(next((t.error for t in case.trials if t.error), "no answer"))
+        test.add_error_info(error, error, "unanswered")
+    return test
+
+
+def _rules(results: Results, target: TargetResult) -> list[TestCase]:
+    group = one_line(f"{target.name}.rules")
+    tests = {rule: TestCase(rule, group) for rule in (*target.rules_in_force, "max_errors")}
+    for rule in results.broken_rules:
+        if rule.target == target.name:
+            text = printable("\n".join([rule.message, *rule.cases[:200]]))
+            tests[rule.rule].add_failure_info(one_line(rule.message), text, rule.rule)
+    if target.inconclusive:
+        why = one_line(target.inconclusive)
+        tests["max_errors"].add_error_info(why, why, "inconclusive")
+    if not target.compared and results.command in ("run", "baseline"):
+        tests["accuracy_drop"] = TestCase("accuracy_drop", group)
+        tests["accuracy_drop"].add_skipped_info("nothing was compared", "no case has a baseline")
+    tests["max_errors"].stdout = printable("\n".join(summary.remarks(results, target))) or None
+    return list(tests.values())

@@ -1,0 +1,140 @@
+"""What every report says of a run, in plain sentences."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from gate.reports.evidence import is_news
+from gate.results import Metrics, Results, TargetResult
+from gate.verdict.figures import counted, listed, percent, points
+
+ICONS = {"pass": "✅", "fail": "❌", "invalid": "🛑", "inconclusive": "⚠️"}
+METRICS = {
+    "accuracy": "Accuracy",
+    "tool_selection": "Tool selection",
+    "argument_fidelity": "Argument fidelity",
+    "completeness": "Completeness",
+}
+NOTHING_COMPARED = "Nothing was compared"
+_SAMPLING = {
+    "rejected": "the model rejects `temperature`, so every trial ran without it",
+    "ignored": "this model ignores `temperature`, so every trial ran at its default",
+}
+
+
+def headline(results: Results) -> str:
+    if results.verdict == "invalid":
+        return f"Nothing was tested: {counted(len(results.problems), 'problem')} to mend first"
+    if results.verdict == "inconclusive":
+        return "No verdict: " + (
+            "the run was cut short" if results.aborted else "answers are missing"
+        )
+    if results.broken_rules:
+        rule = results.broken_rules[0]
+        verb = "regressed" if rule.rule in ("accuracy_drop", "max_regressions") else "failed"
+        return f"Tool calls {verb}{_on(results, rule.target)}: {rule.message}"
+    news = sum(is_news(case) for target in results.targets for case in target.cases)
+    compared = any(target.compared for target in results.targets)
+    but = f", but {counted(news, 'case')} newly {'fails' if news == 1 else 'fail'}"
+    but *= bool(news and compared)
+    if len(results.targets) > 1:
+        return f"Tool calls pass on {len(results.targets)} targets{but}"
+    target = results.targets[0]
+    if not (both := target.compared):
+        return (
+            f"Tool calls pass, with nothing to compare: accuracy {percent(target.metrics.accuracy)}"
+        )
+    now, allowed = percent(both.now.accuracy), points(results.rules.max_drop)
+    moved = (
+        f"{percent(both.before.accuracy)} → {now}" if both.drop else f"{now}, as in the baseline"
+    )
+    return f"Tool calls pass{but}: accuracy {moved}" + f" ({allowed} allowed)" * (both.drop > 0)
+
+
+def advice(results: Results) -> str:
+    """May I merge?"""
+    if results.verdict == "pass":
+        return "Safe to merge" if any(t.compared for t in results.targets) else "No rule is broken"
+    return "Do not merge" if results.verdict == "fail" else "Not tested, so not safe to merge"
+
+
+def reasons(results: Results) -> Iterator[str]:
+    """Why, beyond the headline."""
+    for rule in results.broken_rules[1:]:
+        yield f"Also{_on(results, rule.target)}: {rule.message}."
+    if results.aborted:
+        yield f"{capitalised(results.aborted)}."
+    for target in results.targets:
+        if target.inconclusive and not results.aborted:
+            yield f"`{target.name}`: {target.inconclusive}."
+
+
+def metric_rows(target: TargetResult) -> list[tuple[str, float | None, float | None]]:
+    """Label, baseline and now. With a baseline, both are over the cases that both have."""
+    before, now = Metrics(), target.metrics
+    if target.compared and target.metrics.accuracy is not None:
+        before, now = target.compared.before, target.compared.now
+    rows = [(label, getattr(before, key), getattr(now, key)) for key, label in METRICS.items()]
+    return [row for row in rows if row[2] is not None]
+
+
+def metric_table(target: TargetResult) -> tuple[list[str], list[list[str]]]:
+    rows = metric_rows(target)
+    if not target.compared:
+        return ["Now"], [[label, percent(now)] for label, _, now in rows]
+    cells = [[label, percent(was), percent(now), _moved(was, now)] for label, was, now in rows]
+    return ["Baseline", "Now", "Change"], cells
+
+
+def changed(target: TargetResult, most: int = 6) -> str:
+    summaries = [change.summary for change in target.changes]
+    more = f"; and {len(summaries) - most} more" if len(summaries) > most else ""
+    return "; ".join(summaries[:most]) + more
+
+
+def remarks(results: Results, target: TargetResult) -> Iterator[str]:
+    """What limits the worth of this target's verdict."""
+    if target.metrics.accuracy is None:
+        return
+    if not target.compared:
+        why = "the baseline has none of these cases" if target.baseline else "it has no baseline"
+        yield f"{NOTHING_COMPARED} for `{target.name}`: {why}, so no regression can show."
+    if target.sampling in _SAMPLING:
+        yield f"Sampling {target.sampling}: {_SAMPLING[target.sampling]}."
+    if target.not_selected:
+        total = len(target.cases) + len(target.not_selected)
+        yield f"Only {len(target.cases):,} of {counted(total, 'case')} were selected."
+    silent = [trial for trial in target.trials() if trial.status == "error"]
+    if silent and not target.inconclusive:
+        yield f"{counted(len(silent), 'trial')} got no answer: {silent[0].error}."
+    warnings = Counter(warning for case in target.cases for warning in case.new_warnings)
+    for warning, cases in warnings.most_common(3):
+        kind = "New protocol warning" if target.compared else "Protocol warning"
+        yield f"{kind} in {counted(cases, 'case')}: {warning}."
+    if target.baseline:
+        edits = {
+            "new": [case.id for case in target.cases if case.change == "new" and not case.skip],
+            "edited": [case.id for case in target.cases if case.edited],
+            "removed": target.removed,
+            "now skipped": [c.id for c in target.cases if c.skip and c.change != "new"],
+        }
+        if parts := [f"{how} {listed(ids)}" for how, ids in edits.items() if ids]:
+            yield f"Cases since the baseline: {'; '.join(parts)}."
+
+
+def news_title(target: TargetResult, number: int) -> str:
+    verb = "fails" if number == 1 else "fail"
+    return f"{counted(number, 'case')} {'newly ' * bool(target.compared)}{verb}"
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def _on(results: Results, target: str) -> str:
+    return f" on `{target}`" if len(results.targets) > 1 else ""
+
+
+def _moved(before: float | None, now: float | None) -> str:
+    if before is None or now is None or before == now:
+        return ""
+    return f"{(now - before) * 100:+.1f}".replace("-", "−")

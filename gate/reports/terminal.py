@@ -1,0 +1,90 @@
+"""The report for a terminal or a CI log."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from tabulate import tabulate
+
+from gate.errors import Problem
+from gate.reports import evidence, summary
+from gate.reports.text import one_line
+from gate.results import Results, TargetResult
+from gate.values.jsontext import clip
+
+Line = tuple[str, str]  # the text, and its colour
+_COLOURS = {"pass": "green", "fail": "red", "invalid": "red", "inconclusive": "yellow"}
+_MARKS = {"-": "green", "+": "red", "!": "yellow"}
+_MOST_GROUPS = 10
+
+
+def problem_lines(problems: list[Problem], level: str = "error") -> Iterator[Line]:
+    for problem in problems:
+        yield f"{level}: {one_line(problem.message)}", "red" if level == "error" else "yellow"
+        if problem.file:
+            yield f"  --> {one_line(problem.place)}", ""
+        if problem.excerpt:
+            yield f"   | {one_line(problem.excerpt)}", ""
+        if problem.help:
+            yield f"   = help: {one_line(problem.help)}", "cyan"
+
+
+def render(results: Results, *, verdict: bool = True) -> Iterator[Line]:
+    """The verdict comes last, where the eye rests when a command ends."""
+    yield from problem_lines(results.notices, "warning")
+    yield from problem_lines(results.problems)
+    for target in results.targets:
+        yield from _target(results, target, remarks=verdict)
+    if not verdict:
+        return
+    yield "", ""
+    yield (
+        f"{results.verdict.upper()}  {one_line(summary.headline(results))}",
+        _COLOURS[results.verdict],
+    )
+    yield from ((one_line(reason), "") for reason in summary.reasons(results))
+
+
+def _target(results: Results, target: TargetResult, *, remarks: bool) -> Iterator[Line]:
+    headers, rows = summary.metric_table(target)
+    if not rows:
+        return
+    groups = evidence.grouped([case for case in target.cases if evidence.is_news(case)])
+    for group in groups[:_MOST_GROUPS]:
+        first, *others = group.cases
+        title = summary.news_title(target, len(group.cases))
+        yield "", ""
+        yield one_line(f"{title} [{group.kind}]: {clip(group.cause, 200)}"), "red"
+        yield one_line(f"  {' · '.join([first.id, *evidence.circumstances(first)])}"), ""
+        if trial := evidence.telling_trial(first):
+            yield from ((f"  {x}", _MARKS.get(x[0], "")) for x in evidence.diff_lines(trial))
+        if others:
+            yield one_line(f"  also: {clip(', '.join(case.id for case in others), 500)}"), ""
+        repeat = evidence.command(results, results.command, target, first.id)
+        yield one_line(f"  repeat: {repeat}"), "cyan"
+    if len(groups) > _MOST_GROUPS:
+        yield f"\n… and {len(groups) - _MOST_GROUPS} more causes, which are in the reports", ""
+    align = ("left", *["right"] * len(headers))
+    names = [one_line(target.name), *headers]
+    yield "\n" + tabulate(rows, names, disable_numparse=True, colalign=align), ""
+    yield _counts(target), ""
+    if target.changes:
+        yield one_line(f"Changed since the baseline: {summary.changed(target)}."), ""
+    for remark in summary.remarks(results, target):
+        if remarks or not remark.startswith(summary.NOTHING_COMPARED):
+            yield one_line(remark), "yellow"
+
+
+def _counts(target: TargetResult) -> str:
+    counts = Counter(case.status for case in target.cases)
+    known = sum(map(evidence.is_known_failure, target.cases))
+    stability = Counter(case.stability for case in target.cases)
+    parts = {
+        "passing": counts["pass"],
+        "failing": counts["fail"] - known,
+        "failing as before": known,
+        "unanswered": counts["error"],
+        "skipped": counts["skipped"],
+        "unstable": stability["unstable"],
+        "sensitive to temperature": stability["temperature_sensitive"],
+    }
+    return " · ".join(f"{number:,} {label}" for label, number in parts.items() if number)

@@ -1,0 +1,1 @@
+"""Asks the targets: trials, concurrency, retries and the network."""

@@ -1,0 +1,128 @@
+"""Ask one target, from many threads: retries, and knowing when to stop."""
+
+import json
+import random
+import threading
+import time
+from dataclasses import dataclass, field, replace
+from itertools import count
+
+from gate.chat import Json, Reply, Request
+from gate.errors import NoAnswer
+from gate.protocols.failures import Rejected
+from gate.protocols.wire import Letter, headers_for
+from gate.results import Sampling
+from gate.runner.network import Connection, Unreachable
+from gate.suite.model import Endpoint
+from gate.suite.vendors import ignores_temperature
+
+LONGEST_WAIT = 120
+_HOPELESS_CASES = 3  # this many in a row with no answer stop the target
+
+
+@dataclass(slots=True)
+class RawExchange:
+    url: str
+    request: bytes
+    status: int = 0
+    response: bytes = b""
+    error: str = ""
+    folded: Json = None  # what a stream added up to
+
+
+@dataclass(slots=True)
+class Ledger:
+    """What one trial has spent."""
+
+    case: str = ""
+    exchanges: list[RawExchange] = field(default_factory=list)
+    seconds: float = 0  # of the requests that were answered
+
+
+class Client:
+    def __init__(self, endpoint: Endpoint) -> None:
+        self.endpoint = endpoint
+        self.sampling: Sampling = "ignored" if ignores_temperature(endpoint.model) else "sent"
+        self.stopped = ""
+        self._headers = headers_for(endpoint)
+        self._local = threading.local()
+        self._halt = threading.Event()
+        self._answers = 0
+        self._hopeless: set[str] = set()
+
+    def stop(self, reason: str) -> None:
+        self.stopped = self.stopped or reason
+        self._halt.set()
+
+    def release(self) -> None:
+        """Close what the calling thread holds."""
+        if connection := vars(self._local).pop("connection", None):
+            connection.close()
+
+    def ask(self, request: Request, ledger: Ledger) -> Reply:
+        if self.stopped:
+            raise NoAnswer(self.stopped, "stop")
+        answers_before = self._answers
+        try:
+            reply = self._ask_with_temperature(request, ledger)
+        except NoAnswer as error:
+            silent = self._answers == answers_before
+            # A refusal of one request says nothing of a target that has answered others.
+            if silent and (error.remedy == "retry" or not self._answers):
+                self._hopeless.add(ledger.case)
+            dead = silent and isinstance(error, Unreachable)
+            if error.remedy == "stop" or dead or len(self._hopeless) >= _HOPELESS_CASES:
+                self.stop(str(error))
+            raise
+        self._answers += 1
+        self._hopeless.clear()
+        return reply
+
+    def _ask_with_temperature(self, request: Request, ledger: Ledger) -> Reply:
+        if self.sampling != "rejected":
+            try:
+                return self._ask_with_retries(request, ledger)
+            except Rejected as rejection:
+                if rejection.setting != "temperature":
+                    raise
+        reply = self._ask_with_retries(replace(request, temperature=None), ledger)
+        # Only now is it certain: an error may name the setting merely by quoting the request.
+        self.sampling = "rejected"
+        return reply
+
+    def _ask_with_retries(self, request: Request, ledger: Ledger) -> Reply:
+        for attempt in count():
+            try:
+                return self.send(request, ledger)
+            except NoAnswer as error:
+                never_there = isinstance(error, Unreachable) and not self._answers
+                retries = min(self.endpoint.retries, 2) if never_there else self.endpoint.retries
+                if error.remedy != "retry" or attempt >= retries:
+                    raise
+                if (error.wait or 0) > LONGEST_WAIT:
+                    message = f"{error} (it asks for a wait of {error.wait:.0f} s)"
+                    raise NoAnswer(message, "stop") from None
+                backoff = min(0.5 * 2**attempt, 8) * random.uniform(0.75, 1)
+                if self._halt.wait(backoff if error.wait is None else error.wait):
+                    raise
+        raise AssertionError("unreachable")
+
+    def send(self, request: Request, ledger: Ledger) -> Reply:
+        """One attempt."""
+        letter = Letter(self.endpoint, request)
+        exchange = RawExchange(letter.url, json.dumps(letter.body).encode())
+        ledger.exchanges.append(exchange)
+        started = time.monotonic()
+        try:
+            if "connection" not in vars(self._local):
+                self._local.connection = Connection(letter.url)
+            connection: Connection = self._local.connection
+            timeout = self.endpoint.timeout
+            response = connection.post(letter.url, self._headers, exchange.request, timeout)
+            exchange.status, exchange.response = response.status, response.content
+            reply = letter.read(response)
+        except NoAnswer as error:
+            exchange.error = str(error)
+            raise
+        ledger.seconds += time.monotonic() - started
+        return reply

@@ -1,0 +1,1 @@
+"""The user's files, turned into cases or into located errors."""

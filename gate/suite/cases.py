@@ -1,0 +1,140 @@
+"""Resolve a case for one target: the case beats its file, its target and the config."""
+
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+
+from gate.chat import Json, JsonObject
+from gate.errors import did_you_mean
+from gate.suite.checking import Loading
+from gate.suite.datasets import Entry
+from gate.suite.document import Spot
+from gate.suite.endpoints import check_params
+from gate.suite.expectations import StepReader
+from gate.suite.history import read_history
+from gate.suite.model import Case, SystemPrompt, Toolbox
+from gate.suite.spec import CaseDefaults, CaseSpec, Prompting
+from gate.suite.tools import ToolReader
+from gate.suite.variables import fill_text, map_strings
+from gate.values.jsontext import digest
+
+_INHERITED = set(CaseDefaults.model_fields) - set(Prompting.model_fields)
+_EDITS = {
+    *("prompt", "expect", "steps", "history", "instruction", "vars", "params", "tool_choice"),
+    *("mandatory", "critical", "forbid", "allow", "ordered", "parallel", "exact"),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    """The system prompt, tools and variables in force at one level."""
+
+    system: SystemPrompt = SystemPrompt()
+    system_spot: Spot | None = None
+    tools: Toolbox | None = field(default_factory=dict)
+    variables: JsonObject = field(default_factory=dict)
+    varied_by: str = ""  # the file or case that last set variables
+
+
+class CaseBuilder:
+    def __init__(self, loading: Loading, tools: ToolReader) -> None:
+        self._loading, self._tools = loading, tools
+
+    def narrow(self, outer: Scope, spec: Prompting, spot: Spot, owner: str = "") -> Scope:
+        system, system_spot, tools = outer.system, outer.system_spot, outer.tools
+        if spec.system is not None and spec.system_file is not None:
+            self._loading.error(spot.at("system"), "`system_file` is given too", "keep one")
+        if spec.system is not None:
+            system, system_spot = SystemPrompt(spec.system, owner), spot.at("system")
+        elif spec.system_file is not None:
+            system_spot = spot.at("system_file")
+            with self._loading.collecting(system_spot):
+                paths = self._loading.files.find(spec.system_file, spot.document.folder)
+                system = SystemPrompt("\n".join(map(self._loading.files.text, paths)), owner)
+        if spec.tools is not None:
+            tools = self._tools.read(spec.tools, spot.at("tools"), outer.tools, owner)
+        varied_by = owner if any(name in system.text for name in spec.vars) else outer.varied_by
+        return Scope(system, system_spot, tools, {**outer.variables, **spec.vars}, varied_by)
+
+    def build_all(self, entries: list[Entry], target: Scope) -> tuple[Case, ...]:
+        files: dict[str, Scope] = {}
+        cases = []
+        for entry in entries:
+            document = entry.spot.document
+            if document.name not in files:
+                top = Spot(document)
+                files[document.name] = self.narrow(target, entry.defaults, top, document.name)
+            with self._loading.collecting(entry.spot):
+                cases.append(self._build(entry, files[document.name]))
+        return tuple(cases)
+
+    def _build(self, entry: Entry, outer: Scope) -> Case:
+        spot, spec = entry.spot, _with_defaults(entry.spec, entry.defaults)
+        scope = self.narrow(outer, spec, spot, entry.id)
+        variables, system = scope.variables, scope.system
+        if "{{" in system.text:
+            with self._loading.collecting(scope.system_spot or spot):
+                label = scope.varied_by or system.label
+                system = SystemPrompt(fill_text(system.text, variables), label)
+        written = map_strings(spec.history, lambda text: fill_text(text, variables))
+        history = read_history(written, spot.at("history"))
+        steps = StepReader(self._loading, entry.id, spec, scope.tools, variables).read(spot)
+        if steps and steps[0].user is None and (not history or history[-1].role == "assistant"):
+            advice = 'add one; `prompt: ""` sends an empty message'
+            self._loading.error(spot, f"case `{entry.id}` has no `prompt`", advice)
+        check_params(spec.params, spot.at("params"), self._loading)
+        case = Case(
+            id=entry.id,
+            steps=steps,
+            tools=scope.tools or {},
+            system=system,
+            instruction=fill_text(spec.instruction, variables),
+            history=history,
+            tool_choice=self._tool_choice(spec.tool_choice, scope.tools, spot.at("tool_choice")),
+            params=spec.params,
+            mandatory=spec.mandatory,
+            critical=spec.critical,
+            forbid=tuple(spec.forbid),
+            allow=tuple(spec.allow),
+            capability=spec.capability,
+            tags=tuple(spec.tags),
+            owner=spec.owner,
+            description=spec.description,
+            metadata=spec.metadata,
+            skip=spec.skip or "",
+            file=spot.document.name,
+            line=spot.line,
+            digest=digest(spec.model_dump(include=_EDITS, exclude_defaults=True)),
+        )
+        self._notice_idle_guards(case, entry)
+        return case
+
+    def _tool_choice(self, written: Json, tools: Toolbox | None, spot: Spot) -> str:
+        if isinstance(written, dict):
+            named = written.get("function", written)
+            written = named.get("name", written.get("type")) if isinstance(named, dict) else named
+        choice = "required" if written == "any" and "any" not in (tools or {}) else str(written)
+        known = ["auto", "none", *(["required", *tools] if tools else [])]
+        if tools is not None and choice not in known:
+            message = f"`tool_choice` cannot be `{choice}` with these tools"
+            self._loading.error(spot, message, did_you_mean(choice, known))
+        return choice
+
+    def _notice_idle_guards(self, case: Case, entry: Entry) -> None:
+        if entry.spec.mandatory and case.steps and not case.expected_calls:
+            message = f"case `{case.id}` expects no call, so `mandatory` has no effect"
+            self._loading.notice(entry.spot, message, "`critical: true` blocks on any finding")
+        for key in ("forbid", "allow"):
+            for glob in getattr(entry.spec, key):
+                if case.tools and not any(fnmatchcase(name, glob) for name in case.tools):
+                    message = f"`{key}: {glob}` matches no tool that case `{case.id}` offers"
+                    self._loading.notice(entry.spot, message, did_you_mean(glob, case.tools))
+
+
+def _with_defaults(spec: CaseSpec, defaults: CaseDefaults) -> CaseSpec:
+    update = {}
+    for key in defaults.model_fields_set & _INHERITED:
+        if not spec.given(key):
+            update[key] = getattr(defaults, key)
+        elif key in ("params", "metadata"):
+            update[key] = {**getattr(defaults, key), **getattr(spec, key)}
+    return spec.model_copy(update=update) if update else spec

@@ -1,0 +1,120 @@
+"""Check data against a spec, and turn each complaint into a located problem."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Annotated, Any, TypeVar, get_args, get_origin
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from gate.chat import Json
+from gate.errors import InvalidInput, Problem, did_you_mean
+from gate.suite.document import Spot
+from gate.suite.files import Files
+from gate.values.jsontext import Path, describe, path_text, type_name
+
+S = TypeVar("S", bound=BaseModel)
+
+_WANTED = {
+    "string_type": ("text", "put it in quotes"),
+    "bool_type": ("true or false", "write true or false, without quotes"),
+    "int_type": ("a whole number", "write it without quotes"),
+    "float_type": ("a number", "write it without quotes, with a point for decimals"),
+    "list_type": ("a list", "write [a, b], or one `- item` a line"),
+    **dict.fromkeys(
+        ("dict_type", "model_type", "dataclass_type"), ("a mapping", "write `key: value` pairs")
+    ),
+}
+_MEANT = {
+    "api_key": "keys stay out of files: put the variable's name in `api_key_env`",
+    "args": "did you mean `arguments`?",
+    "input": "did you mean `prompt`?",
+    "query": "did you mean `prompt`?",
+}
+
+
+@dataclass(slots=True)
+class Loading:
+    """What one load has found so far. It goes on after a problem, to list them all at once."""
+
+    files: Files
+    problems: list[Problem] = field(default_factory=list)
+    notices: list[Problem] = field(default_factory=list)
+
+    def error(self, spot: Spot, message: str, help: str = "") -> None:
+        self.problems.append(spot.problem(message, help))
+
+    def notice(self, spot: Spot, message: str, help: str = "") -> None:
+        self.notices.append(spot.problem(message, help))
+
+    @contextmanager
+    def collecting(self, spot: Spot) -> Iterator[None]:
+        try:
+            yield
+        except InvalidInput as error:
+            self.problems += spot.claim(error)
+
+    def check(self, spec: type[S], data: Json, spot: Spot) -> S | None:
+        try:
+            return spec.model_validate(data)
+        except ValidationError as error:
+            self.problems += explain(error, spec, spot)
+            return None
+
+    def salvage(self, spec: type[S], data: Json, spot: Spot) -> S | None:
+        """As `check`, but then go on with the keys that are right."""
+        try:
+            return spec.model_validate(data)
+        except ValidationError as error:
+            self.problems += explain(error, spec, spot)
+            bad = {details["loc"][0] for details in error.errors() if details["loc"]}
+        try:
+            return spec.model_validate({k: v for k, v in data.items() if k not in bad})
+        except (ValidationError, AttributeError):
+            return None
+
+
+def explain(error: ValidationError, spec: Any, spot: Spot) -> list[Problem]:
+    problems: dict[Path, Problem] = {}
+    for details in error.errors():
+        path, keys = _follow(spec, details["loc"])
+        problems.setdefault(path, spot.at(*path).problem(*_wording(details, path, keys)))
+    return list(problems.values())
+
+
+def _wording(details: ErrorDetails, path: Path, keys: list[str]) -> tuple[str, str]:
+    kind, value = details["type"], details["input"]
+    named = f"`{path_text(path)}`" if path else "this"
+    if kind == "extra_forbidden":
+        key = str(path[-1])
+        return f"unknown key `{key}`", _MEANT.get(key) or did_you_mean(key, keys)
+    if kind == "missing":
+        return f"{named} is missing", "add it"
+    if kind in _WANTED:
+        wanted, advice = _WANTED[kind]
+        got = type_name(value) if "headers" in path else describe(value)
+        if value is None:
+            got, advice = "nothing", 'give it a value ("" for empty text), or remove the key'
+        return f"{named} must be {wanted}, not {got}", advice
+    if kind == "literal_error":
+        return f"{named} cannot be {describe(value)}", f"write {details['ctx']['expected']}"
+    message, _, advice = details["msg"].removeprefix("Value error, ").partition("; ")
+    return f"{named}: {message[:1].lower()}{message[1:]}".replace(" after validation", ""), advice
+
+
+def _follow(kind: Any, location: Path) -> tuple[Path, list[str]]:
+    """The part of pydantic's location that is in the file, and the keys known at its end."""
+    keys: list[str] = []
+    for index, part in enumerate(location):
+        while get_origin(kind) is Annotated or type(None) in get_args(kind)[1:2]:
+            kind = get_args(kind)[0]
+        if isinstance(kind, type) and issubclass(kind, BaseModel):
+            fields = {info.alias or name: info for name, info in kind.model_fields.items()}
+            keys = list(fields)
+            kind = fields[str(part)].annotation if part in fields else None
+        elif get_origin(kind) in (list, dict):
+            kind = get_args(kind)[-1]
+        elif kind is not None and get_origin(kind):
+            return location[:index], keys  # the rest names the member of a union
+    return location, keys

@@ -1,0 +1,130 @@
+"""Read the config, and lay the flags over it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from gate.chat import JsonObject
+from gate.errors import InvalidInput, Problem, did_you_mean
+from gate.options import DEFAULT_BASELINE, DEFAULT_CONFIG, Options
+from gate.results import Rules
+from gate.suite.checking import Loading
+from gate.suite.document import Document, Spot, read_document
+from gate.suite.endpoints import EndpointReader
+from gate.suite.files import Files
+from gate.suite.model import Endpoint
+from gate.suite.spec import ConfigSpec, MaskSpec, TargetSpec, share
+from gate.values.masking import Masker
+
+FLAGS = Spot(Document("", None))  # the place of whatever came from the command line
+
+
+@dataclass(frozen=True, slots=True)
+class TargetEntry:
+    name: str
+    spec: TargetSpec
+    endpoint: Endpoint
+    spot: Spot
+    chosen: bool
+
+
+class Config:
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self.loading = Loading(Files(options.workspace))
+        self.endpoints = EndpointReader(self.loading, options)
+        self.spot = self._open()
+        data = self.spot.document.data
+        spec = self.loading.salvage(ConfigSpec, {} if data is None else data, self.spot)
+        if spec is None:
+            raise InvalidInput(*self.loading.problems)
+        self.spec = spec
+        self.is_sound = not self.loading.problems
+
+    @property
+    def exists(self) -> bool:
+        return self.spot is not FLAGS
+
+    def _open(self) -> Spot:
+        usual = (DEFAULT_CONFIG, "toolcall-gate.yml", "toolcall-gate.json")
+        name = self.options.config or next((n for n in usual if Path(n).exists()), None)
+        if name is None:
+            return FLAGS
+        files = self.loading.files
+        return Spot(read_document(files.find(name, Path())[0], files))
+
+    def targets(self, *, live: bool) -> list[TargetEntry]:
+        options = self.options
+        written = self.spec.targets or {"default": {}}
+        keys = ("model", "base_url", "protocol", "api_key_env")
+        flags: JsonObject = {key: value for key in keys if (value := getattr(options, key))}
+        if not self.spec.targets and not flags:
+            if self.is_sound and self.exists:
+                advice = "add one under `targets:`, or pass --model"
+                self.loading.error(self.spot, "the config names no target", advice)
+            elif self.is_sound:
+                advice = "write one, name it with --config, or pass --model and --dataset"
+                raise InvalidInput(Problem(f"there is no {DEFAULT_CONFIG} here", advice))
+            return []
+        for name in set(options.target) - written.keys():
+            self.loading.error(FLAGS, f"there is no target `{name}`", did_you_mean(name, written))
+        entries = []
+        for name, settings in written.items():
+            chosen = not options.target or name in options.target
+            spot = self.spot.at("targets", name) if self.spec.targets else FLAGS
+            notices_before = len(self.loading.notices)
+            read = self.endpoints.read(
+                TargetSpec,
+                name,
+                settings,
+                spot,
+                live=live and chosen,
+                flags=flags if chosen else {},
+            )
+            if not chosen:
+                del self.loading.notices[notices_before:]
+            if read:
+                entries.append(TargetEntry(name, *read, spot, chosen))
+        return entries
+
+    def rules(self, stored: Rules | None = None) -> Rules:
+        """The flags, else the config, else the `stored` rules of an earlier run."""
+        values = {
+            key: getattr(self.spec if self.spec.given(key) or not stored else stored, key)
+            for key in Rules.__dataclass_fields__
+        }
+        for key in ("max_drop", "min_accuracy"):
+            if (flag := getattr(self.options, key)) is not None:
+                try:
+                    values[key] = share(flag)
+                except ValueError as error:
+                    message, _, advice = str(error).partition("; ")
+                    self.loading.error(FLAGS, f"--{key.replace('_', '-')}: {message}", advice)
+        return Rules(**values)
+
+    def baseline(self) -> tuple[Path, bool]:
+        """Its path, and whether the user named it."""
+        in_config = self.spot.document.folder / (self.spec.baseline or DEFAULT_BASELINE)
+        path = Path(self.options.baseline) if self.options.baseline else in_config
+        with self.loading.collecting(FLAGS if self.options.baseline else self.spot.at("baseline")):
+            self.loading.files.inside(path)
+        return path, bool(self.options.baseline or self.spec.baseline)
+
+    def masker(self) -> Masker:
+        mask = self.spec.mask or MaskSpec()
+        return Masker(
+            self.endpoints.secrets,
+            personal=self.spec.mask is not None,
+            fields=mask.fields,
+            patterns=mask.patterns,
+        )
+
+    def raise_problems(self) -> None:
+        if self.loading.problems:
+            raise InvalidInput(*self.masked(self.loading.problems))
+
+    def masked(self, problems: list[Problem]) -> list[Problem]:
+        mask = self.masker().text
+        return [
+            Problem(mask(p.message), mask(p.help), p.file, p.line, mask(p.excerpt))
+            for p in dict.fromkeys(problems)
+        ]

@@ -1,0 +1,90 @@
+"""Read dataset files into checked entries, each with its own id."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from gate.chat import Json
+from gate.errors import InvalidInput
+from gate.suite.checking import Loading
+from gate.suite.document import Spot, read_document
+from gate.suite.spec import CaseDefaults, CaseSpec, DatasetSpec
+from gate.values.jsontext import describe, digest
+
+MAX_CASES = 100_000
+_ASKED = ("prompt", "history", "instruction", "system", "vars", "tools")
+
+
+@dataclass(slots=True)
+class Entry:
+    spec: CaseSpec
+    spot: Spot
+    defaults: CaseDefaults  # from the top of its file
+    id: str = ""
+
+
+def read_entries(
+    loading: Loading, sources: list[tuple[str, Spot]], inline: tuple[list[Json], Spot] | None
+) -> list[Entry]:
+    groups = [(*inline, CaseDefaults())] if inline else []
+    read = set()
+    for pattern, spot in sources:
+        with loading.collecting(spot):
+            for path in loading.files.find(pattern, spot.document.folder):
+                if path.resolve() not in read:
+                    read.add(path.resolve())
+                    with loading.collecting(spot):
+                        groups.append(_cases_of(Spot(read_document(path, loading.files)), loading))
+    if (total := sum(len(cases) for cases, _, _ in groups)) > MAX_CASES:
+        message = f"the dataset has {total:,} cases, and the limit is {MAX_CASES:,}"
+        loading.error(groups[-1][1], message, "split it between several configs")
+        return []
+    entries = []
+    for cases, spot, defaults in groups:
+        if not cases:
+            loading.error(spot, "there is no case here", "add one: an empty dataset guards nothing")
+        for index, written in enumerate(cases):
+            if spec := loading.check(CaseSpec, written, spot.at(index)):
+                entries.append(Entry(spec, spot.at(index), defaults))
+    _assign_ids(entries, loading)
+    return entries
+
+
+def _cases_of(spot: Spot, loading: Loading) -> tuple[list[Json], Spot, CaseDefaults]:
+    data = spot.document.data
+    if data is None or isinstance(data, list):
+        return data or [], spot, CaseDefaults()
+    if not isinstance(data, dict):
+        message = f"expected cases, got {describe(data)}"
+        raise InvalidInput(spot.problem(message, "write a list of cases, or `cases:` and a list"))
+    dataset = loading.salvage(DatasetSpec, data, spot)
+    if dataset is None:
+        raise InvalidInput()
+    return dataset.cases, spot.at("cases"), dataset
+
+
+def _assign_ids(entries: list[Entry], loading: Loading) -> None:
+    # The id comes from what is asked, so that it outlives an edit to what is expected.
+    for entry in entries:
+        entry.id = entry.spec.id or _content_id(entry, whole=False)
+    uses = Counter(entry.id for entry in entries)
+    first: dict[str, Entry] = {}
+    for entry in entries:
+        if uses[entry.id] > 1 and not entry.spec.id:
+            entry.id = _content_id(entry, whole=True)
+        if (earlier := first.setdefault(entry.id, entry)) is not entry:
+            place = f"{earlier.spot.document.name}:{earlier.spot.line}"
+            what = f"the id `{entry.id}`" if entry.spec.id else "this very case"
+            loading.error(entry.spot, f"{what} is already at {place}", "give each its own `id`")
+
+
+def _content_id(entry: Entry, *, whole: bool) -> str:
+    spec = entry.spec
+    content = spec.model_dump(include=None if whole else set(_ASKED), exclude_defaults=True)
+    turns = [step.user for step in spec.steps or () if step.user is not None]
+    inherited = (
+        entry.defaults.model_dump(include=set(_ASKED), exclude_defaults=True) if whole else {}
+    )
+    # Words only: a number or an address could be personal, and ids are never masked.
+    words = re.findall(r"(?<!\S)[^\W\d_]{1,20}(?=[,.?!:]?(?:\s|$))", spec.prompt or " ".join(turns))
+    return "-".join([*(words[:4] or ["case"]), digest([content, turns, inherited])[:8]]).lower()

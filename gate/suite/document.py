@@ -1,0 +1,171 @@
+"""A parsed file that can say on which line each of its values stands."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path as FilePath
+
+from gate.chat import Json
+from gate.errors import InvalidInput, Problem
+from gate.suite import yaml12
+from gate.suite.files import Files, display
+from gate.values import jsontext
+from gate.values.jsontext import MAX_DEPTH, Path
+
+Lines = dict[Path, int]
+# Every case needs its line, but the lines inside a case are found only when it has an error.
+_CASE_DEPTH = 2
+_TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[{}\[\],:]|[^\s{}\[\],:"]+')
+_MAY_HOLD_A_KEY = re.compile(r"(?i)key|token|secret|auth|bearer|passw|cookie|://\S*[@?]")
+
+
+class Document:
+    def __init__(
+        self,
+        name: str,
+        data: Json,
+        text: str = "",
+        lines: Lines | None = None,
+        find_lines: Callable[[int], Lines] | None = None,
+        folder: FilePath = FilePath(),
+    ) -> None:
+        self.name, self.data, self.folder = name, data, folder
+        self._text, self._given_lines = text, lines
+        self._find_lines = find_lines or (lambda _: lines or {})
+
+    @cached_property
+    def _shallow_lines(self) -> Lines:
+        return self._find_lines(_CASE_DEPTH) if self._given_lines is None else self._given_lines
+
+    @cached_property
+    def _all_lines(self) -> Lines:
+        return self._find_lines(MAX_DEPTH)
+
+    @cached_property
+    def _text_lines(self) -> list[str]:
+        return self._text.split("\n")
+
+    def line(self, path: Path) -> int:
+        """The line of `path`, or of its nearest parent that the file spells out."""
+        lines = self._shallow_lines if len(path) <= _CASE_DEPTH else self._all_lines
+        nearest = (path[:size] for size in range(len(path), 0, -1))
+        return next((lines[part] for part in nearest if part in lines), 1 if self._text else 0)
+
+    def problem(self, line: int, message: str, help: str = "") -> Problem:
+        excerpt = self._text_lines[line - 1].strip() if 0 < line <= len(self._text_lines) else ""
+        excerpt = "" if _MAY_HOLD_A_KEY.search(excerpt) else jsontext.clip(excerpt, 120)
+        return Problem(message, help, self.name, line, excerpt)
+
+
+@dataclass(frozen=True, slots=True)
+class Spot:
+    """A place in a document."""
+
+    document: Document
+    path: Path = ()
+
+    def at(self, *parts: str | int) -> "Spot":
+        return Spot(self.document, (*self.path, *parts))
+
+    @property
+    def line(self) -> int:
+        return self.document.line(self.path)
+
+    def problem(self, message: str, help: str = "") -> Problem:
+        return self.document.problem(self.line, message, help)
+
+    def claim(self, error: InvalidInput) -> list[Problem]:
+        """The error's problems, with those that have no place of their own placed here."""
+        return [p if p.file else self.problem(p.message, p.help) for p in error.problems]
+
+
+def read_document(path: FilePath, files: Files) -> Document:
+    document = parse_document(files.text(path), display(path))
+    document.folder = path.parent
+    return document
+
+
+def parse_document(text: str, name: str) -> Document:
+    suffix = FilePath(name).suffix.lower()
+    if suffix in (".json", ".jsonl", ".ndjson"):
+        return parse_json(text, name, as_lines=suffix != ".json")
+    try:
+        data, lines = yaml12.load(text, _CASE_DEPTH)
+    except yaml12.YamlError as error:
+        problem = Document(name, None, text).problem(error.line, str(error), error.help)
+        raise InvalidInput(problem) from None
+    return Document(name, data, text, lines, lambda depth: yaml12.load(text, depth)[1])
+
+
+def parse_json(text: str, name: str, *, as_lines: bool = False) -> Document:
+    """JSON or JSON Lines, by what the text holds: many files have the other one's ending."""
+    try:
+        data = jsontext.loads(text) if text.strip() else None
+    except ValueError as error:
+        several = isinstance(error, json.JSONDecodeError) and error.msg == "Extra data"
+        if (as_lines or several) and re.match(r"\s*[{\[].*[^\s,{\[]\s*(\n|$)", text):
+            return _parse_json_lines(text, name)
+        raise InvalidInput(_json_problem(Document(name, None, text), text, error)) from None
+    if as_lines and isinstance(data, dict):
+        return Document(name, [data], text, {(0,): 1})
+    return Document(name, data, text, None, lambda depth: dict(_json_lines(text, depth)))
+
+
+def _parse_json_lines(text: str, name: str) -> Document:
+    rows: list[Json] = []
+    lines: Lines = {}
+    document, problems = Document(name, rows, text, lines), []
+    for number, line in enumerate(text.split("\n"), 1):
+        if line := line.strip().lstrip("\ufeff"):
+            try:
+                lines[(len(rows),)] = number
+                rows.append(jsontext.loads(line))
+            except ValueError as error:
+                problems.append(_json_problem(document, line, error, number - 1))
+    if problems:
+        raise InvalidInput(*problems)
+    return document
+
+
+def _json_problem(document: Document, text: str, error: ValueError, above: int = 0) -> Problem:
+    line, message, advice = 1, str(error), "mend the value"
+    if isinstance(error, json.JSONDecodeError):
+        line, message = error.lineno, f"{error.msg.removesuffix(' at')} at column {error.colno}"
+        before, here = text[: error.pos].rstrip()[-1:], text[error.pos : error.pos + 1]
+        if (before == "," and here in "]}") or (here == "," and "Extra" in error.msg):
+            advice = "remove the trailing comma"
+        elif here in ("/", "#"):
+            advice = "JSON has no comments: remove it, or use a .yaml file"
+        elif here in ("'", "“", "”"):
+            advice = 'JSON needs plain double quotes: "'
+        else:
+            advice = "check the commas, quotes and brackets" if here else "the text is cut short"
+    elif isinstance(error, jsontext.RepeatedKey):
+        seen: set[Path] = set()
+        for path, number in _json_lines(text, MAX_DEPTH):
+            if path in seen:
+                line, advice = number, "remove one"
+                break
+            seen.add(path)
+    elif word := next((t for t in _TOKEN.finditer(text) if message.startswith(t[0] + " ")), None):
+        line = text.count("\n", 0, word.start()) + 1
+    return document.problem(above + line, f"this is not valid JSON: {message}", advice)
+
+
+def _json_lines(text: str, depth: int) -> Iterator[tuple[Path, int]]:
+    path: list[str | int] = []
+    line, position, previous = 1, 0, ""
+    for match in _TOKEN.finditer(text):
+        token = match[0]
+        if token in ("]", "}"):
+            del path[-1:]
+        elif path and previous in ("[", "{", ",") and len(path) <= depth:
+            path[-1] = path[-1] + 1 if isinstance(path[-1], int) else token[1:-1]
+            line += text.count("\n", position, match.start())
+            position = match.start()
+            yield tuple(path), line
+        if token in ("[", "{"):
+            path.append(-1 if token == "[" else "")
+        previous = token

@@ -1,0 +1,150 @@
+"""Resolve where a target lives and how to authenticate to it."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from typing import TypeVar
+from urllib.parse import parse_qsl, urlsplit
+
+from gate.chat import Json, JsonObject
+from gate.errors import Problem, did_you_mean
+from gate.options import Options
+from gate.suite import yaml12
+from gate.suite.checking import Loading
+from gate.suite.document import Spot
+from gate.suite.model import Endpoint
+from gate.suite.spec import EndpointSpec
+from gate.suite.variables import expand_environment
+from gate.suite.vendors import PROTOCOLS, VENDORS, Vendor
+
+E = TypeVar("E", bound=EndpointSpec)
+
+_SECRET_NAME = re.compile(r"(?i)key|token|secret|auth|passw|cookie|credential|sig|^code$")
+_NOT_EXPANDED = ("system", "tools")
+_NOT_TEXT = ("timeout", "retries", "stream", "max_tokens")
+_OUR_PARAMS = {
+    "temperature": "temperatures",
+    "model": "model",
+    "stream": "stream",
+    "tools": "tools",
+    "tool_choice": "tool_choice",
+    **dict.fromkeys(("messages", "input", "contents"), "history"),
+}
+
+
+def check_params(params: JsonObject, spot: Spot, loading: Loading) -> None:
+    for key in params.keys() & _OUR_PARAMS.keys():
+        message = f"`params.{key}` would overwrite what the gate sends"
+        loading.error(spot.at(key), message, f"use the `{_OUR_PARAMS[key]}` key instead")
+
+
+@dataclass(slots=True)
+class EndpointReader:
+    loading: Loading
+    options: Options
+    secrets: set[str] = field(default_factory=set)
+
+    def read(
+        self, kind: type[E], name: str, written: Json, spot: Spot, *, live: bool, flags: JsonObject
+    ) -> tuple[E, Endpoint] | None:
+        """`live` means that requests will be sent, so that an unset variable is an error."""
+        problems_before = len(self.loading.problems)
+        unset: list[Problem] = []
+        written = {} if written is None else written
+        if isinstance(written, dict):
+            written = {k: self._expanded(k, v, spot, unset) for k, v in (written | flags).items()}
+            written = {k: v for k, v in written.items() if k not in _NOT_TEXT or "${" not in str(v)}
+        spec = self.loading.salvage(kind, written, spot)
+        if spec is None:
+            return None
+        sound = len(self.loading.problems) == problems_before
+        endpoint = self._endpoint(name, spec, spot, unset, sound)
+        (self.loading.problems if live else self.loading.notices).extend(unset)
+        return spec, endpoint
+
+    def _expanded(self, key: str, value: Json, spot: Spot, unset: list[Problem]) -> Json:
+        used: dict[str, str | None] = {}
+        value = value if key in _NOT_EXPANDED else expand_environment(value, used)
+        for variable, found in used.items():
+            advice = f"set it, or give a default: ${{{variable}:-value}}"
+            if found is None:
+                advice = self.options.missing_key_help or advice
+                unset.append(spot.at(key).problem(f"the variable {variable} is not set", advice))
+            elif key == "headers" or (_SECRET_NAME.search(variable) and key not in _NOT_TEXT):
+                self.secrets.add(found)
+        return yaml12.scalar(value) if key in _NOT_TEXT and isinstance(value, str) else value
+
+    def _endpoint(
+        self, name: str, spec: EndpointSpec, spot: Spot, unset: list[Problem], sound: bool
+    ) -> Endpoint:
+        protocol = spec.protocol or "openai-chat"
+        if protocol not in PROTOCOLS:
+            message = f"unknown protocol `{protocol}`"
+            self.loading.error(spot.at("protocol"), message, did_you_mean(protocol, PROTOCOLS))
+            protocol, sound = "openai-chat", False
+        own = VENDORS[PROTOCOLS[protocol]]
+        base_url = (spec.base_url or own.base_url).strip()
+        self._check_address(base_url, spot.at("base_url"))
+        at_home = base_url.rstrip("/") == own.base_url
+        vendor = own if at_home else Vendor()
+        if not spec.model and sound:
+            self.loading.error(
+                spot, f"target `{name}` has no model", "set `model`, or pass --model"
+            )
+        check_params(spec.params, spot.at("params"), self.loading)
+        self._check_headers(spec.headers, spot.at("headers"))
+        variable = spec.api_key_env or vendor.key_variable
+        return Endpoint(
+            protocol=protocol,
+            vendor=vendor,
+            base_url=base_url,
+            model=spec.model or "",
+            key=self._key(name, variable, spot.at("api_key_env"), unset if sound else []),
+            key_variable=variable,
+            headers=spec.headers,
+            params=spec.params,
+            max_tokens=spec.max_tokens,
+            timeout=spec.timeout,
+            retries=spec.retries,
+        )
+
+    def _check_address(self, address: str, spot: Spot) -> None:
+        if "${" in address:
+            return  # already reported as an unset variable
+        try:
+            url = urlsplit(address)
+            if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
+                raise ValueError
+            if re.search(r"[\x00-\x20\x7f]", address) or not url.hostname.encode("idna"):
+                raise ValueError
+        except ValueError:
+            advice = "write it as in http://127.0.0.1:8080/v1"
+            self.loading.error(spot, "the target's address is not an http or https URL", advice)
+            return
+        self.secrets |= {value for key, value in parse_qsl(url.query) if _SECRET_NAME.search(key)}
+        self.secrets.add(url.password or url.username or "")
+
+    def _check_headers(self, headers: dict[str, str], spot: Spot) -> None:
+        for name, value in headers.items():
+            if not re.fullmatch(r"[!#-'*+.\w^`|~-]+", name, re.A) or re.search(r"[^ -~]", value):
+                message = f"the header `{name}` holds a character that HTTP does not allow"
+                self.loading.error(spot.at(name), message, "use one line of ASCII")
+            if _SECRET_NAME.search(name):
+                self.secrets.add(value.split(" ")[-1])
+
+    def _key(self, name: str, variable: str, spot: Spot, unset: list[Problem]) -> str:
+        key = (os.environ.get(variable, "").strip() if variable else "") or self.options.api_key
+        looks_like_key = len(variable) > 24 and re.search(r"[a-z]", variable) and not key
+        if variable and (looks_like_key or not re.fullmatch(r"[A-Za-z_]\w*", variable)):
+            self.secrets.add(variable)
+            advice = "give the name alone, as in `api_key_env: LLM_API_KEY`, and never the key"
+            self.loading.error(spot, "`api_key_env` is not the name of a variable", advice)
+        elif variable and not key:
+            message = f"target `{name}` has no key: the variable {variable} is not set"
+            advice = "set it; for a server that needs no key, give `base_url` and no `api_key_env`"
+            unset.append(spot.problem(message, self.options.missing_key_help or advice))
+        elif key and re.search(r"[^!-~]", key):
+            message = f"the key for target `{name}` holds a space or a character outside ASCII"
+            self.loading.error(spot, message, "copy the key again")
+        self.secrets.add(key or "")
+        return key or ""

@@ -1,0 +1,102 @@
+"""Load a whole suite, or raise every problem that it has."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from gate.errors import did_you_mean
+from gate.options import DEFAULT_CONCURRENCY, Options
+from gate.suite.cases import CaseBuilder, Scope
+from gate.suite.config import FLAGS, Config
+from gate.suite.datasets import Entry, read_entries
+from gate.suite.model import Suite, Target
+from gate.suite.selection import select
+from gate.suite.tools import ToolReader
+from gate.values import jsontext
+
+
+def load_suite(options: Options, *, live: bool = True) -> Suite:
+    """With `live` off no request will be sent, so a missing key is only a notice."""
+    with _collection_paused():
+        config = Config(options)
+        spec, loading = config.spec, config.loading
+        entries = config.targets(live=live)
+        cases = _read_cases(config)
+        tools = ToolReader(loading, spec.tool_settings)
+        builder = CaseBuilder(loading, tools)
+        # A key of the config that was dropped as misspelt may be the one that names the tools.
+        start = Scope(tools={} if config.is_sound or spec.tools else None)
+        shared = builder.narrow(start, spec, config.spot)
+        targets = []
+        for entry in entries:
+            scope = builder.narrow(shared, entry.spec, entry.spot)
+            temperatures = (entry.spec if entry.spec.given("temperatures") else spec).temperatures
+            built = builder.build_all(cases, scope)
+            targets.append(
+                Target(
+                    entry.name, entry.endpoint, tuple(temperatures), built, (), scope.tools or {}
+                )
+            )
+        if not entries:
+            builder.build_all(cases, shared)
+    if not loading.problems:
+        check_tool_settings(config, tools)
+    rules, (baseline_path, baseline_named) = config.rules(), config.baseline()
+    config.raise_problems()
+    masker = config.masker()
+    for case in (case for target in targets for case in target.cases if masker.has_fields):
+        for call in case.expected_calls:
+            masker.learn(call.arguments)
+            with suppress(ValueError):
+                masker.learn(jsontext.loads(call.outcome.text))
+    chosen = [target for target, entry in zip(targets, entries, strict=True) if entry.chosen]
+    return Suite(
+        targets=select(chosen, options),
+        case_ids={target.name: frozenset(case.id for case in target.cases) for target in targets},
+        rules=rules,
+        baseline_path=baseline_path,
+        baseline_named=baseline_named,
+        concurrency=options.concurrency or spec.concurrency or DEFAULT_CONCURRENCY,
+        trace=spec.trace,
+        masker=masker,
+        notices=tuple(config.masked(loading.notices)),
+    )
+
+
+def _read_cases(config: Config) -> list[Entry]:
+    spec, spot = config.spec, config.spot
+    if config.options.dataset:
+        return read_entries(config.loading, [(p, FLAGS) for p in config.options.dataset], None)
+    if not spec.dataset and spec.cases is None and config.is_sound:
+        config.loading.error(spot, "no dataset is named", "set `dataset`, or pass --dataset")
+    sources = [(pattern, spot.at("dataset", index)) for index, pattern in enumerate(spec.dataset)]
+    inline = None if spec.cases is None else (spec.cases, spot.at("cases"))
+    return read_entries(config.loading, sources, inline)
+
+
+def check_tool_settings(config: Config, tools: ToolReader) -> None:
+    # --dataset may stand in for the files that define the tool.
+    report = config.loading.notice if config.options.dataset else config.loading.error
+    for name, settings in config.spec.tool_settings.items():
+        spot = config.spot.at("tool_settings", name)
+        if name not in tools.seen:
+            report(spot, f"there is no tool `{name}`", did_you_mean(name, tools.seen))
+            continue
+        forms = [form for offered in tools.seen[name] for form in offered.shape.forms]
+        for field in settings.coerce:
+            top = field.split(".")[0].removesuffix("[]")
+            if "*" not in top and not any(form.permits(top) for form in forms):
+                advice = did_you_mean(top, forms[0].declared)
+                report(spot, f"`{name}` has no argument `{top}`", advice)
+
+
+@contextmanager
+def _collection_paused() -> Iterator[None]:
+    """Loading makes many objects and no garbage; collecting meanwhile doubles its time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()

@@ -1,0 +1,128 @@
+"""A loaded suite: everything resolved, checked and ready to run."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gate.chat import JsonObject, Message, Tool
+from gate.errors import Problem
+from gate.results import Rules
+from gate.suite.document import Spot
+from gate.suite.spec import TextSpec, ToolSettings
+from gate.suite.vendors import Vendor
+from gate.values.masking import Masker
+from gate.values.schema import Shape
+
+
+@dataclass(frozen=True, slots=True)
+class OfferedTool:
+    tool: Tool
+    shape: Shape
+    settings: ToolSettings
+    spot: Spot
+    label: str  # its name in a baseline: `refund`, or `refund@FILE` if a dataset defines its own
+
+
+Toolbox = dict[str, OfferedTool]
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """What a tool is scripted to return."""
+
+    text: str = '{"status": "ok"}'
+    is_error: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class ExpectedCall:
+    tool: str
+    arguments: JsonObject | None = None
+    exact: bool = False
+    outcome: Outcome = Outcome()
+
+
+@dataclass(frozen=True, slots=True)
+class Expectation:
+    calls: tuple[ExpectedCall, ...] = ()
+    ordered: bool = False
+    parallel: bool = False
+    text: TextSpec | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    alternatives: tuple[Expectation, ...]
+    user: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class SystemPrompt:
+    text: str = ""
+    label: str = ""  # empty for the target's own; else the file or case that overrides it
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    id: str
+    steps: tuple[Step, ...]
+    tools: Toolbox = field(default_factory=dict)
+    system: SystemPrompt = SystemPrompt()
+    instruction: str = ""
+    history: tuple[Message, ...] = ()
+    tool_choice: str = "auto"
+    params: JsonObject = field(default_factory=dict)
+    mandatory: bool = False
+    critical: bool = False
+    forbid: tuple[str, ...] = ()
+    allow: tuple[str, ...] = ()
+    capability: str = ""
+    tags: tuple[str, ...] = ()
+    owner: str = ""
+    description: str = ""
+    metadata: JsonObject = field(default_factory=dict)
+    skip: str = ""
+    file: str = ""
+    line: int = 0
+    digest: str = ""  # of what is asked and expected, to notice an edit
+
+    @property
+    def expected_calls(self) -> list[ExpectedCall]:
+        return [call for step in self.steps for way in step.alternatives for call in way.calls]
+
+
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    protocol: str
+    vendor: Vendor
+    base_url: str
+    model: str
+    key: str = field(default="", repr=False)
+    key_variable: str = ""
+    headers: dict[str, str] = field(default_factory=dict, repr=False)
+    params: JsonObject = field(default_factory=dict)
+    max_tokens: int | None = None
+    timeout: float = 120
+    retries: int = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    name: str
+    endpoint: Endpoint
+    temperatures: tuple[float | None, ...]
+    cases: tuple[Case, ...]  # the whole dataset
+    selected: tuple[Case, ...]  # what the filters leave
+    tools: Toolbox = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Suite:
+    targets: tuple[Target, ...]  # what the filters leave
+    case_ids: dict[str, frozenset[str]]  # for every target, before any filter
+    rules: Rules
+    baseline_path: Path
+    baseline_named: bool
+    concurrency: int
+    trace: str
+    masker: Masker
+    notices: tuple[Problem, ...]

@@ -1,0 +1,207 @@
+"""The keys of a config and of a dataset, as the user writes them."""
+
+from fractions import Fraction
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+from gate.values.feasibility import regex_error
+from gate.values.jsontext import is_number, show
+
+
+def share(value: object) -> float:
+    """A share from 0.05 or "5%". A message is "what is wrong; how to mend it"."""
+    text = str(value).strip()
+    try:
+        if not (is_number(value) or isinstance(value, str)) or len(text) > 30:
+            raise ValueError
+        number = Fraction(str(float(text.removesuffix("%")))) / (100 if "%" in text else 1)
+    except ValueError:
+        raise ValueError(f"{show(value)} is not a share; write it as 0.05 or 5%") from None
+    if 1 < number <= 100 and "%" not in text:
+        raise ValueError(f"{text} is ambiguous; write {text}% or {float(number / 100)}")
+    if not 0 <= number <= 1:
+        raise ValueError(f"{text} is out of range; give a share from 0 to 100%")
+    return float(number)
+
+
+def _listed(value: object) -> object:
+    return value if isinstance(value, list) else [value]
+
+
+def _digits_as_text(value: object) -> object:
+    return str(value) if type(value) is int else value
+
+
+def _pattern(value: str) -> str:
+    if error := regex_error(value):
+        raise ValueError(f"this is not a regular expression: {error}; escape it with a backslash")
+    return value
+
+
+def _reason(value: object) -> object:
+    if value is True:
+        raise ValueError("a skipped case needs a reason; write `skip: waiting for the new API`")
+    return None if value is False else value
+
+
+Share = Annotated[float, BeforeValidator(share, json_schema_input_type=float | str)]
+Count = Annotated[int, Field(ge=0)]
+Positive = Annotated[float, Field(gt=0, le=1e9)]
+Text = Annotated[str, BeforeValidator(_digits_as_text, json_schema_input_type=str | int)]
+Texts = Annotated[list[Text], BeforeValidator(_listed, json_schema_input_type=list[Text] | Text)]
+Patterns = Annotated[
+    list[Annotated[str, AfterValidator(_pattern)]],
+    BeforeValidator(_listed, json_schema_input_type=list[str] | str),
+]
+Data = dict[str, Any]
+ToolSources = Annotated[
+    list[Any], BeforeValidator(_listed, json_schema_input_type=list[str | Data] | str | Data)
+]
+Temperatures = Annotated[
+    list[Annotated[float, Field(ge=0, le=2)] | None],
+    Field(min_length=1, max_length=100),
+    BeforeValidator(
+        lambda value: [None] * 3 if value is None else _listed(value),
+        json_schema_input_type=list[float | None] | float | None,
+    ),
+]
+
+
+class Spec(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, defer_build=True)
+
+    def given(self, key: str) -> bool:
+        return key in self.model_fields_set
+
+
+class TextSpec(Spec):
+    equals: Text | None = None
+    contains: Texts = []
+    not_contains: Texts = []
+    regex: Patterns = []
+    json_schema: Data | None = None
+
+
+class Scripted(Spec):
+    result: Any = None
+    error: Any = None
+
+
+class Strictness(Spec):
+    ordered: bool | None = None
+    parallel: bool | None = None
+    exact: bool | None = None
+
+
+class CallSpec(Scripted):
+    tool: str
+    arguments: Data | None = None
+    exact: bool | None = None
+
+
+class ExpectSpec(Scripted, Strictness):
+    tool: str | None = None
+    arguments: Data | None = None
+    calls: Annotated[list[CallSpec], Field(min_length=1)] | None = None
+    no_call: bool | None = None
+    text: TextSpec | None = None
+    any_of: Annotated[list["ExpectSpec"], Field(min_length=1)] | None = None
+
+
+class StepSpec(Scripted, Strictness):
+    user: Text | None = None
+    expect: ExpectSpec
+
+
+class Prompting(Spec):
+    """What a config, a target, a dataset file and a case may each set."""
+
+    system: str | None = None
+    system_file: str | None = None
+    tools: ToolSources | None = None
+    vars: Data = {}
+
+
+class CaseDefaults(Prompting, Strictness):
+    params: Data = {}
+    tool_choice: str | Data = "auto"
+    instruction: str = ""
+    history: list[Data] = []
+    mandatory: bool = False
+    critical: bool = False
+    forbid: Texts = []
+    allow: Texts = []
+    capability: Text = ""
+    tags: Texts = []
+    owner: Text = ""
+    description: Text = ""
+    metadata: Data = {}
+    skip: Annotated[str | None, BeforeValidator(_reason, json_schema_input_type=str | bool)] = None
+
+
+class CaseSpec(CaseDefaults):
+    id: Annotated[Text, Field(min_length=1, max_length=200)] | None = None
+    prompt: Text | None = None
+    expect: ExpectSpec | None = None
+    steps: Annotated[list[StepSpec], Field(min_length=1, max_length=50)] | None = None
+
+
+class DatasetSpec(CaseDefaults):
+    version: Literal[1] = 1
+    editor_schema: str | None = Field(None, alias="$schema")
+    cases: list[Any]  # each is checked alone, so that one bad case does not hide the rest
+
+
+class EndpointSpec(Spec):
+    protocol: str | None = None
+    base_url: str | None = None
+    model: Text | None = None
+    api_key_env: str | None = None
+    stream: Literal[False] = False
+    timeout: Positive = 120
+    retries: Annotated[int, Field(ge=0, le=20)] = 4
+    headers: dict[str, Text] = {}
+    params: Data = {}
+    max_tokens: Annotated[int, Field(gt=0)] | None = None
+
+
+class TargetSpec(EndpointSpec, Prompting):
+    temperatures: Temperatures = [0, 0, 0.3]
+
+
+class ToolSettings(Spec):
+    effect: Literal["read", "write"] | None = None
+    coerce: Texts = []
+    allow_extra: Texts = []
+    owner: Text = ""
+
+
+class MaskSpec(Spec):
+    fields: Texts = []
+    patterns: Patterns = []
+
+
+class ConfigSpec(Prompting):
+    version: Literal[1] = 1
+    editor_schema: str | None = Field(None, alias="$schema")
+    targets: dict[str, Any] = {}  # each is checked alone, once its variables are expanded
+    dataset: Texts = []
+    cases: list[Any] | None = None
+    baseline: str | None = None
+    temperatures: Temperatures = [0, 0, 0.3]
+    concurrency: Annotated[int, Field(ge=1, le=1024)] | None = None
+    max_drop: Share = 0.05
+    min_accuracy: Share | None = None
+    max_unstable: Share | None = None
+    max_regressions: Count | None = None
+    max_errors: Count = 0
+    tool_settings: dict[str, ToolSettings] = {}
+    mask: Annotated[
+        MaskSpec | None,
+        BeforeValidator(
+            lambda value: None if value is False else {} if value in (True, None) else value,
+            json_schema_input_type=MaskSpec | bool,
+        ),
+    ] = Field(default_factory=lambda: MaskSpec())
+    trace: Literal["all", "failed", "none"] = "all"

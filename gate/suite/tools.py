@@ -1,0 +1,153 @@
+"""Tool definitions in OpenAI, Anthropic, Gemini, Bedrock or MCP spelling."""
+
+import copy
+from collections.abc import Iterator
+from pathlib import Path
+
+from gate.chat import Json, JsonObject, Tool
+from gate.errors import did_you_mean
+from gate.suite.checking import Loading
+from gate.suite.document import Document, Spot, read_document
+from gate.suite.model import OfferedTool, Toolbox
+from gate.suite.spec import ToolSettings
+from gate.values.jsontext import describe
+from gate.values.schema import BadSchema, compile_schema, subschemas
+
+_SCHEMA_KEYS = (
+    *("parameters", "input_schema", "inputSchema"),
+    *("parametersJsonSchema", "parameters_json_schema"),
+)
+_LIST_KEYS = ("tools", "functions", "functionDeclarations", "function_declarations")
+_WRAPPER_KEYS = ("function", "toolSpec", "toolConfig", "result")
+_NO_ARGUMENTS: JsonObject = {"type": "object", "properties": {}}
+
+
+class ToolReader:
+    """Resolves a `tools:` value. Each file is read once, however many cases name it."""
+
+    def __init__(self, loading: Loading, settings: dict[str, ToolSettings]) -> None:
+        self._loading, self._settings = loading, settings
+        self._documents: dict[Path, Document] = {}
+        self.seen: dict[str, list[OfferedTool]] = {}
+
+    def read(
+        self, sources: list[Json], spot: Spot, outer: Toolbox | None, owner: str = ""
+    ) -> Toolbox | None:
+        """None if some tool could not be read. A bare name picks a tool from `outer`."""
+        problems_before = len(self._loading.problems)
+        toolbox: Toolbox = {}
+        for index, source in enumerate(sources):
+            if isinstance(source, str) and outer is None and not _looks_like_a_path(source):
+                return None  # the tools that it picks from have a problem of their own
+            with self._loading.collecting(spot.at(index)):
+                for offered in self._source(source, spot.at(index), outer or {}, owner):
+                    if (name := offered.tool.name) in toolbox:
+                        message = f"the tool `{name}` is defined twice"
+                        self._loading.error(offered.spot, message, "rename or remove one")
+                    toolbox[name] = offered
+        return toolbox if len(self._loading.problems) == problems_before else None
+
+    def _source(
+        self, source: Json, spot: Spot, outer: Toolbox, owner: str
+    ) -> Iterator[OfferedTool]:
+        if not isinstance(source, str):
+            yield from self._definitions(source, spot, owner)
+        elif source in outer:
+            yield outer[source]
+        elif outer and not _looks_like_a_path(source):
+            self._loading.error(spot, f"there is no tool `{source}`", did_you_mean(source, outer))
+        else:
+            for path in self._loading.files.find(source, spot.document.folder):
+                if path not in self._documents:
+                    self._documents[path] = read_document(path, self._loading.files)
+                document = self._documents[path]
+                yield from self._definitions(document.data, Spot(document), owner and document.name)
+
+    def _definitions(self, data: Json, spot: Spot, owner: str) -> Iterator[OfferedTool]:
+        for definition, place in unwrap(data, spot):
+            if offered := self._tool(definition, place, owner):
+                self.seen.setdefault(offered.tool.name, []).append(offered)
+                yield offered
+
+    def _tool(self, definition: Json, spot: Spot, owner: str) -> OfferedTool | None:
+        name = definition.get("name") if isinstance(definition, dict) else None
+        if not isinstance(name, str) or not name.strip():
+            message = f"expected a tool with a name, got {describe(definition)}"
+            self._loading.error(spot, message, "give it `name`, `description` and `parameters`")
+            return None
+        key = next((key for key in _SCHEMA_KEYS if definition.get(key) is not None), "")
+        if not key and (stray := _stray_schema(definition)):
+            message = f"`{stray}` of the tool `{name}` would not be sent"
+            self._loading.error(spot.at(stray), message, "put the schema under `parameters`")
+            return None
+        tool = to_tool(definition)
+        try:
+            if not isinstance(tool.parameters, dict):
+                raise BadSchema(f"it must be a mapping, not {describe(tool.parameters)}")
+            shape = compile_schema(tool.parameters)
+            if not any("object" in form.types for form in shape.forms):
+                raise BadSchema("its `type` must be `object`", ("type",))
+        except BadSchema as bad:
+            message = f"the schema of `{name}` is not valid: {bad}"
+            self._loading.error(spot.at(key, *bad.path), message, "mend it as JSON Schema")
+            return None
+        settings = self._settings.get(name) or ToolSettings()
+        return OfferedTool(tool, shape, settings, spot, f"{name}@{owner}" if owner else name)
+
+
+def unwrap(data: Json, spot: Spot) -> Iterator[tuple[Json, Spot]]:
+    """Each definition inside the lists and wrappers that providers put around them."""
+    if isinstance(data, list):
+        for index, item in enumerate(data):
+            yield from unwrap(item, spot.at(index))
+        return
+    if isinstance(data, dict) and "name" not in data:
+        for key in (*_LIST_KEYS, *_WRAPPER_KEYS):
+            if isinstance(data.get(key), dict | list):
+                yield from unwrap(data[key], spot.at(key))
+                return
+    yield data, spot
+
+
+def to_tool(definition: JsonObject) -> Tool:
+    schemas = (definition[key] for key in _SCHEMA_KEYS if definition.get(key) is not None)
+    schema = next(schemas, _NO_ARGUMENTS)
+    if isinstance(schema, dict) and list(schema) == ["json"]:
+        schema = schema["json"]
+    strict = definition.get("strict")
+    return Tool(
+        definition["name"],
+        str(definition.get("description") or ""),
+        _as_json_schema(schema),
+        strict if isinstance(strict, bool) else None,
+    )
+
+
+def _as_json_schema(schema: Json) -> Json:
+    """Gemini's OpenAPI dialect has upper-case types, `nullable`, and counts in quotes."""
+    schema = copy.deepcopy(schema)
+    for _, part in subschemas(schema):
+        if isinstance(kind := part.get("type"), str):
+            part["type"] = kind.lower()
+            if part.get("nullable") is True:
+                del part["nullable"]
+                part["type"] = [kind.lower(), "null"]
+                if isinstance(part.get("enum"), list) and None not in part["enum"]:
+                    part["enum"] = [*part["enum"], None]
+        for key in ("minItems", "maxItems", "minLength", "maxLength"):
+            if isinstance(part.get(key), str) and part[key].isdecimal():
+                part[key] = int(part[key])
+    return schema
+
+
+def _stray_schema(definition: JsonObject) -> str | None:
+    """A misspelt key would leave the tool with no arguments, without a word."""
+    for key, value in definition.items():
+        holds_one = key == "properties" or (isinstance(value, dict) and "properties" in value)
+        if holds_one and not key.lower().startswith(("output", "response", "return")):
+            return key
+    return None
+
+
+def _looks_like_a_path(source: str) -> bool:
+    return "/" in source or source.lower().endswith((".json", ".jsonl", ".yaml", ".yml"))

@@ -1,0 +1,31 @@
+"""What the dialects share."""
+
+import json
+
+from gate.chat import Json
+from gate.testing.turns import Received, Turn
+
+SSE = "text/event-stream"
+
+
+def event(data: Json, name: str = "") -> bytes:
+    return f"{f'event: {name}{chr(10)}' * bool(name)}data: {json.dumps(data)}\n\n".encode()
+
+
+def fragments(text: str) -> list[str]:
+    """Short pieces, so that a client has to join them."""
+    return [text[start : start + 7] for start in range(0, len(text), 7)]
+
+
+def flat_text(content: Json) -> str:
+    if isinstance(content, list):
+        return "".join(part.get("text") or "" for part in content)
+    return str(content or "")
+
+
+def tokens(turn: Turn, received: Received) -> tuple[int, int]:
+    """A rough count, at four characters a token."""
+    sent = len(received.system) + sum(len(message.text) for message in received.messages)
+    return sent // 4 + 1, (
+        len(turn.text) + sum(len(call.arguments) for call in turn.calls)
+    ) // 4 + 1

@@ -1,0 +1,1 @@
+"""Pure helpers for JSON values: parsing, schemas, matchers, masking."""

@@ -1,0 +1,1 @@
+"""Scores, the baseline and the rules. No I/O."""

@@ -1,0 +1,128 @@
+"""Apply the rules to a run, and reach its verdict."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+from gate.results import BrokenRule, CaseResult, Compared, Results, Rules, TargetResult
+from gate.verdict.figures import counted, listed, percent, points
+from gate.verdict.scores import mean_score, metrics_of, score_case, spending_of, summary_of
+from gate.verdict.setups import changes_since, newly_required
+
+_OUTRIGHT = {
+    "forbidden_call": "a forbidden tool was called in {}",
+    "mandatory_call": "a mandatory call was not made in {}",
+    "critical_case": "a critical case failed: {}",
+}
+Check = tuple[str, str, list[CaseResult]]  # a rule, how it is broken (or nothing), and by what
+
+
+def decide(results: Results) -> None:
+    """Work out everything that follows from the trials. Deciding again changes nothing."""
+    results.broken_rules = []
+    for target in results.targets:
+        _score(target)
+        checks = [*_outright(target), *_by_accuracy(target, results.rules)]
+        target.rules_in_force = list(dict.fromkeys(rule for rule, _, _ in checks))
+        results.broken_rules += [
+            BrokenRule(rule, target.name, message, [case.id for case in cases])
+            for rule, message, cases in checks
+            if message
+        ]
+        target.inconclusive = _why_inconclusive(target, results.rules)
+    if results.broken_rules:
+        results.verdict = "fail"
+    elif results.aborted or not results.targets or any(t.inconclusive for t in results.targets):
+        results.verdict = "inconclusive"
+    else:
+        results.verdict = "pass"
+
+
+def exact(share: float) -> Fraction:
+    """The decimal that the user wrote, not the float nearest to it."""
+    return Fraction(str(share))
+
+
+def _score(target: TargetResult) -> None:
+    known = target.baseline.cases if target.baseline else {}
+    for case in target.cases:
+        score_case(case)
+        before = known.get(case.id)
+        case.breaks = []
+        case.baseline_score = before and float(before.exact_score)
+        case.edited = bool(before and before.digest and before.digest != case.digest)
+        gain = case.exact_score - before.exact_score if before and case.counted else 0
+        case.change = "regressed" if gain < 0 else "improved" if gain else "unchanged"
+        case.change = case.change if before else "new"
+        warnings = {warning for trial in case.trials for warning in trial.warnings}
+        case.new_warnings = sorted(warnings.difference(before.warnings if before else ()))
+    target.metrics = metrics_of([summary_of(case) for case in target.cases if case.counted])
+    target.spending = spending_of(target.trials())
+    target.setup.served_models = sorted({t.served_model for t in target.trials()} - {""})
+    target.changes = changes_since(target.baseline, target) if target.baseline else []
+    target.removed = sorted(known.keys() - {c.id for c in target.cases} - {*target.not_selected})
+
+
+def _outright(target: TargetResult) -> Iterator[Check]:
+    gaps = {}
+    for case in target.cases:
+        kinds = {finding.kind for trial in case.trials for finding in trial.findings}
+        case.breaks += ["forbidden_call"] * ("forbidden_call" in kinds)
+        case.breaks += ["mandatory_call"] * (case.mandatory and any(t.no_call for t in case.trials))
+        case.breaks += ["critical_case"] * (case.critical and bool(kinds))
+        if target.baseline and not case.skip:
+            for argument in newly_required(case, target.baseline):
+                gaps[argument] = None
+                case.breaks += ["schema_change"] * ("schema_change" not in case.breaks)
+    wording = dict(_OUTRIGHT)
+    if target.baseline:
+        newly = listed(list(gaps)).replace("{", "{{").replace("}", "}}")
+        wording["schema_change"] = f"{newly} became required, and is not expected by {{}}"
+    for rule, message in wording.items():
+        cases = [case for case in target.cases if rule in case.breaks]
+        yield rule, message.format(listed([case.id for case in cases])) * bool(cases), cases
+
+
+def _by_accuracy(target: TargetResult, rules: Rules) -> Iterator[Check]:
+    ran = [case for case in target.cases if not case.skip]
+    known = target.baseline.cases if target.baseline else {}
+    shared = [case for case in ran if case.id in known]
+    target.compared = None
+    if shared:
+        before = [known[case.id] for case in shared]
+        now = [summary_of(case) if case.counted else known[case.id] for case in shared]
+        was, is_now = mean_score(before), mean_score(now)
+        target.compared = Compared(
+            len(now), metrics_of(before), metrics_of(now), float(was - is_now)
+        )
+        regressed = [case for case in shared if case.change == "regressed"]
+        message = f"accuracy {percent(was)} → {percent(is_now)} ({points(rules.max_drop)} allowed)"
+        yield "accuracy_drop", message * (was - is_now > exact(rules.max_drop)), regressed
+        if (most := rules.max_regressions) is not None:
+            lost = [case for case in regressed if case.baseline_score == 1 and case.score == 0]
+            message = f"{counted(len(lost), 'case')} went from right to wrong ({most} allowed)"
+            yield "max_regressions", message * (len(lost) > most), lost
+    if ran and rules.min_accuracy is not None:
+        yield _floor("min_accuracy", "accuracy", ran, rules.min_accuracy)
+    if ran and rules.max_unstable is not None:
+        unstable = [case for case in ran if case.stability == "unstable"]
+        share = Fraction(len(unstable), len(ran))
+        message = f"{percent(share)} of cases are unstable ({percent(rules.max_unstable)} allowed)"
+        yield "max_unstable", message * (share > exact(rules.max_unstable)), unstable
+
+
+def _floor(rule: str, subject: str, cases: list[CaseResult], least: float) -> Check:
+    # An unanswered case is given the benefit of the doubt, so that an outage is never red.
+    best = sum((c.exact_score if c.counted else 1 for c in cases), Fraction()) / len(cases)
+    message = f"{subject} is {percent(best)}, under the minimum of {percent(least)}"
+    return rule, message * (best < exact(least)), [case for case in cases if case.status == "fail"]
+
+
+def _why_inconclusive(target: TargetResult, rules: Rules) -> str:
+    ran = [case for case in target.cases if not case.skip]
+    silent = [case for case in ran if case.status == "error"]
+    if target.stopped:
+        return target.stopped
+    if len(silent) > rules.max_errors or (ran and len(silent) == len(ran)):
+        cause = next((trial.error for case in silent for trial in case.trials if trial.error), "")
+        return f"{len(silent):,} of {counted(len(ran), 'case')} got no answer: {cause}"
+    return ""

@@ -1,0 +1,67 @@
+"""From trials to a case's score and stability, and from cases to the metrics."""
+
+from collections.abc import Iterable
+from fractions import Fraction
+from statistics import median
+
+from gate.results import BaselineCase, CaseResult, Metrics, Spending, Tally, Trial
+
+
+def score_case(case: CaseResult) -> None:
+    if not case.counted:
+        case.status, case.score, case.stability = "skipped" if case.skip else "error", None, None
+        return
+    score = case.exact_score
+    case.status, case.score = "pass" if score == 1 else "fail", float(score)
+    answered = [trial for trial in case.trials if trial.answered]
+    if len({trial.signature for trial in answered if trial.scored}) > 1:
+        case.stability = "unstable"
+    elif len({trial.signature for trial in answered}) > 1:
+        case.stability = "temperature_sensitive"
+    else:
+        case.stability = "stable"
+
+
+def summary_of(case: CaseResult) -> BaselineCase:
+    """What a baseline keeps of an answered case."""
+    counted, tally = case.counted, Tally()
+    for trial in counted:
+        tally.add(trial.tally)
+    return BaselineCase(
+        passes=sum(trial.status == "pass" for trial in counted),
+        trials=len(counted),
+        kinds=sorted({finding.kind for trial in counted for finding in trial.findings}),
+        warnings=sorted({warning for trial in case.trials for warning in trial.warnings}),
+        digest=case.digest,
+        tally=tally,
+    )
+
+
+def mean_score(cases: list[BaselineCase]) -> Fraction:
+    return sum((case.exact_score for case in cases), Fraction()) / len(cases)
+
+
+def metrics_of(cases: list[BaselineCase]) -> Metrics:
+    total = Tally()
+    for case in cases:
+        total.add(case.tally)
+    return Metrics(
+        float(mean_score(cases)) if cases else None,
+        _share(total.right_tools, sum(case.trials for case in cases)),
+        _share(total.fitting, total.calls),
+        _share(total.filled, total.required),
+    )
+
+
+def spending_of(trials: Iterable[Trial]) -> Spending | None:
+    if not (answered := [trial for trial in trials if trial.answered]):
+        return None
+    return Spending(
+        round(sum(trial.usage.input_tokens for trial in answered) / len(answered)),
+        round(sum(trial.usage.output_tokens for trial in answered) / len(answered)),
+        round(median(trial.latency_ms for trial in answered)),
+    )
+
+
+def _share(part: int, whole: int) -> float | None:
+    return part / whole if whole else None
