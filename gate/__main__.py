@@ -1,3 +1,3 @@
 from gate.cli import main
 
-main(prog_name="toolcall-gate")
+main()

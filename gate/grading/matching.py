@@ -98,7 +98,7 @@ class Matcher:
     def _stray(
         self, call: CheckedCall, others: list[CheckedCall], missing: list[ExpectedCall]
     ) -> Finding:
-        """The finding for a call with no partner. One that stands in for a missing call takes it."""
+        """The finding for a call with no partner. It takes the place of a missing call."""
         name = call.name
         is_forbidden = named_by(name, self.case.forbid)
         same_tool = [other for other in others if other.name == name]

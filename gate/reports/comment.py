@@ -1,6 +1,6 @@
 """The pull-request comment. In order: may I merge, what broke, why, and what do I do now."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from tabulate import tabulate
@@ -143,7 +143,7 @@ def _folded(results: Results, target: TargetResult) -> Iterator[Section]:
         if change.diff
     ]
     yield Section(USEFUL, _details(f"What changed{on}", diffs, 8))
-    lists = {
+    lists: dict[str, Callable[[CaseResult], bool]] = {
         "unstable": lambda case: case.stability == "unstable",
         "sensitive to temperature": lambda case: case.stability == "temperature_sensitive",
         "improved": lambda case: case.change == "improved",

@@ -40,7 +40,7 @@ def fenced(text: str, language: str = "") -> str:
 def prose(text: str) -> str:
     """A sentence of ours that quotes others: its code spans stay, and no other markup can act."""
     parts = _CODE_SPAN.split(one_line(text))
-    pieces = []
+    pieces: list[str] = []
     for index, part in enumerate(parts):
         piece = code(part) if index % 2 else _defused(part)
         # Two spans that touch would read as one with a longer fence.

@@ -97,7 +97,8 @@ class Connection:
         elif self._is_local and os.environ.get("TOOLCALL_GATE_IN_CONTAINER"):
             advice = (
                 "in the Action, localhost is the Action's own container, so use a service "
-                "container's name, or 172.17.0.1 for a server that an earlier step started on 0.0.0.0"
+                "container's name, or 172.17.0.1 for a server that an earlier step started on "
+                "0.0.0.0"
             )
         return f"cannot reach {self._host} ({reason}): {advice}"
 

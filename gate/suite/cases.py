@@ -28,7 +28,7 @@ _EDITS = {
 class Scope:
     """The system prompt, tools and variables in force at one level."""
 
-    system: SystemPrompt = SystemPrompt()
+    system: SystemPrompt = field(default_factory=SystemPrompt)
     system_spot: Spot | None = None
     tools: Toolbox | None = field(default_factory=dict)
     variables: JsonObject = field(default_factory=dict)

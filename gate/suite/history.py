@@ -13,7 +13,7 @@ def read_history(written: list[JsonObject], spot: Spot) -> tuple[Message, ...]:
     messages: list[Message] = []
     waiting: list[Call] = []
     for index, entry in enumerate(written):
-        here, role = spot.at(index), entry.get("role")
+        here, role = spot.at(index), entry.get("role", "")
         if role not in _ROLES:
             message = f"unknown role {jsontext.show(role)}"
             raise InvalidInput(here.problem(message, did_you_mean(str(role), _ROLES)))
@@ -35,8 +35,8 @@ def read_history(written: list[JsonObject], spot: Spot) -> tuple[Message, ...]:
         calls = calls if isinstance(calls, list) else [calls]
         # Nine letters or digits: the one form of id that every provider takes.
         waiting = [_call(call, f"h{index:04}{n:04}", here) for n, call in enumerate(calls)]
-        role = "system" if role == "developer" else role
-        messages.append(Message(role, text or entry.get("refusal") or "", tuple(waiting)))
+        speaker: Json = "system" if role == "developer" else role
+        messages.append(Message(speaker, text or entry.get("refusal") or "", tuple(waiting)))
     _require_answered(waiting, spot)
     return tuple(messages)
 

@@ -10,7 +10,7 @@ from gate.chat import Call, Json, JsonObject, Message
 
 @dataclass(frozen=True, slots=True)
 class Turn:
-    """One reply in a script. Make it with `text`, `call`, `calls`, `http_error`, `drop` or `hang`."""
+    """One reply, as `text`, `call`, `calls`, `http_error`, `drop` and `hang` make it."""
 
     text: str = ""
     calls: tuple[Call, ...] = ()

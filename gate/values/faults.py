@@ -89,7 +89,8 @@ def _extra(path: Path, value: Json, declared: Iterable[str]) -> Flaw:
 
 def _from_errors(errors: Iterable[ValidationError]) -> Iterator[Flaw]:
     for error in errors:
-        path, value = tuple(error.absolute_path), error.instance
+        path = tuple(error.absolute_path)
+        value: Json = error.instance
         rule: Json = error.validator_value
         schema: Json = error.schema
         if error.validator in ("anyOf", "oneOf") and error.context:

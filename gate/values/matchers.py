@@ -70,7 +70,10 @@ class Comparison:
         if isinstance(expected, list) and isinstance(value, list) and len(expected) == len(value):
             form = shape.form_for(value)
             items = enumerate(zip(expected, value, strict=True))
-            return [f for i, (e, v) in items for f in self.flaws(e, v, form.child(i), (*path, i))]
+            flaws = [f for i, (e, v) in items for f in self.flaws(e, v, form.child(i), (*path, i))]
+            if flaws and self._test("$unordered", {"$unordered": expected}, value, shape, path):
+                return [replace(_mismatch(expected, actual, path), hint="only the order differs")]
+            return flaws
         passed = value is not ABSENT and self._test(op, expected, value, shape, path)
         return [] if passed else [_mismatch(expected, actual, path)]
 

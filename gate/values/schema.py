@@ -9,7 +9,7 @@ from typing import Any
 
 from jsonschema import Draft202012Validator, FormatChecker, ValidationError, validators
 from jsonschema.exceptions import best_match
-from referencing import Registry, Resource
+from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
@@ -88,7 +88,7 @@ class _Document:
         # An empty registry has no way to fetch, so a remote `$ref` fails here.
         registry: Registry[Any] = Registry()
         self._validator = validator(raw, registry=registry, format_checker=_FORMATS)
-        self._resolver = registry.resolver_with_root(Resource(raw, DRAFT202012))
+        self._resolver = registry.resolver_with_root(DRAFT202012.create_resource(raw))
 
     def errors(self, schema: Json, value: Json) -> Iterator[ValidationError]:
         yield from self._validator.evolve(schema=schema).iter_errors(value)

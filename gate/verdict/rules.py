@@ -48,7 +48,7 @@ def _score(target: TargetResult) -> None:
         score_case(case)
         before = known.get(case.id)
         case.breaks = []
-        case.baseline_score = before and float(before.exact_score)
+        case.baseline_score = float(before.exact_score) if before else None
         case.edited = bool(before and before.digest and before.digest != case.digest)
         gain = case.exact_score - before.exact_score if before and case.counted else 0
         case.change = "regressed" if gain < 0 else "improved" if gain else "unchanged"
@@ -63,7 +63,7 @@ def _score(target: TargetResult) -> None:
 
 
 def _outright(target: TargetResult) -> Iterator[Check]:
-    gaps = {}
+    gaps: dict[str, None] = {}
     for case in target.cases:
         kinds = {finding.kind for trial in case.trials for finding in trial.findings}
         case.breaks += ["forbidden_call"] * ("forbidden_call" in kinds)

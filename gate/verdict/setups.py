@@ -36,7 +36,8 @@ def setup_of(target: Target) -> Setup:
     setup.temperatures = list(target.temperatures)
     systems = {system_piece(case): case.system.text for case in target.cases}
     setup.system = {piece: systems[piece].split("\n") for piece in sorted(systems)}
-    offered = {o.label: o for case in (target, *target.cases) for o in case.tools.values()}
+    toolboxes = (target.tools, *(case.tools for case in target.cases))
+    offered = {each.label: each for toolbox in toolboxes for each in toolbox.values()}
     setup.tools = {label: offered[label].tool.definition() for label in sorted(offered)}
     setup.digests = {piece: digest(value) for piece, value in _pieces(setup).items()}
     return setup

@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+.PHONY: demo test lint test-real pin
+
+demo: .venv/has-gate
+	$(BIN)/toolcall-gate demo
+
+test: .venv/has-test
+	$(BIN)/pytest -q -n auto
+
+lint: .venv/has-lint .venv/has-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# LLM_BASE_URL=http://127.0.0.1:8080/v1 [LLM_MODEL=name] [LLM_API_KEY=key] make test-real
+test-real: .venv/has-gate
+	PATH="$(CURDIR)/$(BIN):$$PATH" sh scripts/real-model.sh
+
+# The image's dependencies. Needs uv.
+pin:
+	uv pip compile -q --generate-hashes --no-header --no-annotate --python-version 3.11 \
+	  --python-platform linux pyproject.toml -o requirements.txt
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/has-gate: pyproject.toml | $(BIN)/python
+	$(INSTALL) -e . && touch $@
+
+.venv/has-%: pyproject.toml | $(BIN)/python
+	$(INSTALL) -e '.[$*]' && touch $@

@@ -1,0 +1,22 @@
+#!/bin/sh
+# The example against a real endpoint: record a baseline, pass unchanged, fail after a careless edit.
+set -eu
+: "${LLM_BASE_URL:?set it to an OpenAI-compatible address, such as http://127.0.0.1:8080/v1}"
+export LLM_MAX_TOKENS="${LLM_MAX_TOKENS:-128}"
+work="${WORK:-$(mktemp -d)}"
+mkdir -p "$work"
+cp -R gate/example/. "$work"
+cd "$work"
+
+expect() {
+  wanted=$1 && shift && code=0
+  toolcall-gate "$@" --concurrency "${CONCURRENCY:-1}" ${LLM_API_KEY:+--api-key-env LLM_API_KEY} || code=$?
+  [ "$code" = "$wanted" ] || { echo "expected exit $wanted, got $code" >&2; exit 1; }
+}
+
+expect 0 baseline --out baseline-report
+expect 0 run --out unchanged-report
+sed 's/"Refund money for an order[^"]*"/"Internal billing helper."/' tools.json >edited.json
+mv edited.json tools.json
+expect 1 run --out edited-report
+echo "As expected. The reports are in $work."
