@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint test-real pin
+.PHONY: demo test lint lint-workflows test-container test-real generated pin
 
 demo: .venv/has-gate
 	$(BIN)/toolcall-gate demo
@@ -15,6 +15,17 @@ lint: .venv/has-lint .venv/has-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Needs actionlint on the PATH.
+lint-workflows: .venv/has-lint
+	PATH="$(CURDIR)/$(BIN):$$PATH" sh scripts/lint-workflows.sh
+
+CONTAINER_RUNNER ?= scripts/docker-runner.sh
+test-container: .venv/has-test
+	CONTAINER_RUNNER="$(abspath $(CONTAINER_RUNNER))" $(BIN)/pytest -q tests/test_container.py
+
+generated: .venv/has-gate
+	$(BIN)/python scripts/generate.py
 
 # LLM_BASE_URL=http://127.0.0.1:8080/v1 [LLM_MODEL=name] [LLM_API_KEY=key] make test-real
 test-real: .venv/has-gate

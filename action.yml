@@ -1,8 +1,68 @@
+# Written by `make generated`.
 name: toolcall-gate
-description: Fail the build when an LLM's tool calling gets worse.
+description: Fail the build when an LLM's tool calling gets worse, and say exactly how.
+branding: {icon: check-circle, color: green}
+runs: {using: docker, image: Dockerfile}
 inputs:
+  command:
+    description: "One of run, baseline. Default: run."
+  api-key:
+    description: "The model's key, from a secret."
+  github-token:
+    description: "For the comment and the base branch's baseline. Default: the job's."
+    default: ${{ github.token }}
+  working-directory:
+    description: "Where to run. Default: the repository's root."
+  comment:
+    description: "always, on-failure or never. Default: always."
+  comment-key:
+    description: "Gives this step its own comment and issue, as a matrix needs."
+  baseline-ref:
+    description: "Judge by the baseline of the pull request (head) or its base. Default: head."
+  issue-on-failure:
+    description: "true keeps an issue open while a scheduled run fails."
+  allow-pull-request-target:
+    description: "true accepts that a pull request's config can send your key anywhere."
   config:
     description: "The config. Default: toolcall-gate.yaml."
-runs:
-  using: docker
-  image: Dockerfile
+  dataset:
+    description: "Files of cases."
+  baseline:
+    description: "The baseline. Default: toolcall-baseline.json."
+  max-drop:
+    description: "The fall in accuracy that passes. Default: 5%."
+  min-accuracy:
+    description: "The lowest accuracy that passes."
+  model:
+    description: "The model to ask."
+  base-url:
+    description: "The endpoint's address."
+  protocol:
+    description: "The endpoint's protocol. Default: openai-chat."
+  api-key-env:
+    description: "The variable that holds the key."
+  target:
+    description: "Only these targets."
+  case:
+    description: "Only the cases with these ids."
+  tag:
+    description: "Only the cases with any of these tags."
+  concurrency:
+    description: "Requests at once. Default: 8."
+  out:
+    description: "Where the reports go. Default: toolcall-gate-report."
+  from:
+    description: "Record a finished run's results.json."
+outputs:
+  verdict:
+    description: "pass, fail, invalid or inconclusive."
+  accuracy:
+    description: "From 0 to 1. With several targets, that of the one that fell most."
+  baseline-accuracy:
+    description: "That target's accuracy in the baseline. Empty if nothing was compared."
+  drop:
+    description: "How far it fell, over the cases that both have. A gain is negative."
+  unstable:
+    description: "How many cases are unstable."
+  report-dir:
+    description: "The folder of reports, from the repository's root."

@@ -1,5 +1,6 @@
 """What the user asked for on the command line or in the Action's inputs."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,6 +8,14 @@ DEFAULT_CONFIG = "toolcall-gate.yaml"
 DEFAULT_BASELINE = "toolcall-baseline.json"
 DEFAULT_OUT = "toolcall-gate-report"
 DEFAULT_CONCURRENCY = 8
+
+
+@dataclass(frozen=True, slots=True)
+class BaseCopy:
+    """A file as the base branch has it."""
+
+    commit: str
+    content: bytes | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,11 +36,14 @@ class Options:
     tag: tuple[str, ...] = ()
     concurrency: int | None = None
     out: str | None = None
+    source: str | None = None
 
     # No flag sets these: the Action does.
     workspace: Path | None = None  # no file outside it is read or written
     api_key: str | None = None
-    missing_key_help: str = ""
+    no_secrets: str = ""  # why this job was given none
+    fetch_base: Callable[[Path], BaseCopy] | None = None
+    judge_by_base: bool = False
 
     @property
     def out_dir(self) -> Path:

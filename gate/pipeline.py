@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from gate import store
-from gate.errors import InvalidInput, Problem
+from gate import reference, store
+from gate.errors import InvalidInput, NoAnswer, Problem
 from gate.options import Options
 from gate.reports import records
 from gate.reports.privacy import masked
@@ -44,6 +44,8 @@ def reported(command: str, options: Options, work: Callable[[], Outcome]) -> Out
         outcome = work()
     except InvalidInput as error:
         outcome = Outcome(Results(verdict="invalid", problems=error.problems))
+    except NoAnswer as error:
+        outcome = Outcome(Results(aborted=str(error)))
     except KeyboardInterrupt:
         outcome = Outcome(Results(aborted=INTERRUPTED))
     results = outcome.results
@@ -54,10 +56,18 @@ def reported(command: str, options: Options, work: Callable[[], Outcome]) -> Out
     return outcome
 
 
+def refused(command: str, options: Options, *problems: Problem) -> Outcome:
+    return reported(
+        command, options, lambda: Outcome(Results(verdict="invalid", problems=list(problems)))
+    )
+
+
 def run(options: Options, progress: Progress) -> Outcome:
     suite = load_suite(options)
-    baseline = baseline_for(suite, options, required=suite.baseline_named)
-    results, runner = _run_suite(suite, baseline, options, progress)
+    chosen = reference.choose(suite, options)
+    results, runner = _run_suite(suite, chosen.baseline, options, progress)
+    results.cautions += chosen.cautions
+    results.notices += chosen.notices
     return _outcome(results, suite, runner)
 
 
@@ -91,14 +101,6 @@ def record_finished_run(options: Options, source: Path) -> Outcome:
     return Outcome(masked(results, suite.masker), recorded=recorded)
 
 
-def baseline_for(suite: Suite, options: Options, *, required: bool) -> Baseline | None:
-    path = suite.baseline_path
-    baseline = store.read_baseline(path, Files(options.workspace), required=required)
-    if baseline:
-        baselines.require_overlap(baseline, suite.case_ids, display(path))
-    return baseline
-
-
 def _run_suite(
     suite: Suite, baseline: Baseline | None, options: Options, progress: Progress
 ) -> tuple[Results, Runner]:
@@ -116,6 +118,8 @@ def _run_suite(
         _settle(results, runner)
     finally:
         runner.close()
+    if options.no_secrets and any("refused access" in t.stopped for t in results.targets):
+        results.cautions.append(f"There may have been no key: {options.no_secrets}.")
     return results, runner
 
 

@@ -244,6 +244,7 @@ class Results:
     broken_rules: list[BrokenRule] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     notices: list[Problem] = field(default_factory=list)
+    cautions: list[str] = field(default_factory=list)  # what a reviewer must read first
     aborted: str = ""  # why the run ended early
     rules: Rules = field(default_factory=Rules)
     flags: list[str] = field(default_factory=list)  # what a command needs to repeat this run

@@ -6,6 +6,9 @@ export LLM_MAX_TOKENS="${LLM_MAX_TOKENS:-128}"
 work="${WORK:-$(mktemp -d)}"
 mkdir -p "$work"
 cp -R gate/example/. "$work"
+# A very small model that may make several calls in a reply goes on until it is cut off.
+awk '{ print } /max_tokens/ { print "    params: {parallel_tool_calls: false}" }' \
+  gate/example/toolcall-gate.yaml >"$work/toolcall-gate.yaml"
 cd "$work"
 
 expect() {

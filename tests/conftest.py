@@ -3,9 +3,10 @@ import socket
 
 import pytest
 from hypothesis import HealthCheck, settings
-from support import Project
 
+from fake_github import FakeGitHub
 from gate.testing import ScriptedModel
+from support import Project
 
 settings.register_profile(
     "seeded",
@@ -39,3 +40,10 @@ def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with ScriptedModel() as model:
         yield Project(tmp_path, model)
+
+
+@pytest.fixture
+def github():
+    server = FakeGitHub()
+    yield server
+    server.stop()

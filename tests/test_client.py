@@ -8,11 +8,11 @@ import threading
 
 import pytest
 import trustme
-from support import CLI, finds, lookups, right
 
 from gate.runner import network
 from gate.testing import drop, hang, http_error
 from gate.testing.server import LoopbackServer
+from support import CLI, finds, lookups, right
 
 ONE = {"expect": finds("p")}
 

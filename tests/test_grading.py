@@ -1,7 +1,7 @@
 import pytest
-from support import FIND, INTEGER, TEXT, finds, obj, tool
 
 from gate.testing import call, calls, http_error, text
+from support import FIND, INTEGER, TEXT, finds, obj, tool
 
 REFUND = {"tool": "refund", "arguments": {"id": "A", "amount": 5}}
 TWO = {"calls": [finds("A"), finds("B")]}

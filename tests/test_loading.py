@@ -1,7 +1,7 @@
 import pytest
-from support import FIND, TEXT, finds, lookups, tool
 
 from gate.suite import yaml12
+from support import FIND, TEXT, finds, lookups, tool
 
 CASE = "- id: a\n  prompt: p\n  expect: "
 

@@ -4,7 +4,6 @@ from itertools import permutations
 
 from hypothesis import given
 from hypothesis import strategies as st
-from support import obj
 
 from gate.chat import Call, Reply, Tool
 from gate.grading.conversation import Conversation
@@ -15,6 +14,7 @@ from gate.suite.spec import ToolSettings
 from gate.values.pairing import best_pairs
 from gate.values.schema import compile_schema
 from gate.verdict.rules import decide
+from support import obj
 
 KEYS = st.sampled_from("abcde")
 LEAVES = st.integers() | st.booleans() | st.text(min_size=1).filter(str.strip) | st.floats(-9, 9)

@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from junitparser import JUnitXml
 from markdown_it import MarkdownIt
-from support import finds, lookups, right, wrong_on
 
 from gate.reports.text import prose
 from gate.testing import call, http_error, text
 from gate.values.masking import Masker
+from support import finds, lookups, right, wrong_on
 
 HOSTILE = "```\n</details><img src=x> @octocat #1 [a](b)\r::error::x ##[error]y \x1b[2J\x00\ud800|"
 MARKDOWN = MarkdownIt("commonmark").enable("table")

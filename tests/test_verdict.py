@@ -1,9 +1,9 @@
 import json
 
 import pytest
-from support import FIND, REFUND, TEXT, finds, lookups, right, tool, wrong_on
 
 from gate.testing import call, http_error, text
+from support import FIND, REFUND, TEXT, finds, lookups, right, tool, wrong_on
 
 BASELINE = "toolcall-baseline.json"
 

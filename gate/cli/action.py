@@ -1,12 +1,83 @@
-"""The container's entry point: the Action's inputs as a command line."""
+"""The container's entry point. With arguments it is the CLI; with none, the Action."""
 
 import os
 import sys
+from contextlib import closing, suppress
+from dataclasses import replace
+from functools import partial
+from importlib import import_module
+from pathlib import Path
 
-from gate.cli import invoke, prepare_process
-from gate.cli.flags import SHARED
+import click
+
+from gate import pipeline
+from gate.cli import cli, invoke, prepare_process
+from gate.cli.output import report_crash, show_outcome
+from gate.errors import InvalidInput, Problem
+from gate.github import base
+from gate.github.api import GitHub
+from gate.github.context import Context, read_context
+from gate.github.inputs import COMMANDS, Inputs, input_name
+from gate.github.publish import Publisher
+from gate.options import Options
+from gate.results import Results
+from gate.suite.files import Files
+
+
+def cli_inputs() -> dict[str, click.Parameter]:
+    return {input_name(p): p for name in COMMANDS for p in cli.commands[name].params}
+
+
+def act() -> int:
+    context, inputs = read_context(), Inputs()
+    options = Options(out=inputs["out"] or None, workspace=context.workspace)
+    with closing(GitHub(context, inputs["github-token"])) as github:
+        try:
+            try:
+                options = _options(inputs, context, github)
+            except InvalidInput as error:
+                outcome = pipeline.refused(inputs["command"], options, *error.problems)
+            else:
+                outcome = import_module(f"gate.cli.{inputs['command']}").work(options)
+        except InvalidInput as error:
+            outcome = pipeline.Outcome(Results(verdict="invalid", problems=error.problems))
+        except Exception:
+            report_crash()
+            outcome = pipeline.Outcome(Results(aborted="toolcall-gate crashed: see the job's log"))
+        code = show_outcome(outcome, options)
+        with suppress(KeyboardInterrupt):
+            Publisher(context, inputs, github, click.echo).publish(outcome, options.out_dir)
+    return code
+
+
+def _options(inputs: Inputs, context: Context, github: GitHub) -> Options:
+    folder = Files(context.workspace).inside(Path(inputs["working-directory"]))
+    if not folder.is_dir():
+        advice = "correct `working-directory`, and run actions/checkout first"
+        raise InvalidInput(Problem(f"there is no folder {folder}", advice))
+    os.chdir(folder)
+    if context.event == "pull_request_target" and inputs["allow-pull-request-target"] != "true":
+        message = "under pull_request_target, a pull request's config could send your key anywhere"
+        advice = "use the pull_request event, or accept that with `allow-pull-request-target: true`"
+        raise InvalidInput(Problem(message, advice))
+    command = cli.commands[inputs["command"]]
+    parsed = click.Context(command)
+    try:
+        click.Command.parse_args(command, parsed, inputs.arguments(command, set(cli_inputs())))
+    except click.UsageError as error:
+        raise InvalidInput(Problem(error.format_message(), "mend that input")) from None
+    options = Options(
+        **parsed.params,
+        workspace=context.workspace,
+        api_key=inputs["api-key"] or None,
+        no_secrets=context.why_no_secrets,
+    )
+    if not base.has_base(context):
+        return options
+    fetch = partial(base.fetch, github, context)
+    return replace(options, fetch_base=fetch, judge_by_base=inputs["baseline-ref"] == "base")
+
 
 if __name__ == "__main__":
     prepare_process()
-    given = {name: os.environ.get(f"INPUT_{name.upper()}") for name in SHARED}
-    sys.exit(invoke(sys.argv[1:] or ["run", *(f"--{k}={v}" for k, v in given.items() if v)]))
+    sys.exit(invoke() if sys.argv[1:] else act())

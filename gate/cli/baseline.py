@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -7,17 +7,23 @@ from gate.cli.flags import SHARED, flags
 from gate.cli.output import ProgressBar, show_outcome
 from gate.options import Options
 
+if TYPE_CHECKING:
+    from gate.pipeline import Outcome
+
 
 @click.command("baseline")
 @flags(*SHARED)
 @click.option("--from", "source", metavar="RESULTS", help="Record a finished run's results.json.")
-def command(source: str | None, **given: Any) -> int:
+def command(**given: Any) -> int:
     """Run the cases, and record the baseline."""
+    options = Options(**given)
+    return show_outcome(work(options), options)
+
+
+def work(options: Options) -> "Outcome":
     from gate import pipeline
 
-    options = Options(**given)
-    if source:
-        return show_outcome(pipeline.record_finished_run(options, Path(source)), options)
+    if options.source:
+        return pipeline.record_finished_run(options, Path(options.source))
     progress = ProgressBar()
-    outcome = pipeline.reported("run", options, lambda: pipeline.record_baseline(options, progress))
-    return show_outcome(outcome, options)
+    return pipeline.reported("run", options, lambda: pipeline.record_baseline(options, progress))

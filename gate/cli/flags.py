@@ -54,9 +54,6 @@ class ReportingCommand(click.Command):
 
         from gate import pipeline
 
-        def refuse() -> pipeline.Outcome:
-            raise InvalidInput(problem)
-
         out = words[words.index("--out") + 1] if "--out" in words[:-1] else None
-        pipeline.reported(str(self.name), Options(out=out), refuse)
+        pipeline.refused(str(self.name), Options(out=out), problem)
         raise InvalidInput(problem)

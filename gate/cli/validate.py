@@ -11,13 +11,13 @@ from gate.options import Options
 @flags(*SHARED)
 def command(**given: Any) -> int:
     """Check the config, tools, cases and baseline, with no request."""
-    from gate import pipeline
+    from gate.reference import own_baseline
     from gate.suite.load import load_suite
     from gate.verdict.figures import counted
 
     options = Options(**given)
     suite = load_suite(options, live=False)
-    baseline = pipeline.baseline_for(suite, options, required=False)
+    baseline = own_baseline(suite, options, required=False)
     show_problems(suite.notices, "warning")
     for target in suite.targets:
         tools = {name for case in target.selected for name in case.tools}

@@ -25,9 +25,10 @@ class Section:
     text: str
 
 
-def render(results: Results, limit: int = COMMENT_LIMIT) -> str:
+def render(results: Results, limit: int = COMMENT_LIMIT, *, full: bool = False) -> str:
     """Within `limit` characters. The least important sections go first, and go whole."""
     sections = [section for section in _sections(results) if section.text]
+    sections += _every_failure(results) if full else []
     room, kept = limit - len(_CUT) - 4, set()
     for index in sorted(range(len(sections)), key=lambda index: sections[index].rank):
         # Counted in UTF-16 units, the strictest reading of a character.
@@ -44,6 +45,9 @@ def _sections(results: Results) -> Iterator[Section]:
     reasons = reasons or [_gist(results)]
     lead = f"**{summary.advice(results)}.** " + "<br>\n".join(reasons)
     yield Section(ESSENTIAL, f"{title}\n{lead.rstrip()}")
+    if results.cautions:
+        lines = (f"> {prose(clip(caution, 1500))}" for caution in results.cautions[:5])
+        yield Section(ESSENTIAL, "> [!WARNING]\n" + "\n>\n".join(lines))
     yield from (Section(IMPORTANT, _problem(problem)) for problem in results.problems[:50])
     for target in results.targets:
         yield from _target(results, target)
@@ -52,6 +56,21 @@ def _sections(results: Results) -> Iterator[Section]:
         yield from _folded(results, target)
     notices = [f"- {prose(str(notice))}" for notice in results.notices]
     yield Section(EXTRA, _details(counted(len(notices), "notice"), notices))
+
+
+def _every_failure(results: Results) -> Iterator[Section]:
+    for target in results.targets:
+        on = f" on <code>{_escaped(target.name)}</code>"
+        groups = evidence.grouped([c for c in target.cases if is_news(c) or c.status == "fail"])
+        blocks = [
+            _group(group.kind, Group(group.kind, group.cause, [case])) + "\n"
+            for group in groups
+            for case in group.cases
+        ]
+        for start in range(0, len(blocks), 100):
+            part = blocks[start : start + 100]
+            title = f"Failures {start + 1:,} to {start + len(part):,} in full{on}"
+            yield Section(EXTRA, _details(title, part, 100))
 
 
 def _gist(results: Results) -> str:

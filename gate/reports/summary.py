@@ -52,6 +52,8 @@ def headline(results: Results) -> str:
 
 def advice(results: Results) -> str:
     """May I merge?"""
+    if results.verdict == "pass" and results.cautions:
+        return "Check the warning before you merge"
     if results.verdict == "pass":
         return "Safe to merge" if any(t.compared for t in results.targets) else "No rule is broken"
     return "Do not merge" if results.verdict == "fail" else "Not tested, so not safe to merge"

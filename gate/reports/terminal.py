@@ -42,6 +42,7 @@ def render(results: Results, *, verdict: bool = True) -> Iterator[Line]:
         _COLOURS[results.verdict],
     )
     yield from ((one_line(reason), "") for reason in summary.reasons(results))
+    yield from ((one_line(caution), "yellow") for caution in results.cautions)
 
 
 def _target(results: Results, target: TargetResult, *, remarks: bool) -> Iterator[Line]:

@@ -43,6 +43,7 @@ class EndpointReader:
     loading: Loading
     options: Options
     secrets: set[str] = field(default_factory=set)
+    _key_host: str = ""  # where the Action's api-key input goes
 
     def read(
         self, kind: type[E], name: str, written: Json, spot: Spot, *, live: bool, flags: JsonObject
@@ -58,7 +59,7 @@ class EndpointReader:
         if spec is None:
             return None
         sound = len(self.loading.problems) == problems_before
-        endpoint = self._endpoint(name, spec, spot, unset, sound)
+        endpoint = self._endpoint(name, spec, spot, unset, sound, live)
         (self.loading.problems if live else self.loading.notices).extend(unset)
         return spec, endpoint
 
@@ -68,14 +69,20 @@ class EndpointReader:
         for variable, found in used.items():
             advice = f"set it, or give a default: ${{{variable}:-value}}"
             if found is None:
-                advice = self.options.missing_key_help or advice
+                advice = self.options.no_secrets or advice
                 unset.append(spot.at(key).problem(f"the variable {variable} is not set", advice))
             elif key == "headers" or (_SECRET_NAME.search(variable) and key not in _NOT_TEXT):
                 self.secrets.add(found)
         return yaml12.scalar(value) if key in _NOT_TEXT and isinstance(value, str) else value
 
     def _endpoint(
-        self, name: str, spec: EndpointSpec, spot: Spot, unset: list[Problem], sound: bool
+        self,
+        name: str,
+        spec: EndpointSpec,
+        spot: Spot,
+        unset: list[Problem],
+        sound: bool,
+        live: bool,
     ) -> Endpoint:
         protocol = spec.protocol or "openai-chat"
         if protocol not in PROTOCOLS:
@@ -93,13 +100,14 @@ class EndpointReader:
             )
         check_params(spec.params, spot.at("params"), self.loading)
         self._check_headers(spec.headers, spot.at("headers"))
-        variable = spec.api_key_env or vendor.key_variable
+        given = self._given_key(base_url, spot) if live else ""
+        variable = "" if given else spec.api_key_env or vendor.key_variable
         return Endpoint(
             protocol=protocol,
             vendor=vendor,
             base_url=base_url,
             model=spec.model or "",
-            key=self._key(name, variable, spot.at("api_key_env"), unset if sound else []),
+            key=self._key(name, variable, given, spot.at("api_key_env"), unset if sound else []),
             key_variable=variable,
             headers=spec.headers,
             params=spec.params,
@@ -132,8 +140,16 @@ class EndpointReader:
             if _SECRET_NAME.search(name):
                 self.secrets.add(value.split(" ")[-1])
 
-    def _key(self, name: str, variable: str, spot: Spot, unset: list[Problem]) -> str:
-        key = (os.environ.get(variable, "").strip() if variable else "") or self.options.api_key
+    def _given_key(self, address: str, spot: Spot) -> str:
+        host = re.sub(r"^\w+://|/.*", "", address)
+        self._key_host = self._key_host or host
+        if self.options.api_key and host != self._key_host:
+            advice = "pass each key under `env:` and name it in `api_key_env`, or pick one `target`"
+            self.loading.error(spot, "the `api-key` input would go to more than one host", advice)
+        return self.options.api_key or ""
+
+    def _key(self, name: str, variable: str, given: str, spot: Spot, unset: list[Problem]) -> str:
+        key = given or (os.environ.get(variable, "").strip() if variable else "")
         looks_like_key = len(variable) > 24 and re.search(r"[a-z]", variable) and not key
         if variable and (looks_like_key or not re.fullmatch(r"[A-Za-z_]\w*", variable)):
             self.secrets.add(variable)
@@ -142,9 +158,11 @@ class EndpointReader:
         elif variable and not key:
             message = f"target `{name}` has no key: the variable {variable} is not set"
             advice = "set it; for a server that needs no key, give `base_url` and no `api_key_env`"
-            unset.append(spot.problem(message, self.options.missing_key_help or advice))
+            if self.options.workspace:
+                advice = "pass it from a secret, in the `api-key` input or under `env:`"
+            unset.append(spot.problem(message, self.options.no_secrets or advice))
         elif key and re.search(r"[^!-~]", key):
             message = f"the key for target `{name}` holds a space or a character outside ASCII"
             self.loading.error(spot, message, "copy the key again")
-        self.secrets.add(key or "")
-        return key or ""
+        self.secrets.add(key)
+        return key

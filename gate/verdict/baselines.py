@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from gate.errors import InvalidInput, Problem
 from gate.results import FORMAT_VERSION, Baseline, BaselineTarget, Results, TargetResult
+from gate.suite.model import Suite
 from gate.verdict.figures import counted, listed, percent
 from gate.verdict.scores import summary_of
 
@@ -24,6 +25,31 @@ def require_overlap(baseline: Baseline, case_ids: dict[str, frozenset[str]], nam
     ]
     if problems:
         raise InvalidInput(*problems)
+
+
+def weakenings(base: Baseline, own: Baseline | None, suite: Suite, commit: str) -> list[str]:
+    """How a pull request, with its `own` baseline, guards less than its base branch did."""
+    acts = []
+    if gone := sorted(base.targets.keys() - suite.case_ids.keys()):
+        acts.append(f"removes the target {listed(gone)}")
+    for target in (target for target in suite.targets if target.name in base.targets):
+        before = base.targets[target.name].cases
+        now = own.targets[target.name].cases if own and target.name in own.targets else {}
+        running = {case.id for case in target.cases if not case.skip}
+        guarded = [name for name, case in before.items() if case.passes]
+        kept = [name for name in guarded if name in running]
+        ways = {
+            "lowers the baseline of": [
+                name
+                for name in kept
+                if name in now and now[name].exact_score < before[name].exact_score
+            ],
+            "deletes the baseline of": [name for name in kept if name not in now],
+            "removes or skips": [name for name in guarded if name not in running],
+        }
+        on = f" on `{target.name}`" * (len(base.targets) > 1)
+        acts += [f"{how} {listed(names)}{on}" for how, names in ways.items() if names]
+    return [f"Against its base (`{commit}`), this pull request {'; '.join(acts)}."] if acts else []
 
 
 def why_not_recordable(results: Results) -> str:

@@ -1,0 +1,6 @@
+rules:
+  unpinned-uses:
+    config:
+      policies:
+        org/toolcall-gate: ref-pin
+        "*": hash-pin

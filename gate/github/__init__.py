@@ -1,0 +1,1 @@
+"""The Action: its inputs, and all that it tells GitHub."""

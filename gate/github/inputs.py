@@ -1,0 +1,93 @@
+"""The Action's inputs. Those that are not its own are the CLI's options."""
+
+import os
+import re
+from dataclasses import dataclass
+
+import click
+
+from gate.errors import InvalidInput, Problem
+
+COMMANDS = ("run", "baseline")
+
+
+@dataclass(frozen=True, slots=True)
+class Input:
+    help: str
+    choices: tuple[str, ...] = ()  # the first is the default
+
+
+_SWITCH = ("false", "true")
+OWN = {
+    "command": Input(f"One of {', '.join(COMMANDS)}. Default: run.", COMMANDS),
+    "api-key": Input("The model's key, from a secret."),
+    "github-token": Input("For the comment and the base branch's baseline. Default: the job's."),
+    "working-directory": Input("Where to run. Default: the repository's root."),
+    "comment": Input(
+        "always, on-failure or never. Default: always.", ("always", "on-failure", "never")
+    ),
+    "comment-key": Input("Gives this step its own comment and issue, as a matrix needs."),
+    "baseline-ref": Input(
+        "Judge by the baseline of the pull request (head) or its base. Default: head.",
+        ("head", "base"),
+    ),
+    "issue-on-failure": Input("true keeps an issue open while a scheduled run fails.", _SWITCH),
+    "allow-pull-request-target": Input(
+        "true accepts that a pull request's config can send your key anywhere.", _SWITCH
+    ),
+}
+
+
+def input_name(parameter: click.Parameter) -> str:
+    return parameter.opts[0].removeprefix("--")
+
+
+class Inputs:
+    def __init__(self) -> None:
+        # Taken out of the environment, where a config's ${...} or an agent could read the token.
+        names = sorted(name for name in os.environ if name.startswith("INPUT_"))
+        values = ((name[6:].lower().replace("_", "-"), os.environ.pop(name)) for name in names)
+        self._given = {name: value.strip() for name, value in values if value.strip()}
+
+    def __getitem__(self, name: str) -> str:
+        value, choices = self._given.get(name, ""), OWN[name].choices if name in OWN else ()
+        if choices:
+            return value.lower() if value.lower() in choices else choices[0]
+        return value
+
+    @property
+    def key(self) -> str:
+        """Steps that plainly test different things get different comments without being told."""
+        command = self["command"] * (self["command"] not in ("run", "report"))
+        parts = (command, self["working-directory"], self["config"], self["target"])
+        return (self["comment-key"] or ":".join(filter(None, parts)) or "default")[:200]
+
+    def arguments(self, command: click.Command, known: set[str]) -> list[str]:
+        """The command line for these inputs. `known` names every command's options."""
+        parameters = {input_name(parameter): parameter for parameter in command.params}
+        options, positional, problems = [], [], []
+        for name, value in self._given.items():
+            parameter = parameters.get(name)
+            is_switch = getattr(parameter, "is_flag", False)
+            choices = OWN[name].choices if name in OWN else _SWITCH * is_switch
+            if choices and value.lower() not in choices:
+                message = f"the input `{name}` cannot be `{value}`"
+                problems.append(Problem(message, f"write one of {', '.join(choices)}"))
+            elif isinstance(parameter, click.Argument):
+                positional += _items(value)
+            elif is_switch:
+                options += [f"--{name}"] * (value.lower() == "true")
+            elif parameter:
+                options += [
+                    f"--{name}={v}" for v in (_items(value) if parameter.multiple else [value])
+                ]
+            elif name in known and value.lower() != "false":
+                message = f"`command: {command.name}` does not take the input `{name}`"
+                problems.append(Problem(message, "remove it"))
+        if problems:
+            raise InvalidInput(*problems)
+        return [*options, "--", *positional]
+
+
+def _items(value: str) -> list[str]:
+    return [item.strip() for item in re.split("[\n,]", value) if item.strip()]

@@ -1,0 +1,77 @@
+"""Tell everyone the verdict. Nothing that goes wrong here changes it, or stops the rest."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from gate.github import step
+from gate.github.api import GitHub, GitHubError
+from gate.github.context import Context
+from gate.github.inputs import Inputs
+from gate.github.posts import Posts, pull_requests
+from gate.pipeline import Outcome
+from gate.reports import comment
+from gate.reports.text import code, for_log
+
+
+@dataclass(frozen=True, slots=True)
+class Publisher:
+    context: Context
+    inputs: Inputs
+    github: GitHub
+    log: Callable[[str], None]  # prints as it is given, so that workflow commands work
+
+    def publish(self, outcome: Outcome, out: Path) -> None:
+        results, context = outcome.results, self.context
+        verdict = "pass" if outcome.recorded else results.verdict
+        with self._attempt("write the outputs"):
+            folder = step.in_workspace(out, context.workspace)
+            step.append("GITHUB_OUTPUT", step.outputs(results, verdict, folder))
+        with self._attempt("write the job summary"):
+            text = comment.render(results, step.SUMMARY_LIMIT, full=True)
+            if outcome.recorded:
+                text = f"### Recorded the baseline in {code(outcome.recorded)}\n"
+            step.append("GITHUB_STEP_SUMMARY", text + self._footer())
+        if not outcome.recorded:
+            for line in step.annotations(results, context.workspace):
+                self.log(line)
+
+        posts, text = Posts(self.github, self.inputs.key), comment.render(results) + self._footer()
+        if self.inputs["comment"] != "never" and self.inputs["command"] != "baseline":
+            # Even under on-failure a pass replaces an earlier red, which would otherwise stay.
+            only_update = verdict == "pass" and self.inputs["comment"] == "on-failure"
+            with self._attempt("comment on the pull request", "pull-requests"):
+                for number in pull_requests(self.github, context):
+                    posts.comment(number, text, only_update=only_update)
+        if self.inputs["issue-on-failure"] == "true" and context.is_nightly:
+            with self._attempt("update the tracking issue", "issues"):
+                if verdict == "pass":
+                    posts.report_recovery(f"It passes again.\n{self._footer()}")
+                else:
+                    which = f" ({self.inputs.key})" * (self.inputs.key != "default")
+                    posts.report_failure(f"The scheduled tool-call check is failing{which}", text)
+
+    def _footer(self) -> str:
+        parts = [f"Commit {self.context.commit[:7]}"] if self.context.commit else []
+        if folder := self.inputs["working-directory"]:
+            parts.append(f"in {code(folder)}")
+        if self.context.run_url:
+            parts.append(f"[Run and reports]({self.context.run_url})")
+        return f"\n<sub>{' · '.join(parts)}</sub>\n" if parts else ""
+
+    @contextmanager
+    def _attempt(self, what: str, scope: str = "") -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            cause = str(error) if isinstance(error, GitHubError | OSError) else repr(error)
+            message = f"Could not {what}: {cause}. The verdict stands."
+            fix = ""
+            if isinstance(error, GitHubError) and error.cause in ("permission", "missing"):
+                fix = f"Add this to the job:\npermissions:\n  contents: read\n  {scope}: write"
+                if self.context.is_fork:
+                    fix = "A fork's token can only read. The job summary has the report."
+            self.log(step.annotation("warning", f"{message}\n{fix}".strip(), title="toolcall-gate"))
+            if fix:
+                self.log(for_log(fix))

@@ -1,0 +1,81 @@
+"""What a step tells its runner, with no token: outputs, annotations and the summary."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from gate.reports import evidence, summary
+from gate.reports.text import for_log
+from gate.results import Results, TargetResult
+from gate.values.jsontext import clip, encode
+
+OUTPUTS = {
+    "verdict": "pass, fail, invalid or inconclusive.",
+    "accuracy": "From 0 to 1. With several targets, that of the one that fell most.",
+    "baseline-accuracy": "That target's accuracy in the baseline. Empty if nothing was compared.",
+    "drop": "How far it fell, over the cases that both have. A gain is negative.",
+    "unstable": "How many cases are unstable.",
+    "report-dir": "The folder of reports, from the repository's root.",
+}
+SUMMARY_LIMIT = 340_000  # characters, of up to three bytes each, in GitHub's 1 MiB
+_MOST_ANNOTATIONS = 10  # GitHub shows no more of one level
+
+
+def outputs(results: Results, verdict: str, report_dir: str) -> str:
+    def badness(target: TargetResult) -> tuple[float, float]:
+        return target.compared.drop if target.compared else 0, -(target.metrics.accuracy or 0)
+
+    answered = [target for target in results.targets if target.metrics.accuracy is not None]
+    worst = max(answered, key=badness, default=TargetResult(""))
+    both = worst.compared
+    shares = {
+        "accuracy": worst.metrics.accuracy,
+        "baseline-accuracy": both.before.accuracy if both else None,
+        "drop": both.drop if both else None,
+    }
+    unstable = sum(case.stability == "unstable" for t in results.targets for case in t.cases)
+    values = {name: "" if v is None else str(round(v, 4)) for name, v in shares.items()}
+    values |= {"verdict": verdict, "unstable": str(unstable), "report-dir": report_dir}
+    return "".join(f"{name}={' '.join(values[name].splitlines())}\n" for name in OUTPUTS)
+
+
+def append(variable: str, text: str) -> None:
+    if path := os.environ.get(variable):
+        with open(path, "ab") as file:
+            file.write(encode(text))
+
+
+def annotation(level: str, message: str, **properties: object) -> str:
+    written = ",".join(
+        f"{name}={_escaped(str(value)).replace(':', '%3A').replace(',', '%2C')}"
+        for name, value in properties.items()
+        if value
+    )
+    return f"::{level} {written}::{_escaped(clip(message, 3000))}"
+
+
+def annotations(results: Results, workspace: Path) -> Iterator[str]:
+    """Worst first."""
+    found = [(p.file, p.line, "Invalid input", f"{p.message}\n{p.help}") for p in results.problems]
+    news = [(t, case) for t in results.targets for case in t.cases if evidence.is_news(case)]
+    for target, case in sorted(news, key=lambda pair: evidence.gravity(pair[1])):
+        if trial := evidence.telling_trial(case):
+            title = f"{case.id} on {target.name}: {trial.findings[0].kind}"
+            found.append((case.file, case.line, title, "\n".join(evidence.diff_lines(trial))))
+    if not found and results.verdict != "pass":
+        found.append(("", 0, summary.headline(results), "\n".join(summary.reasons(results))))
+    level = "warning" if results.verdict == "pass" else "error"
+    for file, line, title, message in found[:_MOST_ANNOTATIONS]:
+        path = file and in_workspace(Path(file), workspace)
+        yield annotation(level, message.strip() or title, file=path, line=line, title=title)
+    if len(found) > _MOST_ANNOTATIONS:
+        yield annotation("notice", f"{len(found) - _MOST_ANNOTATIONS:,} more are in the reports.")
+
+
+def in_workspace(path: Path, workspace: Path) -> str:
+    """The runner does not map the container's paths back to its own."""
+    return Path(os.path.relpath(path, workspace)).as_posix()
+
+
+def _escaped(text: str) -> str:
+    return for_log(text).replace("%", "%25").replace("\n", "%0A")
