@@ -43,7 +43,7 @@ def _sections(results: Results) -> Iterator[Section]:
     title = f"### {summary.ICONS[results.verdict]} {prose(summary.headline(results))}"
     reasons = [prose(clip(reason, 1000)) for reason in summary.reasons(results)][:12]
     reasons = reasons or [_gist(results)]
-    lead = f"**{summary.advice(results)}.** " + "<br>\n".join(reasons)
+    lead = f"**{summary.advice(results)}.** " + "<br>".join(reasons)
     yield Section(ESSENTIAL, f"{title}\n{lead.rstrip()}")
     if results.cautions:
         lines = (f"> {prose(clip(caution, 1500))}" for caution in results.cautions[:5])
@@ -85,17 +85,18 @@ def _gist(results: Results) -> str:
 
 def _problem(problem: Problem) -> str:
     place = f"{code(problem.place)}: " if problem.file else ""
-    advice = f"<br>\n  **Fix:** {prose(problem.help)}" if problem.help else ""
+    advice = f"<br>**Fix:** {prose(problem.help)}" if problem.help else ""
     return f"- {place}{prose(clip(problem.message, 1000))}{advice}"
 
 
 def _target(results: Results, target: TargetResult) -> Iterator[Section]:
     headers, rows = summary.metric_table(target)
     # A metric that did not move is noise.
+    answered = bool(rows)
     rows = rows[:1] + [row for row in rows[1:] if not target.compared or row[-1]]
-    if rows:
+    if any(row[-1] for row in rows) or (rows and len(results.targets) > 1):
         yield Section(IMPORTANT, table([prose(target.name), *headers], rows))
-    if target.changes and rows:
+    if target.changes and answered:
         yield Section(
             IMPORTANT, f"**Changed since the baseline:** {prose(summary.changed(target))}."
         )
@@ -118,7 +119,7 @@ def _group(title: str, group: Group) -> str:
     trial = telling_trial(first)
     assert trial
     about = " · ".join([code(first.id), *map(prose, evidence.circumstances(first))])
-    lines = [f"**{title}:** {code(clip(group.cause, 200))}<br>", about]
+    lines = [f"**{title}:** {code(clip(group.cause, 200))}<br>{about}"]
     lines.append(fenced("\n".join(evidence.diff_lines(trial)), "diff"))
     if others:
         owners = sorted({case.owner for case in others} - {"", first.owner})
@@ -159,7 +160,7 @@ def _folded(results: Results, target: TargetResult) -> Iterator[Section]:
     diffs = [
         f"{prose(summary.capitalised(change.summary))}\n{fenced(clip(change.diff, 2000), 'diff')}"
         for change in target.changes
-        if change.diff
+        if change.diff and target.metrics.accuracy is not None
     ]
     yield Section(USEFUL, _details(f"What changed{on}", diffs, 8))
     lists: dict[str, Callable[[CaseResult], bool]] = {
