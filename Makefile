@@ -8,7 +8,7 @@ demo: .venv/has-gate
 	$(BIN)/toolcall-gate demo
 
 test: .venv/has-test
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist loadgroup
 
 lint: .venv/has-lint .venv/has-test
 	$(BIN)/ruff check .

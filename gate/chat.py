@@ -14,12 +14,12 @@ class Tool:
     parameters: JsonObject
     strict: bool | None = None
 
-    def definition(self) -> JsonObject:
-        """The function object of OpenAI's spelling, which is also how we store a tool."""
+    def definition(self, schema_key: str = "parameters", schema: Json = None) -> JsonObject:
+        """By default OpenAI's function object, which is also how we store a tool."""
         written: JsonObject = {"name": self.name}
         if self.description:
             written["description"] = self.description
-        written["parameters"] = self.parameters
+        written[schema_key] = schema or self.parameters
         if self.strict is not None:
             written["strict"] = self.strict
         return written

@@ -74,6 +74,7 @@ class Trial:
     temperature: float | None
     scored: bool
     status: Status = "error"
+    stream: bool = False
     findings: list[Finding] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     error: str = ""
@@ -103,6 +104,7 @@ class CaseResult:
     stability: Literal["stable", "unstable", "temperature_sensitive"] | None = None
     change: Literal["regressed", "improved", "unchanged", "new"] = "new"
     baseline_score: float | None = None
+    only_when: Literal["streamed", "not streamed"] | None = None  # it fails one way alone
     edited: bool = False
     breaks: list[str] = field(default_factory=list)  # the rules that this case breaks by itself
     new_warnings: list[str] = field(default_factory=list)
@@ -157,6 +159,7 @@ class Setup:
     served_models: list[str] = field(default_factory=list)
     params: JsonObject = field(default_factory=dict)
     temperatures: list[float | None] = field(default_factory=list)
+    streams: list[bool] = field(default_factory=lambda: [False])
     system: dict[str, list[str]] = field(default_factory=dict)  # in lines, so that it diffs well
     tools: dict[str, JsonObject] = field(default_factory=dict)
     digests: dict[str, str] = field(default_factory=dict)  # of each piece, before any masking
@@ -215,6 +218,7 @@ class TargetResult:
     compared: Compared | None = None
     changes: list[Change] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     stopped: str = ""  # why no more requests were sent
     inconclusive: str = ""
     rules_in_force: list[str] = field(default_factory=list)
@@ -251,6 +255,11 @@ class Results:
     seconds: float = 0
     targets: list[TargetResult] = field(default_factory=list)
 
+    @property
+    def is_checklist(self) -> bool:
+        """Probes and drills have no baseline and no metrics: each must simply pass."""
+        return self.command in ("probe", "drill")
+
 
 @dataclass(slots=True)
 class Exchange:
@@ -258,6 +267,7 @@ class Exchange:
     request: Json
     status: int = 0
     response: Json = ""
+    folded: Json = None  # what a stream added up to
     error: str = ""
 
 

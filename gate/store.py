@@ -10,7 +10,7 @@ from typing import TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from gate.errors import InvalidInput, Problem
-from gate.reports import comment, junit, records
+from gate.reports import comment, junit, page, records
 from gate.results import FORMAT_VERSION, Baseline, Results, Trace
 from gate.suite.checking import explain
 from gate.suite.document import Spot, parse_json
@@ -18,7 +18,7 @@ from gate.suite.files import Files, display
 from gate.values import jsontext
 
 Record = TypeVar("Record", Baseline, Results, Trace)
-REPORTS = ("results.json", "junit.xml", "comment.md", "trace.json")
+REPORTS = ("results.json", "junit.xml", "comment.md", "report.html", "trace.json")
 _KINDS = {Baseline: "a baseline", Results: "a run's results", Trace: "a trace"}
 _LARGEST_RESULTS = 2**30
 
@@ -110,6 +110,7 @@ def write_reports(out: Path, results: Results, trace: Trace) -> None:
     write_file(out / "results.json", records.render(results), 0o600)
     write_file(out / "junit.xml", [junit.render(results)], 0o600)
     write_file(out / "comment.md", [comment.render(results)], 0o600)
+    write_file(out / "report.html", page.render(results, trace), 0o600)
     write_file(out / "trace.json", records.render(trace), 0o600)
 
 

@@ -31,6 +31,7 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "out": {"metavar": "DIR", "help": f"Where the reports go. Default: {DEFAULT_OUT}."},
 }
 SHARED = tuple(_FLAGS)
+ENDPOINT = ("config", "model", "base-url", "protocol", "api-key-env", "target")
 
 
 def flags(*names: str) -> Callable[[F], F]:

@@ -8,7 +8,7 @@ import click
 
 from gate.errors import InvalidInput, Problem
 
-COMMANDS = ("run", "baseline")
+COMMANDS = ("run", "baseline", "probe")
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,8 +1,10 @@
 """What every wire format needs in order to read a body that it cannot trust."""
 
+from collections.abc import Collection
 from typing import TypeVar
 
 from gate.chat import Call, Json, JsonObject, Reply, Usage
+from gate.errors import NoAnswer
 from gate.values import jsontext
 
 T = TypeVar("T")
@@ -51,7 +53,27 @@ def call_with_text(name: str, arguments: Json, call_id: str, reply: Reply) -> Ca
     return Call(name, arguments, call_id)
 
 
-def note_ending(reply: Reply, *, truncated: set[str], refused: set[str], bad: set[str]) -> None:
+def is_json(text: str) -> bool:
+    try:
+        jsontext.loads_verbatim(text)
+    except ValueError:
+        return False
+    return True
+
+
+def cut_stream() -> NoAnswer:
+    return NoAnswer("the stream stopped before its end, so a call may be lost: try again", "retry")
+
+
+def note_ending(
+    reply: Reply,
+    *,
+    legal: Collection[str],
+    truncated: Collection[str],
+    refused: Collection[str],
+    bad: Collection[str] = (),
+) -> None:
+    """`legal` are the endings of a whole reply with these calls, or with none."""
     reason = reply.finish_reason
     if reason in truncated:
         reply.fail("truncated", f"the reply was cut off: it ended with {reason}; raise the limit")
@@ -59,6 +81,11 @@ def note_ending(reply: Reply, *, truncated: set[str], refused: set[str], bad: se
         reply.fail("refused", f"the provider refused to answer: the reply ended with {reason}")
     elif reason in bad:
         reply.fail("malformed_call", f"the provider could not read the model's call: {reason}")
+    elif not reason:
+        reply.warn("the reply has no finish reason")
+    elif reason not in legal:
+        what = "calls" if reply.calls else "no call"
+        reply.warn(f"a reply with {what} ended with {jsontext.clip(reason, 40)}")
 
 
 def merged(body: JsonObject, params: JsonObject) -> JsonObject:

@@ -67,6 +67,14 @@ class ErrorInBody(Exception):
         return next((status for word, status in _STATUS_OF_WORD.items() if word in words), 500)
 
 
+def raise_any_error(body: Json) -> None:
+    body = body[0] if isinstance(body, list) and body else body
+    if isinstance(body, dict) and (
+        body.get("error") or "error" in (body.get("object"), body.get("type"))
+    ):
+        raise ErrorInBody(body)
+
+
 def judge_error(
     status: int, headers: Mapping[str, str], text: str, request: Request, endpoint: Endpoint
 ) -> Reply:

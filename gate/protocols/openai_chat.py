@@ -2,15 +2,23 @@
 
 from gate.chat import Json, JsonObject, Message, Reply, Request
 from gate.errors import NoAnswer
+from gate.protocols import openai_chat_stream, sse
 from gate.protocols.common import call_with_text, field, label, note_ending, usage_of
 from gate.suite.model import Endpoint
 from gate.values.jsontext import show
 
+TOOL_NAME, events, fold = r"[A-Za-z0-9_-]{1,64}", sse.events, openai_chat_stream.fold
 _OUTAGES = ("error", "insufficient_system_resource", "abort")
 
 
 def path(endpoint: Endpoint, stream: bool) -> str:
     return "/chat/completions"
+
+
+def auth(endpoint: Endpoint) -> dict[str, str]:
+    if endpoint.vendor.key_header:
+        return {endpoint.vendor.key_header: endpoint.key}
+    return {"authorization": endpoint.key and f"Bearer {endpoint.key}"}
 
 
 def build(request: Request, endpoint: Endpoint) -> JsonObject:
@@ -26,6 +34,10 @@ def build(request: Request, endpoint: Endpoint) -> JsonObject:
         body["temperature"] = request.temperature
     if endpoint.max_tokens:
         body[endpoint.vendor.token_limit_field] = endpoint.max_tokens
+    if request.stream:
+        body["stream"] = True
+    if request.stream and endpoint.vendor.stream_options:
+        body["stream_options"] = {"include_usage": True}
     return body
 
 
@@ -56,14 +68,8 @@ def parse(body: JsonObject, request: Request, reply: Reply) -> None:
     elif reply.finish_reason in _OUTAGES or choices[0].get("error"):
         detail = show(choices[0].get("error") or reply.finish_reason, 200)
         raise NoAnswer(f"the provider failed while it was answering: {detail}", "retry")
-    note_ending(
-        reply,
-        truncated={"length", "model_length", "repetition"},
-        refused={"content_filter"},
-        bad={"malformed_function_call", "MALFORMED_FUNCTION_CALL"},
-    )
     message = field(choices[0], "message", dict)
-    reply.text = _text(message)
+    reply.text = openai_chat_stream.text_of(message)
     if refusal := field(message, "refusal", str):
         reply.fail("refused", f"the model refused: {show(refusal, 200)}")
     entries = field(message, "tool_calls", list)
@@ -76,13 +82,11 @@ def parse(body: JsonObject, request: Request, reply: Reply) -> None:
         function = field(entry, "function", dict)
         name, call_id = field(function, "name", str), field(entry, "id", str)
         reply.calls.append(call_with_text(name, function.get("arguments"), call_id, reply))
-    if reply.calls and reply.finish_reason == "stop" and not request.forced_tool:
-        reply.warn("a reply with calls ended with stop, not tool_calls")
-    elif not reply.calls and reply.finish_reason == "tool_calls":
-        reply.warn("the reply ended with tool_calls, and has no call")
-
-
-def _text(message: JsonObject) -> str:
-    if isinstance(parts := message.get("content"), list):
-        return "".join(field(p, "text", str) for p in parts if field(p, "type", str) == "text")
-    return field(message, "content", str)
+    with_calls = {"tool_calls", "function_call", *["stop"] * bool(request.forced_tool)}
+    note_ending(
+        reply,
+        legal=with_calls if reply.calls else {"stop"},
+        truncated={"length", "model_length", "repetition"},
+        refused={"content_filter"},
+        bad={"malformed_function_call", "MALFORMED_FUNCTION_CALL"},
+    )

@@ -1,7 +1,8 @@
 """The way in to every wire format: a request as bytes, and bytes as a reply."""
 
 import base64
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib import import_module
@@ -10,19 +11,28 @@ from urllib.parse import unquote, urlsplit, urlunsplit
 
 from gate.chat import Json, JsonObject, Reply, Request
 from gate.errors import NoAnswer
-from gate.protocols.common import OffProtocol, merged
-from gate.protocols.failures import ErrorInBody, error_message, judge_error
+from gate.protocols.common import OffProtocol, is_json, merged
+from gate.protocols.failures import ErrorInBody, error_message, judge_error, raise_any_error
+from gate.protocols.names import legalised
 from gate.suite.model import Endpoint
 from gate.values import jsontext
 
-_TOKEN_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+_TOKEN_LIMITS = (
+    *("max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens", "maxTokens"),
+)
+_NOT_A_STREAM = re.compile(rb"(\xef\xbb\xbf)?\s*[{\[<]")
 
 
 class Format(Protocol):
     """What each module named after a protocol offers."""
 
+    TOOL_NAME: str  # the pattern of a legal one
+
     def path(self, endpoint: Endpoint, stream: bool) -> str: ...
+    def auth(self, endpoint: Endpoint) -> dict[str, str]: ...
     def build(self, request: Request, endpoint: Endpoint) -> JsonObject: ...
+    def events(self, content: bytes) -> Iterator[JsonObject]: ...
+    def fold(self, events: Iterable[JsonObject], reply: Reply) -> JsonObject: ...
     def parse(self, body: JsonObject, request: Request, reply: Reply) -> None: ...
 
 
@@ -42,12 +52,14 @@ class Letter:
     """One request in an endpoint's format, which can also read the answer to it."""
 
     def __init__(self, endpoint: Endpoint, request: Request) -> None:
-        self.endpoint, self.request = endpoint, request
         self._format = format_of(endpoint.protocol)
+        request, self._names = legalised(request, self._format.TOOL_NAME, endpoint.vendor.call_id)
+        self.endpoint, self.request = endpoint, request
         self.body = merged(self._format.build(request, endpoint), endpoint.params)
         self.body = merged(self.body, request.params)
         self.url = join_url(endpoint.base_url, self._format.path(endpoint, request.stream))
-        self.received: Json = None  # the body of the answer, once it has been read as JSON
+        self.streamed = False
+        self.folded: Json = None  # what the stream added up to
 
     def read(self, response: Response) -> Reply:
         """The reply, which may hold a fault. Raises `NoAnswer` if there is none to judge."""
@@ -56,22 +68,40 @@ class Letter:
         try:
             if status // 100 != 2:
                 return judge_error(status, response.headers, text, self.request, self.endpoint)
-            self.received = read_json(text)
-            self._format.parse(self.received, self.request, reply)
+            self._format.parse(self._body(response, text, reply), self.request, reply)
         except ErrorInBody as error:
             text = jsontext.dumps(error.payload)
             return judge_error(error.status, response.headers, text, self.request, self.endpoint)
         except OffProtocol as error:
             reply.fail("protocol_error", f"the reply is off its protocol: {error}")
         self._check_limit(reply)
-        _check_ids(reply)
+        _check_ids(reply, optional=self.endpoint.protocol == "gemini")
+        if self._names:
+            reply.calls = [replace(c, name=self._names.get(c.name, c.name)) for c in reply.calls]
         return reply
+
+    def _body(self, response: Response, text: str, reply: Reply) -> JsonObject:
+        labelled = "stream" in response.headers.get("content-type", "")
+        may_stream = self.request.stream or labelled
+        self.streamed = may_stream and not _NOT_A_STREAM.match(response.content)
+        if self.streamed != self.request.stream:
+            reply.warn(
+                "a stream came unasked"
+                if self.streamed
+                else "a stream was asked for, and none came"
+            )
+        if not self.streamed:
+            return read_json(text)
+        self.folded = body = self._format.fold(self._format.events(response.content), reply)
+        return body
 
     def _check_limit(self, reply: Reply) -> None:
         """Some servers label a reply that ran into the token limit as complete."""
-        limit = next((self.body[key] for key in _TOKEN_LIMITS if key in self.body), None)
+        nested = self.body.get("generationConfig") or self.body.get("inferenceConfig")
+        settings = nested if isinstance(nested, dict) else self.body
+        limit = next((settings[key] for key in _TOKEN_LIMITS if key in settings), None)
         if isinstance(limit, int) and 0 < limit <= reply.usage.output_tokens:
-            whole = reply.calls and all(_is_json(call.arguments) for call in reply.calls)
+            whole = reply.calls and all(is_json(call.arguments) for call in reply.calls)
             if not whole:
                 detail = f"the reply was cut off: it used all {limit} tokens; raise the limit"
                 reply.fail("truncated", detail)
@@ -86,8 +116,7 @@ def read_json(text: str) -> JsonObject:
     body = body[0] if isinstance(body, list) and len(body) == 1 else body
     if not isinstance(body, dict):
         raise NoAnswer(f"the endpoint answered with {jsontext.describe(body)}", "retry")
-    if body.get("error") or "error" in (body.get("object"), body.get("type")):
-        raise ErrorInBody(body)
+    raise_any_error(body)
     return body
 
 
@@ -106,13 +135,12 @@ def headers_for(endpoint: Endpoint) -> dict[str, str]:
     if base.username:
         login = unquote(f"{base.username}:{base.password or ''}").encode()
         headers["authorization"] = f"Basic {base64.b64encode(login).decode()}"
-    if endpoint.key:
-        headers["authorization"] = f"Bearer {endpoint.key}"
+    headers |= {k: v for k, v in format_of(endpoint.protocol).auth(endpoint).items() if v}
     return headers | {name.lower(): value.strip() for name, value in endpoint.headers.items()}
 
 
-def _check_ids(reply: Reply) -> None:
-    ids = [call.id for call in reply.calls]
+def _check_ids(reply: Reply, *, optional: bool) -> None:
+    ids = [call.id for call in reply.calls if call.id or not optional]
     if len(set(ids)) < len(ids):
         detail = "calls cannot be told apart: two of them share an id, so neither can be answered"
         reply.fail("protocol_error", detail)
@@ -121,11 +149,3 @@ def _check_ids(reply: Reply) -> None:
         # The next turn must name the call that it answers.
         reply.calls = [replace(call, id=call.id or "noid00000") for call in reply.calls]
         reply.native = None
-
-
-def _is_json(text: str) -> bool:
-    try:
-        jsontext.loads_verbatim(text)
-    except ValueError:
-        return False
-    return True

@@ -77,10 +77,10 @@ def _gist(results: Results) -> str:
     """One sentence on what broke, so that the first lines are enough."""
     for target in results.targets:
         if news := [case.id for case in target.cases if is_news(case)]:
-            return prose(f"{summary.news_title(target, len(news))}: {listed(news, 3)}.")
+            return prose(f"{summary.news_title(results, target, len(news))}: {listed(news, 3)}.")
     cases = [case for target in results.targets for case in target.cases if case.counted]
     passing = sum(case.status == "pass" for case in cases)
-    return f"{passing:,} of {counted(len(cases), 'case')} pass." if cases else ""
+    return f"{passing:,} of {counted(len(cases), summary.noun(results))} pass." if cases else ""
 
 
 def _problem(problem: Problem) -> str:
@@ -90,9 +90,9 @@ def _problem(problem: Problem) -> str:
 
 
 def _target(results: Results, target: TargetResult) -> Iterator[Section]:
-    headers, rows = summary.metric_table(target)
+    headers, rows = summary.metric_table(results, target)
     # A metric that did not move is noise.
-    answered = bool(rows)
+    answered = target.metrics.accuracy is not None
     rows = rows[:1] + [row for row in rows[1:] if not target.compared or row[-1]]
     if any(row[-1] for row in rows) or (rows and len(results.targets) > 1):
         yield Section(IMPORTANT, table([prose(target.name), *headers], rows))
@@ -103,11 +103,11 @@ def _target(results: Results, target: TargetResult) -> Iterator[Section]:
     news = [case for case in target.cases if is_news(case)]
     groups = evidence.grouped(news)
     for index, group in enumerate(groups[:_OPEN_GROUPS]):
-        title = summary.news_title(target, len(group.cases))
+        title = summary.news_title(results, target, len(group.cases))
         title += ", all the same way" * (len(groups) == 1 and len(news) > 1)
         yield Section(USEFUL if index else IMPORTANT, _group(title, group))
     if rest := groups[_OPEN_GROUPS:]:
-        title = summary.news_title(target, sum(len(group.cases) for group in rest))
+        title = summary.news_title(results, target, sum(len(group.cases) for group in rest))
         blocks = [_group(counted(len(g.cases), "case"), g) + "\n" for g in rest]
         yield Section(USEFUL, _details(f"Another {title}", blocks, 25))
     remarks = [prose(clip(remark, 1500)) for remark in summary.remarks(results, target)]
@@ -144,6 +144,8 @@ def _next_steps(results: Results) -> str:
         steps.append("Check offline: `toolcall-gate validate`")
     elif results.verdict == "inconclusive":
         steps.append("This is not held against the change. Mend the cause, then run the job again.")
+    elif results.is_checklist:
+        pass
     elif broken - excusable:
         steps.append(f"A new baseline will not excuse {listed(sorted(broken - excusable))}.")
     elif not all(target.compared for target in results.targets):

@@ -104,7 +104,7 @@ def circumstances(case: CaseResult) -> list[str]:
         notes.append(f"only at temperature {trial.temperature}")
     elif case.score:
         notes.append(f"failed {sum(t.status == 'fail' for t in scored)} of {len(scored)} trials")
-    notes += ["edited"] * case.edited
+    notes += [f"only when {case.only_when}"] * bool(case.only_when) + ["edited"] * case.edited
     return notes + [f"owner: {case.owner}"] * bool(case.owner)
 
 

@@ -28,6 +28,8 @@ def headline(results: Results) -> str:
         return "No verdict: " + (
             "the run was cut short" if results.aborted else "answers are missing"
         )
+    if results.is_checklist:
+        return _checklist_headline(results)
     if results.broken_rules:
         rule = results.broken_rules[0]
         verb = "regressed" if rule.rule in ("accuracy_drop", "max_regressions") else "failed"
@@ -50,8 +52,20 @@ def headline(results: Results) -> str:
     return f"Tool calls pass{but}: accuracy {moved}" + f" ({allowed} allowed)" * (both.drop > 0)
 
 
+def _checklist_headline(results: Results) -> str:
+    subject = "The wire contract" if results.command == "probe" else "The agent's guard"
+    if results.broken_rules:
+        rule = results.broken_rules[0]
+        return f"{subject} is broken{_on(results, rule.target)}: {rule.message}"
+    passed = sum(case.status == "pass" for target in results.targets for case in target.cases)
+    return f"{subject} holds: {counted(passed, results.command)} passed"
+
+
 def advice(results: Results) -> str:
     """May I merge?"""
+    if results.command == "probe":
+        words = {"pass": "Nothing to do", "fail": "Clients of this endpoint may break"}
+        return words.get(results.verdict, "The endpoint was not checked")
     if results.verdict == "pass" and results.cautions:
         return "Check the warning before you merge"
     if results.verdict == "pass":
@@ -79,7 +93,9 @@ def metric_rows(target: TargetResult) -> list[tuple[str, float | None, float | N
     return [row for row in rows if row[2] is not None]
 
 
-def metric_table(target: TargetResult) -> tuple[list[str], list[list[str]]]:
+def metric_table(results: Results, target: TargetResult) -> tuple[list[str], list[list[str]]]:
+    if results.is_checklist:
+        return ["Result"], [[c.id, c.status] for c in target.cases if results.command == "probe"]
     rows = metric_rows(target)
     if not target.compared:
         return ["Now"], [[label, percent(now)] for label, _, now in rows]
@@ -97,7 +113,8 @@ def remarks(results: Results, target: TargetResult) -> Iterator[str]:
     """What limits the worth of this target's verdict."""
     if target.metrics.accuracy is None:
         return
-    if not target.compared:
+    yield from target.notes
+    if not target.compared and not results.is_checklist:
         why = "the baseline has none of these cases" if target.baseline else "it has no baseline"
         yield f"{NOTHING_COMPARED} for `{target.name}`: {why}, so no regression can show."
     if target.sampling in _SAMPLING:
@@ -109,7 +126,10 @@ def remarks(results: Results, target: TargetResult) -> Iterator[str]:
     if silent and not target.inconclusive:
         yield f"{counted(len(silent), 'trial')} got no answer: {silent[0].error}."
     warnings = Counter(warning for case in target.cases for warning in case.new_warnings)
-    for warning, cases in warnings.most_common(3):
+    for way in ("streamed", "not streamed"):
+        if ids := [case.id for case in target.cases if case.only_when == way]:
+            yield f"Faults only when {way}: {listed(ids)}."
+    for warning, cases in warnings.most_common(0 if results.is_checklist else 3):
         kind = "New protocol warning" if target.compared else "Protocol warning"
         yield f"{kind} in {counted(cases, 'case')}: {warning}."
     if target.baseline:
@@ -123,9 +143,13 @@ def remarks(results: Results, target: TargetResult) -> Iterator[str]:
             yield f"Cases since the baseline: {'; '.join(parts)}."
 
 
-def news_title(target: TargetResult, number: int) -> str:
+def noun(results: Results) -> str:
+    return results.command if results.is_checklist else "case"
+
+
+def news_title(results: Results, target: TargetResult, number: int) -> str:
     verb = "fails" if number == 1 else "fail"
-    return f"{counted(number, 'case')} {'newly ' * bool(target.compared)}{verb}"
+    return f"{counted(number, noun(results))} {'newly ' * bool(target.compared)}{verb}"
 
 
 def capitalised(text: str) -> str:

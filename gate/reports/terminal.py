@@ -46,13 +46,13 @@ def render(results: Results, *, verdict: bool = True) -> Iterator[Line]:
 
 
 def _target(results: Results, target: TargetResult, *, remarks: bool) -> Iterator[Line]:
-    headers, rows = summary.metric_table(target)
-    if not rows:
+    headers, rows = summary.metric_table(results, target)
+    if target.metrics.accuracy is None:
         return
     groups = evidence.grouped([case for case in target.cases if evidence.is_news(case)])
     for group in groups[:_MOST_GROUPS]:
         first, *others = group.cases
-        title = summary.news_title(target, len(group.cases))
+        title = summary.news_title(results, target, len(group.cases))
         yield "", ""
         yield one_line(f"{title} [{group.kind}]: {clip(group.cause, 200)}"), "red"
         yield one_line(f"  {' · '.join([first.id, *evidence.circumstances(first)])}"), ""
@@ -66,7 +66,8 @@ def _target(results: Results, target: TargetResult, *, remarks: bool) -> Iterato
         yield f"\n… and {len(groups) - _MOST_GROUPS} more causes, which are in the reports", ""
     align = ("left", *["right"] * len(headers))
     names = [one_line(target.name), *headers]
-    yield "\n" + tabulate(rows, names, disable_numparse=True, colalign=align), ""
+    table = tabulate(rows, names, disable_numparse=True, colalign=align) if rows else ""
+    yield f"\n{table}".rstrip(), ""
     yield _counts(target), ""
     if target.changes:
         yield one_line(f"Changed since the baseline: {summary.changed(target)}."), ""

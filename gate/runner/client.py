@@ -27,7 +27,8 @@ class RawExchange:
     status: int = 0
     response: bytes = b""
     error: str = ""
-    folded: Json = None  # what a stream added up to
+    stream_format: str = ""  # the protocol, if the response is a stream
+    folded: Json = None
 
 
 @dataclass(slots=True)
@@ -39,9 +40,21 @@ class Ledger:
     seconds: float = 0  # of the requests that were answered
 
 
+class Budget:
+    """A hard limit on requests, retries included."""
+
+    def __init__(self, most: int | None = None, why: str = "") -> None:
+        self.most, self._why = most, why
+        self._taken = count(1)
+
+    def take(self) -> None:
+        if self.most is not None and next(self._taken) > self.most:
+            raise NoAnswer(self._why, "stop")
+
+
 class Client:
-    def __init__(self, endpoint: Endpoint) -> None:
-        self.endpoint = endpoint
+    def __init__(self, endpoint: Endpoint, budget: Budget | None = None) -> None:
+        self.endpoint, self._budget = endpoint, budget or Budget()
         self.sampling: Sampling = "ignored" if ignores_temperature(endpoint.model) else "sent"
         self.stopped = ""
         self._headers = headers_for(endpoint)
@@ -109,6 +122,7 @@ class Client:
 
     def send(self, request: Request, ledger: Ledger) -> Reply:
         """One attempt."""
+        self._budget.take()
         letter = Letter(self.endpoint, request)
         exchange = RawExchange(letter.url, json.dumps(letter.body).encode())
         ledger.exchanges.append(exchange)
@@ -124,5 +138,8 @@ class Client:
         except NoAnswer as error:
             exchange.error = str(error)
             raise
+        finally:
+            exchange.stream_format = self.endpoint.protocol * letter.streamed
+            exchange.folded = letter.folded
         ledger.seconds += time.monotonic() - started
         return reply

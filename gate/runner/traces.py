@@ -1,15 +1,26 @@
 """Keep raw exchanges within a budget, and mask them."""
 
 import threading
+from collections import defaultdict
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 from gate.chat import Json
+from gate.errors import NoAnswer
+from gate.protocols.common import OffProtocol
+from gate.protocols.failures import ErrorInBody
+from gate.protocols.wire import format_of
 from gate.results import Exchange, Trace, TrialTrace
 from gate.runner.client import RawExchange
 from gate.values import jsontext
 from gate.values.masking import Masker
 
 _MOST_IN_A_BODY = 256 * 1024
+_FRAGMENT_HOLDERS = {
+    *("choices", "delta", "content", "tool_calls", "function", "function_call", "arguments"),
+    *("refusal", "reasoning", "reasoning_content", "reasoning_details", "text", "thinking"),
+    *("partial_json", "candidates", "parts", "toolUse", "input", "reasoningContent"),
+}
 # Separate budgets, so that passes never crowd out the failures.
 _BUDGETS = {True: 8 * 2**20, False: 2 * 2**20}
 
@@ -28,6 +39,7 @@ class TraceBook:
         if self._mode == "none" or (self._mode == "failed" and not failed) or not exchanges:
             return
         for exchange in exchanges:
+            exchange.folded = exchange.folded if len(exchange.response) < _MOST_IN_A_BODY else None
             exchange.request = exchange.request[: _MOST_IN_A_BODY + 1]
             exchange.response = exchange.response[: _MOST_IN_A_BODY + 1]
         size = sum(len(exchange.request) + len(exchange.response) for exchange in exchanges)
@@ -50,11 +62,53 @@ class TraceBook:
 
         def exchange(raw: RawExchange) -> Exchange:
             url = masker.text(urlsplit(raw.url)._replace(query="").geturl())
-            response = body(raw.response)
-            return Exchange(url, body(raw.request), raw.status, response, masker.text(raw.error))
+            response = _stream(raw, masker) if raw.stream_format else body(raw.response)
+            folded, error = masker.value(_plain(raw.folded)), masker.text(raw.error)
+            folded = None if folded and _splits_a_value([folded], masker) else folded
+            return Exchange(url, body(raw.request), raw.status, response, folded, error)
 
         trials = [TrialTrace(t, case, n, list(map(exchange, raw))) for t, case, n, raw in kept]
         return Trace(left_out=self._left_out, trials=trials)
+
+
+def _stream(raw: RawExchange, masker: Masker) -> Json:
+    """A value that was split over events slips past the mask, so such a stream is left out."""
+    events: list[Json] = []
+    is_readable = True
+    try:
+        with suppress(ErrorInBody, NoAnswer):
+            events += format_of(raw.stream_format).events(raw.response)
+    except OffProtocol:
+        is_readable = False
+    whole = _plain(raw.folded)
+    if masker.value(whole) != whole or _splits_a_value(events, masker):
+        return "(the events are left out, since they hold something that is masked)"
+    if raw.stream_format == "bedrock" or not is_readable:
+        return masker.value(_plain(events))
+    return masker.value(_decoded(raw.response))
+
+
+def _splits_a_value(events: list[Json], masker: Masker) -> bool:
+    pieces: dict[str, list[str]] = defaultdict(list)
+    _gather(events, "", pieces)
+    return any(masker.text(text) != text for text in map("".join, pieces.values()))
+
+
+def _gather(value: Json, place: str, pieces: dict[str, list[str]]) -> None:
+    if isinstance(value, dict):
+        place += str([value.get(key) for key in ("index", "output_index", "contentBlockIndex")])
+        for key in value.keys() & _FRAGMENT_HOLDERS:
+            _gather(value[key], f"{place}.{key}", pieces)
+    elif isinstance(value, list):
+        for item in value:
+            _gather(item, place, pieces)
+    elif isinstance(value, str):
+        pieces[place].append(value)
+
+
+def _plain(value: Json) -> Json:
+    """A model may send NaN, which JSON that others must read cannot hold."""
+    return None if value is None else _decoded(jsontext.encode(jsontext.dumps(value)))
 
 
 def _decoded(raw: bytes) -> Json:

@@ -1,10 +1,10 @@
 """Run the trials of a suite."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 
-from gate.chat import Request
+from gate.chat import Reply, Request
 from gate.errors import NoAnswer
 from gate.grading.conversation import Conversation
 from gate.results import CaseResult, Trial
@@ -14,6 +14,7 @@ from gate.runner.traces import TraceBook
 from gate.suite.model import Case, Suite, Target
 
 NOT_RUN = "the run ended before this trial did"
+Ask = Callable[[Request, Ledger], Reply]
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,9 +29,40 @@ class Order:
 
 def plan(target: Target, case: Case, result: CaseResult) -> list[Order]:
     if not case.skip:
-        first = target.temperatures[0]
-        result.trials = [Trial(t, t == first, error=NOT_RUN) for t in target.temperatures]
+        result.trials = [
+            Trial(temperature, temperature == target.temperatures[0], stream=stream, error=NOT_RUN)
+            for stream in target.endpoint.streams
+            for temperature in target.temperatures
+        ]
     return [Order(target.name, case, result, index) for index in range(len(result.trials))]
+
+
+def play(case: Case, planned: Trial, ask: Ask, ledger: Ledger) -> Trial:
+    """One trial, from its first request to its first finding or its end."""
+    trial = Trial(planned.temperature, planned.scored, stream=planned.stream)
+    conversation = Conversation(case)
+    system = "\n\n".join(filter(None, (case.system.text, case.instruction)))
+    tools = tuple(offered.tool for offered in case.tools.values())
+    # A forced choice holds for the first reply alone, or the model could never stop calling.
+    choice = case.tool_choice
+    try:
+        while not conversation.done:
+            messages, temperature = tuple(conversation.messages), trial.temperature
+            request = Request(
+                system, messages, tools, choice, temperature, case.params, trial.stream
+            )
+            reply = ask(request, ledger)
+            choice = "none" if choice == "none" else "auto"
+            trial.usage += reply.usage
+            trial.served_model = reply.model or trial.served_model
+            trial.warnings += [w for w in reply.warnings if w not in trial.warnings]
+            conversation.take(reply)
+        trial.status = "fail" if conversation.findings else "pass"
+    except NoAnswer as error:
+        trial.error = str(error)
+    conversation.record(trial)
+    trial.latency_ms, trial.requests = round(ledger.seconds * 1000), len(ledger.exchanges)
+    return trial
 
 
 class Runner:
@@ -57,28 +89,8 @@ class Runner:
             client.release()
 
     def _run(self, order: Order) -> None:
-        case, planned = order.case, order.result.trials[order.index]
-        trial = Trial(planned.temperature, planned.scored)
-        ledger, conversation = Ledger(case.id), Conversation(case)
-        system = "\n\n".join(filter(None, (case.system.text, case.instruction)))
-        tools = tuple(offered.tool for offered in case.tools.values())
-        # A forced choice holds for the first reply alone, or the model could never stop calling.
-        choice = case.tool_choice
-        try:
-            while not conversation.done:
-                messages = tuple(conversation.messages)
-                request = Request(system, messages, tools, choice, trial.temperature, case.params)
-                reply = self.clients[order.target].ask(request, ledger)
-                choice = "none" if choice == "none" else "auto"
-                trial.usage += reply.usage
-                trial.served_model = reply.model or trial.served_model
-                trial.warnings += [w for w in reply.warnings if w not in trial.warnings]
-                conversation.take(reply)
-            trial.status = "fail" if conversation.findings else "pass"
-        except NoAnswer as error:
-            trial.error = str(error)
-        conversation.record(trial)
-        trial.latency_ms, trial.requests = round(ledger.seconds * 1000), len(ledger.exchanges)
+        case, ledger = order.case, Ledger(order.case.id)
+        trial = play(case, order.result.trials[order.index], self.clients[order.target].ask, ledger)
         if not self.interrupted:
             order.result.trials[order.index] = trial
             failed = trial.status != "pass"

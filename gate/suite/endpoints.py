@@ -15,7 +15,7 @@ from gate.suite.document import Spot
 from gate.suite.model import Endpoint
 from gate.suite.spec import EndpointSpec
 from gate.suite.variables import expand_environment
-from gate.suite.vendors import PROTOCOLS, VENDORS, Vendor
+from gate.suite.vendors import PROTOCOLS, VENDORS, Vendor, azure_address
 
 E = TypeVar("E", bound=EndpointSpec)
 
@@ -84,16 +84,14 @@ class EndpointReader:
         sound: bool,
         live: bool,
     ) -> Endpoint:
-        protocol = spec.protocol or "openai-chat"
-        if protocol not in PROTOCOLS:
-            message = f"unknown protocol `{protocol}`"
-            self.loading.error(spot.at("protocol"), message, did_you_mean(protocol, PROTOCOLS))
-            protocol, sound = "openai-chat", False
-        own = VENDORS[PROTOCOLS[protocol]]
-        base_url = (spec.base_url or own.base_url).strip()
-        self._check_address(base_url, spot.at("base_url"))
-        at_home = base_url.rstrip("/") == own.base_url
-        vendor = own if at_home else Vendor()
+        for key, known in (("provider", VENDORS), ("protocol", PROTOCOLS)):
+            if (word := getattr(spec, key)) and word not in known:
+                self.loading.error(
+                    spot.at(key), f"unknown {key} `{word}`", did_you_mean(word, known)
+                )
+                spec, sound = spec.model_copy(update={key: None}), False
+        protocol = spec.protocol or VENDORS[spec.provider or "openai"].protocol
+        vendor, base_url, usual_variable = self._place(spec, protocol, spot)
         if not spec.model and sound:
             self.loading.error(
                 spot, f"target `{name}` has no model", "set `model`, or pass --model"
@@ -101,7 +99,7 @@ class EndpointReader:
         check_params(spec.params, spot.at("params"), self.loading)
         self._check_headers(spec.headers, spot.at("headers"))
         given = self._given_key(base_url, spot) if live else ""
-        variable = "" if given else spec.api_key_env or vendor.key_variable
+        variable = "" if given else spec.api_key_env or usual_variable
         return Endpoint(
             protocol=protocol,
             vendor=vendor,
@@ -114,11 +112,33 @@ class EndpointReader:
             max_tokens=spec.max_tokens,
             timeout=spec.timeout,
             retries=spec.retries,
+            streams=(False, True) if spec.stream == "both" else (spec.stream,),
         )
 
-    def _check_address(self, address: str, spot: Spot) -> None:
+    def _place(self, spec: EndpointSpec, protocol: str, spot: Spot) -> tuple[Vendor, str, str]:
+        """The vendor, the address, and the variable whose key may go there unasked."""
+        named = VENDORS[spec.provider or PROTOCOLS[protocol]]
+        address = (spec.base_url or named.address(protocol)).strip()
+        if not address:
+            advice = "give the resource's address, as in https://NAME.openai.azure.com"
+            self.loading.error(spot, f"`provider: {spec.provider}` needs a `base_url`", advice)
+        if not address or not self._is_address(address, spot.at("base_url")):
+            return named, address, ""
+        owners = (vendor for vendor in VENDORS.values() if vendor.owns(address))
+        vendor = named if spec.provider else next(owners, Vendor())
+        if vendor is VENDORS["azure"] and protocol.startswith("openai"):
+            address = azure_address(address, spec.model or "", spec.api_version, protocol)
+        elif spec.api_version:
+            message = "`api_version` is only for Azure"
+            self.loading.error(
+                spot.at("api_version"), message, "add `provider: azure`, or remove it"
+            )
+        at_home = named.owns(address) or not named.base_url
+        return vendor, address, named.key_variable * at_home
+
+    def _is_address(self, address: str, spot: Spot) -> bool:
         if "${" in address:
-            return  # already reported as an unset variable
+            return False  # already reported as an unset variable
         try:
             url = urlsplit(address)
             if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
@@ -128,9 +148,10 @@ class EndpointReader:
         except ValueError:
             advice = "write it as in http://127.0.0.1:8080/v1"
             self.loading.error(spot, "the target's address is not an http or https URL", advice)
-            return
+            return False
         self.secrets |= {value for key, value in parse_qsl(url.query) if _SECRET_NAME.search(key)}
         self.secrets.add(url.password or url.username or "")
+        return True
 
     def _check_headers(self, headers: dict[str, str], spot: Spot) -> None:
         for name, value in headers.items():

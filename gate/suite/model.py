@@ -103,6 +103,7 @@ class Endpoint:
     max_tokens: int | None = None
     timeout: float = 120
     retries: int = 4
+    streams: tuple[bool, ...] = (False,)  # a case runs once for each
 
 
 @dataclass(frozen=True, slots=True)

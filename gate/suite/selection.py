@@ -1,6 +1,6 @@
 """Apply the filters. One that selects nothing is an error, or a typo would pass as green."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
@@ -9,8 +9,14 @@ from gate.options import Options
 from gate.suite.model import Case, Target
 
 
-def matches(name: str, pattern: str) -> bool:
-    return name == pattern or fnmatchcase(name, pattern)
+def chosen_names(flag: str, patterns: tuple[str, ...], known: Collection[str]) -> list[str]:
+    """Those that match a pattern, or all of them if there is no pattern."""
+    found = {p: {name for name in known if name == p or fnmatchcase(name, p)} for p in patterns}
+    if idle := [pattern for pattern, names in found.items() if not names]:
+        raise InvalidInput(
+            *(Problem(f"{flag} {p} matches no case", did_you_mean(p, known)) for p in idle)
+        )
+    return [name for name in known if not found or any(name in names for names in found.values())]
 
 
 def select(targets: list[Target], options: Options) -> tuple[Target, ...]:
@@ -22,13 +28,10 @@ def select(targets: list[Target], options: Options) -> tuple[Target, ...]:
     for flag, patterns, names_of in filters:
         if patterns:
             known = {name for target in targets for case in target.cases for name in names_of(case)}
-            chosen = {pattern: [n for n in known if matches(n, pattern)] for pattern in patterns}
-            wanted.append((names_of, {name for names in chosen.values() for name in names}))
-            problems += [
-                Problem(f"{flag} {pattern} matches no case", did_you_mean(pattern, known))
-                for pattern, names in chosen.items()
-                if not names
-            ]
+            try:
+                wanted.append((names_of, set(chosen_names(flag, patterns, known))))
+            except InvalidInput as error:
+                problems += error.problems
     if problems:
         raise InvalidInput(*problems)
 

@@ -154,11 +154,13 @@ class DatasetSpec(CaseDefaults):
 
 
 class EndpointSpec(Spec):
+    provider: str | None = None
     protocol: str | None = None
     base_url: str | None = None
     model: Text | None = None
     api_key_env: str | None = None
-    stream: Literal[False] = False
+    api_version: str | None = None
+    stream: bool | Literal["both"] = False
     timeout: Positive = 120
     retries: Annotated[int, Field(ge=0, le=20)] = 4
     headers: dict[str, Text] = {}

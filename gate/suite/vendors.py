@@ -1,7 +1,9 @@
 """What we know of vendors and models, as data."""
 
+import os
 import re
 from dataclasses import dataclass
+from urllib.parse import quote, urlsplit
 
 
 @dataclass(frozen=True, slots=True)
@@ -9,17 +11,73 @@ class Vendor:
     base_url: str = ""
     key_variable: str = ""
     protocol: str = "openai-chat"
+    openai_path: str = ""  # where it also speaks OpenAI's protocols
+    hosts: str = ""  # a pattern, if it has more than one
+    key_header: str = ""  # if the key is not a bearer token
     token_limit_field: str = "max_tokens"  # on Chat Completions, where vendors differ
+    stream_options: bool = True
+    call_id: str = r"[A-Za-z0-9_-]{1,40}"
+    drops: tuple[str, ...] = ()  # schema keywords that never reach the model
+
+    def address(self, protocol: str) -> str:
+        region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
+        other = self.openai_path * protocol.startswith("openai")
+        return self.base_url.replace("REGION", region or "us-east-1") + other
+
+    def owns(self, address: str) -> bool:
+        usual = re.escape(self.base_url.split("/")[2]) if self.base_url else "(?!)"
+        return bool(re.match(rf"(?i)https?://({self.hosts or usual})(:443)?(/|$)", address))
 
 
+_NEW_LIMIT = "max_completion_tokens"
 VENDORS = {
-    "openai": Vendor(
-        "https://api.openai.com/v1", "OPENAI_API_KEY", token_limit_field="max_completion_tokens"
+    "openai": Vendor("https://api.openai.com/v1", "OPENAI_API_KEY", token_limit_field=_NEW_LIMIT),
+    "azure": Vendor(
+        key_variable="AZURE_OPENAI_API_KEY",
+        hosts=r"[\w-]+\.(openai|cognitiveservices|services\.ai)\.azure\.com",
+        key_header="api-key",
+        token_limit_field=_NEW_LIMIT,
     ),
+    "anthropic": Vendor("https://api.anthropic.com/v1", "ANTHROPIC_API_KEY", "anthropic"),
+    "gemini": Vendor(
+        "https://generativelanguage.googleapis.com/v1beta", "GEMINI_API_KEY", "gemini", "/openai"
+    ),
+    "bedrock": Vendor(
+        "https://bedrock-runtime.REGION.amazonaws.com",
+        "AWS_BEARER_TOKEN_BEDROCK",
+        "bedrock",
+        "/openai/v1",
+        hosts=r"bedrock-runtime\.[a-z]{2}(-[a-z]+)+-\d\.amazonaws\.com",
+    ),
+    "groq": Vendor("https://api.groq.com/openai/v1", "GROQ_API_KEY", token_limit_field=_NEW_LIMIT),
+    "mistral": Vendor(
+        "https://api.mistral.ai/v1",
+        "MISTRAL_API_KEY",
+        stream_options=False,
+        call_id="[A-Za-z0-9]{9}",
+    ),
+    "deepseek": Vendor("https://api.deepseek.com", "DEEPSEEK_API_KEY"),
+    "openrouter": Vendor("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
+    "ollama": Vendor(
+        "http://127.0.0.1:11434/v1",
+        drops=(
+            *("$ref", "oneOf", "allOf", "const", "format", "pattern", "default"),
+            *("minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems"),
+        ),
+    ),
+    "vllm": Vendor("http://127.0.0.1:8000/v1"),
+    "llamacpp": Vendor("http://127.0.0.1:8080/v1"),
+    "litellm": Vendor("http://127.0.0.1:4000/v1"),
 }
 
 # Each protocol's own vendor, which a target with no `base_url` uses.
-PROTOCOLS = {"openai-chat": "openai"}
+PROTOCOLS = {
+    "openai-chat": "openai",
+    "openai-responses": "openai",
+    "anthropic": "anthropic",
+    "gemini": "gemini",
+    "bedrock": "bedrock",
+}
 
 # These answer 200 whatever the temperature, so only a table can tell.
 _IGNORE_TEMPERATURE = re.compile(r"gemini-3\.(5-flash-lite|[678]-flash)|deepseek-reasoner")
@@ -27,3 +85,14 @@ _IGNORE_TEMPERATURE = re.compile(r"gemini-3\.(5-flash-lite|[678]-flash)|deepseek
 
 def ignores_temperature(model: str) -> bool:
     return bool(_IGNORE_TEMPERATURE.search(model.lower()))
+
+
+def azure_address(address: str, model: str, api_version: str | None, protocol: str) -> str:
+    """From a resource's bare address: the v1 API, or with `api_version` the older one."""
+    url = urlsplit(address)
+    path = url.path.rstrip("/")
+    if "/openai/" not in path:
+        older = f"/deployments/{quote(model, '')}" * (protocol == "openai-chat")
+        path = path.removesuffix("/openai") + "/openai" + (older if api_version else "/v1")
+    query = "&".join(filter(None, (url.query, api_version and f"api-version={quote(api_version)}")))
+    return url._replace(path=path, query=query).geturl()

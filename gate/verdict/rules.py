@@ -21,7 +21,10 @@ def decide(results: Results) -> None:
     results.broken_rules = []
     for target in results.targets:
         _score(target)
-        checks = [*_outright(target), *_by_accuracy(target, results.rules)]
+        if results.is_checklist:
+            checks = [_all_must_pass(target, results.command)]
+        else:
+            checks = [*_outright(target), *_by_accuracy(target, results.rules)]
         target.rules_in_force = list(dict.fromkeys(rule for rule, _, _ in checks))
         results.broken_rules += [
             BrokenRule(rule, target.name, message, [case.id for case in cases])
@@ -60,6 +63,12 @@ def _score(target: TargetResult) -> None:
     target.setup.served_models = sorted({t.served_model for t in target.trials()} - {""})
     target.changes = changes_since(target.baseline, target) if target.baseline else []
     target.removed = sorted(known.keys() - {c.id for c in target.cases} - {*target.not_selected})
+
+
+def _all_must_pass(target: TargetResult, noun: str) -> Check:
+    failed = [case for case in target.cases if case.status == "fail"]
+    ran = counted(sum(not case.skip for case in target.cases), noun)
+    return noun, f"{len(failed):,} of {ran} failed" * bool(failed), failed
 
 
 def _outright(target: TargetResult) -> Iterator[Check]:

@@ -14,12 +14,19 @@ def score_case(case: CaseResult) -> None:
     score = case.exact_score
     case.status, case.score = "pass" if score == 1 else "fail", float(score)
     answered = [trial for trial in case.trials if trial.answered]
-    if len({trial.signature for trial in answered if trial.scored}) > 1:
+    if _disagree([trial for trial in answered if trial.scored]):
         case.stability = "unstable"
-    elif len({trial.signature for trial in answered}) > 1:
-        case.stability = "temperature_sensitive"
     else:
-        case.stability = "stable"
+        case.stability = "temperature_sensitive" if _disagree(answered) else "stable"
+    failing = {trial.stream for trial in answered if trial.findings}
+    case.only_when = None
+    if len(failing) == 1 and len({trial.stream for trial in answered}) == 2:
+        case.only_when = "streamed" if True in failing else "not streamed"
+
+
+def _disagree(trials: list[Trial]) -> bool:
+    """Within one way of asking. A gap between streamed and plain is reported as that."""
+    return len({(t.stream, t.signature) for t in trials}) > len({t.stream for t in trials})
 
 
 def summary_of(case: CaseResult) -> BaselineCase:

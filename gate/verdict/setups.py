@@ -33,7 +33,7 @@ def setup_of(target: Target) -> Setup:
     endpoint = target.endpoint
     limit = {"max_tokens": endpoint.max_tokens} if endpoint.max_tokens else {}
     setup = Setup(endpoint.protocol, endpoint.model, [], limit | endpoint.params)
-    setup.temperatures = list(target.temperatures)
+    setup.temperatures, setup.streams = list(target.temperatures), list(endpoint.streams)
     systems = {system_piece(case): case.system.text for case in target.cases}
     setup.system = {piece: systems[piece].split("\n") for piece in sorted(systems)}
     toolboxes = (target.tools, *(case.tools for case in target.cases))
@@ -59,6 +59,8 @@ def changes_since(baseline: BaselineTarget, target: TargetResult) -> list[Change
         changes.append(Change("served_model", f"the served model version, `{was}` → `{is_now}`"))
     if old.temperatures and old.temperatures != new.temperatures:
         changes.append(Change("temperatures", "the temperatures"))
+    if old.streams != new.streams:
+        changes.append(Change("stream", "the `stream` setting"))
     if baseline.sampling != target.sampling and new.served_models:
         summary = f"`temperature` was {baseline.sampling} and is now {target.sampling}"
         changes.append(Change("sampling", summary))

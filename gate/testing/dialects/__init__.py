@@ -10,6 +10,10 @@ from gate.testing.turns import Received, Turn
 
 _PATHS = {
     "openai_chat": r"/chat/completions$",
+    "openai_responses": r"/responses$",
+    "anthropic": r"/messages$",
+    "gemini": r":(streamG|g)enerateContent$",
+    "bedrock": r"/converse(-stream)?$",
 }
 
 

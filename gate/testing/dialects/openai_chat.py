@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from gate.chat import Call, JsonObject, Message
-from gate.testing.dialects.parts import SSE, event, flat_text, fragments, tokens
+from gate.testing.dialects.parts import SSE, event, flat_text, fragments, model_of, tokens
 from gate.testing.turns import Received, Turn
 
 STREAM_TYPE = SSE
@@ -37,7 +37,7 @@ def encode(turn: Turn, received: Received) -> JsonObject:
         "id": "chatcmpl-scripted",
         "object": "chat.completion",
         "created": 1,
-        "model": received.body.get("model", "scripted"),
+        "model": model_of(received.body),
         "choices": [{"index": 0, "message": message, "finish_reason": finish}],
         "usage": {
             "prompt_tokens": asked,

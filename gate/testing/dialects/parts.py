@@ -2,7 +2,7 @@
 
 import json
 
-from gate.chat import Json
+from gate.chat import Call, Json, JsonObject, Message
 from gate.testing.turns import Received, Turn
 
 SSE = "text/event-stream"
@@ -15,6 +15,28 @@ def event(data: Json, name: str = "") -> bytes:
 def fragments(text: str) -> list[str]:
     """Short pieces, so that a client has to join them."""
     return [text[start : start + 7] for start in range(0, len(text), 7)]
+
+
+def typed_event(name: str, **fields: Json) -> bytes:
+    return event({"type": name, **fields}, name)
+
+
+def as_object(call: Call) -> Json:
+    """Where arguments are an object, a script's broken JSON can only go as a string."""
+    try:
+        return json.loads(call.arguments)
+    except ValueError:
+        return call.arguments
+
+
+def from_blocks(role: str, text: str, calls: list[Call], results: list[Message]) -> list[Message]:
+    if role != "user":
+        return [Message("assistant", text, tuple(calls))]
+    return results + [Message("user", text)] * bool(text or not results)
+
+
+def model_of(body: JsonObject) -> str:
+    return str(body.get("model", "scripted"))
 
 
 def flat_text(content: Json) -> str:

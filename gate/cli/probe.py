@@ -1,0 +1,24 @@
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from gate.cli.flags import ENDPOINT, ReportingCommand, flags
+from gate.cli.output import show_outcome
+from gate.options import Options
+
+if TYPE_CHECKING:
+    from gate.pipeline import Outcome
+
+
+@click.command("probe", cls=ReportingCommand)
+@flags(*ENDPOINT, "case", "concurrency", "out")
+def command(**given: Any) -> int:
+    """Check an endpoint's wire contract, in at most 12 requests. Needs no dataset."""
+    options = Options(**given)
+    return show_outcome(work(options), options)
+
+
+def work(options: Options) -> "Outcome":
+    from gate import pipeline, probing
+
+    return pipeline.reported("probe", options, lambda: probing.probe(options, lambda *_: None))

@@ -1,0 +1,54 @@
+"""Run the probes on each target."""
+
+from functools import partial
+
+from gate.options import DEFAULT_CONCURRENCY, Options
+from gate.pipeline import INTERRUPTED, Outcome
+from gate.reports.privacy import masked
+from gate.results import CaseResult, Results, Setup, TargetResult, Trial
+from gate.runner.client import Ledger
+from gate.runner.pool import Progress, run_jobs
+from gate.runner.probes import PROBES, Prober
+from gate.runner.traces import TraceBook
+from gate.runner.trials import NOT_RUN
+from gate.suite.config import Config
+from gate.suite.selection import chosen_names
+from gate.verdict.rules import decide
+
+
+def probe(options: Options, progress: Progress) -> Outcome:
+    config = Config(options)
+    entries = [entry for entry in config.targets(live=True) if entry.chosen]
+    config.raise_problems()
+    names = chosen_names("--case", options.case, PROBES)
+    results, traces = (
+        Results(command="probe", flags=options.repeatable()),
+        TraceBook(config.spec.trace),
+    )
+    jobs = []
+    for entry in entries:
+        cases = [
+            CaseResult(name, description=PROBES[name], trials=[Trial(0, True, error=NOT_RUN)])
+            for name in names
+        ]
+        setup = Setup(entry.endpoint.protocol, entry.endpoint.model)
+        results.targets.append(TargetResult(entry.name, cases=cases, setup=setup))
+        jobs.append(partial(_probe, Prober(entry.endpoint), results.targets[-1], traces))
+    try:
+        run_jobs(jobs, options.concurrency or DEFAULT_CONCURRENCY, progress, lambda: None)
+    except KeyboardInterrupt:
+        results.aborted = INTERRUPTED
+    decide(results)
+    masker = config.masker()
+    return Outcome(masked(results, masker), traces.masked(masker))
+
+
+def _probe(prober: Prober, target: TargetResult, traces: TraceBook) -> None:
+    for case in target.cases:
+        ledger = Ledger(case.id)
+        case.trials = [trial := prober.run(case.id, ledger)]
+        traces.add(target.name, case.id, 1, ledger.exchanges, failed=trial.status != "pass")
+    prober.client.release()
+    target.sampling, target.stopped = prober.client.sampling, prober.client.stopped
+    if not prober.can_force:
+        target.notes.append("The model refuses a forced call, so the probes asked without forcing.")
