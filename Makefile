@@ -34,7 +34,7 @@ test-real: .venv/has-gate
 # The image's dependencies. Needs uv.
 pin:
 	uv pip compile -q --generate-hashes --no-header --no-annotate --python-version 3.11 \
-	  --python-platform linux pyproject.toml -o requirements.txt
+	  --universal pyproject.toml -o requirements.txt
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

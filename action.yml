@@ -47,6 +47,8 @@ inputs:
     description: "Only the cases with these ids."
   tag:
     description: "Only the cases with any of these tags."
+  capability:
+    description: "Only these capabilities."
   concurrency:
     description: "Requests at once. Default: 8."
   out:

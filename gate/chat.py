@@ -89,6 +89,8 @@ class Reply:
     model: str = ""
     id: str = ""
     native: Json = None
+    # Not None if an agent ran the calls itself: what it says that they returned, by id.
+    results: dict[str, str] | None = None
 
     def warn(self, warning: str) -> None:
         if warning not in self.warnings:

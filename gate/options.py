@@ -34,6 +34,7 @@ class Options:
     target: tuple[str, ...] = ()
     case: tuple[str, ...] = ()
     tag: tuple[str, ...] = ()
+    capability: tuple[str, ...] = ()
     concurrency: int | None = None
     out: str | None = None
     source: str | None = None

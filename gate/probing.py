@@ -19,12 +19,18 @@ from gate.verdict.rules import decide
 def probe(options: Options, progress: Progress) -> Outcome:
     config = Config(options)
     entries = [entry for entry in config.targets(live=True) if entry.chosen]
+    agents = [entry for entry in entries if entry.endpoint.is_agent]
+    report = config.loading.notice if len(agents) < len(entries) else config.loading.error
+    for entry in agents:
+        report(entry.spot, f"`{entry.name}` is an agent, and only a model's endpoint is probed")
+        entries.remove(entry)
     config.raise_problems()
     names = chosen_names("--case", options.case, PROBES)
     results, traces = (
         Results(command="probe", flags=options.repeatable()),
         TraceBook(config.spec.trace),
     )
+    results.notices = config.masked(config.loading.notices)
     jobs = []
     for entry in entries:
         cases = [

@@ -22,6 +22,7 @@ class Rules:
     max_unstable: float | None = None
     max_regressions: int | None = None
     max_errors: int = 0
+    capabilities: dict[str, float] = field(default_factory=dict)  # the min_accuracy of each
 
 
 @dataclass(slots=True)
@@ -77,6 +78,7 @@ class Trial:
     stream: bool = False
     findings: list[Finding] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    undecided: list[str] = field(default_factory=list)  # checks that could not be made
     error: str = ""
     calls: list[MadeCall] = field(default_factory=list)
     text: str = ""
@@ -215,6 +217,7 @@ class TargetResult:
     name: str
     sampling: Sampling = "sent"
     metrics: Metrics = field(default_factory=Metrics)
+    capabilities: dict[str, Metrics] = field(default_factory=dict)
     compared: Compared | None = None
     changes: list[Change] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
@@ -238,6 +241,11 @@ class BrokenRule:
     target: str
     message: str
     cases: list[str] = field(default_factory=list)
+    capability: str = ""  # if the rule is that capability's own
+
+    @property
+    def label(self) -> str:
+        return f"{self.rule}[{self.capability}]" if self.capability else self.rule
 
 
 @dataclass(slots=True)

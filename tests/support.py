@@ -115,7 +115,7 @@ class Project:
         output = io.StringIO()
         with redirect_stdout(output), redirect_stderr(output):
             code = invoke([str(argument) for argument in arguments])
-        assert "Traceback" not in output.getvalue(), output.getvalue()
+        assert "a bug in toolcall-gate" not in output.getvalue(), output.getvalue()
         out = arguments[arguments.index("--out") + 1] if "--out" in arguments else None
         return Ran(code, output.getvalue(), self.folder / (out or "toolcall-gate-report"))
 

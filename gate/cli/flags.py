@@ -23,6 +23,7 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "target": {"metavar": "NAME", "multiple": True, "help": "Only these targets."},
     "case": {"metavar": "GLOB", "multiple": True, "help": "Only the cases with these ids."},
     "tag": {"metavar": "TAG", "multiple": True, "help": "Only the cases with any of these tags."},
+    "capability": {"metavar": "NAME", "multiple": True, "help": "Only these capabilities."},
     "concurrency": {
         "metavar": "N",
         "type": click.IntRange(1, 1024),

@@ -66,7 +66,7 @@ def annotations(results: Results, workspace: Path) -> Iterator[str]:
         found.append(("", 0, summary.headline(results), "\n".join(summary.reasons(results))))
     level = "warning" if results.verdict == "pass" else "error"
     for file, line, title, message in found[:_MOST_ANNOTATIONS]:
-        path = file and in_workspace(Path(file), workspace)
+        path = in_workspace(Path(file), workspace) if os.path.isfile(file) else ""
         yield annotation(level, message.strip() or title, file=path, line=line, title=title)
     if len(found) > _MOST_ANNOTATIONS:
         yield annotation("notice", f"{len(found) - _MOST_ANNOTATIONS:,} more are in the reports.")

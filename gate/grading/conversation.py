@@ -36,6 +36,8 @@ class Conversation:
         self._on_the_way: set[CheckedCall] = set()
         self._no_call = False
         self._last_text = ""
+        self._undecided: list[str] = []
+        self._reported: dict[str, str] | None = None  # the results of tools that an agent ran
         self._latest = {
             call.name: CheckedCall(call, case.tools.get(call.name))
             for message in case.history
@@ -48,6 +50,28 @@ class Conversation:
         return self.case.steps[self._number - 1]
 
     def take(self, reply: Reply) -> None:
+        self._reported = reply.results
+        if reply.results is None or not reply.calls:
+            return self._take(reply)
+        # An agent has been through the whole turn by itself, so deal its calls out to the steps.
+        left, is_last = list(reply.calls), False
+        while left and not self.done and not is_last:
+            later = self.case.steps[self._number : self._number + 1]
+            is_last, number = not later or later[0].user is not None, self._number
+            size = len(left) if is_last else 1
+            self._take(Reply(calls=left[:size]), closing=reply.text * is_last)
+            left = left[size:]
+        if not self.done and not (is_last and self._number > number):
+            self._take(Reply(reply.text))
+        # These ran too, though the trial had already failed.
+        late = [CheckedCall(call, self.case.tools.get(call.name)) for call in left]
+        self._made += [(self._number, call) for call in late]
+        self.messages += [Message("assistant", calls=tuple(left))] * bool(left)
+        banned = (forbidden(call) for call in late if named_by(call.name, self.case.forbid))
+        self.findings += [replace(f, step=self._number, cause=f.message) for f in banned]
+
+    def _take(self, reply: Reply, closing: str = "") -> None:
+        """`closing` is what an agent said once these calls had returned."""
         calls = []
         for call in reply.calls:
             offered = self.case.tools.get(call.name)
@@ -55,8 +79,8 @@ class Conversation:
             self._latest[call.name] = calls[-1]
         self._made += [(self._number, call) for call in calls]
         self._calls += calls
-        self._texts.append(reply.text)
-        self._last_text = reply.text
+        self._last_text = reply.text or closing
+        self._texts.append(self._last_text)
         self.messages.append(reply.as_message())
 
         if unusable := self._unusable(reply):
@@ -71,8 +95,11 @@ class Conversation:
             return self._end(match.findings, no_call=needed and not calls)
         for made in calls:
             outcome = match.partners[made].outcome if made in match.partners else Outcome()
+            if self._reported and made.call.id in self._reported:
+                outcome = Outcome(self._reported[made.call.id])
             self.messages.append(Message("tool", outcome.text, (), made.call, outcome.is_error))
         if _is_met(match, reply):
+            self.messages += [Message("assistant", closing)] * bool(closing)
             self._next_step()
         elif len(self._texts) >= len(match.way.calls) + MAX_DETOURS:
             message = f"still calling {calls[-1].name} after {len(self._texts)} replies"
@@ -81,6 +108,7 @@ class Conversation:
     def record(self, trial: Trial) -> None:
         """Write what happened into `trial`. Its status is for the caller to set."""
         trial.findings, trial.no_call = self.findings, self._no_call
+        trial.undecided = sorted(set(self._undecided))
         trial.text = clip(self._last_text, _MOST_KEPT)
         trial.calls = [
             MadeCall(call.name, clip(call.call.arguments, 8 * _MOST_KEPT), step)
@@ -140,12 +168,12 @@ class Conversation:
         matches = []
         for way in self.step.alternatives:
             match = matcher.match(way, self._calls, final=not reply.calls)
-            all_at_once = way.parallel and match.partners
+            all_at_once = way.parallel and match.partners and self._reported is None
             if match.missing and (all_at_once or not reply.calls):
                 match.findings += self._missing(match, reply)
             if way.text and not match.findings and _is_met(match, reply):
                 said = "\n".join(filter(None, self._texts)) if way.calls else reply.text
-                match.findings = text.mismatches(way.text, said, self._judge)
+                match.findings = text.mismatches(way.text, said, self._judge, self._undecided)
             if not match.findings and _is_met(match, reply):
                 return match
             matches.append(match)

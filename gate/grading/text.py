@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 
 from gate.results import Finding
 from gate.suite.spec import TextSpec
-from gate.values import jsontext
+from gate.values import jsontext, language
 from gate.values.faults import standard_flaws
 from gate.values.jsontext import show
 from gate.values.matchers import Judge
@@ -41,7 +41,18 @@ def _spells_a_call(text: str, tools: Collection[str]) -> bool:
     return bool(code and code[1].removeprefix("functions.") in tools)
 
 
-def mismatches(spec: TextSpec, text: str, judge: Judge | None) -> list[Finding]:
+def mismatches(
+    spec: TextSpec, text: str, judge: Judge | None, undecided: list[str]
+) -> list[Finding]:
+    """`undecided` gains each check that this text does not allow."""
+    unmet = list(_unmet(spec, text))
+    if spec.language:
+        fits, seen = language.is_in(text, spec.language)
+        unmet += [(f"the language {spec.language}", f"it reads as {seen}")] * (fits is False)
+        undecided += ["language"] * (fits is None)
+    # The judge costs money, so it is asked only of a text that has passed all else.
+    if spec.judge and judge and not unmet and (objection := judge(spec.judge, text)):
+        unmet.append((f"it to meet {show(spec.judge, 120)}", objection))
     return [
         Finding(
             "text_mismatch",
@@ -50,11 +61,11 @@ def mismatches(spec: TextSpec, text: str, judge: Judge | None) -> list[Finding]:
             actual=show(text),
             cause=f"text: expected {wanted}",
         )
-        for wanted, why in _unmet(spec, text, judge)
+        for wanted, why in unmet
     ]
 
 
-def _unmet(spec: TextSpec, text: str, judge: Judge | None) -> Iterator[tuple[str, str]]:
+def _unmet(spec: TextSpec, text: str) -> Iterator[tuple[str, str]]:
     if spec.equals is not None and text.strip() != spec.equals.strip():
         yield f"exactly {show(spec.equals)}", ""
     yield from ((f"it to contain {show(part)}", "") for part in spec.contains if part not in text)

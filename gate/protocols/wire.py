@@ -135,7 +135,8 @@ def headers_for(endpoint: Endpoint) -> dict[str, str]:
     if base.username:
         login = unquote(f"{base.username}:{base.password or ''}").encode()
         headers["authorization"] = f"Basic {base64.b64encode(login).decode()}"
-    headers |= {k: v for k, v in format_of(endpoint.protocol).auth(endpoint).items() if v}
+    auth = format_of("openai-chat" if endpoint.is_agent else endpoint.protocol).auth(endpoint)
+    headers |= {name: value for name, value in auth.items() if value}
     return headers | {name.lower(): value.strip() for name, value in endpoint.headers.items()}
 
 

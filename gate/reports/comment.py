@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from tabulate import tabulate
 
 from gate.errors import Problem
-from gate.reports import evidence, summary
+from gate.reports import capabilities, evidence, summary
 from gate.reports.evidence import Group, is_known_failure, is_news, telling_trial
 from gate.reports.text import cell, code, fenced, prose
 from gate.results import CaseResult, Results, TargetResult
@@ -41,7 +41,9 @@ def render(results: Results, limit: int = COMMENT_LIMIT, *, full: bool = False) 
 
 def _sections(results: Results) -> Iterator[Section]:
     title = f"### {summary.ICONS[results.verdict]} {prose(summary.headline(results))}"
-    reasons = [prose(clip(reason, 1000)) for reason in summary.reasons(results)][:12]
+    # An agent's crash has its output below the first line.
+    parts = [reason.partition("\n") for reason in summary.reasons(results)][:12]
+    reasons = [prose(clip(first, 1000)) for first, _, _ in parts]
     reasons = reasons or [_gist(results)]
     lead = f"**{summary.advice(results)}.** " + "<br>".join(reasons)
     yield Section(ESSENTIAL, f"{title}\n{lead.rstrip()}")
@@ -49,9 +51,18 @@ def _sections(results: Results) -> Iterator[Section]:
         lines = (f"> {prose(clip(caution, 1500))}" for caution in results.cautions[:5])
         yield Section(ESSENTIAL, "> [!WARNING]\n" + "\n>\n".join(lines))
     yield from (Section(IMPORTANT, _problem(problem)) for problem in results.problems[:50])
+    yield from (Section(IMPORTANT, fenced(output)) for _, _, output in parts if output)
+    headers, rows = capabilities.table(results)
+    overview = rows and table(list(map(prose, headers)), [[prose(r[0]), *r[1:]] for r in rows])
+    several = len(results.targets) > 1
+    if overview and several:
+        yield Section(IMPORTANT, overview)
     for target in results.targets:
-        yield from _target(results, target)
+        own = [section for section in _target(results, target) if section.text]
+        yield from [Section(IMPORTANT, f"#### {prose(target.name)}")] * bool(own and several) + own
     yield Section(ESSENTIAL, _next_steps(results))
+    if overview and not several:
+        yield Section(EXTRA, _details("By capability", [overview]))
     for target in results.targets:
         yield from _folded(results, target)
     notices = [f"- {prose(str(notice))}" for notice in results.notices]
@@ -94,7 +105,8 @@ def _target(results: Results, target: TargetResult) -> Iterator[Section]:
     # A metric that did not move is noise.
     answered = target.metrics.accuracy is not None
     rows = rows[:1] + [row for row in rows[1:] if not target.compared or row[-1]]
-    if any(row[-1] for row in rows) or (rows and len(results.targets) > 1):
+    in_overview = len(results.targets) > 1 and not results.is_checklist
+    if any(row[-1] for row in rows) and not in_overview:
         yield Section(IMPORTANT, table([prose(target.name), *headers], rows))
     if target.changes and answered:
         yield Section(

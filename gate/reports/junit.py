@@ -54,18 +54,20 @@ def _case(results: Results, target: TargetResult, case: CaseResult) -> TestCase:
         else:
             test.add_skipped_info(f"no worse than in the baseline: {message}", "\n".join(lines))
     elif case.status == "error":
-        error = one_line(next((t.error for t in case.trials if t.error), "no answer"))
-        test.add_error_info(error, error, "unanswered")
+        error = next((t.error for t in case.trials if t.error), "no answer")
+        test.add_error_info(one_line(error.partition("\n")[0]), printable(error), "unanswered")
     return test
 
 
 def _rules(results: Results, target: TargetResult) -> list[TestCase]:
     group = one_line(f"{target.name}.rules")
-    tests = {rule: TestCase(rule, group) for rule in (*target.rules_in_force, "max_errors")}
+    tests = {
+        rule: TestCase(one_line(rule), group) for rule in (*target.rules_in_force, "max_errors")
+    }
     for rule in results.broken_rules:
         if rule.target == target.name:
             text = printable("\n".join([rule.message, *rule.cases[:200]]))
-            tests[rule.rule].add_failure_info(one_line(rule.message), text, rule.rule)
+            tests[rule.label].add_failure_info(one_line(rule.message), text, rule.rule)
     if target.inconclusive:
         why = one_line(target.inconclusive)
         tests["max_errors"].add_error_info(why, why, "inconclusive")

@@ -10,7 +10,7 @@ from jinja2 import Environment, StrictUndefined, Template
 from markupsafe import Markup, escape
 
 from gate.chat import Json
-from gate.reports import evidence, summary
+from gate.reports import capabilities, evidence, summary
 from gate.reports.text import printable
 from gate.results import CaseResult, Exchange, Results, TargetResult, Trace
 from gate.values.jsontext import clip
@@ -64,5 +64,9 @@ def _template() -> Template:
     )
     environment.filters |= {"spans": _spans, "raw": _raw, "percent": percent}
     environment.globals |= {"summary": summary, "evidence": evidence, "most": MOST_FAILURES}
-    environment.globals |= {"failures_of": _failures, "kinds_of": _kinds}
+    environment.globals |= {
+        "failures_of": _failures,
+        "kinds_of": _kinds,
+        "capabilities": capabilities,
+    }
     return environment.from_string(Path(__file__).with_suffix(".html").read_text("utf-8"))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from gate.reports.evidence import is_news
 from gate.results import Metrics, Results, TargetResult
-from gate.verdict.figures import counted, listed, percent, points
+from gate.verdict.figures import counted, listed, percent, points, signed_points
 
 ICONS = {"pass": "✅", "fail": "❌", "invalid": "🛑", "inconclusive": "⚠️"}
 METRICS = {
@@ -125,6 +125,8 @@ def remarks(results: Results, target: TargetResult) -> Iterator[str]:
     silent = [trial for trial in target.trials() if trial.status == "error"]
     if silent and not target.inconclusive:
         yield f"{counted(len(silent), 'trial')} got no answer: {silent[0].error}."
+    if unsure := [case.id for case in target.cases if any(t.undecided for t in case.trials)]:
+        yield f"The text was too short to check its language in {listed(unsure)}."
     warnings = Counter(warning for case in target.cases for warning in case.new_warnings)
     for way in ("streamed", "not streamed"):
         if ids := [case.id for case in target.cases if case.only_when == way]:
@@ -163,4 +165,4 @@ def _on(results: Results, target: str) -> str:
 def _moved(before: float | None, now: float | None) -> str:
     if before is None or now is None or before == now:
         return ""
-    return f"{(now - before) * 100:+.1f}".replace("-", "−")
+    return signed_points(now - before)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from tabulate import tabulate
 
 from gate.errors import Problem
-from gate.reports import evidence, summary
+from gate.reports import capabilities, evidence, summary
 from gate.reports.text import one_line
 from gate.results import Results, TargetResult
 from gate.values.jsontext import clip
@@ -34,6 +34,9 @@ def render(results: Results, *, verdict: bool = True) -> Iterator[Line]:
     yield from problem_lines(results.problems)
     for target in results.targets:
         yield from _target(results, target, remarks=verdict)
+    headers, rows = capabilities.table(results)
+    if rows and len(results.targets) > 1:
+        yield f"\n{_table(headers, rows)}", ""
     if not verdict:
         return
     yield "", ""
@@ -41,7 +44,7 @@ def render(results: Results, *, verdict: bool = True) -> Iterator[Line]:
         f"{results.verdict.upper()}  {one_line(summary.headline(results))}",
         _COLOURS[results.verdict],
     )
-    yield from ((one_line(reason), "") for reason in summary.reasons(results))
+    yield from ((reason, "") for reason in summary.reasons(results))
     yield from ((one_line(caution), "yellow") for caution in results.cautions)
 
 
@@ -64,16 +67,19 @@ def _target(results: Results, target: TargetResult, *, remarks: bool) -> Iterato
         yield one_line(f"  repeat: {repeat}"), "cyan"
     if len(groups) > _MOST_GROUPS:
         yield f"\n… and {len(groups) - _MOST_GROUPS} more causes, which are in the reports", ""
-    align = ("left", *["right"] * len(headers))
-    names = [one_line(target.name), *headers]
-    table = tabulate(rows, names, disable_numparse=True, colalign=align) if rows else ""
-    yield f"\n{table}".rstrip(), ""
+    yield f"\n{_table([target.name, *headers], rows)}" if rows else "", ""
     yield _counts(target), ""
     if target.changes:
         yield one_line(f"Changed since the baseline: {summary.changed(target)}."), ""
     for remark in summary.remarks(results, target):
         if remarks or not remark.startswith(summary.NOTHING_COMPARED):
             yield one_line(remark), "yellow"
+
+
+def _table(headers: list[str], rows: list[list[str]]) -> str:
+    cells = [list(map(one_line, row)) for row in (headers, *rows)]
+    align = ("left", *["right"] * (len(headers) - 1))
+    return tabulate(cells[1:], cells[0], disable_numparse=True, colalign=align)
 
 
 def _counts(target: TargetResult) -> str:

@@ -10,7 +10,7 @@ from itertools import count
 from gate.chat import Json, Reply, Request
 from gate.errors import NoAnswer
 from gate.protocols.failures import Rejected
-from gate.protocols.wire import Letter, headers_for
+from gate.protocols.wire import Letter, Response, headers_for
 from gate.results import Sampling
 from gate.runner.network import Connection, Unreachable
 from gate.suite.model import Endpoint
@@ -122,19 +122,13 @@ class Client:
 
     def send(self, request: Request, ledger: Ledger) -> Reply:
         """One attempt."""
-        self._budget.take()
+        self._admit()
         letter = Letter(self.endpoint, request)
         exchange = RawExchange(letter.url, json.dumps(letter.body).encode())
         ledger.exchanges.append(exchange)
         started = time.monotonic()
         try:
-            if "connection" not in vars(self._local):
-                self._local.connection = Connection(letter.url)
-            connection: Connection = self._local.connection
-            timeout = self.endpoint.timeout
-            response = connection.post(letter.url, self._headers, exchange.request, timeout)
-            exchange.status, exchange.response = response.status, response.content
-            reply = letter.read(response)
+            reply = letter.read(self._deliver(exchange, self._headers))
         except NoAnswer as error:
             exchange.error = str(error)
             raise
@@ -143,3 +137,14 @@ class Client:
             exchange.folded = letter.folded
         ledger.seconds += time.monotonic() - started
         return reply
+
+    def _admit(self) -> None:
+        self._budget.take()
+
+    def _deliver(self, exchange: RawExchange, headers: dict[str, str]) -> Response:
+        if "connection" not in vars(self._local):
+            self._local.connection = Connection(exchange.url)
+        connection: Connection = self._local.connection
+        response = connection.post(exchange.url, headers, exchange.request, self.endpoint.timeout)
+        exchange.status, exchange.response = response.status, response.content
+        return response

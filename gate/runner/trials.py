@@ -8,10 +8,11 @@ from gate.chat import Reply, Request
 from gate.errors import NoAnswer
 from gate.grading.conversation import Conversation
 from gate.results import CaseResult, Trial
-from gate.runner.client import Client, Ledger
+from gate.runner.client import Budget, Client, Ledger
+from gate.runner.judge import Judge
 from gate.runner.pool import Progress, run_jobs
 from gate.runner.traces import TraceBook
-from gate.suite.model import Case, Suite, Target
+from gate.suite.model import Case, Endpoint, Suite, Target
 
 NOT_RUN = "the run ended before this trial did"
 Ask = Callable[[Request, Ledger], Reply]
@@ -37,10 +38,10 @@ def plan(target: Target, case: Case, result: CaseResult) -> list[Order]:
     return [Order(target.name, case, result, index) for index in range(len(result.trials))]
 
 
-def play(case: Case, planned: Trial, ask: Ask, ledger: Ledger) -> Trial:
+def play(case: Case, planned: Trial, ask: Ask, ledger: Ledger, judge: Judge | None = None) -> Trial:
     """One trial, from its first request to its first finding or its end."""
     trial = Trial(planned.temperature, planned.scored, stream=planned.stream)
-    conversation = Conversation(case)
+    conversation = Conversation(case, partial(judge.objection, ledger) if judge else None)
     system = "\n\n".join(filter(None, (case.system.text, case.instruction)))
     tools = tuple(offered.tool for offered in case.tools.values())
     # A forced choice holds for the first reply alone, or the model could never stop calling.
@@ -65,9 +66,22 @@ def play(case: Case, planned: Trial, ask: Ask, ledger: Ledger) -> Trial:
     return trial
 
 
+def client_for(endpoint: Endpoint, budget: Budget) -> Client:
+    if endpoint.is_agent:
+        from gate.runner.agents import AgentClient
+
+        return AgentClient(endpoint, budget)
+    return Client(endpoint, budget)
+
+
 class Runner:
     def __init__(self, suite: Suite, progress: Progress) -> None:
-        self.clients = {target.name: Client(target.endpoint) for target in suite.targets}
+        budget = Budget()
+        self.clients = {
+            target.name: client_for(target.endpoint, budget) for target in suite.targets
+        }
+        self._judge = Judge(client_for(suite.judge, budget)) if suite.judge else None
+        self._everyone = [*self.clients.values(), *([self._judge.client] if self._judge else [])]
         self.traces = TraceBook(suite.trace)
         self.interrupted = False
         self._concurrency, self._progress = suite.concurrency, progress
@@ -81,16 +95,22 @@ class Runner:
             self.interrupted = True
 
     def close(self) -> None:
-        for client in self.clients.values():
+        for client in self._everyone:
             client.stop(NOT_RUN)
 
     def _release(self) -> None:
-        for client in self.clients.values():
+        for client in self._everyone:
             client.release()
 
     def _run(self, order: Order) -> None:
         case, ledger = order.case, Ledger(order.case.id)
-        trial = play(case, order.result.trials[order.index], self.clients[order.target].ask, ledger)
+        trial = play(
+            case,
+            order.result.trials[order.index],
+            self.clients[order.target].ask,
+            ledger,
+            self._judge,
+        )
         if not self.interrupted:
             order.result.trials[order.index] = trial
             failed = trial.status != "pass"

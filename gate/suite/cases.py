@@ -16,6 +16,7 @@ from gate.suite.spec import CaseDefaults, CaseSpec, Prompting
 from gate.suite.tools import ToolReader
 from gate.suite.variables import fill_text, map_strings
 from gate.values.jsontext import digest
+from gate.values.matchers import uses
 
 _INHERITED = set(CaseDefaults.model_fields) - set(Prompting.model_fields)
 _EDITS = {
@@ -106,6 +107,7 @@ class CaseBuilder:
             digest=digest(spec.model_dump(include=_EDITS, exclude_defaults=True)),
         )
         self._notice_idle_guards(case, entry)
+        self._check_unchanged(case, spot)
         return case
 
     def _tool_choice(self, written: Json, tools: Toolbox | None, spot: Spot) -> str:
@@ -118,6 +120,17 @@ class CaseBuilder:
             message = f"`tool_choice` cannot be `{choice}` with these tools"
             self._loading.error(spot, message, did_you_mean(choice, known))
         return choice
+
+    def _check_unchanged(self, case: Case, spot: Spot) -> None:
+        called = {call.name for message in case.history for call in message.calls}
+        for call in case.expected_calls:
+            may_have_come = call.tool in called or any(
+                fnmatchcase(call.tool, g) for g in case.allow
+            )
+            if not may_have_come and uses(call.arguments, "$unchanged"):
+                message = f"case `{case.id}` has `$unchanged` on its first call to `{call.tool}`"
+                self._loading.error(spot, message, "use it on the retry, in a later step")
+            called.add(call.tool)
 
     def _notice_idle_guards(self, case: Case, entry: Entry) -> None:
         if entry.spec.mandatory and case.steps and not case.expected_calls:

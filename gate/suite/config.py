@@ -12,7 +12,7 @@ from gate.suite.document import Document, Spot, read_document
 from gate.suite.endpoints import EndpointReader
 from gate.suite.files import Files
 from gate.suite.model import Endpoint
-from gate.suite.spec import ConfigSpec, MaskSpec, TargetSpec, share
+from gate.suite.spec import ConfigSpec, EndpointSpec, MaskSpec, TargetSpec, share
 from gate.values.masking import Masker
 
 FLAGS = Spot(Document("", None))  # the place of whatever came from the command line
@@ -86,12 +86,23 @@ class Config:
                 entries.append(TargetEntry(name, *read, spot, chosen))
         return entries
 
+    def judge(self, *, live: bool) -> Endpoint | None:
+        if self.spec.judge is None:
+            return None
+        spot = self.spot.at("judge")
+        read = self.endpoints.read(
+            EndpointSpec, "judge", self.spec.judge, spot, live=live, flags={}
+        )
+        return read[1] if read else None
+
     def rules(self, stored: Rules | None = None) -> Rules:
         """The flags, else the config, else the `stored` rules of an earlier run."""
         values = {
             key: getattr(self.spec if self.spec.given(key) or not stored else stored, key)
             for key in Rules.__dataclass_fields__
         }
+        if self.spec.given("capabilities") or not stored:
+            values["capabilities"] = {k: v.min_accuracy for k, v in self.spec.capabilities.items()}
         for key in ("max_drop", "min_accuracy"):
             if (flag := getattr(self.options, key)) is not None:
                 try:

@@ -3,15 +3,17 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from pathlib import Path
 
 from gate.chat import Json
-from gate.errors import InvalidInput
+from gate.errors import InvalidInput, did_you_mean
 from gate.suite.checking import Loading
-from gate.suite.document import Spot, read_document
-from gate.suite.spec import CaseDefaults, CaseSpec, DatasetSpec
+from gate.suite.document import Document, Spot, parse_document, read_document
+from gate.suite.spec import CapabilityTestSpec, CaseDefaults, CaseSpec, DatasetSpec
 from gate.values.jsontext import describe, digest
 
 MAX_CASES = 100_000
+_BUILTIN = Path(__file__).parent / "builtin"
 _ASKED = ("prompt", "history", "instruction", "system", "vars", "tools")
 
 
@@ -22,6 +24,10 @@ class Entry:
     defaults: CaseDefaults  # from the top of its file
     id: str = ""
 
+    @property
+    def capability(self) -> str:
+        return (self.spec if self.spec.given("capability") else self.defaults).capability
+
 
 def read_entries(
     loading: Loading, sources: list[tuple[str, Spot]], inline: tuple[list[Json], Spot] | None
@@ -30,11 +36,11 @@ def read_entries(
     read = set()
     for pattern, spot in sources:
         with loading.collecting(spot):
-            for path in loading.files.find(pattern, spot.document.folder):
+            for path in _paths(pattern, spot, loading):
                 if path.resolve() not in read:
                     read.add(path.resolve())
                     with loading.collecting(spot):
-                        groups.append(_cases_of(Spot(read_document(path, loading.files)), loading))
+                        groups.append(_cases_of(Spot(_read(path, loading)), loading))
     if (total := sum(len(cases) for cases, _, _ in groups)) > MAX_CASES:
         message = f"the dataset has {total:,} cases, and the limit is {MAX_CASES:,}"
         loading.error(groups[-1][1], message, "split it between several configs")
@@ -44,10 +50,32 @@ def read_entries(
         if not cases:
             loading.error(spot, "there is no case here", "add one: an empty dataset guards nothing")
         for index, written in enumerate(cases):
-            if spec := loading.check(CaseSpec, written, spot.at(index)):
+            if spot.path == ("tests",):
+                test = loading.check(CapabilityTestSpec, written, spot.at(index))
+                spec = test.as_case() if test else None
+            else:
+                spec = loading.check(CaseSpec, written, spot.at(index))
+            if spec:
                 entries.append(Entry(spec, spot.at(index), defaults))
     _assign_ids(entries, loading)
     return entries
+
+
+def _paths(pattern: str, spot: Spot, loading: Loading) -> list[Path]:
+    if not pattern.startswith("builtin:"):
+        return loading.files.find(pattern, spot.document.folder)
+    suites = {path.stem: path for path in sorted(_BUILTIN.glob("*.yaml"))}
+    name = pattern.removeprefix("builtin:")
+    if name not in (*suites, "all"):
+        message = f"there is no built-in suite `{name}`"
+        raise InvalidInput(spot.problem(message, did_you_mean(name, [*suites, "all"])))
+    return [path for stem, path in suites.items() if name in (stem, "all")]
+
+
+def _read(path: Path, loading: Loading) -> Document:
+    if path.parent == _BUILTIN:
+        return parse_document(path.read_text("utf-8"), f"builtin:{path.stem}")
+    return read_document(path, loading.files)
 
 
 def _cases_of(spot: Spot, loading: Loading) -> tuple[list[Json], Spot, CaseDefaults]:
@@ -57,10 +85,13 @@ def _cases_of(spot: Spot, loading: Loading) -> tuple[list[Json], Spot, CaseDefau
     if not isinstance(data, dict):
         message = f"expected cases, got {describe(data)}"
         raise InvalidInput(spot.problem(message, "write a list of cases, or `cases:` and a list"))
-    dataset = loading.salvage(DatasetSpec, data, spot)
+    key = "tests" if isinstance(data.get("tests"), list) and "cases" not in data else "cases"
+    dataset = loading.salvage(
+        DatasetSpec, {"cases" if k == key else k: v for k, v in data.items()}, spot
+    )
     if dataset is None:
         raise InvalidInput()
-    return dataset.cases, spot.at("cases"), dataset
+    return dataset.cases, spot.at(key), dataset
 
 
 def _assign_ids(entries: list[Entry], loading: Loading) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import TypeVar
 from urllib.parse import parse_qsl, urlsplit
@@ -12,16 +13,24 @@ from gate.options import Options
 from gate.suite import yaml12
 from gate.suite.checking import Loading
 from gate.suite.document import Spot
-from gate.suite.model import Endpoint
-from gate.suite.spec import EndpointSpec
+from gate.suite.model import Endpoint, Program
+from gate.suite.programs import read_command, read_function
+from gate.suite.spec import EndpointSpec, TargetSpec
 from gate.suite.variables import expand_environment
-from gate.suite.vendors import PROTOCOLS, VENDORS, Vendor, azure_address
+from gate.suite.vendors import AGENT_PROTOCOLS, PROTOCOLS, VENDORS, Vendor, azure_address
 
 E = TypeVar("E", bound=EndpointSpec)
 
 _SECRET_NAME = re.compile(r"(?i)key|token|secret|auth|passw|cookie|credential|sig|^code$")
 _NOT_EXPANDED = ("system", "tools")
 _NOT_TEXT = ("timeout", "retries", "stream", "max_tokens")
+_ONLY_FOR: dict[str, Collection[str]] = {
+    **dict.fromkeys(("entry", "python"), ("python",)),
+    "command": ("command",),
+    "runs_tools": AGENT_PROTOCOLS,
+    **dict.fromkeys(("provider", "stream", "max_tokens", "api_version"), PROTOCOLS),
+    **dict.fromkeys(("base_url", "headers"), (*PROTOCOLS, "http")),
+}
 _OUR_PARAMS = {
     "temperature": "temperatures",
     "model": "model",
@@ -84,21 +93,28 @@ class EndpointReader:
         sound: bool,
         live: bool,
     ) -> Endpoint:
-        for key, known in (("provider", VENDORS), ("protocol", PROTOCOLS)):
+        for key, known in (("provider", VENDORS), ("protocol", (*PROTOCOLS, *AGENT_PROTOCOLS))):
             if (word := getattr(spec, key)) and word not in known:
                 self.loading.error(
                     spot.at(key), f"unknown {key} `{word}`", did_you_mean(word, known)
                 )
                 spec, sound = spec.model_copy(update={key: None}), False
         protocol = spec.protocol or VENDORS[spec.provider or "openai"].protocol
-        vendor, base_url, usual_variable = self._place(spec, protocol, spot)
-        if not spec.model and sound:
+        if sound:
+            self._check_keys(spec, protocol, spot)
+        is_agent, program = protocol in AGENT_PROTOCOLS, None
+        if is_agent:
+            vendor, base_url, usual_variable = Vendor(), spec.base_url or "", ""
+            program = self._program(spec, spot)
+        else:
+            vendor, base_url, usual_variable = self._place(spec, protocol, spot)
+        if not spec.model and sound and not is_agent:
             self.loading.error(
                 spot, f"target `{name}` has no model", "set `model`, or pass --model"
             )
         check_params(spec.params, spot.at("params"), self.loading)
         self._check_headers(spec.headers, spot.at("headers"))
-        given = self._given_key(base_url, spot) if live else ""
+        given = self._given_key(base_url, spec, spot) if live and not program else ""
         variable = "" if given else spec.api_key_env or usual_variable
         return Endpoint(
             protocol=protocol,
@@ -111,9 +127,36 @@ class EndpointReader:
             params=spec.params,
             max_tokens=spec.max_tokens,
             timeout=spec.timeout,
-            retries=spec.retries,
+            # An agent may have acted before it failed, so it is not asked again unless told.
+            retries=0 if is_agent and not spec.given("retries") else spec.retries,
+            program=program,
+            runs_tools=getattr(spec, "runs_tools", None),
             streams=(False, True) if spec.stream == "both" else (spec.stream,),
         )
+
+    def _check_keys(self, spec: EndpointSpec, protocol: str, spot: Spot) -> None:
+        for key, protocols in _ONLY_FOR.items():
+            if getattr(spec, key, None) and protocol not in protocols:
+                advice = f"remove it, or set `protocol` to one of {', '.join(protocols)}"
+                self.loading.error(spot.at(key), f"`{key}` has no effect with `{protocol}`", advice)
+
+    def _program(self, spec: EndpointSpec, spot: Spot) -> Program | None:
+        if not isinstance(spec, TargetSpec):
+            self.loading.error(
+                spot.at("protocol"), "the judge must be a model", "name a protocol of models"
+            )
+            return None
+        if spec.protocol == "http":
+            self._is_address(spec.base_url or "", spot.at("base_url"))
+            return None
+        self.note_environment()
+        if spec.protocol == "command":
+            return read_command(spec.command, spot.at("command"), self.loading)
+        return read_function(spec.entry, spec.python, spot.at("entry"), self.loading)
+
+    def note_environment(self) -> None:
+        """A user's program inherits every key in it, and may print one as it crashes."""
+        self.secrets |= {v for k, v in os.environ.items() if _SECRET_NAME.search(k) and len(v) > 7}
 
     def _place(self, spec: EndpointSpec, protocol: str, spot: Spot) -> tuple[Vendor, str, str]:
         """The vendor, the address, and the variable whose key may go there unasked."""
@@ -161,9 +204,12 @@ class EndpointReader:
             if _SECRET_NAME.search(name):
                 self.secrets.add(value.split(" ")[-1])
 
-    def _given_key(self, address: str, spot: Spot) -> str:
+    def _given_key(self, address: str, spec: EndpointSpec, spot: Spot) -> str:
         host = re.sub(r"^\w+://|/.*", "", address)
         self._key_host = self._key_host or host
+        has_own = host != self._key_host or os.environ.get(spec.api_key_env or "")
+        if has_own and not isinstance(spec, TargetSpec):
+            return ""  # the judge
         if self.options.api_key and host != self._key_host:
             advice = "pass each key under `env:` and name it in `api_key_env`, or pick one `target`"
             self.loading.error(spot, "the `api-key` input would go to more than one host", advice)

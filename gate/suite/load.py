@@ -4,11 +4,12 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from gate.errors import did_you_mean
+from gate.errors import Problem, did_you_mean
 from gate.options import DEFAULT_CONCURRENCY, Options
 from gate.suite.cases import CaseBuilder, Scope
-from gate.suite.config import FLAGS, Config
+from gate.suite.config import FLAGS, Config, TargetEntry
 from gate.suite.datasets import Entry, read_entries
+from gate.suite.document import Spot
 from gate.suite.model import Suite, Target
 from gate.suite.selection import select
 from gate.suite.tools import ToolReader
@@ -31,7 +32,7 @@ def load_suite(options: Options, *, live: bool = True) -> Suite:
         for entry in entries:
             scope = builder.narrow(shared, entry.spec, entry.spot)
             temperatures = (entry.spec if entry.spec.given("temperatures") else spec).temperatures
-            built = builder.build_all(cases, scope)
+            built = builder.build_all(_applicable(cases, entry, config), scope)
             targets.append(
                 Target(
                     entry.name, entry.endpoint, tuple(temperatures), built, (), scope.tools or {}
@@ -41,6 +42,14 @@ def load_suite(options: Options, *, live: bool = True) -> Suite:
             builder.build_all(cases, shared)
     if not loading.problems:
         check_tool_settings(config, tools)
+        for name in spec.capabilities:
+            _check_capability(name, cases, config.spot.at("capabilities", name), config)
+    judged = [case for target in targets for case in target.cases if case.needs_judge]
+    if judged and spec.judge is None and config.is_sound:
+        advice = "add `judge:` to the config, written like a target"
+        message = f"case `{judged[0].id}` needs a judge"
+        loading.problems.append(Problem(message, advice, judged[0].file, judged[0].line))
+    judge = config.judge(live=live and bool(judged))
     rules, (baseline_path, baseline_named) = config.rules(), config.baseline()
     config.raise_problems()
     masker = config.masker()
@@ -60,7 +69,23 @@ def load_suite(options: Options, *, live: bool = True) -> Suite:
         trace=spec.trace,
         masker=masker,
         notices=tuple(config.masked(loading.notices)),
+        judge=judge,
     )
+
+
+def _applicable(cases: list[Entry], target: TargetEntry, config: Config) -> list[Entry]:
+    """A case with no capability applies to every target."""
+    if (names := target.spec.capabilities) is None:
+        return cases
+    for name in names if cases else ():
+        _check_capability(name, cases, target.spot.at("capabilities"), config)
+    return [case for case in cases if case.capability in ("", *names)]
+
+
+def _check_capability(name: str, cases: list[Entry], spot: Spot, config: Config) -> None:
+    if name not in (known := {case.capability for case in cases} - {""}):
+        report = config.loading.notice if config.options.dataset else config.loading.error
+        report(spot, f"no case has the capability `{name}`", did_you_mean(name, known))
 
 
 def _read_cases(config: Config) -> list[Entry]:

@@ -8,8 +8,9 @@ from gate.errors import Problem
 from gate.results import Rules
 from gate.suite.document import Spot
 from gate.suite.spec import TextSpec, ToolSettings
-from gate.suite.vendors import Vendor
+from gate.suite.vendors import AGENT_PROTOCOLS, Vendor
 from gate.values.masking import Masker
+from gate.values.matchers import uses
 from gate.values.schema import Shape
 
 
@@ -89,6 +90,21 @@ class Case:
     def expected_calls(self) -> list[ExpectedCall]:
         return [call for step in self.steps for way in step.alternatives for call in way.calls]
 
+    @property
+    def needs_judge(self) -> bool:
+        in_text = any(way.text and way.text.judge for s in self.steps for way in s.alternatives)
+        return in_text or any(uses(call.arguments, "$judge") for call in self.expected_calls)
+
+
+@dataclass(frozen=True, slots=True)
+class Program:
+    """A user's own code: a Python function, or else a command."""
+
+    folder: Path
+    entry: str = ""
+    python: str = ""
+    command: tuple[str, ...] = ()
+
 
 @dataclass(frozen=True, slots=True)
 class Endpoint:
@@ -104,6 +120,12 @@ class Endpoint:
     timeout: float = 120
     retries: int = 4
     streams: tuple[bool, ...] = (False,)  # a case runs once for each
+    program: Program | None = None
+    runs_tools: bool | None = None
+
+    @property
+    def is_agent(self) -> bool:
+        return self.protocol in AGENT_PROTOCOLS
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,3 +149,4 @@ class Suite:
     trace: str
     masker: Masker
     notices: tuple[Problem, ...]
+    judge: Endpoint | None = None

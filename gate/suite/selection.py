@@ -23,6 +23,11 @@ def select(targets: list[Target], options: Options) -> tuple[Target, ...]:
     filters: list[tuple[str, tuple[str, ...], Callable[[Case], tuple[str, ...]]]] = [
         ("--case", options.case, lambda case: (case.id,)),
         ("--tag", options.tag, lambda case: case.tags),
+        (
+            "--capability",
+            options.capability,
+            lambda case: (case.capability,) * bool(case.capability),
+        ),
     ]
     wanted, problems = [], []
     for flag, patterns, names_of in filters:

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from gate.values.feasibility import regex_error
 from gate.values.jsontext import is_number, show
+from gate.values.language import base_code, known_codes
 
 
 def share(value: object) -> float:
@@ -37,6 +38,15 @@ def _pattern(value: str) -> str:
     if error := regex_error(value):
         raise ValueError(f"this is not a regular expression: {error}; escape it with a backslash")
     return value
+
+
+def _language(code: str) -> str:
+    try:
+        if base_code(code) not in known_codes():
+            raise ValueError(f"{show(code)} is not a language's code; write one such as en or ru")
+    except ImportError:
+        raise ValueError("this check needs pycld2; run `pip install pycld2`") from None
+    return code
 
 
 def _reason(value: object) -> object:
@@ -81,6 +91,8 @@ class TextSpec(Spec):
     not_contains: Texts = []
     regex: Patterns = []
     json_schema: Data | None = None
+    language: Annotated[str, AfterValidator(_language)] | None = None
+    judge: Annotated[str, Field(min_length=1)] | None = None
 
 
 class Scripted(Spec):
@@ -153,6 +165,30 @@ class DatasetSpec(CaseDefaults):
     cases: list[Any]  # each is checked alone, so that one bad case does not hide the rest
 
 
+class InputSpec(Spec):
+    instruction: str = ""
+    user_message: Text
+
+
+class CapabilityTestSpec(CaseDefaults):
+    """A case in the other spelling, which a file lists under `tests`."""
+
+    id: Text | None = None
+    name: Text | None = None
+    input: InputSpec
+    expected: TextSpec
+
+    def as_case(self) -> CaseSpec:
+        fields = {
+            key: getattr(self, key) for key in self.model_fields_set & {*CaseSpec.model_fields}
+        }
+        fields |= {"instruction": self.input.instruction} if self.input.instruction else {}
+        if self.name:
+            fields.setdefault("description" if self.id else "id", self.name)
+        expect = ExpectSpec(text=self.expected)
+        return CaseSpec.model_construct(**fields, prompt=self.input.user_message, expect=expect)
+
+
 class EndpointSpec(Spec):
     provider: str | None = None
     protocol: str | None = None
@@ -169,6 +205,11 @@ class EndpointSpec(Spec):
 
 
 class TargetSpec(EndpointSpec, Prompting):
+    entry: str | None = None
+    python: str | None = None
+    command: list[Text] | str | None = None
+    runs_tools: bool | None = None
+    capabilities: Texts | None = None
     temperatures: Temperatures = [0, 0, 0.3]
 
 
@@ -177,6 +218,10 @@ class ToolSettings(Spec):
     coerce: Texts = []
     allow_extra: Texts = []
     owner: Text = ""
+
+
+class CapabilitySettings(Spec):
+    min_accuracy: Share
 
 
 class MaskSpec(Spec):
@@ -198,6 +243,8 @@ class ConfigSpec(Prompting):
     max_unstable: Share | None = None
     max_regressions: Count | None = None
     max_errors: Count = 0
+    capabilities: dict[str, CapabilitySettings] = {}
+    judge: Data | None = None  # checked as a target is
     tool_settings: dict[str, ToolSettings] = {}
     mask: Annotated[
         MaskSpec | None,

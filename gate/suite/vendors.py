@@ -79,6 +79,8 @@ PROTOCOLS = {
     "bedrock": "bedrock",
 }
 
+AGENT_PROTOCOLS = ("python", "command", "http")
+
 # These answer 200 whatever the temperature, so only a table can tell.
 _IGNORE_TEMPERATURE = re.compile(r"gemini-3\.(5-flash-lite|[678]-flash)|deepseek-reasoner")
 

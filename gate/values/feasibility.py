@@ -37,6 +37,7 @@ _TAKES: dict[str, tuple[Callable[[Json], object], str]] = {
     "$unordered": (lambda arg: isinstance(arg, list), "a list"),
     "$regex": (lambda arg: isinstance(arg, str) and not regex_error(arg), "a regular expression"),
     "$like": (lambda arg: isinstance(arg, str), "a string"),
+    "$judge": (lambda arg: isinstance(arg, str) and arg.strip(), "a rubric in words"),
     "$approx": (is_number, "a number"),
     "$range": (_is_range, "[lowest, highest], where one end may be null"),
     "$date": (lambda arg: isinstance(arg, str) and read_date(arg), "a day such as 2027-01-05"),

@@ -10,14 +10,14 @@ from typing import Final
 from gate.chat import Json, JsonObject
 from gate.values.dates import read_date
 from gate.values.faults import Flaw
-from gate.values.jsontext import Path, equal, is_number, show
+from gate.values.jsontext import Path, dumps, equal, is_number, show
 from gate.values.pairing import best_pairs
 from gate.values.schema import Shape
 
 ABSENT: Final = object()
 OPERATORS = (
     *("$any", "$absent", "$optional", "$one_of", "$not", "$literal", "$regex", "$contains"),
-    *("$like", "$approx", "$range", "$unordered", "$date", "$unchanged"),
+    *("$like", "$approx", "$range", "$unordered", "$date", "$unchanged", "$judge"),
 )
 # Takes a rubric and a text. Gives the reason why the text fails it, or None.
 Judge = Callable[[str, str], str | None]
@@ -27,6 +27,12 @@ def operator(expected: Json) -> str | None:
     if isinstance(expected, dict):
         return next((key for key in expected if key in OPERATORS), None)
     return None
+
+
+def uses(expected: Json, op: str) -> bool:
+    if isinstance(expected, dict):
+        return op in expected or any(uses(v, op) for k, v in expected.items() if k != "$literal")
+    return isinstance(expected, list) and any(uses(item, op) for item in expected)
 
 
 def value_at(value: Json, path: Path) -> Json:
@@ -65,6 +71,10 @@ class Comparison:
         if missing and (expected is None or expected == {"$literal": None}):
             return []
         value = _default(shape) if missing else actual
+        if op == "$judge" and value is not ABSENT:
+            judged = value if isinstance(value, str) else dumps(value)
+            objection = self.judge and self.judge(expected[op], judged)
+            return [replace(_mismatch(expected, actual, path), hint=objection)] if objection else []
         if op is None and isinstance(expected, dict) and isinstance(value, dict):
             return self._object_flaws(expected, value, shape, path)
         if isinstance(expected, list) and isinstance(value, list) and len(expected) == len(value):
@@ -174,6 +184,7 @@ _WORDING = {
     "$unordered": "{} in any order",
     "$date": "the day {}",
     "$unchanged": "the same as before",
+    "$judge": "a value that meets {}",
 }
 
 

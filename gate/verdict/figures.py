@@ -16,6 +16,10 @@ def points(share: float | Fraction) -> str:
     return f"{number} point{'s' * (number != '1')}"
 
 
+def signed_points(share: float) -> str:
+    return f"{share * 100:+.1f}".replace("-", "−")
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 

@@ -3,7 +3,15 @@
 from collections.abc import Iterator
 from fractions import Fraction
 
-from gate.results import BrokenRule, CaseResult, Compared, Results, Rules, TargetResult
+from gate.results import (
+    BaselineCase,
+    BrokenRule,
+    CaseResult,
+    Compared,
+    Results,
+    Rules,
+    TargetResult,
+)
 from gate.verdict.figures import counted, listed, percent, points
 from gate.verdict.scores import mean_score, metrics_of, score_case, spending_of, summary_of
 from gate.verdict.setups import changes_since, newly_required
@@ -27,8 +35,9 @@ def decide(results: Results) -> None:
             checks = [*_outright(target), *_by_accuracy(target, results.rules)]
         target.rules_in_force = list(dict.fromkeys(rule for rule, _, _ in checks))
         results.broken_rules += [
-            BrokenRule(rule, target.name, message, [case.id for case in cases])
-            for rule, message, cases in checks
+            BrokenRule(rule, target.name, message, [case.id for case in cases], scope[:-1])
+            for label, message, cases in checks
+            for rule, _, scope in [label.partition("[")]
             if message
         ]
         target.inconclusive = _why_inconclusive(target, results.rules)
@@ -59,6 +68,11 @@ def _score(target: TargetResult) -> None:
         warnings = {warning for trial in case.trials for warning in trial.warnings}
         case.new_warnings = sorted(warnings.difference(before.warnings if before else ()))
     target.metrics = metrics_of([summary_of(case) for case in target.cases if case.counted])
+    groups: dict[str, list[BaselineCase]] = {c.capability: [] for c in target.cases if c.capability}
+    for case in target.cases:
+        if case.capability and case.counted:
+            groups[case.capability].append(summary_of(case))
+    target.capabilities = {name: metrics_of(cases) for name, cases in groups.items()}
     target.spending = spending_of(target.trials())
     target.setup.served_models = sorted({t.served_model for t in target.trials()} - {""})
     target.changes = changes_since(target.baseline, target) if target.baseline else []
@@ -112,6 +126,9 @@ def _by_accuracy(target: TargetResult, rules: Rules) -> Iterator[Check]:
             yield "max_regressions", message * (len(lost) > most), lost
     if ran and rules.min_accuracy is not None:
         yield _floor("min_accuracy", "accuracy", ran, rules.min_accuracy)
+    for name, least in rules.capabilities.items():
+        if own := [case for case in ran if case.capability == name]:
+            yield _floor(f"min_accuracy[{name}]", f"the accuracy of `{name}`", own, least)
     if ran and rules.max_unstable is not None:
         unstable = [case for case in ran if case.stability == "unstable"]
         share = Fraction(len(unstable), len(ran))

@@ -1,0 +1,52 @@
+"""The one contract for a user's own agent, whether it is a function, a command or a service."""
+
+from gate.chat import Call, Json, JsonObject, Reply, Request
+from gate.errors import NoAnswer
+from gate.protocols import openai_chat
+from gate.protocols.common import OffProtocol, field, label, usage_of
+from gate.suite.model import Endpoint
+from gate.values import jsontext
+
+_SHAPE = 'it must be {"text": ..., "calls": [{"name": ..., "arguments": {...}}]}'
+
+
+def build(request: Request, endpoint: Endpoint) -> JsonObject:
+    chat = openai_chat.build(request, endpoint)
+    extras = {
+        "model": endpoint.model,
+        "params": endpoint.params | request.params,
+        "tool_choice": request.tool_choice != "auto" and request.tool_choice,
+    }
+    asked = {"messages": chat["messages"], "tools": chat.get("tools", [])}
+    return asked | {"temperature": request.temperature} | {k: v for k, v in extras.items() if v}
+
+
+def parse(answer: Json, request: Request, runs_tools: bool | None) -> Reply:
+    answer = {"text": answer} if isinstance(answer, str) else answer
+    try:
+        text, entries = field(answer, "text", str), field(answer, "calls", list)
+        # Under another name, calls would be lost and the reply would pass as plain text.
+        if "tool_calls" in answer or not answer.keys() & {"text", "calls"}:
+            raise OffProtocol(f"it has the keys {jsontext.show(list(answer), 100)}")
+        calls = [_call(e, f"a{len(request.messages):04}{n:04}") for n, e in enumerate(entries)]
+    except OffProtocol as error:
+        raise NoAnswer(f"the agent's answer cannot be read ({error}): {_SHAPE}") from None
+    usage = usage_of(answer.get("usage"), ("input_tokens",), ("output_tokens",))
+    reply = Reply(text, calls, usage=usage, model=label(answer, "model"))
+    results = {
+        c.id: _text(e["result"]) for c, e in zip(calls, entries, strict=True) if "result" in e
+    }
+    if runs_tools or (runs_tools is None and (results or text.strip())):
+        reply.results = results
+    return reply
+
+
+def _call(entry: Json, call_id: str) -> Call:
+    if not (name := field(entry, "name", str)) or entry.keys() & {"args", "input", "parameters"}:
+        raise OffProtocol(f"a call has the keys {jsontext.show(list(entry), 100)}")
+    arguments = entry.get("arguments")
+    return Call(name, "{}" if arguments is None else _text(arguments), call_id)
+
+
+def _text(value: Json) -> str:
+    return value if isinstance(value, str) else jsontext.dumps(value)

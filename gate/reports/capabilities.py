@@ -1,0 +1,41 @@
+"""The table of capabilities by target, which also answers: which model should we use?"""
+
+from gate.results import CaseResult, Results, TargetResult
+from gate.verdict.figures import percent, signed_points
+
+_MOST_ROWS = 30
+
+
+def table(results: Results) -> tuple[list[str], list[list[str]]]:
+    """Headers and rows. There are none unless there are targets or capabilities to compare."""
+    targets = results.targets
+    names = list(dict.fromkeys(name for target in targets for name in target.capabilities))
+    is_answered = any(target.spending for target in targets)
+    if results.is_checklist or not is_answered or max(len(targets), len(names)) < 2:
+        return [], []
+    rows = [
+        [name, *(_accuracy([c for c in t.cases if c.capability == name]) for t in targets)]
+        for name in names[:_MOST_ROWS]
+    ]
+    rows.append(["All cases", *(_accuracy(target.cases) for target in targets)])
+    rows += [
+        list(row)
+        for row in zip(("Latency, median", "Tokens a trial"), *map(_spent, targets), strict=True)
+    ]
+    return ["Capability", *(target.name for target in targets)], rows
+
+
+def _accuracy(cases: list[CaseResult]) -> str:
+    scores = [(case.score, case.baseline_score) for case in cases if case.score is not None]
+    if not scores:
+        return "no answer" if any(case.status == "error" for case in cases) else "–"
+    gains = [now - before for now, before in scores if before is not None]
+    moved = f" ({signed_points(sum(gains) / len(gains))})" if abs(sum(gains)) > 1e-9 else ""
+    return percent(sum(now for now, _ in scores) / len(scores)) + moved
+
+
+def _spent(target: TargetResult) -> tuple[str, str]:
+    if not (spent := target.spending):
+        return "–", "–"
+    tokens = spent.input_tokens + spent.output_tokens
+    return f"{spent.latency_ms:,} ms", f"{tokens:,}" if tokens else "–"

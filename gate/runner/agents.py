@@ -1,0 +1,61 @@
+"""Ask a user's own agent, as if it were a model."""
+
+import json
+import time
+
+from gate.chat import Json, Reply, Request
+from gate.errors import NoAnswer
+from gate.protocols import agent
+from gate.protocols.failures import error_message
+from gate.protocols.wire import headers_for, join_url
+from gate.runner.client import Budget, Client, Ledger, RawExchange
+from gate.runner.processes import Programs, Unparsed
+from gate.suite.model import Endpoint
+from gate.values import jsontext
+
+
+class AgentClient(Client):
+    def __init__(self, endpoint: Endpoint, budget: Budget) -> None:
+        super().__init__(endpoint, budget)
+        self._programs = endpoint.program and Programs(endpoint.program)
+        if self._programs:
+            self._programs.check()
+
+    def stop(self, reason: str) -> None:
+        super().stop(reason)
+        if self._programs:
+            self._programs.close()
+
+    def send(self, request: Request, ledger: Ledger) -> Reply:
+        self._admit()
+        body, started = agent.build(request, self.endpoint), time.monotonic()
+        exchange = RawExchange(self.endpoint.protocol, json.dumps(body).encode())
+        ledger.exchanges.append(exchange)
+        try:
+            if self._programs:
+                answer = self._programs.call(body, self.endpoint.timeout)
+                exchange.response = json.dumps(answer).encode()
+            else:
+                answer = self._post(exchange)
+            if isinstance(answer, Unparsed):
+                raise NoAnswer(f"the agent's answer is not JSON: {jsontext.show(answer)}")
+            reply = agent.parse(answer, request, self.endpoint.runs_tools)
+        except NoAnswer as error:
+            exchange.error = str(error)
+            raise
+        ledger.seconds += time.monotonic() - started
+        return reply
+
+    def _post(self, exchange: RawExchange) -> Json:
+        exchange.url = join_url(self.endpoint.base_url, "")
+        response = self._deliver(exchange, headers_for(self.endpoint))
+        status, text = response.status, response.content.decode("utf-8-sig", "replace")
+        if status // 100 != 2:
+            message = f"the agent answered HTTP {status}: {error_message(text[:20_000])}"
+            if status < 400 or status in (401, 403, 404, 405):
+                raise NoAnswer(f"{message}: check `base_url` and `api_key_env`", "stop")
+            raise NoAnswer(message, "retry" if status == 429 or status >= 500 else "skip")
+        try:
+            return jsontext.loads_verbatim(text)
+        except ValueError:
+            return Unparsed(text)
