@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint lint-workflows test-container test-real generated pin
+.PHONY: demo test lint lint-workflows test-container test-real bench bench-confirm generated pin
 
 demo: .venv/has-gate
 	$(BIN)/toolcall-gate demo
@@ -30,6 +30,12 @@ generated: .venv/has-gate
 # LLM_BASE_URL=http://127.0.0.1:8080/v1 [LLM_MODEL=name] [LLM_API_KEY=key] make test-real
 test-real: .venv/has-gate
 	PATH="$(CURDIR)/$(BIN):$$PATH" sh scripts/real-model.sh
+
+bench: .venv/has-gate
+	$(BIN)/python benchmarks/speed.py
+
+bench-confirm: .venv/has-gate
+	$(BIN)/python benchmarks/confirm.py
 
 # The image's dependencies. Needs uv.
 pin:

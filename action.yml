@@ -5,7 +5,7 @@ branding: {icon: check-circle, color: green}
 runs: {using: docker, image: Dockerfile}
 inputs:
   command:
-    description: "One of run, baseline, probe. Default: run."
+    description: "One of run, baseline, probe, report. Default: run."
   api-key:
     description: "The model's key, from a secret."
   github-token:
@@ -53,8 +53,26 @@ inputs:
     description: "Requests at once. Default: 8."
   out:
     description: "Where the reports go. Default: toolcall-gate-report."
+  confirm:
+    description: "Fresh trials for each case that a red would rest on. Default: 0."
+  cache:
+    description: "Keep replies here, unmasked, and replay them."
+  offline:
+    description: "Only replay. Needs no key; a miss is unanswered."
+  max-requests:
+    description: "Stop after this many."
+  dry-run:
+    description: "Count the requests, and send none."
+  blame:
+    description: "On a regression, find the edit that caused it."
+  failed:
+    description: "Only the cases that failed in the last run."
+  shard:
+    description: "Only this part of the cases."
   from:
     description: "Record a finished run's results.json."
+  results:
+    description: "For report: the results.json files, or globs."
 outputs:
   verdict:
     description: "pass, fail, invalid or inconclusive."

@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
-from gate import store
+from gate import disk
 from gate.chat import Json
 from gate.options import Options
 from gate.suite.load import load_suite
@@ -36,7 +36,7 @@ def staged(out: Path) -> Iterator[Options]:
     for path in filter(Path.is_file, EXAMPLE.rglob("*")):
         # The user may have begun to edit the last demo's copy.
         if not (copy := out / "example" / path.relative_to(EXAMPLE)).exists():
-            store.write_file(copy, [path.read_text("utf-8")])
+            disk.write_file(copy, [path.read_text("utf-8")])
 
 
 def make_careless_edit() -> None:

@@ -38,6 +38,16 @@ class Options:
     concurrency: int | None = None
     out: str | None = None
     source: str | None = None
+    results: tuple[str, ...] = ()
+    confirm: int | None = None
+    blame: bool = False
+    cache: str | None = None
+    offline: bool = False
+    max_requests: int | None = None
+    dry_run: bool = False
+    failed: bool = False
+    shard: tuple[int, int] | None = None
+    only: frozenset[tuple[str, str]] | None = None  # what --failed comes to: targets and cases
 
     # No flag sets these: the Action does.
     workspace: Path | None = None  # no file outside it is read or written

@@ -1,28 +1,27 @@
-"""Load, run, grade, compare, write."""
+"""Load, run, decide, write."""
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from gate import reference, store
+from gate import disk, reference, store
 from gate.errors import InvalidInput, NoAnswer, Problem
 from gate.options import Options
 from gate.reports import records
 from gate.reports.privacy import masked
 from gate.results import Baseline, Results, Trace
+from gate.runner.cache import Cache
 from gate.runner.pool import Progress
-from gate.runner.trials import Runner, plan
+from gate.runner.suites import INTERRUPTED, Runner
 from gate.suite.files import Files, display
 from gate.suite.load import load_suite
 from gate.suite.model import Suite
 from gate.values.masking import Masker
 from gate.verdict import baselines
 from gate.verdict.rules import decide
-from gate.verdict.setups import blank_result, setup_of
-
-INTERRUPTED = "the run was interrupted"
+from gate.verdict.setups import blank_results, setup_of
 
 
 @dataclass(slots=True)
@@ -32,16 +31,22 @@ class Outcome:
     results: Results
     trace: Trace = field(default_factory=Trace)
     recorded: str = ""  # the baseline's path, if one was written
+    plan: str = ""  # from a dry run, which has no verdict
 
 
-def reported(command: str, options: Options, work: Callable[[], Outcome]) -> Outcome:
-    """Do `work`, and write the reports whatever comes of it."""
-    started = time.monotonic()
+def reported(
+    command: str, options: Options, work: Callable[[], Outcome], reads: Sequence[Path] = ()
+) -> Outcome:
+    """Do `work` and write the reports, whatever comes of it. What it `reads` is never lost."""
+    started, out = time.monotonic(), options.out_dir
+    in_place = any(path.resolve().parent == out.resolve() for path in reads)
     can_write = False
     try:
-        store.clear_reports(options.out_dir, Files(options.workspace))
-        can_write = True
+        if not in_place:
+            store.clear_reports(out, Files(options.workspace))
+            can_write = True
         outcome = work()
+        can_write = can_write or not outcome.results.shard
     except InvalidInput as error:
         outcome = Outcome(Results(verdict="invalid", problems=error.problems))
     except NoAnswer as error:
@@ -52,32 +57,33 @@ def reported(command: str, options: Options, work: Callable[[], Outcome]) -> Out
     results.command = command if not results.targets else results.command
     results.seconds = results.seconds or round(time.monotonic() - started, 3)
     if can_write:
-        store.write_reports(options.out_dir, results, outcome.trace)
+        store.write_reports(out, results, outcome.trace)
     return outcome
 
 
 def refused(command: str, options: Options, *problems: Problem) -> Outcome:
-    return reported(
-        command, options, lambda: Outcome(Results(verdict="invalid", problems=list(problems)))
-    )
+    results = Results(verdict="invalid", problems=list(problems))
+    return reported(command, options, lambda: Outcome(results))
 
 
 def run(options: Options, progress: Progress) -> Outcome:
-    suite = load_suite(options)
+    suite = load_suite(options, live=not options.offline)
     chosen = reference.choose(suite, options)
-    results, runner = _run_suite(suite, chosen.baseline, options, progress)
+    results = blank_results(suite, chosen.baseline, options)
     results.cautions += chosen.cautions
     results.notices += chosen.notices
-    return _outcome(results, suite, runner)
+    trace = _run_suite(suite, results, options, progress)
+    return Outcome(masked(results, suite.masker), trace)
 
 
 def record_baseline(options: Options, progress: Progress) -> Outcome:
-    suite = load_suite(options)
+    suite = load_suite(options, live=not options.offline)
     old = store.read_baseline(suite.baseline_path, Files(options.workspace), required=False)
-    store.require_writable(suite.baseline_path)
-    results, runner = _run_suite(suite, None, options, progress)
+    disk.require_writable(suite.baseline_path)
+    results = replace(blank_results(suite, None, options), recording=True)
+    trace = _run_suite(suite, results, options, progress)
     recorded = _record(results, old, suite)
-    return replace(_outcome(results, suite, runner), recorded=recorded)
+    return Outcome(masked(results, suite.masker), trace, recorded)
 
 
 def record_finished_run(options: Options, source: Path) -> Outcome:
@@ -88,8 +94,9 @@ def record_finished_run(options: Options, source: Path) -> Outcome:
         raise InvalidInput(Problem("these results hold no run to record", advice, display(source)))
     current = {target.name: target for target in suite.targets}
     results.targets = [t for t in results.targets if not options.target or t.name in current]
+    results.recording, results.cautions = True, []
     for target in results.targets:
-        target.baseline = None
+        target.baseline = target.blame = None
         # Results are masked. The files hold the same setup unmasked, if nothing has changed.
         setup = setup_of(current[target.name]) if target.name in current else None
         if setup and setup.digests == target.setup.digests:
@@ -101,38 +108,23 @@ def record_finished_run(options: Options, source: Path) -> Outcome:
     return Outcome(masked(results, suite.masker), recorded=recorded)
 
 
-def _run_suite(
-    suite: Suite, baseline: Baseline | None, options: Options, progress: Progress
-) -> tuple[Results, Runner]:
-    results = Results(rules=suite.rules, notices=list(suite.notices), flags=options.repeatable())
-    orders = []
-    for target in suite.targets:
-        result = blank_result(target)
-        result.baseline = baseline.targets.get(target.name) if baseline else None
-        results.targets.append(result)
-        for case, case_result in zip(target.selected, result.cases, strict=True):
-            orders += plan(target, case, case_result)
-    runner = Runner(suite, progress)
-    try:
-        runner.run(orders)
-        _settle(results, runner)
-    finally:
-        runner.close()
+def open_cache(suite: Suite, options: Options) -> Cache | None:
+    if options.cache:
+        folder = Files(options.workspace).inside(Path(options.cache))
+        return Cache(folder, suite.cache_days, offline=options.offline)
+    if options.offline:
+        raise InvalidInput(Problem("--offline has nothing to replay", "add --cache DIR"))
+    return None
+
+
+def _run_suite(suite: Suite, results: Results, options: Options, progress: Progress) -> Trace:
+    runner = Runner(suite, cache := open_cache(suite, options), progress)
+    runner.run(results)
+    if cache and cache.failure:
+        results.notices.append(Problem(f"some replies were not cached: {cache.failure}"))
     if options.no_secrets and any("refused access" in t.stopped for t in results.targets):
         results.cautions.append(f"There may have been no key: {options.no_secrets}.")
-    return results, runner
-
-
-def _settle(results: Results, runner: Runner) -> None:
-    results.aborted = INTERRUPTED * runner.interrupted
-    for target in results.targets:
-        client = runner.clients[target.name]
-        target.sampling, target.stopped = client.sampling, client.stopped
-    decide(results)
-
-
-def _outcome(results: Results, suite: Suite, runner: Runner) -> Outcome:
-    return Outcome(masked(results, suite.masker), runner.traces.masked(suite.masker))
+    return runner.traces.masked(suite.masker)
 
 
 def _record(results: Results, old: Baseline | None, suite: Suite) -> str:
@@ -142,5 +134,5 @@ def _record(results: Results, old: Baseline | None, suite: Suite) -> str:
     results.notices += baselines.warnings_for(old, results)
     keys_only = Masker(suite.masker.secrets, personal=False)
     text = map(keys_only.text, records.render(baselines.updated(old, results)))
-    store.write_file(Path(os.path.realpath(suite.baseline_path)), text)
+    disk.write_file(Path(os.path.realpath(suite.baseline_path)), text)
     return display(suite.baseline_path)

@@ -3,12 +3,13 @@
 from functools import partial
 
 from gate.options import DEFAULT_CONCURRENCY, Options
-from gate.pipeline import INTERRUPTED, Outcome
+from gate.pipeline import Outcome
 from gate.reports.privacy import masked
 from gate.results import CaseResult, Results, Setup, TargetResult, Trial
 from gate.runner.client import Ledger
 from gate.runner.pool import Progress, run_jobs
 from gate.runner.probes import PROBES, Prober
+from gate.runner.suites import INTERRUPTED
 from gate.runner.traces import TraceBook
 from gate.runner.trials import NOT_RUN
 from gate.suite.config import Config

@@ -22,6 +22,7 @@ class Rules:
     max_unstable: float | None = None
     max_regressions: int | None = None
     max_errors: int = 0
+    confirm: int = 0
     capabilities: dict[str, float] = field(default_factory=dict)  # the min_accuracy of each
 
 
@@ -76,6 +77,8 @@ class Trial:
     scored: bool
     status: Status = "error"
     stream: bool = False
+    confirming: bool = False  # a fresh trial, run to confirm the first ones
+    set_aside: bool = False  # it would be scored, had fresh trials not taken its place
     findings: list[Finding] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     undecided: list[str] = field(default_factory=list)  # checks that could not be made
@@ -85,7 +88,9 @@ class Trial:
     usage: Usage = field(default_factory=Usage)
     latency_ms: int = 0
     served_model: str = ""
-    requests: int = 0
+    requests: int = 0  # sent, and so paid for
+    replayed: int = 0
+    cost: float | None = None
     tally: Tally = field(default_factory=Tally)
     no_call: bool = False  # a reply had no call where one was needed
     signature: str = ""  # equal for trials that agree
@@ -106,12 +111,14 @@ class CaseResult:
     stability: Literal["stable", "unstable", "temperature_sensitive"] | None = None
     change: Literal["regressed", "improved", "unchanged", "new"] = "new"
     baseline_score: float | None = None
+    first_score: float | None = None  # before it was confirmed
     only_when: Literal["streamed", "not streamed"] | None = None  # it fails one way alone
     edited: bool = False
     breaks: list[str] = field(default_factory=list)  # the rules that this case breaks by itself
     new_warnings: list[str] = field(default_factory=list)
     file: str = ""
     line: int = 0
+    position: int = 0  # in the dataset
     mandatory: bool = False
     critical: bool = False
     capability: str = ""
@@ -210,6 +217,25 @@ class Compared:
     before: Metrics
     now: Metrics
     drop: float
+    interval: list[float] = field(default_factory=lambda: [0, 0])  # of the change, at 95%
+
+
+@dataclass(slots=True)
+class Blame:
+    cause: Literal["edit", "drift", "unknown"]
+    edits: list[str]  # tool:NAME, system, model, params or case
+    summary: str = ""
+    cases: list[str] = field(default_factory=list)  # those that were run again
+    diff: str = ""
+    requests: int = 0
+    budget: int = 0
+
+
+@dataclass(slots=True)
+class Shard:
+    index: int
+    count: int
+    suite: str  # a digest that the shards of one run share
 
 
 @dataclass(slots=True)
@@ -226,6 +252,8 @@ class TargetResult:
     inconclusive: str = ""
     rules_in_force: list[str] = field(default_factory=list)
     spending: Spending | None = None
+    cost: float | None = None
+    blame: Blame | None = None
     cases: list[CaseResult] = field(default_factory=list)
     not_selected: list[str] = field(default_factory=list)  # in the dataset, but filtered out
     setup: Setup = field(default_factory=Setup)
@@ -259,6 +287,8 @@ class Results:
     cautions: list[str] = field(default_factory=list)  # what a reviewer must read first
     aborted: str = ""  # why the run ended early
     rules: Rules = field(default_factory=Rules)
+    shard: Shard | None = None
+    recording: bool = False  # it was run to make a baseline
     flags: list[str] = field(default_factory=list)  # what a command needs to repeat this run
     seconds: float = 0
     targets: list[TargetResult] = field(default_factory=list)

@@ -1,21 +1,18 @@
 """Read and write what the gate keeps: baselines, results and reports."""
 
 import os
-import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
+from gate.disk import explained, make_folder, require_writable, write_file
 from gate.errors import InvalidInput, Problem
 from gate.reports import comment, junit, page, records
 from gate.results import FORMAT_VERSION, Baseline, Results, Trace
 from gate.suite.checking import explain
 from gate.suite.document import Spot, parse_json
 from gate.suite.files import Files, display
-from gate.values import jsontext
 
 Record = TypeVar("Record", Baseline, Results, Trace)
 REPORTS = ("results.json", "junit.xml", "comment.md", "report.html", "trace.json")
@@ -65,39 +62,9 @@ def read_baseline(path: Path, files: Files, *, required: bool) -> Baseline | Non
     return None
 
 
-def write_file(path: Path, pieces: Iterable[str], mode: int = 0o644) -> None:
-    """All or nothing: the old file stays until the new one is whole."""
-    with _explained(path):
-        make_folder(path.parent, 0o755)
-        handle, temporary = tempfile.mkstemp(prefix=f".{path.name}.", dir=path.parent)
-        try:
-            with open(handle, "wb") as file:
-                file.writelines(map(jsontext.encode, pieces))
-            os.chmod(temporary, mode)
-            _hand_over(Path(temporary))
-            os.replace(temporary, path)
-        finally:
-            with suppress(FileNotFoundError):
-                os.unlink(temporary)
-
-
-def require_writable(path: Path) -> None:
-    """So that a run that cannot be saved is not paid for."""
-    with _explained(path):
-        make_folder(path.parent, 0o755)
-        tempfile.TemporaryFile(dir=path.parent).close()
-
-
-def make_folder(folder: Path, mode: int) -> None:
-    if not folder.is_dir():
-        make_folder(folder.parent, 0o755)
-        folder.mkdir(mode, exist_ok=True)
-        _hand_over(folder)
-
-
 def clear_reports(out: Path, files: Files) -> None:
     """Before anything can go wrong, so that a stale green never stays."""
-    with _explained(out):
+    with explained(out):
         make_folder(files.inside(out), 0o700)
         for name in REPORTS:
             (out / name).unlink(missing_ok=True)
@@ -105,29 +72,10 @@ def clear_reports(out: Path, files: Files) -> None:
 
 
 def write_reports(out: Path, results: Results, trace: Trace) -> None:
-    with _explained(out):
+    with explained(out):
         make_folder(out, 0o700)
     write_file(out / "results.json", records.render(results), 0o600)
     write_file(out / "junit.xml", [junit.render(results)], 0o600)
     write_file(out / "comment.md", [comment.render(results)], 0o600)
     write_file(out / "report.html", page.render(results, trace), 0o600)
     write_file(out / "trace.json", records.render(trace), 0o600)
-
-
-def _hand_over(path: Path) -> None:
-    """Root's files, as a container writes them, would break the runner's next checkout."""
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
-        owner = path.parent.stat()
-        with suppress(PermissionError):
-            os.chown(path, owner.st_uid, owner.st_gid)
-
-
-@contextmanager
-def _explained(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        advice = "choose a path that can be written to, with room on its disk"
-        raise InvalidInput(
-            Problem(f"cannot write {display(path)}: {error.strerror}", advice)
-        ) from None

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import click
 
 from gate import __version__
-from gate.cli import baseline, demo, probe, run, validate
+from gate.cli import baseline, demo, probe, report, run, validate
 from gate.cli.output import report_crash, show_problems
 from gate.errors import InvalidInput
 
@@ -21,7 +21,7 @@ def cli() -> None:
     """
 
 
-for _module in (run, baseline, validate, demo, probe):
+for _module in (run, baseline, validate, demo, probe, report):
     cli.add_command(_module.command)
 
 

@@ -60,6 +60,9 @@ def _options(inputs: Inputs, context: Context, github: GitHub) -> Options:
         message = "under pull_request_target, a pull request's config could send your key anywhere"
         advice = "use the pull_request event, or accept that with `allow-pull-request-target: true`"
         raise InvalidInput(Problem(message, advice))
+    if inputs["baseline-ref"] == "base" and inputs["command"] != "run":
+        advice = "set it on the step that runs the cases"
+        raise InvalidInput(Problem("`baseline-ref` is only for `command: run`", advice))
     command = cli.commands[inputs["command"]]
     parsed = click.Context(command)
     try:

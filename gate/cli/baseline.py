@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from gate.cli.flags import SHARED, flags
+from gate.cli.flags import SHARED, SPENDING, flags
 from gate.cli.output import ProgressBar, show_outcome
 from gate.options import Options
 
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 @click.command("baseline")
-@flags(*SHARED)
+@flags(*SHARED, *SPENDING)
 @click.option("--from", "source", metavar="RESULTS", help="Record a finished run's results.json.")
 def command(**given: Any) -> int:
     """Run the cases, and record the baseline."""
@@ -21,8 +21,10 @@ def command(**given: Any) -> int:
 
 
 def work(options: Options) -> "Outcome":
-    from gate import pipeline
+    from gate import pipeline, stored_runs
 
+    if options.dry_run:
+        return stored_runs.dry_run(options)
     if options.source:
         return pipeline.record_finished_run(options, Path(options.source))
     progress = ProgressBar()

@@ -1,5 +1,6 @@
 """The options that commands share. The Action's inputs are made from these."""
 
+import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -32,6 +33,32 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "out": {"metavar": "DIR", "help": f"Where the reports go. Default: {DEFAULT_OUT}."},
 }
 SHARED = tuple(_FLAGS)
+
+
+def _shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    parts = re.fullmatch(r"(\d{1,4})/(\d{1,4})", text)
+    if not parts or not 1 <= int(parts[1]) <= int(parts[2]):
+        raise click.BadParameter("write it as 1/4, counting from 1")
+    return int(parts[1]), int(parts[2])
+
+
+_FLAGS |= {
+    "confirm": {
+        "metavar": "N",
+        "type": click.IntRange(0, 100),
+        "help": "Fresh trials for each case that a red would rest on. Default: 0.",
+    },
+    "cache": {"metavar": "DIR", "help": "Keep replies here, unmasked, and replay them."},
+    "offline": {"is_flag": True, "help": "Only replay. Needs no key; a miss is unanswered."},
+    "max-requests": {"metavar": "N", "type": click.IntRange(1), "help": "Stop after this many."},
+    "dry-run": {"is_flag": True, "help": "Count the requests, and send none."},
+    "blame": {"is_flag": True, "help": "On a regression, find the edit that caused it."},
+    "failed": {"is_flag": True, "help": "Only the cases that failed in the last run."},
+    "shard": {"metavar": "I/N", "callback": _shard, "help": "Only this part of the cases."},
+}
+SPENDING = ("confirm", "cache", "offline", "max-requests", "dry-run")
 ENDPOINT = ("config", "model", "base-url", "protocol", "api-key-env", "target")
 
 

@@ -42,6 +42,9 @@ def show_outcome(outcome: "Outcome", options: Options) -> int:
     from gate.reports import terminal
     from gate.results import EXIT_CODES
 
+    if outcome.plan:
+        say(outcome.plan)
+        return 0
     results = outcome.results
     say_lines(terminal.render(results, verdict=not outcome.recorded), err=bool(results.problems))
     if outcome.recorded:

@@ -1,9 +1,11 @@
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from gate.cli.flags import SHARED, ReportingCommand, flags
+from gate.cli.flags import SHARED, SPENDING, ReportingCommand, flags
 from gate.cli.output import ProgressBar, show_outcome
+from gate.errors import InvalidInput
 from gate.options import Options
 
 if TYPE_CHECKING:
@@ -11,7 +13,7 @@ if TYPE_CHECKING:
 
 
 @click.command("run", cls=ReportingCommand)
-@flags(*SHARED)
+@flags(*SHARED, *SPENDING, "blame", "failed", "shard")
 def command(**given: Any) -> int:
     """Run the cases, compare with the baseline, and exit with the verdict."""
     options = Options(**given)
@@ -19,6 +21,13 @@ def command(**given: Any) -> int:
 
 
 def work(options: Options) -> "Outcome":
-    from gate import pipeline
+    from gate import pipeline, stored_runs
 
+    try:
+        if options.failed:
+            options = replace(options, only=stored_runs.last_failures(options))
+    except InvalidInput as error:
+        return pipeline.refused("run", options, *error.problems)
+    if options.dry_run:
+        return stored_runs.dry_run(options)
     return pipeline.reported("run", options, lambda: pipeline.run(options, ProgressBar()))

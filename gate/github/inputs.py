@@ -8,7 +8,7 @@ import click
 
 from gate.errors import InvalidInput, Problem
 
-COMMANDS = ("run", "baseline", "probe")
+COMMANDS = ("run", "baseline", "probe", "report")
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,7 +12,7 @@ from gate.github.inputs import Inputs
 from gate.github.posts import Posts, pull_requests
 from gate.pipeline import Outcome
 from gate.reports import comment
-from gate.reports.text import code, for_log
+from gate.reports.text import code, fenced, for_log
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +24,10 @@ class Publisher:
 
     def publish(self, outcome: Outcome, out: Path) -> None:
         results, context = outcome.results, self.context
+        if outcome.plan:
+            with self._attempt("write the job summary"):
+                step.append("GITHUB_STEP_SUMMARY", fenced(outcome.plan))
+            return
         verdict = "pass" if outcome.recorded else results.verdict
         with self._attempt("write the outputs"):
             folder = step.in_workspace(out, context.workspace)
@@ -37,6 +41,8 @@ class Publisher:
             for line in step.annotations(results, context.workspace):
                 self.log(line)
 
+        if self.inputs["shard"]:
+            return  # `report` speaks for the whole run
         posts, text = Posts(self.github, self.inputs.key), comment.render(results) + self._footer()
         if self.inputs["comment"] != "never" and self.inputs["command"] != "baseline":
             # Even under on-failure a pass replaces an earlier red, which would otherwise stay.

@@ -1,5 +1,6 @@
 """The table of capabilities by target, which also answers: which model should we use?"""
 
+from gate.reports.spending import money
 from gate.results import CaseResult, Results, TargetResult
 from gate.verdict.figures import percent, signed_points
 
@@ -22,6 +23,8 @@ def table(results: Results) -> tuple[list[str], list[list[str]]]:
         list(row)
         for row in zip(("Latency, median", "Tokens a trial"), *map(_spent, targets), strict=True)
     ]
+    if any(target.cost for target in targets):
+        rows.append(["Cost of this run", *(money(t.cost) if t.cost else "–" for t in targets)])
     return ["Capability", *(target.name for target in targets)], rows
 
 

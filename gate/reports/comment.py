@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from tabulate import tabulate
 
 from gate.errors import Problem
-from gate.reports import capabilities, evidence, summary
+from gate.reports import capabilities, evidence, spending, summary
 from gate.reports.evidence import Group, is_known_failure, is_news, telling_trial
 from gate.reports.text import cell, code, fenced, prose
 from gate.results import CaseResult, Results, TargetResult
@@ -65,6 +65,10 @@ def _sections(results: Results) -> Iterator[Section]:
         yield Section(EXTRA, _details("By capability", [overview]))
     for target in results.targets:
         yield from _folded(results, target)
+    for target in results.targets:
+        if (line := spending.spent(target)) and not results.is_checklist:
+            name = f"{prose(target.name)}: " * several
+            yield Section(EXTRA, f"<sub>{name}{line.replace('$', '&#36;')}</sub>")
     notices = [f"- {prose(str(notice))}" for notice in results.notices]
     yield Section(EXTRA, _details(counted(len(notices), "notice"), notices))
 
@@ -112,6 +116,9 @@ def _target(results: Results, target: TargetResult) -> Iterator[Section]:
         yield Section(
             IMPORTANT, f"**Changed since the baseline:** {prose(summary.changed(target))}."
         )
+    if blame := target.blame:
+        diff = f"\n{fenced(clip(blame.diff, 2000), 'diff')}" * bool(blame.diff)
+        yield Section(IMPORTANT, f"**Cause:** {prose(clip(summary.cause(target), 1000))}{diff}")
     news = [case for case in target.cases if is_news(case)]
     groups = evidence.grouped(news)
     for index, group in enumerate(groups[:_OPEN_GROUPS]):
@@ -175,6 +182,7 @@ def _folded(results: Results, target: TargetResult) -> Iterator[Section]:
         f"{prose(summary.capitalised(change.summary))}\n{fenced(clip(change.diff, 2000), 'diff')}"
         for change in target.changes
         if change.diff and target.metrics.accuracy is not None
+        if not (target.blame and change.diff in target.blame.diff)
     ]
     yield Section(USEFUL, _details(f"What changed{on}", diffs, 8))
     lists: dict[str, Callable[[CaseResult], bool]] = {

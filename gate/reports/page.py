@@ -10,7 +10,7 @@ from jinja2 import Environment, StrictUndefined, Template
 from markupsafe import Markup, escape
 
 from gate.chat import Json
-from gate.reports import capabilities, evidence, summary
+from gate.reports import capabilities, evidence, spending, summary
 from gate.reports.text import printable
 from gate.results import CaseResult, Exchange, Results, TargetResult, Trace
 from gate.values.jsontext import clip
@@ -63,7 +63,12 @@ def _template() -> Template:
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters |= {"spans": _spans, "raw": _raw, "percent": percent}
-    environment.globals |= {"summary": summary, "evidence": evidence, "most": MOST_FAILURES}
+    environment.globals |= {
+        "summary": summary,
+        "evidence": evidence,
+        "spent": spending.spent,
+        "most": MOST_FAILURES,
+    }
     environment.globals |= {
         "failures_of": _failures,
         "kinds_of": _kinds,

@@ -13,7 +13,7 @@ from gate.values.masking import Masker
 _AS_THEY_ARE = {
     *("id", "file", "kind", "status", "role", "rule", "target", "digest", "digests", "signature"),
     *("removed", "not_selected", "unmentioned", "tally", "usage", "breaks", "stability", "change"),
-    *("only_when", "piece", "capability", "rules_in_force"),
+    *("only_when", "piece", "capability", "rules_in_force", "edits", "suite"),
 }
 _USER_DATA = ("metadata", "params", "tools")
 

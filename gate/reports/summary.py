@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from gate.reports.evidence import is_news
+from gate.reports.spending import noise_remarks, replay_remarks
 from gate.results import Metrics, Results, TargetResult
 from gate.verdict.figures import counted, listed, percent, points, signed_points
 
@@ -26,7 +27,7 @@ def headline(results: Results) -> str:
         return f"Nothing was tested: {counted(len(results.problems), 'problem')} to mend first"
     if results.verdict == "inconclusive":
         return "No verdict: " + (
-            "the run was cut short" if results.aborted else "answers are missing"
+            "the run is not whole" if results.aborted else "answers are missing"
         )
     if results.is_checklist:
         return _checklist_headline(results)
@@ -34,6 +35,10 @@ def headline(results: Results) -> str:
         rule = results.broken_rules[0]
         verb = "regressed" if rule.rule in ("accuracy_drop", "max_regressions") else "failed"
         return f"Tool calls {verb}{_on(results, rule.target)}: {rule.message}"
+    if shard := results.shard:
+        return (
+            f"Shard {shard.index}/{shard.count} is done: `toolcall-gate report` gives the verdict"
+        )
     news = sum(is_news(case) for target in results.targets for case in target.cases)
     compared = any(target.compared for target in results.targets)
     but = f", but {counted(news, 'case')} newly {'fails' if news == 1 else 'fail'}"
@@ -66,6 +71,8 @@ def advice(results: Results) -> str:
     if results.command == "probe":
         words = {"pass": "Nothing to do", "fail": "Clients of this endpoint may break"}
         return words.get(results.verdict, "The endpoint was not checked")
+    if results.verdict == "pass" and results.shard:
+        return "This is only a part of the run"
     if results.verdict == "pass" and results.cautions:
         return "Check the warning before you merge"
     if results.verdict == "pass":
@@ -109,11 +116,18 @@ def changed(target: TargetResult, most: int = 6) -> str:
     return "; ".join(summaries[:most]) + more
 
 
+def cause(target: TargetResult) -> str:
+    if not (blame := target.blame):
+        return ""
+    used = f" ({blame.requests} of at most {counted(blame.budget, 'request')})" * bool(blame.budget)
+    return f"{blame.summary}{used}."
+
+
 def remarks(results: Results, target: TargetResult) -> Iterator[str]:
     """What limits the worth of this target's verdict."""
     if target.metrics.accuracy is None:
         return
-    yield from target.notes
+    yield from (*target.notes, *noise_remarks(results, target), *replay_remarks(target))
     if not target.compared and not results.is_checklist:
         why = "the baseline has none of these cases" if target.baseline else "it has no baseline"
         yield f"{NOTHING_COMPARED} for `{target.name}`: {why}, so no regression can show."

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from tabulate import tabulate
 
 from gate.errors import Problem
-from gate.reports import capabilities, evidence, summary
+from gate.reports import capabilities, evidence, spending, summary
 from gate.reports.text import one_line
 from gate.results import Results, TargetResult
 from gate.values.jsontext import clip
@@ -69,6 +69,10 @@ def _target(results: Results, target: TargetResult, *, remarks: bool) -> Iterato
         yield f"\n… and {len(groups) - _MOST_GROUPS} more causes, which are in the reports", ""
     yield f"\n{_table([target.name, *headers], rows)}" if rows else "", ""
     yield _counts(target), ""
+    if not results.is_checklist:
+        yield spending.spent(target), ""
+    if target.blame:
+        yield one_line(f"Cause: {summary.cause(target)}"), "red"
     if target.changes:
         yield one_line(f"Changed since the baseline: {summary.changed(target)}."), ""
     for remark in summary.remarks(results, target):

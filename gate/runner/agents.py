@@ -8,17 +8,21 @@ from gate.errors import NoAnswer
 from gate.protocols import agent
 from gate.protocols.failures import error_message
 from gate.protocols.wire import headers_for, join_url
-from gate.runner.client import Budget, Client, Ledger, RawExchange
+from gate.runner.cache import Cache
+from gate.runner.client import Client, Ledger, RawExchange
+from gate.runner.pacing import Budget
 from gate.runner.processes import Programs, Unparsed
 from gate.suite.model import Endpoint
 from gate.values import jsontext
 
 
 class AgentClient(Client):
-    def __init__(self, endpoint: Endpoint, budget: Budget) -> None:
+    def __init__(self, endpoint: Endpoint, budget: Budget, cache: Cache | None = None) -> None:
+        # Never cached: the same request says nothing of whether the agent's code is the same.
         super().__init__(endpoint, budget)
+        self._offline = bool(cache and cache.offline)
         self._programs = endpoint.program and Programs(endpoint.program)
-        if self._programs:
+        if self._programs and not self._offline:
             self._programs.check()
 
     def stop(self, reason: str) -> None:
@@ -27,6 +31,8 @@ class AgentClient(Client):
             self._programs.close()
 
     def send(self, request: Request, ledger: Ledger) -> Reply:
+        if self._offline:
+            raise NoAnswer("an agent's replies are never cached: run without --offline", "stop")
         self._admit()
         body, started = agent.build(request, self.endpoint), time.monotonic()
         exchange = RawExchange(self.endpoint.protocol, json.dumps(body).encode())

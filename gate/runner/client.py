@@ -4,15 +4,18 @@ import json
 import random
 import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import count
 
 from gate.chat import Json, Reply, Request
 from gate.errors import NoAnswer
-from gate.protocols.failures import Rejected
+from gate.protocols.failures import Rejected, Throttled
 from gate.protocols.wire import Letter, Response, headers_for
 from gate.results import Sampling
+from gate.runner.cache import Cache, Entry
 from gate.runner.network import Connection, Unreachable
+from gate.runner.pacing import Budget, Pacer
 from gate.suite.model import Endpoint
 from gate.suite.vendors import ignores_temperature
 
@@ -29,6 +32,12 @@ class RawExchange:
     error: str = ""
     stream_format: str = ""  # the protocol, if the response is a stream
     folded: Json = None
+    content_type: str = ""
+    replayed: bool = False
+    cost: float | None = None
+
+    def note_stream(self, letter: Letter) -> None:
+        self.stream_format, self.folded = letter.endpoint.protocol * letter.streamed, letter.folded
 
 
 @dataclass(slots=True)
@@ -38,28 +47,18 @@ class Ledger:
     case: str = ""
     exchanges: list[RawExchange] = field(default_factory=list)
     seconds: float = 0  # of the requests that were answered
-
-
-class Budget:
-    """A hard limit on requests, retries included."""
-
-    def __init__(self, most: int | None = None, why: str = "") -> None:
-        self.most, self._why = most, why
-        self._taken = count(1)
-
-    def take(self) -> None:
-        if self.most is not None and next(self._taken) > self.most:
-            raise NoAnswer(self._why, "stop")
+    trial: int = 0  # its number, which keeps equal requests apart in the cache
 
 
 class Client:
-    def __init__(self, endpoint: Endpoint, budget: Budget | None = None) -> None:
-        self.endpoint, self._budget = endpoint, budget or Budget()
+    def __init__(self, endpoint: Endpoint, budget: Budget, cache: Cache | None = None) -> None:
+        self.endpoint, self._budget, self._cache = endpoint, budget, cache
         self.sampling: Sampling = "ignored" if ignores_temperature(endpoint.model) else "sent"
         self.stopped = ""
         self._headers = headers_for(endpoint)
         self._local = threading.local()
         self._halt = threading.Event()
+        self._pacer = Pacer(endpoint.requests_per_minute, self._halt)
         self._answers = 0
         self._hopeless: set[str] = set()
 
@@ -73,8 +72,37 @@ class Client:
             connection.close()
 
     def ask(self, request: Request, ledger: Ledger) -> Reply:
-        if self.stopped:
-            raise NoAnswer(self.stopped, "stop")
+        if not self._cache:
+            return self._ask_live(request, ledger)
+        letter = Letter(self.endpoint, request)
+        key = self._cache.key(letter, ledger.trial)
+        if entry := self._cache.get(key):
+            with suppress(NoAnswer):
+                return self._replay(letter, entry, ledger)
+        if self._cache.offline:
+            raise NoAnswer(
+                "the reply is not in the cache: run once with a key, and without --offline"
+            )
+        seconds_before = ledger.seconds
+        reply = self._ask_live(request, ledger)
+        last = ledger.exchanges[-1]
+        response = Response(last.status, {"content-type": last.content_type}, last.response)
+        if not self.endpoint.key or self.endpoint.key.encode() not in last.response:
+            seconds = ledger.seconds - seconds_before
+            self._cache.put(key, Entry(response, seconds, self.sampling == "rejected"))
+        return reply
+
+    def _replay(self, letter: Letter, entry: Entry, ledger: Ledger) -> Reply:
+        reply, body = letter.read(entry.response), json.dumps(letter.body).encode()
+        exchange = RawExchange(letter.url, body, entry.response.status, entry.response.content)
+        exchange.replayed = True
+        exchange.note_stream(letter)
+        ledger.exchanges.append(exchange)
+        ledger.seconds += entry.seconds
+        self.sampling = "rejected" if entry.rejected else self.sampling
+        return reply
+
+    def _ask_live(self, request: Request, ledger: Ledger) -> Reply:
         answers_before = self._answers
         try:
             reply = self._ask_with_temperature(request, ledger)
@@ -89,6 +117,10 @@ class Client:
             raise
         self._answers += 1
         self._hopeless.clear()
+        if prices := self.endpoint.prices:
+            used = reply.usage
+            cost = used.input_tokens * prices.input + used.output_tokens * prices.output
+            ledger.exchanges[-1].cost = cost / 1e6
         return reply
 
     def _ask_with_temperature(self, request: Request, ledger: Ledger) -> Reply:
@@ -104,10 +136,17 @@ class Client:
         return reply
 
     def _ask_with_retries(self, request: Request, ledger: Ledger) -> Reply:
-        for attempt in count():
+        excused = 0
+        for tries in count():
+            cuts = self._pacer.cuts
             try:
-                return self.send(request, ledger)
+                with self._pacer.turn():
+                    return self.send(request, ledger)
             except NoAnswer as error:
+                # A 429 that made us slow down was our own doing, and uses up no retry.
+                slowed = isinstance(error, Throttled) and self._pacer.cuts > cuts and self._answers
+                excused += bool(slowed and tries and excused < 10)
+                attempt = tries - excused
                 never_there = isinstance(error, Unreachable) and not self._answers
                 retries = min(self.endpoint.retries, 2) if never_there else self.endpoint.retries
                 if error.remedy != "retry" or attempt >= retries:
@@ -133,12 +172,13 @@ class Client:
             exchange.error = str(error)
             raise
         finally:
-            exchange.stream_format = self.endpoint.protocol * letter.streamed
-            exchange.folded = letter.folded
+            exchange.note_stream(letter)
         ledger.seconds += time.monotonic() - started
         return reply
 
     def _admit(self) -> None:
+        if self.stopped:
+            raise NoAnswer(self.stopped, "stop")
         self._budget.take()
 
     def _deliver(self, exchange: RawExchange, headers: dict[str, str]) -> Response:
@@ -147,4 +187,5 @@ class Client:
         connection: Connection = self._local.connection
         response = connection.post(exchange.url, headers, exchange.request, self.endpoint.timeout)
         exchange.status, exchange.response = response.status, response.content
+        exchange.content_type = response.headers.get("content-type", "")
         return response

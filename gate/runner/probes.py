@@ -10,7 +10,8 @@ from gate.errors import NoAnswer
 from gate.protocols.common import is_json
 from gate.protocols.failures import Rejected, error_message
 from gate.results import Finding, Trial, Turn
-from gate.runner.client import Budget, Client, Ledger
+from gate.runner.client import Client, Ledger
+from gate.runner.pacing import Budget
 from gate.runner.trials import play
 from gate.suite.config import FLAGS
 from gate.suite.model import Case, Endpoint, Expectation, ExpectedCall, OfferedTool, Outcome, Step

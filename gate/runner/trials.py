@@ -1,46 +1,32 @@
-"""Run the trials of a suite."""
+"""Play one trial of a case."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import partial
 
 from gate.chat import Reply, Request
 from gate.errors import NoAnswer
 from gate.grading.conversation import Conversation
-from gate.results import CaseResult, Trial
-from gate.runner.client import Budget, Client, Ledger
+from gate.results import Trial
+from gate.runner.client import Ledger
 from gate.runner.judge import Judge
-from gate.runner.pool import Progress, run_jobs
-from gate.runner.traces import TraceBook
-from gate.suite.model import Case, Endpoint, Suite, Target
+from gate.suite.model import Case, Target
 
 NOT_RUN = "the run ended before this trial did"
 Ask = Callable[[Request, Ledger], Reply]
 
 
-@dataclass(frozen=True, slots=True)
-class Order:
-    """A trial to run: the one at `index` in `result.trials`."""
-
-    target: str
-    case: Case
-    result: CaseResult
-    index: int
-
-
-def plan(target: Target, case: Case, result: CaseResult) -> list[Order]:
-    if not case.skip:
-        result.trials = [
-            Trial(temperature, temperature == target.temperatures[0], stream=stream, error=NOT_RUN)
-            for stream in target.endpoint.streams
-            for temperature in target.temperatures
-        ]
-    return [Order(target.name, case, result, index) for index in range(len(result.trials))]
+def planned_trials(target: Target) -> list[Trial]:
+    return [
+        Trial(temperature, temperature == target.temperatures[0], stream=stream, error=NOT_RUN)
+        for stream in target.endpoint.streams
+        for temperature in target.temperatures
+    ]
 
 
 def play(case: Case, planned: Trial, ask: Ask, ledger: Ledger, judge: Judge | None = None) -> Trial:
-    """One trial, from its first request to its first finding or its end."""
+    """From its first request to its first finding, or its end."""
     trial = Trial(planned.temperature, planned.scored, stream=planned.stream)
+    trial.confirming = planned.confirming
     conversation = Conversation(case, partial(judge.objection, ledger) if judge else None)
     system = "\n\n".join(filter(None, (case.system.text, case.instruction)))
     tools = tuple(offered.tool for offered in case.tools.values())
@@ -62,56 +48,9 @@ def play(case: Case, planned: Trial, ask: Ask, ledger: Ledger, judge: Judge | No
     except NoAnswer as error:
         trial.error = str(error)
     conversation.record(trial)
-    trial.latency_ms, trial.requests = round(ledger.seconds * 1000), len(ledger.exchanges)
+    trial.latency_ms = round(ledger.seconds * 1000)
+    trial.replayed = sum(exchange.replayed for exchange in ledger.exchanges)
+    trial.requests = len(ledger.exchanges) - trial.replayed
+    costs = [exchange.cost for exchange in ledger.exchanges if exchange.cost is not None]
+    trial.cost = sum(costs) if costs else None
     return trial
-
-
-def client_for(endpoint: Endpoint, budget: Budget) -> Client:
-    if endpoint.is_agent:
-        from gate.runner.agents import AgentClient
-
-        return AgentClient(endpoint, budget)
-    return Client(endpoint, budget)
-
-
-class Runner:
-    def __init__(self, suite: Suite, progress: Progress) -> None:
-        budget = Budget()
-        self.clients = {
-            target.name: client_for(target.endpoint, budget) for target in suite.targets
-        }
-        self._judge = Judge(client_for(suite.judge, budget)) if suite.judge else None
-        self._everyone = [*self.clients.values(), *([self._judge.client] if self._judge else [])]
-        self.traces = TraceBook(suite.trace)
-        self.interrupted = False
-        self._concurrency, self._progress = suite.concurrency, progress
-
-    def run(self, orders: Iterable[Order]) -> None:
-        """Fill in each order's trial. After an interrupt, those that remain stay unanswered."""
-        jobs = (partial(self._run, order) for order in orders if not self.interrupted)
-        try:
-            run_jobs(jobs, self._concurrency, self._progress, self._release)
-        except KeyboardInterrupt:
-            self.interrupted = True
-
-    def close(self) -> None:
-        for client in self._everyone:
-            client.stop(NOT_RUN)
-
-    def _release(self) -> None:
-        for client in self._everyone:
-            client.release()
-
-    def _run(self, order: Order) -> None:
-        case, ledger = order.case, Ledger(order.case.id)
-        trial = play(
-            case,
-            order.result.trials[order.index],
-            self.clients[order.target].ask,
-            ledger,
-            self._judge,
-        )
-        if not self.interrupted:
-            order.result.trials[order.index] = trial
-            failed = trial.status != "pass"
-            self.traces.add(order.target, case.id, order.index + 1, ledger.exchanges, failed=failed)

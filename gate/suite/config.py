@@ -1,6 +1,6 @@
 """Read the config, and lay the flags over it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gate.chat import JsonObject
@@ -28,11 +28,11 @@ class TargetEntry:
 
 
 class Config:
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Options, *, look_around: bool = True) -> None:
         self.options = options
         self.loading = Loading(Files(options.workspace))
         self.endpoints = EndpointReader(self.loading, options)
-        self.spot = self._open()
+        self.spot = self._open() if look_around or options.config else FLAGS
         data = self.spot.document.data
         spec = self.loading.salvage(ConfigSpec, {} if data is None else data, self.spot)
         if spec is None:
@@ -83,7 +83,9 @@ class Config:
             if not chosen:
                 del self.loading.notices[notices_before:]
             if read:
-                entries.append(TargetEntry(name, *read, spot, chosen))
+                pace = read[1].requests_per_minute or self.spec.requests_per_minute
+                endpoint = replace(read[1], requests_per_minute=pace)
+                entries.append(TargetEntry(name, read[0], endpoint, spot, chosen))
         return entries
 
     def judge(self, *, live: bool) -> Endpoint | None:
@@ -110,6 +112,8 @@ class Config:
                 except ValueError as error:
                     message, _, advice = str(error).partition("; ")
                     self.loading.error(FLAGS, f"--{key.replace('_', '-')}: {message}", advice)
+        if self.options.confirm is not None:
+            values["confirm"] = self.options.confirm
         return Rules(**values)
 
     def baseline(self) -> tuple[Path, bool]:

@@ -21,9 +21,9 @@ from gate.suite.vendors import AGENT_PROTOCOLS, PROTOCOLS, VENDORS, Vendor, azur
 
 E = TypeVar("E", bound=EndpointSpec)
 
-_SECRET_NAME = re.compile(r"(?i)key|token|secret|auth|passw|cookie|credential|sig|^code$")
+SECRET_NAME = re.compile(r"(?i)key|token|secret|auth|passw|cookie|credential|sig|^code$")
 _NOT_EXPANDED = ("system", "tools")
-_NOT_TEXT = ("timeout", "retries", "stream", "max_tokens")
+_NOT_TEXT = ("timeout", "retries", "stream", "max_tokens", "requests_per_minute")
 _ONLY_FOR: dict[str, Collection[str]] = {
     **dict.fromkeys(("entry", "python"), ("python",)),
     "command": ("command",),
@@ -80,7 +80,7 @@ class EndpointReader:
             if found is None:
                 advice = self.options.no_secrets or advice
                 unset.append(spot.at(key).problem(f"the variable {variable} is not set", advice))
-            elif key == "headers" or (_SECRET_NAME.search(variable) and key not in _NOT_TEXT):
+            elif key == "headers" or (SECRET_NAME.search(variable) and key not in _NOT_TEXT):
                 self.secrets.add(found)
         return yaml12.scalar(value) if key in _NOT_TEXT and isinstance(value, str) else value
 
@@ -129,6 +129,8 @@ class EndpointReader:
             timeout=spec.timeout,
             # An agent may have acted before it failed, so it is not asked again unless told.
             retries=0 if is_agent and not spec.given("retries") else spec.retries,
+            prices=spec.prices,
+            requests_per_minute=spec.requests_per_minute,
             program=program,
             runs_tools=getattr(spec, "runs_tools", None),
             streams=(False, True) if spec.stream == "both" else (spec.stream,),
@@ -156,7 +158,7 @@ class EndpointReader:
 
     def note_environment(self) -> None:
         """A user's program inherits every key in it, and may print one as it crashes."""
-        self.secrets |= {v for k, v in os.environ.items() if _SECRET_NAME.search(k) and len(v) > 7}
+        self.secrets |= {v for k, v in os.environ.items() if SECRET_NAME.search(k) and len(v) > 7}
 
     def _place(self, spec: EndpointSpec, protocol: str, spot: Spot) -> tuple[Vendor, str, str]:
         """The vendor, the address, and the variable whose key may go there unasked."""
@@ -192,7 +194,7 @@ class EndpointReader:
             advice = "write it as in http://127.0.0.1:8080/v1"
             self.loading.error(spot, "the target's address is not an http or https URL", advice)
             return False
-        self.secrets |= {value for key, value in parse_qsl(url.query) if _SECRET_NAME.search(key)}
+        self.secrets |= {value for key, value in parse_qsl(url.query) if SECRET_NAME.search(key)}
         self.secrets.add(url.password or url.username or "")
         return True
 
@@ -201,7 +203,7 @@ class EndpointReader:
             if not re.fullmatch(r"[!#-'*+.\w^`|~-]+", name, re.A) or re.search(r"[^ -~]", value):
                 message = f"the header `{name}` holds a character that HTTP does not allow"
                 self.loading.error(spot.at(name), message, "use one line of ASCII")
-            if _SECRET_NAME.search(name):
+            if SECRET_NAME.search(name):
                 self.secrets.add(value.split(" ")[-1])
 
     def _given_key(self, address: str, spec: EndpointSpec, spot: Spot) -> str:

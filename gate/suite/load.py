@@ -70,6 +70,10 @@ def load_suite(options: Options, *, live: bool = True) -> Suite:
         masker=masker,
         notices=tuple(config.masked(loading.notices)),
         judge=judge,
+        max_requests=options.max_requests or spec.max_requests,
+        cache_days=spec.cache_days,
+        blame=options.blame,
+        blame_budget=spec.blame_budget,
     )
 
 

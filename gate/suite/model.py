@@ -7,7 +7,7 @@ from gate.chat import JsonObject, Message, Tool
 from gate.errors import Problem
 from gate.results import Rules
 from gate.suite.document import Spot
-from gate.suite.spec import TextSpec, ToolSettings
+from gate.suite.spec import Prices, TextSpec, ToolSettings
 from gate.suite.vendors import AGENT_PROTOCOLS, Vendor
 from gate.values.masking import Masker
 from gate.values.matchers import uses
@@ -122,6 +122,8 @@ class Endpoint:
     streams: tuple[bool, ...] = (False,)  # a case runs once for each
     program: Program | None = None
     runs_tools: bool | None = None
+    prices: Prices | None = None
+    requests_per_minute: float | None = None
 
     @property
     def is_agent(self) -> bool:
@@ -149,4 +151,8 @@ class Suite:
     trace: str
     masker: Masker
     notices: tuple[Problem, ...]
-    judge: Endpoint | None = None
+    judge: Endpoint | None
+    max_requests: int | None
+    cache_days: float
+    blame: bool
+    blame_budget: int

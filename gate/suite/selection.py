@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from gate.errors import InvalidInput, Problem, did_you_mean
 from gate.options import Options
 from gate.suite.model import Case, Target
+from gate.values.jsontext import digest
 
 
 def chosen_names(flag: str, patterns: tuple[str, ...], known: Collection[str]) -> list[str]:
@@ -44,7 +45,21 @@ def select(targets: list[Target], options: Options) -> tuple[Target, ...]:
         return all(names.intersection(names_of(case)) for names_of, names in wanted)
 
     narrowed = [replace(t, selected=tuple(filter(keeps, t.cases))) for t in targets]
+    if (only := options.only) is not None:
+        narrowed = [_keeping(t, lambda case, name: (name, case.id) in only) for t in narrowed]
     if not any(not case.skip for target in narrowed for case in target.selected):
         advice = "loosen the filters, or remove `skip` from a case"
         raise InvalidInput(Problem("no case is left to run", advice))
-    return tuple(target for target in narrowed if target.selected)
+    index, count = options.shard or (1, 1)
+    # A shard may be empty. By id alone, so that a new case moves no other.
+    return tuple(
+        _keeping(
+            target, lambda case, _: count == 1 or int(digest(case.id), 16) % count == index - 1
+        )
+        for target in narrowed
+        if target.selected
+    )
+
+
+def _keeping(target: Target, test: Callable[[Case, str], bool]) -> Target:
+    return replace(target, selected=tuple(c for c in target.selected if test(c, target.name)))

@@ -189,7 +189,16 @@ class CapabilityTestSpec(CaseDefaults):
         return CaseSpec.model_construct(**fields, prompt=self.input.user_message, expect=expect)
 
 
+class Prices(Spec):
+    """In dollars for a million tokens."""
+
+    input: Annotated[float, Field(ge=0)]
+    output: Annotated[float, Field(ge=0)]
+
+
 class EndpointSpec(Spec):
+    prices: Prices | None = None
+    requests_per_minute: Positive | None = None
     provider: str | None = None
     protocol: str | None = None
     base_url: str | None = None
@@ -243,6 +252,11 @@ class ConfigSpec(Prompting):
     max_unstable: Share | None = None
     max_regressions: Count | None = None
     max_errors: Count = 0
+    confirm: Annotated[int, Field(ge=0, le=100)] = 0
+    blame_budget: Annotated[int, Field(gt=0)] = 60
+    cache_days: Positive = 7
+    max_requests: Annotated[int, Field(gt=0)] | None = None
+    requests_per_minute: Positive | None = None
     capabilities: dict[str, CapabilitySettings] = {}
     judge: Data | None = None  # checked as a target is
     tool_settings: dict[str, ToolSettings] = {}

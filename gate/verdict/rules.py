@@ -12,6 +12,7 @@ from gate.results import (
     Rules,
     TargetResult,
 )
+from gate.verdict.confirmation import ACCURACY_RULES, interval, score_by
 from gate.verdict.figures import counted, listed, percent, points
 from gate.verdict.scores import mean_score, metrics_of, score_case, spending_of, summary_of
 from gate.verdict.setups import changes_since, newly_required
@@ -28,11 +29,12 @@ def decide(results: Results) -> None:
     """Work out everything that follows from the trials. Deciding again changes nothing."""
     results.broken_rules = []
     for target in results.targets:
-        _score(target)
-        if results.is_checklist:
-            checks = [_all_must_pass(target, results.command)]
-        else:
-            checks = [*_outright(target), *_by_accuracy(target, results.rules)]
+        score_by(target, fresh=False)
+        checks = _checks(results, target)
+        # A shard has fresh trials that one whole run would have had no cause for.
+        doubted = any(m and label.partition("[")[0] in ACCURACY_RULES for label, m, _ in checks)
+        if (doubted or results.recording or results.shard) and score_by(target, fresh=True):
+            checks = _checks(results, target)
         target.rules_in_force = list(dict.fromkeys(rule for rule, _, _ in checks))
         results.broken_rules += [
             BrokenRule(rule, target.name, message, [case.id for case in cases], scope[:-1])
@@ -47,6 +49,14 @@ def decide(results: Results) -> None:
         results.verdict = "inconclusive"
     else:
         results.verdict = "pass"
+
+
+def _checks(results: Results, target: TargetResult) -> list[Check]:
+    _score(target)
+    if results.is_checklist:
+        return [_all_must_pass(target, results.command)]
+    by_accuracy = list(_by_accuracy(target, results.rules))
+    return [*_outright(target), *(() if results.shard else by_accuracy)]
 
 
 def exact(share: float) -> Fraction:
@@ -74,6 +84,8 @@ def _score(target: TargetResult) -> None:
             groups[case.capability].append(summary_of(case))
     target.capabilities = {name: metrics_of(cases) for name, cases in groups.items()}
     target.spending = spending_of(target.trials())
+    costs = [trial.cost for trial in target.trials() if trial.cost is not None]
+    target.cost = round(sum(costs), 8) if costs else None
     target.setup.served_models = sorted({t.served_model for t in target.trials()} - {""})
     target.changes = changes_since(target.baseline, target) if target.baseline else []
     target.removed = sorted(known.keys() - {c.id for c in target.cases} - {*target.not_selected})
@@ -114,9 +126,8 @@ def _by_accuracy(target: TargetResult, rules: Rules) -> Iterator[Check]:
         before = [known[case.id] for case in shared]
         now = [summary_of(case) if case.counted else known[case.id] for case in shared]
         was, is_now = mean_score(before), mean_score(now)
-        target.compared = Compared(
-            len(now), metrics_of(before), metrics_of(now), float(was - is_now)
-        )
+        metrics = metrics_of(before), metrics_of(now)
+        target.compared = Compared(len(now), *metrics, float(was - is_now), interval(before, now))
         regressed = [case for case in shared if case.change == "regressed"]
         message = f"accuracy {percent(was)} → {percent(is_now)} ({points(rules.max_drop)} allowed)"
         yield "accuracy_drop", message * (was - is_now > exact(rules.max_drop)), regressed

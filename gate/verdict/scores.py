@@ -13,8 +13,12 @@ def score_case(case: CaseResult) -> None:
         return
     score = case.exact_score
     case.status, case.score = "pass" if score == 1 else "fail", float(score)
-    answered = [trial for trial in case.trials if trial.answered]
-    if _disagree([trial for trial in answered if trial.scored]):
+    # Fresh trials stay out of stability: more trials would only find more to disagree on.
+    answered = [trial for trial in case.trials if trial.answered and not trial.confirming]
+    first = [trial for trial in answered if trial.scored or trial.set_aside]
+    passes = sum(trial.status == "pass" for trial in first)
+    case.first_score = passes / len(first) if first and first[0].set_aside else None
+    if _disagree(first):
         case.stability = "unstable"
     else:
         case.stability = "temperature_sensitive" if _disagree(answered) else "stable"
@@ -61,7 +65,7 @@ def metrics_of(cases: list[BaselineCase]) -> Metrics:
 
 
 def spending_of(trials: Iterable[Trial]) -> Spending | None:
-    if not (answered := [trial for trial in trials if trial.answered]):
+    if not (answered := [t for t in trials if t.answered and not t.confirming]):
         return None
     return Spending(
         round(sum(trial.usage.input_tokens for trial in answered) / len(answered)),

@@ -2,12 +2,23 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import asdict
 from difflib import unified_diff
 from functools import lru_cache
 
 from gate.chat import Json, JsonObject
-from gate.results import BaselineTarget, CaseResult, Change, Setup, TargetResult
-from gate.suite.model import Case, Target
+from gate.options import Options
+from gate.results import (
+    Baseline,
+    BaselineTarget,
+    CaseResult,
+    Change,
+    Results,
+    Setup,
+    Shard,
+    TargetResult,
+)
+from gate.suite.model import Case, Suite, Target
 from gate.values.jsontext import digest
 from gate.values.matchers import ABSENT, operator
 from gate.values.schema import BadSchema, Shape, compile_schema
@@ -15,11 +26,26 @@ from gate.values.schema import BadSchema, Shape, compile_schema
 _DEEPEST = 4
 
 
-def blank_result(target: Target) -> TargetResult:
+def blank_results(suite: Suite, baseline: Baseline | None, options: Options) -> Results:
+    results = Results(rules=suite.rules, notices=list(suite.notices), flags=options.repeatable())
+    known = baseline.targets if baseline else {}
+    results.targets = [_blank_target(target, known.get(target.name)) for target in suite.targets]
+    if options.shard:
+        cases = [[(c.id, c.digest, c.skip) for c in target.cases] for target in suite.targets]
+        alike = [
+            (t.name, asdict(t.setup), t.baseline and asdict(t.baseline)) for t in results.targets
+        ]
+        filters = [options.case, options.tag, options.capability, sorted(options.only or ())]
+        results.shard = Shard(*options.shard, digest([cases, alike, filters, asdict(suite.rules)]))
+    return results
+
+
+def _blank_target(target: Target, baseline: BaselineTarget | None) -> TargetResult:
     selected = {case.id for case in target.selected}
     return TargetResult(
         target.name,
-        cases=[_blank_case(case) for case in target.selected],
+        baseline=baseline,
+        cases=[_blank_case(case, n) for n, case in enumerate(target.cases) if case.id in selected],
         not_selected=[case.id for case in target.cases if case.id not in selected],
         setup=setup_of(target),
     )
@@ -79,7 +105,7 @@ def newly_required(case: CaseResult, baseline: BaselineTarget) -> Iterator[str]:
             yield from (f"{name}.{path}" for path in paths if not _requires(shape, path))
 
 
-def _blank_case(case: Case) -> CaseResult:
+def _blank_case(case: Case, position: int) -> CaseResult:
     unmentioned: dict[str, list[str]] = {}
     owners = [case.owner]
     for call in case.expected_calls:
@@ -91,6 +117,7 @@ def _blank_case(case: Case) -> CaseResult:
         case.id,
         file=case.file,
         line=case.line,
+        position=position,
         mandatory=case.mandatory,
         critical=case.critical,
         capability=case.capability,

@@ -1,0 +1,85 @@
+"""Keep raw replies on disk, by request and trial number."""
+
+import hashlib
+import json
+import re
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
+
+from gate import disk
+from gate.errors import InvalidInput
+from gate.protocols.wire import Letter, Response
+from gate.suite.endpoints import SECRET_NAME
+
+_VERSION = 1
+_OURS = re.compile(r"\.?[0-9a-f]{64}\.reply(\.\w+)?")
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    response: Response
+    seconds: float
+    rejected: bool  # it was answered only without its temperature
+
+
+class Cache:
+    """An entry is one file: a checksum, a line of JSON, then the body."""
+
+    def __init__(self, folder: Path, days: float, *, offline: bool) -> None:
+        self.offline, self.failure = offline, ""
+        self._folder, self._oldest = folder, time.time() - days * 86_400
+        if not offline:
+            with disk.explained(folder):
+                disk.make_folder(folder, 0o700)
+            disk.require_writable(folder / "entry")
+            self._prune()
+
+    def key(self, letter: Letter, trial: int) -> str:
+        """Keys take no part in it, so that a run with none finds the same entries."""
+        url = urlsplit(letter.url)
+        settings = [*parse_qsl(url.query), *letter.endpoint.headers.items()]
+        public = [pair for pair in settings if not SECRET_NAME.search(pair[0])]
+        asked = [_VERSION, url.netloc, url.path, public, letter.body, trial]
+        return hashlib.sha256(json.dumps(asked).encode()).hexdigest()
+
+    def get(self, key: str) -> Entry | None:
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            checksum, _, rest = (self._folder / f"{key}.reply").read_bytes().partition(b"\n")
+            line, _, content = rest.partition(b"\n")
+            if (
+                checksum == _checksum(key, rest)
+                and (about := json.loads(line))["at"] >= self._oldest
+            ):
+                response = Response(about["status"], {"content-type": about["type"]}, content)
+                return Entry(response, about["seconds"], about["rejected"])
+        return None
+
+    def put(self, key: str, entry: Entry) -> None:
+        about = {
+            "version": _VERSION,
+            "at": time.time(),
+            "status": entry.response.status,
+            "type": entry.response.headers.get("content-type", ""),
+            "seconds": entry.seconds,
+            "rejected": entry.rejected,
+        }
+        rest = json.dumps(about).encode() + b"\n" + entry.response.content
+        try:
+            disk.write_file(
+                self._folder / f"{key}.reply", [_checksum(key, rest), b"\n", rest], 0o600
+            )
+        except InvalidInput as error:
+            self.failure = str(error)
+
+    def _prune(self) -> None:
+        for path in self._folder.iterdir():
+            with suppress(OSError):  # another run may be doing the same
+                if _OURS.fullmatch(path.name) and path.stat().st_mtime < self._oldest:
+                    path.unlink()
+
+
+def _checksum(key: str, rest: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + rest).hexdigest().encode()

@@ -1,0 +1,66 @@
+"""Put the shards of a run together again."""
+
+from dataclasses import replace
+
+from gate.errors import InvalidInput, Problem
+from gate.results import Results, TargetResult
+
+
+def merged(parts: list[tuple[str, Results]]) -> Results:
+    """`parts` are named by their files. The result has yet to be decided."""
+    if len(parts) == 1 and not parts[0][1].shard:
+        return parts[0][1]
+    shards = _by_index(parts)
+    first = shards[min(shards)]
+    assert first.shard
+    in_order = [shards[index] for index in sorted(shards)]
+    whole = replace(
+        first,
+        targets=[_target(list(each)) for each in zip(*(p.targets for p in in_order), strict=True)],
+        cautions=list(dict.fromkeys(c for part in in_order for c in part.cautions)),
+        notices=list(dict.fromkeys(notice for part in in_order for notice in part.notices)),
+        aborted=next((part.aborted for part in in_order if part.aborted), ""),
+        seconds=max(part.seconds for part in in_order),
+    )
+    if missing := [
+        f"{n}/{first.shard.count}" for n in range(1, first.shard.count + 1) if n not in shards
+    ]:
+        # It stays a shard, so that no accuracy rule is judged on a part of the cases.
+        return replace(whole, aborted=f"shard {', '.join(missing[:20])} is missing")
+    return replace(whole, shard=None)
+
+
+def _by_index(parts: list[tuple[str, Results]]) -> dict[int, Results]:
+    shards: dict[int, Results] = {}
+    problems = []
+    usual = next(((name, part.shard) for name, part in parts if part.shard), None)
+    for name, part in parts:
+        shard = part.shard
+        if not shard or not usual:
+            why = part.aborted or "merging needs runs that were made with --shard"
+            problems += part.problems or [Problem("this is not a shard", why, name)]
+        elif (shard.count, shard.suite) != (usual[1].count, usual[1].suite):
+            advice = "run every shard with the same files, flags and baseline"
+            problems.append(Problem(f"this is not from the same run as {usual[0]}", advice, name))
+        elif shards.setdefault(shard.index, part) is not part:
+            problems.append(Problem(f"shard {shard.index} is given twice", "remove one", name))
+    if problems:
+        raise InvalidInput(*problems)
+    return shards
+
+
+def _target(parts: list[TargetResult]) -> TargetResult:
+    cases = sorted((case for part in parts for case in part.cases), key=lambda case: case.position)
+    ran = {case.id for case in cases}
+    blames = sorted(
+        filter(None, (part.blame for part in parts)), key=lambda b: b.cause == "unknown"
+    )
+    return replace(
+        parts[0],
+        cases=cases,
+        not_selected=[name for name in parts[0].not_selected if name not in ran],
+        sampling=next((part.sampling for part in parts if part.sampling != "sent"), "sent"),
+        stopped=next((part.stopped for part in parts if part.stopped), ""),
+        notes=list(dict.fromkeys(note for part in parts for note in part.notes)),
+        blame=next(iter(blames), None),
+    )
