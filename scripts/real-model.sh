@@ -19,7 +19,11 @@ expect() {
 
 expect 0 baseline --out baseline-report
 expect 0 run --out unchanged-report
-sed 's/"Refund money for an order[^"]*"/"Internal billing helper."/' tools.json >edited.json
+# The careless edit: a new tool that looks too much like find_order.
+echo '[{"name": "lookup_order", "description": "Look up an order in the old archive.",
+  "parameters": {"type": "object", "required": ["order_id"],
+    "properties": {"order_id": {"type": "string", "description": "Such as A-1000"}}}},' >edited.json
+tail -n +2 tools.json >>edited.json
 mv edited.json tools.json
 expect 1 run --out edited-report
 echo "As expected. The reports are in $work."
