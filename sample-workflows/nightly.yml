@@ -18,6 +18,7 @@ jobs:
       - uses: org/toolcall-gate@v1
         with:
           api-key: ${{ secrets.LLM_API_KEY }}
+          confirm: 10 # and no cache, which would hide the drift that this job looks for
           issue-on-failure: true
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         if: ${{ !cancelled() }}

@@ -2,6 +2,8 @@ name: Tool calls
 on:
   pull_request:
   merge_group:
+  push:
+    branches: [main] # fills the cache that pull requests start from
 permissions: {}
 concurrency:
   group: ${{ github.workflow }}-${{ github.ref }}
@@ -17,9 +19,23 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
+      - uses: actions/cache/restore@cdf6c1fa76f9f475f3d7449005a359c84ca0f306 # v5.0.3
+        with:
+          path: .toolcall-cache
+          key: toolcall-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: toolcall-
       - uses: org/toolcall-gate@v1
         with:
           api-key: ${{ secrets.LLM_API_KEY }}
+          confirm: 10
+          blame: true
+          cache: .toolcall-cache # holds unmasked replies, which a fork's run can read
+          offline: ${{ github.event.pull_request.head.repo.full_name != github.repository && github.event_name == 'pull_request' }}
+      - uses: actions/cache/save@cdf6c1fa76f9f475f3d7449005a359c84ca0f306 # v5.0.3
+        if: ${{ always() }}
+        with:
+          path: .toolcall-cache
+          key: toolcall-${{ github.run_id }}-${{ github.run_attempt }}
       - uses: mikepenz/action-junit-report@3585e9575db828022551b4231f165eb59a0e74e3 # v5.6.2
         if: ${{ !cancelled() && !github.event.pull_request.head.repo.fork }}
         with:
