@@ -15,8 +15,8 @@ from gate.runner.trials import planned_trials
 from gate.suite.config import Config
 from gate.suite.files import Files, display
 from gate.suite.load import load_suite
+from gate.values.figures import counted
 from gate.verdict import baselines, shards
-from gate.verdict.figures import counted
 from gate.verdict.rules import decide
 from gate.verdict.setups import blank_results
 

@@ -4,9 +4,15 @@ import json
 import re
 from pathlib import Path
 
+from pydantic.json_schema import models_json_schema
+
 from gate.cli.action import cli_inputs
 from gate.github.inputs import OWN
 from gate.github.step import OUTPUTS
+from gate.suite import spec
+from gate.suite.endpoints import NOT_TEXT
+from gate.suite.vendors import AGENT_PROTOCOLS, PROTOCOLS, VENDORS
+from gate.suite.writing import SCHEMAS
 
 ROOT = Path(__file__).parent.parent
 HEAD = """\
@@ -43,8 +49,48 @@ def action_page() -> str:
     return page
 
 
+def json_schema(name: str) -> str:
+    """The loader checks cases, targets and the judge one by one, so they are put in here."""
+    models = (spec.ConfigSpec, spec.DatasetSpec, spec.CaseSpec, spec.CapabilityTestSpec)
+    models += (spec.TargetSpec, spec.EndpointSpec)
+    known = models_json_schema([(model, "validation") for model in models])[1]["$defs"]
+
+    def ref(model: str) -> dict[str, str]:
+        return {"$ref": f"#/$defs/{model}Spec"}
+
+    cases = {"type": "array", "items": ref("Case")}
+    for endpoint in (known["TargetSpec"]["properties"], known["EndpointSpec"]["properties"]):
+        endpoint["protocol"] = {"enum": [*PROTOCOLS, *AGENT_PROTOCOLS]}
+        endpoint["provider"] = {"enum": list(VENDORS)}
+        for key in ("protocol", "provider", *NOT_TEXT):
+            endpoint[key] = {"anyOf": [endpoint[key], {"type": "string", "pattern": r"\$\{"}]}
+    targets = {"type": "object", "additionalProperties": ref("Target")}
+    known["ConfigSpec"]["properties"] |= {
+        "targets": targets,
+        "cases": cases,
+        "judge": ref("Endpoint"),
+    }
+    tests = {"type": "array", "items": ref("CapabilityTest")}
+    known["DatasetSpec"]["properties"] |= {"cases": cases, "tests": tests}
+    known["DatasetSpec"]["oneOf"] = [
+        {"required": [key]} for key in (*known["DatasetSpec"].pop("required"), "tests")
+    ]
+    root = ref("Config") if name == "config" else {"anyOf": [cases, ref("Dataset")]}
+    used, size = {}, -1
+    while size < (size := len(used)):
+        used = {
+            key: value for key, value in known.items() if f'/{key}"' in json.dumps([root, used])
+        }
+    head = {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "$id": f"{SCHEMAS}/{name}.schema.json",
+    }
+    return json.dumps(head | root | {"$defs": used}, indent=1) + "\n"
+
+
 def generated() -> dict[str, str]:
-    return {"action.yml": action(), "docs/action.md": action_page()}
+    schemas = {f"schema/{name}.schema.json": json_schema(name) for name in ("config", "dataset")}
+    return {"action.yml": action(), "docs/action.md": action_page(), **schemas}
 
 
 if __name__ == "__main__":

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import click
 
 from gate import __version__
-from gate.cli import baseline, demo, probe, report, run, validate
+from gate.cli import baseline, demo, generate, import_, init, probe, report, run, validate
 from gate.cli.output import report_crash, show_problems
-from gate.errors import InvalidInput
+from gate.errors import InvalidInput, NoAnswer, Problem
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -21,7 +21,7 @@ def cli() -> None:
     """
 
 
-for _module in (run, baseline, validate, demo, probe, report):
+for _module in (run, baseline, validate, demo, probe, report, init, generate, import_):
     cli.add_command(_module.command)
 
 
@@ -34,6 +34,9 @@ def invoke(arguments: Sequence[str] | None = None) -> int:
     except InvalidInput as error:
         show_problems(error.problems)
         return 2
+    except NoAnswer as error:
+        show_problems([Problem(str(error))])
+        return 3
     except (click.Abort, KeyboardInterrupt):
         return 3
     except Exception:

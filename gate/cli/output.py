@@ -63,15 +63,16 @@ def report_crash() -> None:
 class ProgressBar:
     """A bar on a terminal; elsewhere a plain line now and then."""
 
-    def __init__(self) -> None:
+    def __init__(self, noun: str = "trials") -> None:
+        self._noun = noun
         self._on_terminal = sys.stderr.isatty()
         self._last_line = time.monotonic()
 
     def __call__(self, done: int, total: int) -> None:
         if self._on_terminal and total:
             bar = "█" * (30 * done // total)
-            text = "" if done == total else f"{bar:░<30} {done}/{total} trials"
+            text = "" if done == total else f"{bar:░<30} {done}/{total} {self._noun}"
             click.echo(f"\r\x1b[K{text}", nl=False, err=True)
         elif done < total and time.monotonic() - self._last_line >= 10:
             self._last_line = time.monotonic()
-            say(f"{done} of {total} trials done", err=True)
+            say(f"{done} of {total} {self._noun} done", err=True)

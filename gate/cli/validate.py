@@ -1,3 +1,4 @@
+from functools import partial
 from typing import Any
 
 import click
@@ -10,15 +11,20 @@ from gate.options import Options
 @click.command("validate")
 @flags(*SHARED)
 def command(**given: Any) -> int:
-    """Check the config, tools, cases and baseline, with no request."""
+    """Check the config, tools, cases and baseline offline, and say where the suite is weak."""
+    from gate.authoring import lint
     from gate.reference import own_baseline
+    from gate.suite.config import masked_problem
     from gate.suite.load import load_suite
-    from gate.verdict.figures import counted
+    from gate.values.figures import counted
 
     options = Options(**given)
     suite = load_suite(options, live=False)
     baseline = own_baseline(suite, options, required=False)
-    show_problems(suite.notices, "warning")
+    show_problems(
+        [*suite.notices, *map(partial(masked_problem, suite.masker), lint.warnings(suite))],
+        "warning",
+    )
     for target in suite.targets:
         tools = {name for case in target.selected for name in case.tools}
         has = "a" if baseline and target.name in baseline.targets else "no"

@@ -2,7 +2,7 @@
 
 from gate.reports.spending import money
 from gate.results import CaseResult, Results, TargetResult
-from gate.verdict.figures import percent, signed_points
+from gate.values.figures import percent, signed_points
 
 _MOST_ROWS = 30
 

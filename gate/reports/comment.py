@@ -10,8 +10,8 @@ from gate.reports import capabilities, evidence, spending, summary
 from gate.reports.evidence import Group, is_known_failure, is_news, telling_trial
 from gate.reports.text import cell, code, fenced, prose
 from gate.results import CaseResult, Results, TargetResult
+from gate.values.figures import counted, listed
 from gate.values.jsontext import clip
-from gate.verdict.figures import counted, listed
 
 COMMENT_LIMIT = 60_000  # GitHub takes 65,536 characters
 _OPEN_GROUPS = 4

@@ -13,8 +13,8 @@ from gate.chat import Json
 from gate.reports import capabilities, evidence, spending, summary
 from gate.reports.text import printable
 from gate.results import CaseResult, Exchange, Results, TargetResult, Trace
+from gate.values.figures import percent
 from gate.values.jsontext import clip
-from gate.verdict.figures import percent
 
 MOST_FAILURES = 200  # a target; the JSON files have the rest
 

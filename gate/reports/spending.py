@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from gate.results import CaseResult, Results, TargetResult
+from gate.values.figures import counted, listed, signed_points
 from gate.verdict.confirmation import ACCURACY_RULES
-from gate.verdict.figures import counted, listed, signed_points
 
 
 def spent(target: TargetResult) -> str:

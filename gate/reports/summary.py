@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from gate.reports.evidence import is_news
 from gate.reports.spending import noise_remarks, replay_remarks
 from gate.results import Metrics, Results, TargetResult
-from gate.verdict.figures import counted, listed, percent, points, signed_points
+from gate.values.figures import counted, listed, percent, points, signed_points
 
 ICONS = {"pass": "✅", "fail": "❌", "invalid": "🛑", "inconclusive": "⚠️"}
 METRICS = {

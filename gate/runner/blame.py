@@ -1,5 +1,6 @@
 """Find the edit behind a regression, by putting the baseline's setup back piece by piece."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -10,11 +11,12 @@ from gate.suite.config import FLAGS
 from gate.suite.model import Case, Endpoint, OfferedTool, Target
 from gate.suite.spec import ToolSettings
 from gate.suite.tools import to_tool
+from gate.values.figures import listed
 from gate.values.schema import BadSchema, compile_schema
-from gate.verdict.figures import listed
 from gate.verdict.setups import system_piece
 
 _MOST_CASES = 3
+_NOUNS = {"added": "addition", "removed": "removal"}
 # Gives the ids of the cases that pass. Raises `NoAnswer` if it cannot tell.
 Retry = Callable[[Endpoint, list[Case]], set[str]]
 
@@ -81,7 +83,11 @@ class Inquiry:
             len(guilty) > 4
         )
         edits = list(dict.fromkeys(change.piece.partition("@")[0] for change in guilty))
-        words = f"restoring {what}{together} fixes {len(fixed)} of {len(ids)}{cut_short}"
+        verb = "undoing" if what.endswith((", added", ", removed")) else "restoring"
+        what = re.sub(
+            r"the tool (`.*?`), (added|removed)", lambda m: f"the {_NOUNS[m[2]]} of {m[1]}", what
+        )
+        words = f"{verb} {what}{together} fixes {len(fixed)} of {len(ids)}{cut_short}"
         return Blame(
             "edit", edits, words, ids, "\n".join(filter(None, (c.diff for c in guilty[:4])))
         )

@@ -31,6 +31,9 @@ _MEANT = {
     "args": "did you mean `arguments`?",
     "input": "did you mean `prompt`?",
     "query": "did you mean `prompt`?",
+    **dict.fromkeys(
+        ("expected_tool", "expected_tools"), "convert this file with `toolcall-gate import json`"
+    ),
 }
 
 

@@ -138,8 +138,10 @@ class Config:
             raise InvalidInput(*self.masked(self.loading.problems))
 
     def masked(self, problems: list[Problem]) -> list[Problem]:
-        mask = self.masker().text
-        return [
-            Problem(mask(p.message), mask(p.help), p.file, p.line, mask(p.excerpt))
-            for p in dict.fromkeys(problems)
-        ]
+        masker = self.masker()
+        return [masked_problem(masker, problem) for problem in dict.fromkeys(problems)]
+
+
+def masked_problem(masker: Masker, problem: Problem) -> Problem:
+    texts = {key: masker.text(getattr(problem, key)) for key in ("message", "help", "excerpt")}
+    return replace(problem, **texts)  # type: ignore[arg-type]

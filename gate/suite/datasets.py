@@ -8,11 +8,19 @@ from pathlib import Path
 from gate.chat import Json
 from gate.errors import InvalidInput, did_you_mean
 from gate.suite.checking import Loading
-from gate.suite.document import Document, Spot, parse_document, read_document
+from gate.suite.columns import read_sheet
+from gate.suite.document import (
+    MAX_CASES,
+    Document,
+    Spot,
+    parse_document,
+    read_document,
+    too_many_cases,
+)
+from gate.suite.files import display
 from gate.suite.spec import CapabilityTestSpec, CaseDefaults, CaseSpec, DatasetSpec
 from gate.values.jsontext import describe, digest
 
-MAX_CASES = 100_000
 _BUILTIN = Path(__file__).parent / "builtin"
 _ASKED = ("prompt", "history", "instruction", "system", "vars", "tools")
 
@@ -41,9 +49,8 @@ def read_entries(
                     read.add(path.resolve())
                     with loading.collecting(spot):
                         groups.append(_cases_of(Spot(_read(path, loading)), loading))
-    if (total := sum(len(cases) for cases, _, _ in groups)) > MAX_CASES:
-        message = f"the dataset has {total:,} cases, and the limit is {MAX_CASES:,}"
-        loading.error(groups[-1][1], message, "split it between several configs")
+    if sum(len(cases) for cases, _, _ in groups) > MAX_CASES:
+        loading.error(groups[-1][1], *too_many_cases())
         return []
     entries = []
     for cases, spot, defaults in groups:
@@ -75,6 +82,8 @@ def _paths(pattern: str, spot: Spot, loading: Loading) -> list[Path]:
 def _read(path: Path, loading: Loading) -> Document:
     if path.parent == _BUILTIN:
         return parse_document(path.read_text("utf-8"), f"builtin:{path.stem}")
+    if path.suffix.lower() in (".csv", ".tsv"):
+        return read_sheet(loading.files.text(path), display(path), loading)
     return read_document(path, loading.files)
 
 

@@ -11,12 +11,15 @@ from gate.chat import Json
 from gate.errors import InvalidInput, Problem
 from gate.suite import yaml12
 from gate.suite.files import Files, display
+from gate.suite.yaml12 import MAX_CASES as MAX_CASES
+from gate.suite.yaml12 import too_many_cases as too_many_cases
 from gate.values import jsontext
 from gate.values.jsontext import MAX_DEPTH, Path
 
 Lines = dict[Path, int]
 # Every case needs its line, but the lines inside a case are found only when it has an error.
 _CASE_DEPTH = 2
+_MOST_BRACKETS = 2_500_000
 _TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[{}\[\],:]|[^\s{}\[\],:"]+')
 _MAY_HOLD_A_KEY = re.compile(r"(?i)key|token|secret|auth|bearer|passw|cookie|://\S*[@?]")
 
@@ -32,7 +35,7 @@ class Document:
         folder: FilePath = FilePath(),
     ) -> None:
         self.name, self.data, self.folder = name, data, folder
-        self._text, self._given_lines = text, lines
+        self._text, self._given_lines, self._line_starts = text, lines, [0]
         self._find_lines = find_lines or (lambda _: lines or {})
 
     @cached_property
@@ -43,9 +46,14 @@ class Document:
     def _all_lines(self) -> Lines:
         return self._find_lines(MAX_DEPTH)
 
-    @cached_property
-    def _text_lines(self) -> list[str]:
-        return self._text.split("\n")
+    def _text_of(self, line: int) -> str:
+        """Found only as far as is needed, since a file may have millions of lines."""
+        starts, text = self._line_starts, self._text
+        while len(starts) < line and (start := text.find("\n", starts[-1]) + 1):
+            starts.append(start)
+        if not 0 < line <= len(starts):
+            return ""
+        return text[starts[line - 1] : starts[line - 1] + 2000].partition("\n")[0]
 
     def line(self, path: Path) -> int:
         """The line of `path`, or of its nearest parent that the file spells out."""
@@ -54,7 +62,7 @@ class Document:
         return next((lines[part] for part in nearest if part in lines), 1 if self._text else 0)
 
     def problem(self, line: int, message: str, help: str = "") -> Problem:
-        excerpt = self._text_lines[line - 1].strip() if 0 < line <= len(self._text_lines) else ""
+        excerpt = self._text_of(line).strip()
         excerpt = "" if _MAY_HOLD_A_KEY.search(excerpt) else jsontext.clip(excerpt, 120)
         return Problem(message, help, self.name, line, excerpt)
 
@@ -89,6 +97,12 @@ def read_document(path: FilePath, files: Files) -> Document:
 
 def parse_document(text: str, name: str) -> Document:
     suffix = FilePath(name).suffix.lower()
+    # A file of tiny values is within the limit on size, and many times that once it is parsed.
+    if sum(map(text.count, "{[")) > _MOST_BRACKETS:
+        message = f"the file holds over {_MOST_BRACKETS:,} brackets"
+        raise InvalidInput(
+            Problem(message, f"split it; a dataset may have {MAX_CASES:,} cases", name)
+        )
     if suffix in (".json", ".jsonl", ".ndjson"):
         return parse_json(text, name, as_lines=suffix != ".json")
     try:
@@ -116,8 +130,11 @@ def parse_json(text: str, name: str, *, as_lines: bool = False) -> Document:
 def _parse_json_lines(text: str, name: str) -> Document:
     rows: list[Json] = []
     lines: Lines = {}
-    document, problems = Document(name, rows, text, lines), []
+    document = Document(name, rows, text, lines)
+    problems: list[Problem] = []
     for number, line in enumerate(text.split("\n"), 1):
+        if len(rows) > MAX_CASES or len(problems) > 100:
+            raise InvalidInput(*problems or [document.problem(number, *too_many_cases())])
         if line := line.strip().lstrip("\ufeff"):
             try:
                 lines[(len(rows),)] = number
@@ -134,7 +151,11 @@ def _json_problem(document: Document, text: str, error: ValueError, above: int =
     if isinstance(error, json.JSONDecodeError):
         line, message = error.lineno, f"{error.msg.removesuffix(' at')} at column {error.colno}"
         before, here = text[: error.pos].rstrip()[-1:], text[error.pos : error.pos + 1]
-        if (before == "," and here in "]}") or (here == "," and "Extra" in error.msg):
+        if here == "`":
+            advice = "remove the ``` lines around it"
+        elif here == "\xa0":
+            advice = "this line has no-break spaces: use plain ones"
+        elif (before == "," and here in "]}") or (here == "," and "Extra" in error.msg):
             advice = "remove the trailing comma"
         elif here in ("/", "#"):
             advice = "JSON has no comments: remove it, or use a .yaml file"

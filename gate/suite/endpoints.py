@@ -23,7 +23,7 @@ E = TypeVar("E", bound=EndpointSpec)
 
 SECRET_NAME = re.compile(r"(?i)key|token|secret|auth|passw|cookie|credential|sig|^code$")
 _NOT_EXPANDED = ("system", "tools")
-_NOT_TEXT = ("timeout", "retries", "stream", "max_tokens", "requests_per_minute")
+NOT_TEXT = ("timeout", "retries", "stream", "max_tokens", "requests_per_minute")
 _ONLY_FOR: dict[str, Collection[str]] = {
     **dict.fromkeys(("entry", "python"), ("python",)),
     "command": ("command",),
@@ -63,7 +63,7 @@ class EndpointReader:
         written = {} if written is None else written
         if isinstance(written, dict):
             written = {k: self._expanded(k, v, spot, unset) for k, v in (written | flags).items()}
-            written = {k: v for k, v in written.items() if k not in _NOT_TEXT or "${" not in str(v)}
+            written = {k: v for k, v in written.items() if k not in NOT_TEXT or "${" not in str(v)}
         spec = self.loading.salvage(kind, written, spot)
         if spec is None:
             return None
@@ -80,9 +80,9 @@ class EndpointReader:
             if found is None:
                 advice = self.options.no_secrets or advice
                 unset.append(spot.at(key).problem(f"the variable {variable} is not set", advice))
-            elif key == "headers" or (SECRET_NAME.search(variable) and key not in _NOT_TEXT):
+            elif key == "headers" or (SECRET_NAME.search(variable) and key not in NOT_TEXT):
                 self.secrets.add(found)
-        return yaml12.scalar(value) if key in _NOT_TEXT and isinstance(value, str) else value
+        return yaml12.scalar(value) if key in NOT_TEXT and isinstance(value, str) else value
 
     def _endpoint(
         self,

@@ -10,7 +10,7 @@ from gate.suite.cases import CaseBuilder, Scope
 from gate.suite.config import FLAGS, Config, TargetEntry
 from gate.suite.datasets import Entry, read_entries
 from gate.suite.document import Spot
-from gate.suite.model import Suite, Target
+from gate.suite.model import Suite, Target, Toolbox
 from gate.suite.selection import select
 from gate.suite.tools import ToolReader
 from gate.values import jsontext
@@ -75,6 +75,20 @@ def load_suite(options: Options, *, live: bool = True) -> Suite:
         blame=options.blame,
         blame_budget=spec.blame_budget,
     )
+
+
+def load_tools(config: Config, target: TargetEntry | None) -> Toolbox:
+    """For a command that needs no dataset."""
+    reader = ToolReader(config.loading, config.spec.tool_settings)
+    tools = reader.read(config.spec.tools or [], config.spot.at("tools"), {})
+    if target and target.spec.tools is not None:
+        tools = reader.read(target.spec.tools, target.spot.at("tools"), tools)
+    if tools == {} and config.is_sound:
+        config.loading.error(
+            config.spot, "no tool is defined", "name a file of them under `tools:`"
+        )
+    config.raise_problems()
+    return tools or {}
 
 
 def _applicable(cases: list[Entry], target: TargetEntry, config: Config) -> list[Entry]:

@@ -15,7 +15,7 @@ def chosen_names(flag: str, patterns: tuple[str, ...], known: Collection[str]) -
     found = {p: {name for name in known if name == p or fnmatchcase(name, p)} for p in patterns}
     if idle := [pattern for pattern, names in found.items() if not names]:
         raise InvalidInput(
-            *(Problem(f"{flag} {p} matches no case", did_you_mean(p, known)) for p in idle)
+            *(Problem(f"{flag} {p} matches nothing", did_you_mean(p, known)) for p in idle)
         )
     return [name for name in known if not found or any(name in names for names in found.values())]
 

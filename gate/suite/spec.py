@@ -229,6 +229,13 @@ class ToolSettings(Spec):
     owner: Text = ""
 
 
+class McpSpec(Spec):
+    mcp: str | list[Text]  # an address, or a command
+    env: Texts = []  # the variables that a command may see
+    api_key_env: str | None = None
+    timeout: Positive = 60
+
+
 class CapabilitySettings(Spec):
     min_accuracy: Share
 

@@ -9,7 +9,8 @@ from gate.errors import did_you_mean
 from gate.suite.checking import Loading
 from gate.suite.document import Document, Spot, read_document
 from gate.suite.model import OfferedTool, Toolbox
-from gate.suite.spec import ToolSettings
+from gate.suite.programs import read_command
+from gate.suite.spec import McpSpec, ToolSettings
 from gate.values.jsontext import describe
 from gate.values.schema import BadSchema, compile_schema, subschemas
 
@@ -28,6 +29,7 @@ class ToolReader:
     def __init__(self, loading: Loading, settings: dict[str, ToolSettings]) -> None:
         self._loading, self._settings = loading, settings
         self._documents: dict[Path, Document] = {}
+        self._served: dict[str, list[JsonObject]] = {}
         self.seen: dict[str, list[OfferedTool]] = {}
 
     def read(
@@ -50,7 +52,9 @@ class ToolReader:
     def _source(
         self, source: Json, spot: Spot, outer: Toolbox, owner: str
     ) -> Iterator[OfferedTool]:
-        if not isinstance(source, str):
+        if isinstance(source, dict) and "mcp" in source:
+            yield from self._definitions(self._from_server(source, spot), spot, owner)
+        elif not isinstance(source, str):
             yield from self._definitions(source, spot, owner)
         elif source in outer:
             yield outer[source]
@@ -62,6 +66,19 @@ class ToolReader:
                     self._documents[path] = read_document(path, self._loading.files)
                 document = self._documents[path]
                 yield from self._definitions(document.data, Spot(document), owner and document.name)
+
+    def _from_server(self, source: JsonObject, spot: Spot) -> list[JsonObject]:
+        from gate.suite.mcp_tools import is_address, list_tools
+
+        if (key := repr(source)) not in self._served:
+            problems_before = len(self._loading.problems)
+            spec = self._loading.check(McpSpec, source, spot)
+            is_command = spec and not is_address(spec.mcp)
+            command = read_command(source["mcp"], spot, self._loading).command if is_command else ()
+            if not spec or len(self._loading.problems) > problems_before:
+                return []
+            self._served[key] = list_tools(spec, command, spot.document.folder)
+        return self._served[key]
 
     def _definitions(self, data: Json, spot: Spot, owner: str) -> Iterator[OfferedTool]:
         for definition, place in unwrap(data, spot):
@@ -92,6 +109,13 @@ class ToolReader:
             self._loading.error(spot.at(key, *bad.path), message, "mend it as JSON Schema")
             return None
         settings = self._settings.get(name) or ToolSettings()
+        hints = definition.get("annotations")
+        if not settings.effect and isinstance(hints, dict):
+            reads, destroys = hints.get("readOnlyHint"), hints.get("destructiveHint")
+            effect = (
+                "read" if reads else "write" if reads is False or destroys is not None else None
+            )
+            settings = settings.model_copy(update={"effect": effect})
         return OfferedTool(tool, shape, settings, spot, f"{name}@{owner}" if owner else name)
 
 

@@ -15,6 +15,7 @@ from gate.chat import Json
 from gate.values.jsontext import MAX_DEPTH, Path
 
 MAX_ALIASED_NODES = 1_000_000
+MAX_CASES = 100_000
 _PARSER: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _WORDS: dict[str, Json] = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
@@ -33,6 +34,10 @@ class YamlError(ValueError):
     def __init__(self, message: str, line: int, help: str = "") -> None:
         super().__init__(message)
         self.line, self.help = line, help
+
+
+def too_many_cases() -> tuple[str, str]:
+    return f"there are more than {MAX_CASES:,} cases", "split them between several configs"
 
 
 def scalar(text: str) -> Json:
@@ -69,8 +74,10 @@ def _explained(error: yaml.MarkedYAMLError, text: str) -> YamlError:
     line = min(mark.line + 1 if mark else 1, len(lines))
     if re.match(r" *\t", lines[line - 1]):
         advice = "indent with spaces, not tabs"
-    elif re.match(r" *\xa0", lines[line - 1]):
-        advice = "indent with plain spaces: this line has no-break spaces"
+    elif re.search(r"(?m)(^ *|:)\xa0", "\n".join(lines[max(0, line - 2) : line])):
+        advice = "there is a no-break space here or just above: use a plain one"
+    elif lines[line - 1].startswith("```"):
+        advice = "remove the ``` lines around it"
     elif "escape" in (error.problem or ""):
         advice = "put text with backslashes in single quotes"
     else:
@@ -162,6 +169,9 @@ class _Builder:
         path = (*top.path, len(top.value) if top.key is None else top.key)
         if top.key is None and len(path) <= self._line_depth:
             self.lines[path] = line
+            if len(top.value) >= MAX_CASES and top.path in ((), ("cases",), ("tests",)):
+                message, advice = too_many_cases()
+                raise YamlError(message, line, advice)
         return path
 
     def _close(self, line: int) -> None:

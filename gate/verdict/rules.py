@@ -12,8 +12,8 @@ from gate.results import (
     Rules,
     TargetResult,
 )
+from gate.values.figures import counted, listed, percent, points
 from gate.verdict.confirmation import ACCURACY_RULES, interval, score_by
-from gate.verdict.figures import counted, listed, percent, points
 from gate.verdict.scores import mean_score, metrics_of, score_case, spending_of, summary_of
 from gate.verdict.setups import changes_since, newly_required
 

@@ -1,0 +1,163 @@
+"""Have the configured model draft cases, and keep those that fit their schema and their brief."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+from gate import disk
+from gate.authoring.briefs import Brief, briefs
+from gate.chat import Json, JsonObject, Message, Reply, Request, Tool
+from gate.errors import InvalidInput, NoAnswer, Problem
+from gate.options import DEFAULT_CONCURRENCY, Options
+from gate.protocols.failures import Rejected
+from gate.runner.client import Client, Ledger
+from gate.runner.pacing import Budget
+from gate.runner.pool import Progress, run_jobs
+from gate.suite.config import Config
+from gate.suite.load import load_tools
+from gate.suite.selection import chosen_names
+from gate.suite.variables import escape_slots
+from gate.suite.writing import expectation, literal, require_new, to_yaml
+from gate.values import jsontext
+from gate.values.faults import schema_flaws
+from gate.values.matchers import plain_form
+from gate.values.schema import Shape
+
+_SYSTEM = (
+    "You write test cases for an assistant that has tools. Invent one realistic message from a "
+    "user, with made-up details, and hand it in by calling save_case once."
+)
+_TRIES = 2
+
+
+@dataclass(slots=True)
+class Drafted:
+    cases: dict[str, JsonObject] = field(default_factory=dict)
+    notices: list[Problem] = field(default_factory=list)
+    unanswered: bool = False
+
+
+def generate(
+    options: Options, patterns: tuple[str, ...], output: Path, progress: Progress
+) -> Drafted:
+    require_new(output)
+    config = Config(options)
+    models = [t for t in config.targets(live=True) if t.chosen and not t.endpoint.is_agent]
+    tools = load_tools(config, models[0] if models else None)
+    if not models:
+        raise InvalidInput(Problem("no target is a model", "add one, or pass --model"))
+    disk.require_writable(output)
+    names = chosen_names("--tool", patterns, tools)
+    wanted = [b for n in names for b in briefs(tools[n], [t for k, t in tools.items() if k != n])]
+    most = options.max_requests or config.spec.max_requests
+    client, drafted = (
+        Client(models[0].endpoint, Budget(most, "`max_requests` was reached")),
+        Drafted(),
+    )
+    workers = options.concurrency or config.spec.concurrency or DEFAULT_CONCURRENCY
+    try:
+        run_jobs(
+            (partial(_draft, b, client, drafted) for b in wanted), workers, progress, client.release
+        )
+    except KeyboardInterrupt:
+        drafted.unanswered = True  # what has been paid for is still written
+    client.stop("interrupted")
+    by_prompt: dict[str, JsonObject] = {}
+    for case in (drafted.cases[brief.id] for brief in wanted if brief.id in drafted.cases):
+        if (first := by_prompt.setdefault(case["prompt"], case)) is not case:
+            drafted.notices.append(
+                Problem(f"no draft for `{case['id']}`: it repeats `{first['id']}`")
+            )
+    drafted.cases = {case["id"]: case for case in by_prompt.values()}
+    drafted.notices = config.masked(drafted.notices)
+    if drafted.cases:
+        comments = [
+            f"Drafted by {models[0].endpoint.model}: model-labelled, and awaiting review.",
+            "Check each prompt against what it expects, then remove its `review: pending`.",
+        ]
+        disk.write_file(output, [to_yaml({"cases": list(by_prompt.values())}, "dataset", comments)])
+    return drafted
+
+
+def _draft(brief: Brief, client: Client, drafted: Drafted) -> None:
+    request = _request(brief)
+    for _ in range(_TRIES):
+        try:
+            drafted.cases[brief.id] = _case(brief, _ask(client, request, Ledger(brief.id)))
+            return None
+        except NoAnswer as error:
+            drafted.unanswered = True
+            return drafted.notices.append(Problem(f"the model gave no answer: {error}"))
+        except ValueError as error:
+            why = str(error)
+            again = Message(
+                "user", f"{request.messages[0].text}\nAn earlier draft was refused: {why}"
+            )
+            request = replace(request, messages=(again,))
+    drafted.notices.append(Problem(f"no draft for `{brief.id}`: {why}"))
+
+
+def _request(brief: Brief) -> Request:
+    tool = brief.tool.tool
+    properties: JsonObject = {"prompt": {"type": "string", "description": "What the user says"}}
+    task = f"The tool is {tool.name}: {tool.description}\nWrite a user's message. {brief.task}"
+    if brief.calls:
+        properties["arguments"] = tool.parameters
+        task += "\nAlso give the arguments that the right call has."
+    else:
+        task += f"\nIts parameters: {jsontext.dumps(tool.parameters)}"
+    # References in the tool's schema are resolved from the root.
+    shared: JsonObject = {
+        key: tool.parameters[key] for key in ("$defs", "definitions") if key in tool.parameters
+    }
+    schema = {"type": "object", "properties": properties, "required": list(properties), **shared}
+    save = Tool("save_case", "Save the test case.", schema)
+    return Request(_SYSTEM, (Message("user", task),), (save,), "required", temperature=0.7)
+
+
+def _ask(client: Client, request: Request, ledger: Ledger) -> Reply:
+    with suppress(Rejected):
+        return client.ask(request, ledger)
+    return client.ask(replace(request, tool_choice="auto"), ledger)
+
+
+def _case(brief: Brief, reply: Reply) -> JsonObject:
+    """Raises `ValueError` with the reason to refuse the draft."""
+    try:
+        draft = jsontext.loads(reply.calls[0].arguments if reply.calls else reply.text)
+    except ValueError:
+        raise ValueError(reply.fault_detail or "it is not JSON") from None
+    prompt = draft.get("prompt") if isinstance(draft, dict) else None
+    if (
+        not isinstance(prompt, str)
+        or not prompt.strip()
+        or not prompt.replace("\n", "").isprintable()
+    ):
+        raise ValueError("it has no prompt")
+    calls = []
+    if brief.calls:
+        arguments, form = draft.get("arguments", {}), brief.tool.shape.forms[0]
+        if flaws := schema_flaws(arguments, brief.tool.shape):
+            raise ValueError(f"it does not fit the schema: {flaws[0]}")
+        wrong = [
+            key for key, v in brief.values.items() if not jsontext.equal(arguments.get(key), v)
+        ]
+        if wrong := wrong + [key for key in brief.without if arguments.get(key) is not None]:
+            raise ValueError(f"its `{wrong[0]}` is not as the brief asks")
+        expected = {key: _expected(v, form.child(key), prompt) for key, v in arguments.items()}
+        absent = {key: {"$absent": True} for key in brief.without}
+        calls = [{"tool": brief.tool.tool.name, "arguments": expected | absent}]
+    asked = escape_slots({"prompt": prompt, "expect": expectation(calls)})
+    marks = {"labelled_by": "model", "review": "pending"}
+    return {"id": brief.id[:200], **asked, "tags": ["generated"], "metadata": marks}
+
+
+def _expected(value: Json, shape: Shape, prompt: str) -> Json:
+    """Free text may be worded in many right ways, unless the prompt spells it out."""
+    if not isinstance(value, str) or any(
+        map(shape.keyword, ("enum", "const", "format", "pattern"))
+    ):
+        return literal(value)
+    is_given = " " not in value or plain_form(value) in plain_form(prompt)
+    return {"$like": value} if is_given else {"$any": True}

@@ -1,0 +1,172 @@
+"""Warnings about a suite that loads: what it leaves untested, and tools likely to misfire."""
+
+import re
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from itertools import combinations
+
+from gate.errors import Problem
+from gate.protocols.wire import format_of
+from gate.suite.model import Case, Endpoint, OfferedTool, Suite, Target
+from gate.values.figures import listed, percent
+from gate.values.jsontext import digest
+from gate.values.matchers import operator
+from gate.values.schema import subschemas
+
+_NOT_STRICT = {
+    "openai": ("patternProperties", "uniqueItems", "contains", "oneOf", "allOf", "not"),
+    "anthropic": ("oneOf", "minimum", "maximum", "multipleOf", "minLength", "maxLength"),
+}
+
+
+def warnings(suite: Suite) -> list[Problem]:
+    found: list[Problem] = []
+    for target in suite.targets:
+        if cases := [case for case in target.cases if not case.skip]:
+            found += [
+                *_size(cases, suite.rules.max_drop),
+                *_duplicates(cases),
+                *_coverage(target, cases),
+            ]
+        boxes = {tuple(map(id, case.tools.values())): case.tools for case in target.cases}
+        for tools in (list(box.values()) for box in boxes.values()):
+            found += [w for tool in tools for w in _definition(tool, target.endpoint)]
+            found += _look_alikes(tools)
+    return list(dict.fromkeys(found))
+
+
+def _at(case: Case, message: str, advice: str) -> Problem:
+    return Problem(message, advice, case.file, case.line)
+
+
+def _size(cases: list[Case], max_drop: float) -> Iterator[Problem]:
+    if any(case.expected_calls for case in cases) and not any(
+        c.mandatory or c.critical for c in cases
+    ):
+        yield _at(
+            cases[0],
+            "no case is mandatory",
+            "put `mandatory: true` on the calls that must never be missed",
+        )
+    if all(way.calls for case in cases for step in case.steps for way in step.alternatives):
+        yield _at(
+            cases[0], "no case expects no call", "add one, or a model that always calls will pass"
+        )
+    if max_drop and max_drop * len(cases) < 1 - 1e-9:
+        message = (
+            f"one case is {percent(1 / len(cases))} of this suite, which is more than `max_drop`"
+        )
+        yield _at(
+            cases[0],
+            message,
+            f"any one failure will be red until there are {-int(-1 // max_drop)} cases",
+        )
+    if drafts := [case for case in cases if case.metadata.get("review") == "pending"]:
+        yield _at(
+            drafts[0],
+            f"{len(drafts)} drafts await review",
+            "check each, then remove its `review: pending`",
+        )
+
+
+def _duplicates(cases: list[Case]) -> Iterator[Problem]:
+    seen: dict[str, Case] = {}
+    for case in cases:
+        said = [" ".join((step.user or "").casefold().split()) for step in case.steps]
+        results = [
+            call.outcome.text for step in case.steps[:-1] for call in step.alternatives[0].calls
+        ]
+        setting = [
+            case.system.text,
+            case.instruction,
+            repr(case.history),
+            [*case.tools],
+            case.params,
+        ]
+        if (
+            first := seen.setdefault(digest([said, results, setting, case.tool_choice]), case)
+        ) is not case:
+            yield _at(
+                case,
+                f"`{case.id}` is a duplicate: it asks the same as `{first.id}`",
+                "remove or reword one",
+            )
+
+
+def _coverage(target: Target, cases: list[Case]) -> Iterator[Problem]:
+    mentioned: dict[str, set[str]] = {}
+    for case in cases:
+        for call in case.expected_calls:
+            tool = case.tools[call.tool]
+            keys = tool.shape.forms[0].required if operator(call.arguments) else call.arguments
+            mentioned.setdefault(tool.label, set()).update(keys or ())
+    for tool in target.tools.values():
+        name = tool.tool.name
+        if not any(name in case.tools for case in cases):
+            continue
+        if tool.label not in mentioned:
+            yield tool.spot.problem(
+                f"no case expects a call to `{name}`", "`toolcall-gate generate` drafts some"
+            )
+        elif gaps := [
+            key for key in tool.shape.forms[0].required if key not in mentioned[tool.label]
+        ]:
+            yield tool.spot.problem(
+                f"no case checks {listed(gaps)}, which `{name}` requires",
+                "add it under `arguments`",
+            )
+
+
+def _look_alikes(tools: list[OfferedTool]) -> Iterator[Problem]:
+    for key, least in (("name", 0.9), ("description", 0.93)):
+        plain = [(t, re.sub(r"[\W_]", "", getattr(t.tool, key)).lower()[:300]) for t in tools[:200]]
+        for (one, first), (other, second) in combinations(plain, 2):
+            matcher = SequenceMatcher(None, first, second)
+            if first and matcher.quick_ratio() >= least and matcher.ratio() >= least:
+                message = f"`{one.tool.name}` and `{other.tool.name}` have nearly the same {key}"
+                yield other.spot.problem(message, "a model will confuse them: say how they differ")
+
+
+def _definition(offered: OfferedTool, endpoint: Endpoint) -> Iterator[Problem]:
+    tool, problem, protocol = offered.tool, offered.spot.problem, endpoint.protocol
+    if not tool.description.strip():
+        yield problem(f"`{tool.name}` has no description", "say what it does, and when to use it")
+    if endpoint.is_agent:
+        return
+    if not re.fullmatch(format_of(protocol).TOOL_NAME, tool.name):
+        yield problem(
+            f"{protocol} rejects the name `{tool.name}`",
+            "the gate sends a stand-in, and your application must too",
+        )
+    parts = [part for _, part in subschemas(tool.parameters)]
+    used = {keyword for part in parts for keyword in part}
+    if dropped := sorted(used.intersection(endpoint.vendor.drops)):
+        yield problem(
+            f"this provider drops {listed(dropped)} from `{tool.name}`",
+            "say it in the description too",
+        )
+    family = protocol.partition("-")[0]
+    rejected: list[str] = [
+        key
+        for key in ("anyOf", "oneOf", "allOf")
+        if key in tool.parameters and family in _NOT_STRICT
+    ]
+    rejected += sorted(used.intersection(_NOT_STRICT.get(family, ()))) if tool.strict else []
+    if rejected:
+        yield problem(
+            f"{protocol} may reject {listed(rejected)} in `{tool.name}`", "simplify the schema"
+        )
+    loose = (
+        part.get("additionalProperties") is not False
+        or (family == "openai" and {*part["properties"]} - {*part.get("required", ())})
+        for part in parts
+        if "properties" in part
+    )
+    if tool.strict and family in _NOT_STRICT and any(loose):
+        advice = (
+            "set `additionalProperties: false` on each object"
+            + ", and require every field" * (family == "openai")
+        )
+        yield problem(
+            f"`{tool.name}` is strict, and {protocol} rejects its schema in that mode", advice
+        )

@@ -1,0 +1,100 @@
+"""The files of a new suite."""
+
+import json
+import os
+import shlex
+from pathlib import Path
+
+from gate.chat import JsonObject
+from gate.errors import InvalidInput, Problem
+from gate.options import DEFAULT_CONFIG, Options
+from gate.suite.checking import Loading
+from gate.suite.config import FLAGS
+from gate.suite.endpoints import EndpointReader
+from gate.suite.files import Files
+from gate.suite.mcp_tools import is_address
+from gate.suite.model import OfferedTool, Toolbox
+from gate.suite.spec import TargetSpec
+from gate.suite.tools import ToolReader
+from gate.suite.variables import escape_slots
+from gate.suite.writing import expectation, literal, to_yaml
+from gate.values import jsontext
+from gate.values.matchers import ABSENT
+from gate.values.samples import sample
+
+WORKFLOW = ".github/workflows/toolcall-gate.yml"
+_HERE = Path(__file__).parent
+_USUAL_MODEL = "gpt-5.4"
+
+
+def plan(
+    options: Options, provider: str | None, tools: str | None, mcp: str | None
+) -> tuple[dict[str, str], str]:
+    """Each file's content by its path, and the variable that must hold the key."""
+    if tools and mcp:
+        raise InvalidInput(Problem("--tools and --mcp are both given", "keep one"))
+    loading, files = Loading(Files()), {}
+    keys = ("protocol", "base_url", "model", "api_key_env")
+    target = {key: value for key in keys if (value := getattr(options, key))}
+    target = ({"provider": provider} if provider else {}) | target or {"model": _USUAL_MODEL}
+    read = EndpointReader(loading, options).read(
+        TargetSpec, "assistant", target, FLAGS, live=False, flags={}
+    )
+    source = tools or ({"mcp": mcp} if mcp else "tools.json")
+    if source == "tools.json" and not tools and not os.path.lexists("tools.json"):
+        examples = json.loads((_HERE.parent / "example/tools.json").read_text("utf-8"))[:2]
+        files["tools.json"] = json.dumps(examples, indent=2) + "\n"
+    toolbox = ToolReader(loading, {}).read(examples if files else [source], FLAGS, {})
+    if toolbox == {}:
+        loading.error(FLAGS, "no tool was found there", "check --tools or --mcp")
+    if loading.problems or not read or not toolbox:
+        raise InvalidInput(*loading.problems)
+    config: JsonObject = {"targets": {"assistant": target}, "tools": source}
+    config |= {"system": "You are a helpful assistant. Use a tool when the request needs one."}
+    config |= {"dataset": "toolcall-cases/*.yaml", "max_drop": "5%", "confirm": 10}
+    if effects := {
+        name: {"effect": t.settings.effect} for name, t in toolbox.items() if t.settings.effect
+    }:
+        config["tool_settings"] = effects
+    advice = ["Replace `system` with `system_file: PATH`, naming the prompt that production reads."]
+    files[DEFAULT_CONFIG] = to_yaml(config, "config", advice, flat_leaves=False)
+    advice = ["Made from the tools' schemas. Reword the prompts as your users would write them."]
+    files["toolcall-cases/starter.yaml"] = to_yaml({"cases": _starters(toolbox)}, "dataset", advice)
+    files[WORKFLOW] = _workflow(read[1].key_variable, mcp)
+    return files, read[1].key_variable
+
+
+def _starters(toolbox: Toolbox) -> list[JsonObject]:
+    cases = [case for offered in toolbox.values() if (case := _starter(offered))]
+    chat = {"id": "small-talk", "prompt": "Hello! How are you today?", "expect": {"no_call": True}}
+    return [*escape_slots(cases), chat]
+
+
+def _starter(offered: OfferedTool) -> JsonObject | None:
+    tool, arguments = offered.tool, sample(offered.shape)
+    if arguments is ABSENT:
+        return None
+    task = tool.description.strip().split("\n")[0].split(". ")[0].rstrip(".") or tool.name.replace(
+        "_", " "
+    )
+    details = ", ".join(
+        f"{key.replace('_', ' ')} {jsontext.dumps(v)}" for key, v in arguments.items()
+    )
+    expect = expectation([{"tool": tool.name, "arguments": literal(arguments)}])
+    return {
+        "id": f"{tool.name}/plain",
+        "prompt": f"{task}{f', with {details}' * bool(details)}.",
+        "expect": expect,
+    }
+
+
+def _workflow(variable: str, mcp: str | None) -> str:
+    text = (_HERE / ("workflow-cli.yml" if mcp else "workflow.yml")).read_text("utf-8")
+    if mcp and not is_address(mcp):
+        program = shlex.quote(shlex.split(mcp)[0]).replace("\n", " ")
+        text = text.replace(
+            "      - run: toolcall",
+            f"      # Install your MCP server ({program}) here.\n      - run: toolcall",
+        )
+    key = "        env:\n          KEY: ${{ secrets.KEY }}\n"
+    return text.replace(key, key.replace("KEY", variable) if variable else "")

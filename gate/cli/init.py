@@ -1,0 +1,32 @@
+import os
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gate.cli.flags import flags
+from gate.cli.output import say
+from gate.options import Options
+
+
+@click.command("init")
+@click.option("--tools", metavar="FILE", help="Tool definitions, in any provider's spelling.")
+@click.option("--mcp", metavar="SERVER", help="An MCP server: its command in quotes, or its URL.")
+@click.option("--provider", metavar="NAME", help="A vendor, such as anthropic. Default: openai.")
+@flags("model", "base-url", "protocol", "api-key-env")
+def command(tools: str | None, mcp: str | None, provider: str | None, **given: Any) -> int:
+    """Write a config, starter cases and a workflow. Overwrites nothing."""
+    from gate import disk
+    from gate.authoring import scaffold
+
+    files, variable = scaffold.plan(Options(**given), provider, tools, mcp)
+    for name, content in files.items():
+        if os.path.lexists(name):
+            say(f"Kept {name} as it was.", "yellow")
+        else:
+            disk.write_file(Path(name), [content])
+            say(f"Wrote {name}")
+    if variable:
+        say(f"\nSet {variable} here, and as a secret of the repository.")
+    say("\nNext:\n  toolcall-gate baseline\n  toolcall-gate run", "cyan")
+    return 0

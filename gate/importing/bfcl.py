@@ -1,0 +1,93 @@
+"""The Berkeley Function Calling Leaderboard's questions, joined with their possible answers."""
+
+from collections.abc import Iterator
+
+from gate.chat import Json, JsonObject
+from gate.importing.haul import Haul, Unusable, entries
+from gate.suite.document import Spot
+from gate.suite.writing import expectation
+from gate.values.feasibility import schema_complaints
+from gate.values.jsontext import show
+from gate.values.matchers import plain_form
+from gate.values.schema import Shape, compile_schema, subschemas
+
+_TYPES = {"dict": "object", "float": "number", "tuple": "array"}
+CREDIT = "From the Berkeley Function Calling Leaderboard (Apache-2.0), whose authors labelled it."
+
+
+def split(top: Spot, haul: Haul) -> list[tuple[Json, Spot]]:
+    return entries(top)
+
+
+def convert(entry: Json, spot: Spot, haul: Haul) -> Iterator[JsonObject]:
+    haul.lose_others(entry, ("id", "question", "function", "ground_truth"), spot)
+    if len(entry["question"]) != 1:
+        raise Unusable("it has several turns, which need BFCL's own simulated tools")
+    if "ground_truth" not in entry and "irrelevance" not in entry["id"]:
+        raise Unusable("it has no answer: give its file from possible_answer too")
+    tools = {tool["name"]: tool for tool in map(_tool, entry["function"])}
+    calls = []
+    for answer in entry.get("ground_truth", ()):
+        ((name, accepted),) = answer.items()
+        shape = compile_schema(tools[name := name.replace(".", "_")]["parameters"])
+        calls.append({"tool": name, "arguments": _Answers(spot, haul).fields(accepted, shape)})
+    *earlier, last = entry["question"][0]
+    system = "\n\n".join(m["content"] for m in earlier if m["role"] == "system")
+    before = {"system": system, "history": [m for m in earlier if m["role"] != "system"]}
+    yield {
+        "id": entry["id"],
+        **{key: value for key, value in before.items() if value},
+        "prompt": last["content"],
+        "tools": list(tools.values()),
+        "expect": expectation(calls) | ({"parallel": True} if calls[1:] else {}),
+        **({"exact": True} if calls else {}),
+    }
+
+
+def _tool(function: JsonObject) -> JsonObject:
+    for _, part in subschemas(function["parameters"]):
+        if part.get("type") == "any":
+            del part["type"]
+        elif isinstance(kind := part.get("type"), str):
+            part["type"] = _TYPES.get(kind.lower(), kind.lower())
+    return function | {"name": function["name"].replace(".", "_")}
+
+
+class _Answers:
+    def __init__(self, spot: Spot, haul: Haul) -> None:
+        self._spot, self._haul = spot, haul
+
+    def fields(self, accepted: JsonObject, shape: Shape) -> JsonObject:
+        form, expected = shape.form_for({}), {}
+        for key, values in accepted.items():
+            values = values if isinstance(values, list) else [values]
+            may_omit = "" in values and key not in form.required
+            options: list[Json] = []
+            for value in (value for value in values if value != "" or not may_omit):
+                option = self._value(value, form.child(key))
+                if not form.permits(key) or schema_complaints(
+                    option, form.child(key), required=True
+                ):
+                    self._haul.lose(
+                        self._spot, f"`{key}` = {show(value, 60)}, which its schema rules out"
+                    )
+                elif option not in options:
+                    options.append(option)
+            if not options and not may_omit:
+                raise Unusable(f"its schema rules out every accepted value of `{key}`")
+            either = {"$one_of": options} if options[1:] else options[0] if options else None
+            expected[key] = (
+                {"$absent": True} if not options else {"$optional": either} if may_omit else either
+            )
+        return expected
+
+    def _value(self, value: Json, shape: Shape) -> Json:
+        if isinstance(value, dict):
+            return self.fields(value, shape)
+        if isinstance(value, list):
+            return [
+                self._value(item, shape.form_for(value).child(n)) for n, item in enumerate(value)
+            ]
+        if isinstance(value, float) and value.is_integer() and not shape.accepts(value):
+            return int(value)
+        return {"$like": value} if isinstance(value, str) and plain_form(value) else value

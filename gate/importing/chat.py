@@ -1,0 +1,126 @@
+"""Logged or fine-tuning conversations, in OpenAI's or Anthropic's spelling."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from gate.chat import Json, JsonObject
+from gate.importing.haul import Haul, Unusable, entries, with_steps
+from gate.suite.document import Spot
+from gate.suite.writing import expectation, literal
+from gate.values import jsontext
+
+_HANDLED = ("id", "messages", "system", "tools", "functions", "request", "response")
+
+
+def split(top: Spot, haul: Haul) -> list[tuple[Json, Spot]]:
+    found = entries(top, "conversations")
+    if found and all(isinstance(item, dict) and "role" in item for item, _ in found):
+        return [({"messages": [item for item, _ in found]}, top)]
+    return found
+
+
+def convert(entry: Json, spot: Spot, haul: Haul) -> Iterator[JsonObject]:
+    entry = {"messages": entry} if isinstance(entry, list) else entry.get("request", {}) | entry
+    messages = list(entry["messages"])
+    if response := entry.get("response"):
+        messages.append(response["choices"][0]["message"] if "choices" in response else response)
+    haul.lose_others(entry, _HANDLED, spot)
+    story = _Story(haul, spot, [entry.get("system")])
+    for message in messages:
+        story.take(message)
+    if story.said:
+        haul.lose(spot, "a last user message that has no answer")
+    system = "\n\n".join(filter(None, map(story.text, story.system)))
+    tools = entry.get("tools") or entry.get("functions")
+    given = {"id": entry.get("id"), "system": system, "tools": tools, "history": story.history}
+    yield with_steps({key: value for key, value in given.items() if value}, story.steps())
+
+
+class _Story:
+    def __init__(self, haul: Haul, spot: Spot, system: list[Json]) -> None:
+        self._haul, self._spot, self.system = haul, spot, system
+        self.history: list[JsonObject] = []
+        self.said: list[str] = []
+        self._turns: list[tuple[str | None, list[JsonObject]]] = []
+        self._waiting: list[tuple[Json, JsonObject]] = []
+
+    def take(self, message: JsonObject) -> None:
+        role, content = message.get("role", "assistant"), message.get("content")
+        blocks = content if isinstance(content, list) else []
+        if role in ("system", "developer"):
+            self.system.append(content)
+        elif role in ("tool", "function"):
+            self._answer(message.get("tool_call_id"), content, "result")
+        elif role == "assistant":
+            self._reply(message, blocks)
+        elif role == "user":
+            results = [block for block in blocks if block.get("type") == "tool_result"]
+            for block in results:
+                key = "error" if block.get("is_error") else "result"
+                self._answer(block.get("tool_use_id"), block.get("content"), key)
+            if (text := self.text(content)) or not results:
+                self.said.append(text)
+        else:
+            raise Unusable(f"it has a message with the role {jsontext.show(role)}")
+
+    def text(self, content: Json) -> str:
+        if not isinstance(content, list):
+            return (
+                content
+                if isinstance(content, str)
+                else ""
+                if content is None
+                else jsontext.dumps(content)
+            )
+        for kind in {block.get("type") for block in content if "text" not in block} - {
+            "tool_use",
+            "tool_result",
+        }:
+            self._haul.lose(self._spot, f"a block of type `{kind}`")
+        return "\n".join(block["text"] for block in content if "text" in block)
+
+    def steps(self) -> list[JsonObject]:
+        return [
+            ({} if user is None else {"user": user}) | {"expect": expectation(calls)}
+            for user, calls in self._turns
+        ]
+
+    def _reply(self, message: JsonObject, blocks: list[Json]) -> None:
+        made = [
+            (b.get("id"), b["name"], b.get("input")) for b in blocks if b.get("type") == "tool_use"
+        ]
+        legacy = [{"function": message["function_call"]}] if message.get("function_call") else []
+        for call in message.get("tool_calls") or legacy:
+            made.append(
+                (call.get("id"), call["function"]["name"], call["function"].get("arguments"))
+            )
+        text = self.text(message.get("content"))
+        if message.get("weight") == 0:
+            raise Unusable("it has a reply of weight 0, which marks a bad answer")
+        if not self._turns and not self.said and not made:
+            return self.history.append({"role": "assistant", "content": text})
+        if text:
+            self._haul.lose(self._spot, "the wording of a recorded reply")
+        self._waiting = [
+            (i, {"tool": name, "arguments": literal(_object(a))}) for i, name, a in made
+        ]
+        user, self.said = "\n\n".join(self.said) if self.said else None, []
+        if user is None and self._turns and not self._turns[-1][1]:
+            user = self._turns.pop()[0]  # the text before was only a preamble
+        self._turns.append((user, [call for _, call in self._waiting]))
+
+    def _answer(self, call_id: Json, content: Json, key: str) -> None:
+        waiting = (call for known, call in self._waiting if call_id in (None, known))
+        if call := next((c for c in waiting if not c.keys() & {"result", "error"}), None):
+            call[key] = self.text(content)
+            with suppress(ValueError):
+                call[key] = _object(call[key] or "-")
+        else:
+            self._haul.lose(self._spot, "a tool's result that answers no call")
+
+
+def _object(arguments: Json) -> JsonObject:
+    value = jsontext.loads(arguments or "{}") if isinstance(arguments, str | None) else arguments
+    if not isinstance(value, dict):
+        raise ValueError("a recorded call's arguments are not an object")
+    return value

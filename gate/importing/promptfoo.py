@@ -1,0 +1,175 @@
+"""promptfoo's configs: one case for each test and prompt."""
+
+import re
+from collections.abc import Iterator
+from itertools import product
+
+from gate.chat import Json, JsonObject
+from gate.errors import InvalidInput
+from gate.importing.haul import Haul, Unusable, entries
+from gate.importing.promptfoo_checks import Checks
+from gate.suite.document import Spot, parse_document
+from gate.suite.tools import unwrap
+from gate.suite.variables import fill_text, map_strings
+from gate.values import jsontext
+
+_FILE = "file://"
+
+
+def split(top: Spot, haul: Haul) -> list[tuple[Json, Spot]]:
+    """Each test, with the prompts, tools and defaults that it runs with."""
+    config = top.document.data
+    if not isinstance(config, dict) or "prompts" not in config:
+        raise InvalidInput(
+            top.problem("this has no `prompts`", "give the promptfooconfig.yaml itself")
+        )
+    haul.lose_others(config, ("prompts", "providers", "tests", "defaultTest", "description"), top)
+    haul.lose(top.at("providers"), "the providers: write them under `targets` in the config")
+    settings = [
+        p.get("config") or {} for p in _several(config.get("providers")) if isinstance(p, dict)
+    ]
+    offered: Json = next(
+        filter(None, (each.get("tools") or each.get("functions") for each in settings)), []
+    )
+    loaded = [_load(source, top, haul) for source in _several(offered)]
+    shared = {
+        "prompts": [
+            p for source in _several(config["prompts"]) for p in _prompts(source, top, haul)
+        ],
+        "tools": [tool for tool, _ in unwrap([each for each in loaded if each], top)],
+        "default": _load(config.get("defaultTest") or {}, top, haul) or {},
+    }
+    tests = []
+    for index, source in enumerate(_several(config.get("tests"))):
+        if not isinstance(source, str):
+            tests.append((source, top.at("tests", index)))
+        for spot in _files(source, top, haul) if isinstance(source, str) else ():
+            is_sheet = spot.document.name.endswith((".csv", ".tsv"))
+            tests += [(_from_row(t) if is_sheet else t, at) for t, at in entries(spot)]
+    return [(shared | {"test": test}, spot) for test, spot in tests]
+
+
+def convert(entry: Json, spot: Spot, haul: Haul) -> Iterator[JsonObject]:
+    test, default = entry["test"], entry["default"]
+    for each in (test, default):
+        haul.lose_others(each, ("description", "vars", "assert", "metadata", "options"), spot)
+        haul.lose_others(each.get("options") or {}, ("transform",), spot)
+    transform = ((default.get("options") or {}) | (test.get("options") or {})).get("transform", "")
+    written = (default.get("vars") or {}) | (test.get("vars") or {})
+    # promptfoo runs a test once for each item of a list of texts.
+    choices = [
+        v if isinstance(v, list) and v and isinstance(v[0], str) else [v] for v in written.values()
+    ]
+    for prompt, values in product(entry["prompts"], product(*choices)):
+        variables = dict(zip(written, (_variable(v, spot, haul) for v in values), strict=True))
+        checks = Checks([tool["name"] for tool in entry["tools"]])
+        for check in (*(default.get("assert") or ()), *(test.get("assert") or ())):
+            value = _rendered(check.get("value"), variables)
+            if not checks.take(check.get("type", "$ref"), value, check.get("transform", transform)):
+                haul.lose(spot, f"a `{check.get('type', '$ref')}` assertion, or a part of it")
+            haul.lose_others(check, ("type", "value", "transform"), spot)
+        if (expect := checks.expect()) is None:
+            raise Unusable("its assertions do not say which call or text to expect")
+        if checks.text and "text" not in expect:
+            haul.lose(spot, "text assertions beside a call")
+        about = {key: test.get(key) for key in ("description", "metadata")}
+        about |= {"tools": entry["tools"], "forbid": checks.forbid}
+        name = re.sub(r"\W+", "-", str(about["description"] or "")).strip("-").lower()[:60]
+        case = {"id": name, **_asked(_rendered(prompt, variables)), "expect": expect}
+        yield case | {key: value for key, value in about.items() if value}
+
+
+def _asked(prompt: Json) -> JsonObject:
+    if isinstance(prompt, str):
+        return {"prompt": prompt}
+    system = "\n\n".join(m["content"] for m in prompt if m["role"] == "system")
+    *history, last = (message for message in prompt if message["role"] != "system")
+    before = {"system": system, "history": history}
+    return {key: value for key, value in before.items() if value} | {"prompt": last["content"]}
+
+
+def _rendered(template: Json, variables: JsonObject) -> Json:
+    def render(text: str) -> str:
+        if re.search(r"\{%|\{\{[^}]*[|(\[]", text):
+            raise Unusable("its template has logic or a filter")
+        return fill_text(text, variables)
+
+    return map_strings(template, render)
+
+
+def _prompts(source: Json, top: Spot, haul: Haul) -> list[Json]:
+    source = source.get("raw") or source.get("id") if isinstance(source, dict) else source
+    if not isinstance(source, str):
+        return [source]
+    if not source.startswith(_FILE) and not re.fullmatch(r"\S+\.(txt|md|json|ya?ml|j2)", source):
+        texts = [(source, "")]
+    elif _is_code(source, top, haul):
+        return []
+    else:
+        paths = haul.loading.files.find(source.removeprefix(_FILE), top.document.folder)
+        texts = [(haul.loading.files.text(path), path.name) for path in paths]
+    found = []
+    for text, name in texts:
+        if name.endswith((".yaml", ".yml")):
+            found.append(parse_document(text, name).data)
+        elif re.match(r'\s*\[\s*\{\s*"', text):
+            # `{{ x | dump }}` is how promptfoo puts a variable into JSON.
+            quoted = re.sub(r"\{\{\s*(\w+)\s*\|\s*dump\s*\}\}", r'"{{\1}}"', text)
+            found.append(parse_document(quoted, f"{name or 'prompt'}.json").data)
+        else:
+            found += [part.strip() for part in re.split(r"(?m)^---$", text)]
+    return found
+
+
+def _variable(value: Json, spot: Spot, haul: Haul) -> Json:
+    if not isinstance(value, str) or not value.startswith(_FILE):
+        return value
+    if not value.endswith((".txt", ".md")):
+        raise Unusable(f"a variable comes from {jsontext.show(value)}, which is not plain text")
+    return haul.loading.files.text(spot.document.folder / value.removeprefix(_FILE)).strip()
+
+
+def _from_row(row: JsonObject) -> JsonObject:
+    checks = []
+    for cell in (cell for column, cell in row.items() if column.startswith("__expected") and cell):
+        typed = re.fullmatch(
+            r"(?s)((?:not-)?[a-z][a-z-]+(?:\([\d.]+\))?):\s*(.*)|(is-[a-z-]+)", cell
+        )
+        checks.append(
+            {"type": typed[1] or typed[3], "value": typed[2]}
+            if typed
+            else {"type": "equals", "value": cell}
+        )
+    own = {
+        k[2:]: v for k, v in row.items() if k.startswith("__") and not k.startswith("__expected")
+    }
+    return own | {
+        "vars": {k: v for k, v in row.items() if not k.startswith("__")},
+        "assert": checks,
+    }
+
+
+def _load(value: Json, top: Spot, haul: Haul) -> Json:
+    if not isinstance(value, str):
+        return value
+    return next((spot.document.data for spot in _files(value, top, haul)), None)
+
+
+def _files(source: str, top: Spot, haul: Haul) -> list[Spot]:
+    if _is_code(source, top, haul):
+        return []
+    return list(
+        map(haul.read, haul.loading.files.find(source.removeprefix(_FILE), top.document.folder))
+    )
+
+
+def _is_code(source: str, top: Spot, haul: Haul) -> bool:
+    if is_code := bool(
+        re.search(r"\.(py|[cm]?js|ts|xlsx)(:\w+)?$|^(https?|huggingface)://", source)
+    ):
+        haul.lose(top, f"{jsontext.show(source)}, which would have to be run or fetched")
+    return is_code
+
+
+def _several(value: Json) -> list[Json]:
+    return value if isinstance(value, list) else [] if value is None else [value]

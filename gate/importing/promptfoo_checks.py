@@ -1,0 +1,147 @@
+"""promptfoo's assertions, as one expectation."""
+
+import ast
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from gate.chat import Json, JsonObject
+from gate.suite.writing import expectation, literal
+from gate.values import jsontext
+
+_CALL = r"output(?:\.tool_calls)?\[(\d)\]\??(?:\.function\??)?"
+_NAME = re.compile(rf"{_CALL}\.name")
+_ARGUMENTS = re.compile(rf"JSON\.parse\({_CALL}\.arguments\)(?:\.(\w+))?")
+_COMPARISON = re.compile(
+    r"""(?:return\s+)?(.+?)\s*===?\s*('[^']*'|"[^"]*"|-?[\d.]+|true|false);?"""
+)
+VALID_CALL = (
+    "is-valid-openai-tools-call",
+    "is-valid-function-call",
+    "is-valid-openai-function-call",
+)
+
+
+@dataclass(slots=True)
+class Checks:
+    tools: list[str]
+    calls: list[JsonObject] = field(default_factory=list)
+    text: JsonObject = field(default_factory=dict)
+    forbid: list[str] = field(default_factory=list)
+    ordered: bool = False
+    some_call: bool = False
+
+    def take(self, kind: str, value: Json, transform: str) -> bool:
+        """False if the assertion has no counterpart here."""
+        if transform:
+            return kind == "equals" and self._equate(transform, value)
+        if kind == "javascript" and isinstance(value, str):
+            found = [_COMPARISON.fullmatch(part.strip()) for part in value.split("&&")]
+            return all(
+                [bool(m) and self._equate(m[1], _constant(m[2])) for m in found if m]
+            ) and all(found)
+        self.some_call |= kind in VALID_CALL
+        return kind in VALID_CALL or self._take_call(kind, value) or self._take_text(kind, value)
+
+    def expect(self) -> JsonObject | None:
+        if self.calls and all("tool" in call for call in self.calls):
+            return expectation(self.calls) | ({"ordered": True} if self.ordered else {})
+        if self.some_call or self.calls:
+            first = self.calls[0] if self.calls else {}
+            ways = [first | {"tool": name} for name in self.tools[: 1 if first else None]]
+            if not ways or (first and self.tools[1:]):
+                return None
+            return {"any_of": ways} if ways[1:] else ways[0]
+        return {"text": self.text} if self.text else None
+
+    def _equate(self, code: str, value: Json) -> bool:
+        if not (match := _NAME.fullmatch(code.strip()) or _ARGUMENTS.fullmatch(code.strip())):
+            return False
+        self.calls += [{} for _ in range(len(self.calls), int(match[1]) + 1)]
+        call = self.calls[int(match[1])]
+        if match.re is _NAME:
+            call["tool"] = value
+        else:
+            whole = (
+                {match[2]: value}
+                if match[2]
+                else jsontext.loads(value)
+                if isinstance(value, str)
+                else value
+            )
+            call["arguments"] = call.get("arguments", {}) | literal(whole)
+        return True
+
+    def _take_call(self, kind: str, value: Json) -> bool:
+        if kind == "trajectory:tool-args-match" and "name" in value:
+            call = self._call(value["name"], lambda call: "arguments" not in call)
+            call["arguments"] = literal(value.get("args", value.get("arguments")))
+            call |= {"exact": True} if value.get("mode") == "exact" else {}
+            return not value.keys() - {"name", "args", "arguments", "mode"}
+        if kind == "trajectory:tool-sequence":
+            value, self.ordered = value.get("steps") if isinstance(value, dict) else value, True
+        elif kind in ("contains", "icontains") and value in self.tools:
+            value = [value]  # promptfoo looks for it in the call's JSON
+        elif kind not in ("tool-call-f1", "trajectory:tool-used", "not-trajectory:tool-used"):
+            return False
+        named: list[Json] = [v.get("name") if isinstance(v, dict) else v for v in _listed(value)]
+        if kind.startswith("not-"):
+            self.forbid += filter(None, named)
+        elif all(named):
+            taken: list[JsonObject] = []
+            for name in named:
+                taken.append(self._call(name, lambda call: all(call is not t for t in taken)))
+            self.calls = taken + [call for call in self.calls if all(call is not t for t in taken)]
+        return all(named) and not (isinstance(value, dict) and value.keys() - {"name"})
+
+    def _call(self, name: str, is_free: Callable[[JsonObject], bool]) -> JsonObject:
+        if not (
+            free := [call for call in self.calls if call.get("tool") == name and is_free(call)]
+        ):
+            self.calls.append({"tool": name})
+        return free[0] if free else self.calls[-1]
+
+    def _take_text(self, kind: str, value: Json) -> bool:
+        parts = [
+            str(part) for part in (_listed(value) if kind.endswith(("-all", "-any")) else [value])
+        ]
+        either, flag = "|".join(map(re.escape, parts)), "(?i)" * ("icontains" in kind)
+        several = {
+            **dict.fromkeys(("contains", "contains-all"), ("contains", parts)),
+            **dict.fromkeys(("not-contains", "not-contains-any"), ("not_contains", parts)),
+            **dict.fromkeys(
+                ("icontains", "icontains-any", "contains-any"), ("regex", [flag + either])
+            ),
+            **dict.fromkeys(
+                ("not-icontains", "not-icontains-any"), ("regex", [f"(?is)^(?!.*({either}))"])
+            ),
+            "icontains-all": ("regex", [flag + re.escape(part) for part in parts]),
+            "starts-with": ("regex", [f"^{either}"]),
+            "regex": ("regex", parts),
+        }
+        if str(value).startswith("file://"):
+            return False
+        if kind in several:
+            key, values = several[kind]
+            self.text[key] = self.text.get(key, []) + values
+        elif kind == "equals" and not isinstance(value, dict | list):
+            self.text["equals"] = str(value)
+        elif kind in ("equals", "is-json"):
+            self.text["json_schema"] = (
+                {"const": value} if kind == "equals" else value or {"title": "any JSON"}
+            )
+        elif kind == "llm-rubric":
+            self.text["judge"] = f"{self.text.get('judge', '')} {value}".strip()
+        else:
+            return False
+        return True
+
+
+def _listed(value: Json) -> list[Json]:
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",")]
+    return value if isinstance(value, list) else [value]
+
+
+def _constant(code: str) -> Json:
+    return ast.literal_eval(code) if code[0] == "'" else jsontext.loads(code)

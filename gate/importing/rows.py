@@ -1,0 +1,25 @@
+"""Home-made JSON and CSV: one record for each case, with the usual column names."""
+
+from collections.abc import Iterator
+
+from gate.chat import Json, JsonObject
+from gate.importing.haul import Haul, entries
+from gate.suite import columns
+from gate.suite.document import Spot
+from gate.values.figures import listed
+
+
+def split(top: Spot, haul: Haul) -> list[tuple[Json, Spot]]:
+    data = top.document.data
+    if not isinstance(data, dict) or "prompt" in map(columns.role_of, data):
+        return entries(top)
+    lists = [key for key, v in data.items() if isinstance(v, list) and v and isinstance(v[0], dict)]
+    lists.sort(key=lambda key: "prompt" not in map(columns.role_of, data[key][0]))
+    haul.lose_others(data, lists[:1], top)
+    return entries(top, *lists[:1])
+
+
+def convert(entry: Json, spot: Spot, haul: Haul) -> Iterator[JsonObject]:
+    if others := columns.check_columns(entry.keys()):
+        haul.loading.notice(spot, f"kept as metadata: {listed(others, 12)}")
+    yield columns.case_of(entry)

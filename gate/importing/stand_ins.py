@@ -1,0 +1,56 @@
+"""Swap personal data for made-up values of the same shape, so that a case can still pass."""
+
+import hashlib
+import re
+import secrets
+from collections.abc import Iterable
+
+from gate.chat import Json
+from gate.values.masking import Masker
+
+_DIGITS = re.compile(r"\d(?:[ .()-]{0,2}\d){5,}")
+_TELLING = 7  # a number is known by its last digits, however it is spaced or prefixed
+
+
+class StandIns(Masker):
+    """Mask everything twice: the first time it learns which numbers are personal."""
+
+    def __init__(self, fields: Iterable[str], patterns: Iterable[str]) -> None:
+        super().__init__(fields=fields, patterns=patterns)
+        self._numbers: set[str] = set()
+        self._addresses: dict[str, str] = {}
+        self._shifts = hashlib.shake_128(secrets.token_bytes(16))
+
+    def tag(self, label: str, value: str) -> str:
+        if label == "email":
+            made_up = f"person{len(self._addresses) + 1}@example.com"
+            return self._addresses.setdefault(value.lower(), made_up)
+        if label == "masked":
+            return super().tag(label, value)
+        self._numbers |= {_ending(run) for run in _DIGITS.findall(value)}
+        return value
+
+    def text(self, text: str) -> str:
+        return _DIGITS.sub(self._shifted, super().text(text))
+
+    def value(self, value: Json, inside_field: bool = False) -> Json:
+        masked = super().value(value, inside_field)
+        return int(masked) if type(value) is int and str(masked).isdecimal() else masked
+
+    def _shifted(self, run: re.Match[str]) -> str:
+        if (ending := _ending(run[0])) not in self._numbers:
+            return run[0]
+        stream = self._shifts.copy()
+        stream.update(ending.encode())
+        chars = list(run[0])
+        places = [at for at, char in enumerate(chars) if char.isdigit()]
+        # From the right, and sparing a country code, so that two spellings of one number agree.
+        for at, shift in zip(
+            reversed(places[len(places) > 10 :]), stream.digest(len(places)), strict=False
+        ):
+            chars[at] = str((int(chars[at]) + 1 + shift % 9) % 10)
+        return "".join(chars)
+
+
+def _ending(run: str) -> str:
+    return re.sub(r"\D", "", run)[-_TELLING:]

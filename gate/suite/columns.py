@@ -1,0 +1,182 @@
+"""Cases from rows whose columns have the names that people usually give them."""
+
+import ast
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+
+from gate.chat import Json, JsonObject
+from gate.errors import InvalidInput, Problem
+from gate.suite.checking import Loading
+from gate.suite.document import MAX_CASES, Document, Lines, too_many_cases
+from gate.suite.tables import read_table
+from gate.values import jsontext
+from gate.values.figures import listed
+from gate.values.jsontext import show
+
+_NAMES = {
+    "id": ("id", "testid"),
+    "prompt": ("prompt", "query", "input"),
+    "tool": ("expectedtool", "expectedtools"),
+    "arguments": ("expectedargs", "expectedarguments", "arguments", "params"),
+    "mandatory": ("mandatory",),
+    "tags": ("tags", "category"),
+}
+_ROLES = {name: role for role, names in _NAMES.items() for name in names}
+_WORDS = {
+    **dict.fromkeys(("true", "yes", "y", "1", "x", "да", "истина", "wahr", "vrai"), True),
+    **dict.fromkeys(("false", "no", "n", "0", "", "нет", "ложь", "falsch", "faux"), False),
+}
+USUAL = "id, prompt, expected_tool, expected_args"
+
+
+def role_of(column: str) -> str:
+    return _ROLES.get(re.sub(r"[\W_]", "", column).lower(), "")
+
+
+def check_columns(columns: Iterable[str]) -> list[str]:
+    """Those that become metadata. Raises if the known ones are too few, or say a thing twice."""
+    by_role: dict[str, list[str]] = {}
+    for column in filter(None, columns):
+        by_role.setdefault(role_of(column), []).append(column)
+    for role, names in by_role.items():
+        if len(names) > 1 and (role not in ("", "tags") or len(set(names)) < len(names)):
+            raise InvalidInput(
+                Problem(f"{listed(names)} hold the same thing", "rename all but one")
+            )
+    for role, name in (("prompt", "prompt"), ("tool", "expected_tool")):
+        if role not in by_role:
+            seen = listed([name for names in by_role.values() for name in names], 12)
+            raise InvalidInput(
+                Problem(f"there is no `{name}` column, only {seen}", f"name them: {USUAL}")
+            )
+    return by_role.get("", [])
+
+
+def case_of(row: JsonObject) -> JsonObject:
+    """`row` holds text from a sheet, or values from JSON."""
+    known = {role_of(column): value for column, value in row.items()}
+    names = _items(known.get("tool"))
+    arguments = _arguments(known.get("arguments"), names)
+    calls = [
+        {"tool": n} | ({"arguments": a} if a else {}) for n, a in zip(names, arguments, strict=True)
+    ]
+    mandatory = _WORDS.get(word := str(known.get("mandatory") or "").strip().lower())
+    if mandatory is None:
+        raise InvalidInput(Problem(f"`mandatory` cannot be {show(word)}", "write yes or no"))
+    optional = {
+        "mandatory": mandatory,
+        "tags": [
+            tag for column, v in row.items() if role_of(column) == "tags" for tag in _items(v)
+        ],
+        "metadata": {k: v for k, v in row.items() if not role_of(k) and v not in ("", None)},
+    }
+    case = {"id": known["id"]} if known.get("id") not in ("", None) else {}
+    expect = calls[0] if len(calls) == 1 else {"calls": calls} if calls else {"no_call": True}
+    return (
+        case
+        | {"prompt": known.get("prompt"), "expect": expect}
+        | {k: v for k, v in optional.items() if v}
+    )
+
+
+def read_sheet(text: str, name: str, loading: Loading) -> Document:
+    (top, header), rows = read_table(
+        text, name, lambda cells: sum(map(bool, map(role_of, cells))), USUAL
+    )
+    cases: list[Json] = []
+    lines: Lines = {}
+    document, problems = Document(name, cases, text, lines), []
+    try:
+        if others := check_columns(header):
+            loading.notices.append(document.problem(top, f"kept as metadata: {listed(others, 12)}"))
+    except InvalidInput as error:
+        raise InvalidInput(
+            *(document.problem(top, p.message, p.help) for p in error.problems)
+        ) from None
+    for line, cells in rows:
+        if len(cases) > MAX_CASES:
+            raise InvalidInput(document.problem(line, *too_many_cases()))
+        try:
+            cases.append(case_of(_row(header, cells)))
+            lines[(len(cases) - 1,)] = line
+        except InvalidInput as error:
+            problems += [document.problem(line, p.message, p.help) for p in error.problems]
+    if problems:
+        raise InvalidInput(*problems)
+    return document
+
+
+def read_records(text: str, name: str) -> Document:
+    """A sheet with any columns, as a list of objects. The header is the row most like one."""
+    (_, header), rows = read_table(text, name, _header_weight, "each one")
+    records: list[Json] = []
+    lines: Lines = {}
+    for line, cells in rows:
+        if any(cells[len(header) :]):
+            raise InvalidInput(
+                Problem("a cell in this row has no column", "put quotes around it", name, line)
+            )
+        lines[(len(records),)] = line
+        records.append(
+            {column: cell for column, cell in zip(header, cells, strict=False) if column}
+        )
+    return Document(name, records, text, lines)
+
+
+def _header_weight(cells: list[str]) -> int:
+    return sum(
+        bool(re.fullmatch(r"[\w :-]{1,40}", cell)) + 100 * bool(role_of(cell)) for cell in cells
+    )
+
+
+def _row(header: list[str], cells: list[str]) -> JsonObject:
+    if any(cell and (at >= len(header) or not header[at]) for at, cell in enumerate(cells)):
+        advice = "name its column, or put quotes around the cell that holds the separator"
+        raise InvalidInput(Problem("a cell in this row has no column", advice))
+    row = {column: cell for column, cell in zip(header, cells, strict=False) if column}
+    known = {role_of(column): cell for column, cell in row.items()}
+    # An empty `expected_tool` means no call, so a footer would otherwise become a case.
+    is_remark = sum(map(bool, cells)) == 1 and not known.get("prompt") and " " in "".join(cells)
+    if is_remark or not known.keys() >= {"tool", "prompt"}:
+        raise InvalidInput(Problem("this row is not a whole case", "fill it in, or remove it"))
+    return row
+
+
+def _items(value: Json) -> list[Json]:
+    if isinstance(value, str) and value.lstrip().startswith("["):
+        value = value.strip()[1:].removesuffix("]")
+    if isinstance(value, str):
+        return [word for item in re.split(r"[,;|\n]", value) if (word := item.strip().strip("'\""))]
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def _arguments(value: Json, names: list[Json]) -> list[Json]:
+    """One set for each name."""
+    if isinstance(value, str):
+        value = _parsed(value.strip()) if value.strip() else None
+    if not value:
+        return [None] * len(names)
+    if isinstance(value, dict) and len(names) == 1:
+        return [value]
+    if isinstance(value, list) and len(value) == len(names):
+        return value
+    distinct = set(map(str, names))
+    if isinstance(value, dict) and len(distinct) == len(names) and value.keys() <= distinct:
+        return [value.get(name) for name in names]
+    advice = "give an object for one tool, or a list with an object for each"
+    raise InvalidInput(Problem(f"these arguments do not fit {len(names)} expected tools", advice))
+
+
+def _parsed(text: str) -> Json:
+    try:
+        return jsontext.loads(text)
+    except ValueError as error:
+        # A data frame writes its objects as Python does.
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            if "'" in text and len(text) < 100_000:
+                return jsontext.loads(jsontext.dumps(ast.literal_eval(text)))
+        advice = 'write them as {"name": "value"}' + ", with straight quotes" * ("“" in text)
+        raise InvalidInput(
+            Problem(f"the expected arguments are not JSON ({error})", advice)
+        ) from None
