@@ -1,4 +1,5 @@
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -28,5 +29,7 @@ def command(tools: str | None, mcp: str | None, provider: str | None, **given: A
             say(f"Wrote {name}")
     if variable:
         say(f"\nSet {variable} here, and as a secret of the repository.")
+    if re.search(r"//(localhost|127\.)", given["base_url"] or ""):
+        say("\nA CI runner cannot reach this machine: give the workflow a `base-url` that it can.")
     say("\nNext:\n  toolcall-gate baseline\n  toolcall-gate run", "cyan")
     return 0

@@ -2,6 +2,7 @@
 
 import math
 import random
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -23,6 +24,10 @@ _FORMATS = {
     "ipv6": "2001:db8::1",
     "uuid": "3f2a8c1e-5b7d-4e69-9a10-6c2d4e8f0b13",
 }
+_SPELLINGS = {"YYYY-MM-DD": "2027-01-15", "HH:MM": "09:30"}
+_EXAMPLE = re.compile(
+    r"""(?i)(?:e\.g\.|such as|for example)[,:]? +(?:['"`]([^'"`]+)['"`]|([\w/-]*\d\w*))"""
+)
 _DEEPEST = 6
 
 
@@ -59,6 +64,9 @@ def _candidates(form: Form, name: str, optional: bool, depth: int) -> Iterator[J
 
 def _texts(form: Form, name: str) -> Iterator[str]:
     yield from (_FORMATS[each] for each in form.keyword("format") if each in _FORMATS)
+    for description in map(str, form.keyword("description")):
+        yield from (quoted or bare for quoted, bare in _EXAMPLE.findall(description))
+        yield from (value for spelling, value in _SPELLINGS.items() if spelling in description)
     text = f"{name.replace('_', '-')}-1".ljust(
         min(max([0, *form.keyword("minLength")]), 10_000), "x"
     )
