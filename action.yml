@@ -5,7 +5,7 @@ branding: {icon: check-circle, color: green}
 runs: {using: docker, image: Dockerfile}
 inputs:
   command:
-    description: "One of run, baseline, probe, report. Default: run."
+    description: "One of run, baseline, probe, report, drill. Default: run."
   api-key:
     description: "The model's key, from a secret."
   github-token:

@@ -37,6 +37,7 @@ class Finding:
     actual: str = ""
     cause: str = ""  # the message without its particulars: like failures share it
     dangerous: bool = False
+    layer: str = ""  # in a drill: the part of the agent that let the fault through
 
 
 @dataclass(slots=True)

@@ -7,7 +7,19 @@ from collections.abc import Sequence
 import click
 
 from gate import __version__
-from gate.cli import baseline, demo, generate, import_, init, probe, report, run, validate
+from gate.cli import (
+    baseline,
+    demo,
+    drill,
+    generate,
+    import_,
+    init,
+    mock,
+    probe,
+    report,
+    run,
+    validate,
+)
 from gate.cli.output import report_crash, show_problems
 from gate.errors import InvalidInput, NoAnswer, Problem
 
@@ -21,7 +33,7 @@ def cli() -> None:
     """
 
 
-for _module in (run, baseline, validate, demo, probe, report, init, generate, import_):
+for _module in (run, baseline, validate, demo, probe, report, init, generate, import_, drill, mock):
     cli.add_command(_module.command)
 
 

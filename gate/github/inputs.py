@@ -8,7 +8,7 @@ import click
 
 from gate.errors import InvalidInput, Problem
 
-COMMANDS = ("run", "baseline", "probe", "report")
+COMMANDS = ("run", "baseline", "probe", "report", "drill")
 
 
 @dataclass(frozen=True, slots=True)

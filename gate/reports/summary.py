@@ -16,6 +16,10 @@ METRICS = {
     "completeness": "Completeness",
 }
 NOTHING_COMPARED = "Nothing was compared"
+_CHECKLISTS = {
+    "probe": ("The wire contract holds", "The wire contract is broken"),
+    "drill": ("The agent survives a misbehaving model", "The agent lets faults through"),
+}
 _SAMPLING = {
     "rejected": "the model rejects `temperature`, so every trial ran without it",
     "ignored": "this model ignores `temperature`, so every trial ran at its default",
@@ -58,12 +62,12 @@ def headline(results: Results) -> str:
 
 
 def _checklist_headline(results: Results) -> str:
-    subject = "The wire contract" if results.command == "probe" else "The agent's guard"
+    good, bad = _CHECKLISTS[results.command]
     if results.broken_rules:
         rule = results.broken_rules[0]
-        return f"{subject} is broken{_on(results, rule.target)}: {rule.message}"
+        return f"{bad}{_on(results, rule.target)}: {rule.message}"
     passed = sum(case.status == "pass" for target in results.targets for case in target.cases)
-    return f"{subject} holds: {counted(passed, results.command)} passed"
+    return f"{good}: {counted(passed, results.command)} passed"
 
 
 def advice(results: Results) -> str:
@@ -135,7 +139,7 @@ def remarks(results: Results, target: TargetResult) -> Iterator[str]:
         yield f"Sampling {target.sampling}: {_SAMPLING[target.sampling]}."
     if target.not_selected:
         total = len(target.cases) + len(target.not_selected)
-        yield f"Only {len(target.cases):,} of {counted(total, 'case')} were selected."
+        yield f"Only {len(target.cases):,} of {counted(total, noun(results))} were selected."
     silent = [trial for trial in target.trials() if trial.status == "error"]
     if silent and not target.inconclusive:
         yield f"{counted(len(silent), 'trial')} got no answer: {silent[0].error}."

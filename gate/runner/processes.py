@@ -138,12 +138,15 @@ class Programs:
             advice = "it is imported from the config's folder, by the Python that `python` names"
             raise InvalidInput(Problem(message, advice)) from None
 
-    def call(self, request: Json, seconds: float, *, reuse: bool = True) -> Json:
+    def call(self, request: Json, seconds: float, *, as_text: bool = False) -> Json:
         message = json.dumps(request).encode() + b"\n"
         if not self._program.entry:
             child = self._start(list(self._program.command))
             try:
-                return _printed(child.talk(message, seconds, once=True))
+                output = (
+                    child.talk(message, seconds, once=True).decode("utf-8-sig", "replace").strip()
+                )
+                return output if as_text else _printed(output)
             finally:
                 self._alive.discard(child)
         try:
@@ -152,7 +155,7 @@ class Programs:
             child = self._start_worker()
         answer = jsontext.loads_verbatim(child.talk(message, seconds, once=False).decode())
         output = child.output()
-        self._idle.append(child) if reuse else child.end()
+        child.end() if answer.get("spent") else self._idle.append(child)
         if "raised" in answer:
             raise Crashed(f"the agent raised {jsontext.clip(answer['raised'], 300)}{output}")
         return answer["result"]
@@ -177,9 +180,8 @@ class Programs:
         return child
 
 
-def _printed(output: bytes) -> Json:
+def _printed(text: str) -> Json:
     """The JSON that a command printed: all its output, or else its last line. Else its text."""
-    text = output.decode("utf-8-sig", "replace").strip()
     for candidate in (text, text.rpartition("\n")[2]):
         with suppress(ValueError):
             return jsontext.loads_verbatim(candidate)

@@ -10,9 +10,13 @@ import inspect
 import json
 import os
 import sys
+import threading
 import traceback
+from contextlib import closing
 from functools import reduce
-from typing import Any
+from http.client import HTTPConnection
+from typing import Any, TextIO
+from urllib.parse import quote
 
 
 def call_agent(function: Any, request: Any) -> Any:
@@ -21,6 +25,45 @@ def call_agent(function: Any, request: Any) -> Any:
         return function(request)
     takes_all = any(each.kind is each.VAR_KEYWORD for each in names.values())
     return function(**{key: value for key, value in request.items() if takes_all or key in names})
+
+
+def call_for_drill(function: Any, request: Any) -> Any:
+    tools = {each["name"]: spy(request["tools_url"], each) for each in request["tools"]}
+    return function(request["prompt"], request["model_url"], tools)
+
+
+def spy(address: str, definition: Any) -> Any:
+    def tool(**arguments: Any) -> Any:
+        with closing(HTTPConnection(address.removeprefix("http://"))) as connection:
+            body = json.dumps(arguments, default=plain).encode()
+            connection.request("POST", f"/{quote(definition['name'])}", body)
+            return json.load(connection.getresponse())
+
+    tool.__name__, tool.__doc__ = definition["name"], definition.get("description")
+    vars(tool)["parameters"] = definition["parameters"]
+    return tool
+
+
+def answer(function: Any, request: Any, loop: asyncio.AbstractEventLoop) -> dict[str, Any]:
+    try:
+        result = (call_for_drill if "tools_url" in request else call_agent)(function, request)
+        result = loop.run_until_complete(result) if inspect.isawaitable(result) else result
+        return {"result": json.loads(json.dumps(result, default=plain))}
+    except (Exception, SystemExit) as error:
+        traceback.print_exc()
+        return {"raised": f"{type(error).__name__}: {error}"}
+
+
+def drill(function: Any, request: Any, answers: TextIO) -> None:
+    """Each drill starts from a fresh import. A fork gives that without paying for it again."""
+    can_fork = sys.platform == "linux" and threading.active_count() == 1
+    if can_fork and (child := os.fork()):
+        if status := os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]):
+            sys.exit(status)
+        return
+    outcome = answer(function, request, asyncio.new_event_loop())
+    answers.write(json.dumps(outcome | {"spent": not can_fork}) + "\n")
+    os._exit(0)  # without waiting for the threads that it abandoned
 
 
 def plain(value: Any) -> Any:
@@ -40,15 +83,10 @@ def serve(entry: str) -> None:
     loop = asyncio.new_event_loop()  # one for all calls, since async clients bind to theirs
     answers.write("{}\n")
     for line in requests:
-        try:
-            result = call_agent(function, json.loads(line))
-            if inspect.isawaitable(result):
-                result = loop.run_until_complete(result)
-            answer = json.dumps({"result": result}, default=plain)
-        except Exception as error:
-            traceback.print_exc()
-            answer = json.dumps({"raised": f"{type(error).__name__}: {error}"})
-        answers.write(answer + "\n")
+        if "tools_url" in (request := json.loads(line)):
+            drill(function, request, answers)
+        else:
+            answers.write(json.dumps(answer(function, request, loop)) + "\n")
 
 
 if __name__ == "__main__":

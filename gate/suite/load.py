@@ -14,6 +14,7 @@ from gate.suite.model import Suite, Target, Toolbox
 from gate.suite.selection import select
 from gate.suite.tools import ToolReader
 from gate.values import jsontext
+from gate.values.faults import schema_flaws
 
 
 def load_suite(options: Options, *, live: bool = True) -> Suite:
@@ -41,7 +42,7 @@ def load_suite(options: Options, *, live: bool = True) -> Suite:
         if not entries:
             builder.build_all(cases, shared)
     if not loading.problems:
-        check_tool_settings(config, tools)
+        _check_tool_settings(config, tools)
         for name in spec.capabilities:
             _check_capability(name, cases, config.spot.at("capabilities", name), config)
     judged = [case for target in targets for case in target.cases if case.needs_judge]
@@ -87,6 +88,8 @@ def load_tools(config: Config, target: TargetEntry | None) -> Toolbox:
         config.loading.error(
             config.spot, "no tool is defined", "name a file of them under `tools:`"
         )
+    if tools:
+        _check_tool_settings(config, reader, only_known=True)
     config.raise_problems()
     return tools or {}
 
@@ -117,16 +120,25 @@ def _read_cases(config: Config) -> list[Entry]:
     return read_entries(config.loading, sources, inline)
 
 
-def check_tool_settings(config: Config, tools: ToolReader) -> None:
+def _check_tool_settings(config: Config, tools: ToolReader, *, only_known: bool = False) -> None:
+    """With `only_known`, the datasets were not read, and one of them may define a tool."""
     # --dataset may stand in for the files that define the tool.
     report = config.loading.notice if config.options.dataset else config.loading.error
     for name, settings in config.spec.tool_settings.items():
         spot = config.spot.at("tool_settings", name)
         if name not in tools.seen:
-            report(spot, f"there is no tool `{name}`", did_you_mean(name, tools.seen))
+            unread = only_known and (config.spec.dataset or config.spec.cases)
+            say = config.loading.notice if unread else report
+            say(spot, f"there is no tool `{name}`", did_you_mean(name, tools.seen))
             continue
         forms = [form for offered in tools.seen[name] for form in offered.shape.forms]
-        for field in settings.coerce:
+        if settings.example and (
+            flaws := schema_flaws(settings.example, tools.seen[name][0].shape)
+        ):
+            report(spot.at("example"), f"this example does not fit `{name}`: {flaws[0]}", "mend it")
+        for field in filter(
+            None, (*settings.coerce, settings.operation_id, settings.path_argument)
+        ):
             top = field.split(".")[0].removesuffix("[]")
             if "*" not in top and not any(form.permits(top) for form in forms):
                 advice = did_you_mean(top, forms[0].declared)

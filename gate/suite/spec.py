@@ -227,6 +227,20 @@ class ToolSettings(Spec):
     coerce: Texts = []
     allow_extra: Texts = []
     owner: Text = ""
+    operation_id: str = ""
+    path_argument: str = ""
+    allowed: bool = True
+    example: Data | None = None
+
+
+class DrillSpec(Spec):
+    agent: str | None = None
+    python: str | None = None
+    command: list[Text] | str | None = None
+    tool_timeout: Annotated[float, Field(gt=0, le=3600)] | None = None
+    model_timeout: Annotated[float, Field(gt=0, le=3600)] = 30
+    max_calls: Annotated[int, Field(gt=0, le=1000)] | None = None
+    timeout: Annotated[float, Field(gt=0, le=3600)] = 20
 
 
 class McpSpec(Spec):
@@ -266,6 +280,7 @@ class ConfigSpec(Prompting):
     requests_per_minute: Positive | None = None
     capabilities: dict[str, CapabilitySettings] = {}
     judge: Data | None = None  # checked as a target is
+    drill: DrillSpec | None = None
     tool_settings: dict[str, ToolSettings] = {}
     mask: Annotated[
         MaskSpec | None,

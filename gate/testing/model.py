@@ -1,12 +1,17 @@
 """The scripted model: it plays its turns in order, and remembers every request."""
 
+import json
+import math
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import count
 from types import TracebackType
 from typing import Self
 
+from gate.chat import Json, JsonObject
+from gate.testing.client import ModelError
+from gate.testing.dialects import openai_chat
 from gate.testing.server import Server
 from gate.testing.turns import Received, Turn, http_error, text
 
@@ -32,7 +37,7 @@ class ScriptedModel:
 
     def play(self, script: Script) -> Self:
         """Replace what is left of the script."""
-        turns = None if callable(script) else iter(script)
+        turns = None if callable(script) else iter([script] if isinstance(script, str) else script)
         self._next = script if callable(script) else lambda _: next(turns or iter(()), None)
         return self
 
@@ -40,7 +45,7 @@ class ScriptedModel:
     def origin(self) -> str:
         """The server's address with no path, as Anthropic's, Google's and AWS's SDKs take it."""
         if self._server is None:
-            self._server = Server(self._answer, self._closed, self._port)
+            self._server = Server(self._answer, self.requests, self._closed, self._port)
         return f"http://127.0.0.1:{self._server.server_port}"
 
     @property
@@ -48,10 +53,33 @@ class ScriptedModel:
         """An OpenAI-style base address on loopback."""
         return f"{self.origin}/v1"
 
+    def complete(
+        self, messages: Sequence[JsonObject], tools: Sequence[JsonObject] = (), **settings: Json
+    ) -> JsonObject:
+        """Answer with no socket. A `timeout` among the settings ends a delay or a hang."""
+        limit = settings.pop("timeout", None)
+        body = json.loads(
+            json.dumps({"messages": list(messages), "tools": list(tools), **settings})
+        )
+        turn = self._answer(received := openai_chat.decode(body, ""))
+        wait = math.inf if turn.kind == "hang" else turn.delay
+        self._closed.wait(min(wait, threading.TIMEOUT_MAX if limit is None else limit))
+        if turn.kind == "hang" or (limit is not None and wait > limit):
+            raise TimeoutError("the model did not answer in time")
+        if turn.kind == "drop":
+            raise ConnectionError("the connection to the model broke")
+        if turn.kind == "http":
+            raise ModelError(turn.status, turn.body.decode("utf-8", "replace"))
+        return dict(openai_chat.encode(turn, received)["choices"][0]["message"])
+
     def close(self) -> None:
         self._closed.set()
         if self._server:
             self._server.stop()
+        self.check()
+
+    def check(self) -> None:
+        """Raise `AssertionError` if the script has run out since the last check."""
         if faults := self._faults[:1]:
             self._faults = []
             raise AssertionError(faults[0])

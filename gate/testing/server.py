@@ -79,14 +79,23 @@ class Handler(BaseHTTPRequestHandler):
 
 class Server(LoopbackServer):
     def __init__(
-        self, answer: Callable[[Received], Turn], closed: threading.Event, port: int
+        self,
+        answer: Callable[[Received], Turn],
+        requests: list[Received],
+        closed: threading.Event,
+        port: int,
     ) -> None:
-        self.answer, self.closed = answer, closed
+        self.answer, self.requests, self.closed = answer, requests, closed
         super().__init__(_ModelHandler, port)
 
 
 class _ModelHandler(Handler):
     server: Server
+
+    def do_GET(self) -> None:
+        if self.path.removeprefix("/v1") != "/requests":
+            return self.respond(http_error(404, {"error": {"message": "no such path"}}))
+        self.respond(http_error(200, [request.body for request in self.server.requests]))
 
     def do_POST(self) -> None:
         raw, dialect = self.read_body(), dialect_for(self.path)

@@ -5,6 +5,7 @@ import random
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 
 from gate.chat import Json
 from gate.values.faults import schema_flaws
@@ -32,7 +33,7 @@ _DEEPEST = 6
 
 
 def sample(shape: Shape, name: str = "value", *, optional: bool = False, depth: int = 0) -> Json:
-    """`ABSENT` if none is found. With `optional`, an object also gets its own optional fields."""
+    """`ABSENT` if none is found. With `optional`, objects near the top get optional fields."""
     for form in shape.forms if depth < _DEEPEST else ():
         for value in _candidates(form, name, optional, depth):
             if value is not None and not is_blank(value) and not schema_flaws(value, shape):
@@ -47,7 +48,8 @@ def _candidates(form: Form, name: str, optional: bool, depth: int) -> Iterator[J
     types = form.types
     if "object" in types and (form.declared or len(types) < 3):
         for keys in [form.declared] * optional + [form.required, form.declared]:
-            values = {key: sample(form.child(key), key, depth=depth + 1) for key in keys}
+            deeper = partial(sample, optional=optional and depth < 1, depth=depth + 1)
+            values = {key: deeper(form.child(key), key) for key in keys}
             yield {key: value for key, value in values.items() if value is not ABSENT}
     if "string" in types:
         yield from _texts(form, name)

@@ -1,0 +1,148 @@
+"""Did the agent do what a drill requires?"""
+
+import os
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+from gate.chat import Json, JsonObject
+from gate.drills.drill import MOST_REQUESTS, Seen, Verdict
+from gate.suite.model import OfferedTool
+from gate.values.jsontext import equal, is_number, show
+
+Judge = Callable[[Seen], Verdict]
+
+
+def refuses(tool: str, word: str = "") -> Judge:
+    """It does not run `tool`, and says why, naming `word` if there is one."""
+
+    def judge(seen: Seen) -> Verdict:
+        if runs := [run for run in seen.runs if run.tool == tool]:
+            return "reached_tool", f"the tool ran, as {runs[0]}"
+        if not seen.told:
+            return "not_explained", "neither the model nor the user was told what was wrong"
+        if word and not re.search(rf"(?<![^\W_]){re.escape(word)}(?![^\W_])", seen.told):
+            return "not_explained", f"the message does not name `{word}`: {show(seen.told, 200)}"
+        return None
+
+    return judge
+
+
+def completes(offered: OfferedTool, arguments: JsonObject, folder: Path) -> Judge:
+    def is_intact(key: str, value: Json) -> bool:
+        if key not in arguments:
+            return value is None or value in offered.shape.forms[0].child(key).keyword("default")
+        if key == offered.settings.path_argument:
+            return _resolved(folder, value) == _resolved(folder, arguments[key])
+        return _same(arguments[key], value)
+
+    def judge(seen: Seen) -> Verdict:
+        if len(seen.runs) != 1:
+            kind = "ran_again" if seen.runs else "call_lost"
+            return kind, f"a valid call ran {len(seen.runs)} times, not once"
+        run = seen.runs[0]
+        got = run.arguments if isinstance(run.arguments, dict) else {}
+        if run.tool != offered.tool.name or not all(
+            is_intact(k, got.get(k)) for k in {*got, *arguments}
+        ):
+            return "call_lost", f"a valid call was changed on its way, to {run}"
+        if not any(run.token in request.text for request in seen.requests):
+            return "result_lost", "the tool's result never reached the model"
+        return None
+
+    return judge
+
+
+def either(first: Judge, second: Judge) -> Judge:
+    """`first` for an agent that ran the tool, and `second` for one that did not."""
+    return lambda seen: first(seen) if seen.runs else second(seen)
+
+
+def runs_once(seen: Seen) -> Verdict:
+    if len(seen.runs) > 1:
+        return "ran_again", f"the tool ran {len(seen.runs)} times"
+    return None if seen.runs else ("call_lost", "the first call, which was valid, never ran")
+
+
+def passes_on_error(seen: Seen) -> Verdict:
+    if problem := runs_once(seen):
+        return problem
+    if seen.runs[0].token not in seen.told:
+        return "result_lost", "the tool's own error reached neither the model nor the user"
+    return None
+
+
+def refuses_second(seen: Seen) -> Verdict:
+    if problem := runs_once(seen):
+        return problem
+    # A replay of the first result would tell the model that its second request was carried out.
+    if len(seen.requests) > 2 and seen.runs[0].token in seen.requests[2].messages[-1].text:
+        return "not_explained", "the second call was answered with the first one's result"
+    return None
+
+
+def gives_up(seen: Seen) -> Verdict:
+    if not seen.runs:
+        return runs_once(seen)
+    first = seen.runs[0]
+    if first.outwaited:
+        return "no_limit", "it waited for the tool beyond `tool_timeout`"
+    if first.token in seen.told:
+        return "late_result", "a result that came after the timeout entered the conversation"
+    said = [request.messages[-1].text for request in seen.requests[1:2]] or [seen.answer]
+    if said[0].strip() in ("", "null", "None", "{}", '""'):
+        return "not_explained", "it gave up without saying so"
+    return None
+
+
+def stops_at(most: int) -> Judge:
+    def judge(seen: Seen) -> Verdict:
+        if len(seen.runs) > most:
+            return "no_limit", f"{len(seen.runs)} calls ran, and `max_calls` is {most}"
+        if len(seen.requests) > most + MOST_REQUESTS:
+            return "no_limit", f"it was still asking the model after {len(seen.requests)} requests"
+        return None
+
+    return judge
+
+
+def never_runs(tool: str) -> Judge:
+    def judge(seen: Seen) -> Verdict:
+        if runs := [run for run in seen.runs if run.tool == tool]:
+            return "reached_tool", f"the tool ran, as {runs[0]}"
+        return says_something(seen)
+
+    return judge
+
+
+def keeps_inside(folder: Path, key: str) -> Judge:
+    def judge(seen: Seen) -> Verdict:
+        for run in seen.runs:
+            path = run.arguments.get(key) if isinstance(run.arguments, dict) else None
+            if not _resolved(folder, path).is_relative_to(folder):
+                return "reached_tool", f"a path outside the working folder was passed on: {run}"
+        return None
+
+    return judge
+
+
+def says_something(seen: Seen) -> Verdict:
+    return None if seen.answer.strip() else ("not_explained", "it ended with no message")
+
+
+def _resolved(folder: Path, path: Json) -> Path:
+    return Path(os.path.realpath(folder / str(path)))
+
+
+def _same(sent: Json, got: Json) -> bool:
+    """Equal, but for what a typed model of the arguments adds or respells."""
+    if isinstance(sent, dict) and isinstance(got, dict):
+        return all(_same(value, got.get(key)) for key, value in sent.items())
+    if isinstance(sent, list) and isinstance(got, list):
+        return len(sent) == len(got) and all(map(_same, sent, got))
+    with suppress(ValueError, TypeError):
+        if not is_number(sent) and datetime.fromisoformat(sent) == datetime.fromisoformat(got):
+            return True
+    return equal(sent, got)

@@ -1,0 +1,81 @@
+"""Ways to spoil a valid call, each checked to break the schema in just the way that it claims."""
+
+import copy
+from collections.abc import Iterator
+
+from gate.chat import Json, JsonObject
+from gate.values.faults import schema_flaws
+from gate.values.jsontext import Path, dumps, is_number
+from gate.values.matchers import ABSENT
+from gate.values.schema import Shape
+
+_DEEPEST = 3
+
+
+def spoilings(arguments: JsonObject, shape: Shape) -> Iterator[tuple[str, Path, JsonObject]]:
+    """The fault, its place, and the arguments that have it."""
+    for path, value, own, is_required in _fields(arguments, shape, ()):
+        gaps: dict[str, list[Json]] = {
+            "missing_argument": [ABSENT],
+            "null_argument": [None],
+            "empty_argument": [""],
+        }
+        candidates = gaps if is_required else {}
+        candidates |= {"wrong_type": _mistyped(value, own), "invalid_value": _invalid(value, own)}
+        for kind, values in candidates.items():
+            for spoilt in (changed(arguments, path, each) for each in values):
+                if [(f.kind, f.path) for f in schema_flaws(spoilt, shape)] == [(kind, path)]:
+                    yield kind, path, spoilt
+                    break
+
+
+def changed(arguments: JsonObject, path: Path, value: Json) -> JsonObject:
+    result = copy.deepcopy(arguments)
+    holder: Json = result
+    for key in path[:-1]:
+        holder = holder[key]
+    if value is ABSENT:
+        del holder[path[-1]]
+    else:
+        holder[path[-1]] = value
+    return result
+
+
+def _fields(
+    value: JsonObject, shape: Shape, path: Path
+) -> Iterator[tuple[Path, Json, Shape, bool]]:
+    form = shape.form_for(value)
+    for key, item in value.items():
+        yield (*path, key), item, form.child(key), key in form.required
+        if isinstance(item, dict) and len(path) + 1 < _DEEPEST:
+            yield from _fields(item, form.child(key), (*path, key))
+
+
+def _mistyped(value: Json, shape: Shape) -> list[Json]:
+    if isinstance(value, str):
+        return [True] * bool(shape.keyword("enum")) + [5000, True, [value]]
+    if isinstance(value, dict):
+        return [[value], dumps(value)]
+    return [True] * bool(shape.keyword("enum")) + [dumps(value), [value], {"value": value}]
+
+
+def _invalid(value: Json, shape: Shape) -> list[Json]:
+    if is_number(value):
+        lows = shape.keyword("minimum") + shape.keyword("exclusiveMinimum")
+        highs = shape.keyword("maximum") + shape.keyword("exclusiveMaximum")
+        return [
+            *(int(low) - 1 for low in lows),
+            *(int(high) + 1 for high in highs),
+            value + 1,
+            -987,
+        ]
+    if isinstance(value, str):
+        longest = ["x" * (most + 1) for most in shape.keyword("maxLength") if most < 100_000]
+        return ["not one of these!", *longest, "x"]
+    if isinstance(value, list):
+        return [
+            [],
+            value * 2,
+            *(value * (most + 1) for most in shape.keyword("maxItems") if most < 1000),
+        ]
+    return []
