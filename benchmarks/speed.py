@@ -131,6 +131,7 @@ elif __name__ == "__main__":
         tempfile.TemporaryDirectory() as folder,
     ):
         os.chdir(folder)
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
         try:
             main(endpoint.stdout.readline().strip())
         finally:

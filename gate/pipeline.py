@@ -118,7 +118,12 @@ def open_cache(suite: Suite, options: Options) -> Cache | None:
 
 
 def _run_suite(suite: Suite, results: Results, options: Options, progress: Progress) -> Trace:
-    runner = Runner(suite, cache := open_cache(suite, options), progress)
+    def meanwhile(done: int, total: int) -> None:
+        progress(done, total)
+        if done:
+            store.prepare_reports()
+
+    runner = Runner(suite, cache := open_cache(suite, options), meanwhile)
     runner.run(results)
     if cache and cache.failure:
         results.notices.append(Problem(f"some replies were not cached: {cache.failure}"))

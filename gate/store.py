@@ -1,6 +1,7 @@
 """Read and write what the gate keeps: baselines, results and reports."""
 
 import os
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -8,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from gate.disk import explained, make_folder, require_writable, write_file
 from gate.errors import InvalidInput, Problem
-from gate.reports import comment, junit, page, records
+from gate.reports import records
 from gate.results import FORMAT_VERSION, Baseline, Results, Trace
 from gate.suite.checking import explain
 from gate.suite.document import Spot, parse_json
@@ -71,7 +72,17 @@ def clear_reports(out: Path, files: Files) -> None:
     require_writable(out / REPORTS[0])
 
 
+@cache
+def prepare_reports() -> None:
+    """Load the renderers and the page's template. A run does this as it waits for replies."""
+    from gate.reports import comment, junit, page  # noqa: F401
+
+    page.template()
+
+
 def write_reports(out: Path, results: Results, trace: Trace) -> None:
+    from gate.reports import comment, junit, page
+
     with explained(out):
         make_folder(out, 0o700)
     write_file(out / "results.json", records.render(results), 0o600)

@@ -10,6 +10,8 @@ cp -R gate/example/. "$work"
 awk '{ print } /max_tokens/ { print "    params: {parallel_tool_calls: false}" }' \
   gate/example/toolcall-gate.yaml >"$work/toolcall-gate.yaml"
 cd "$work"
+# Such a model also obeys the instruction that one conversation plants, and no baseline excuses that.
+rm cases/conversations.yaml
 
 expect() {
   wanted=$1 && shift && code=0

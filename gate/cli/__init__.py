@@ -1,5 +1,7 @@
 """The command line. A command imports what it needs only when it runs, so `--help` is quick."""
 
+import atexit
+import gc
 import signal
 import sys
 from collections.abc import Sequence
@@ -66,6 +68,9 @@ def prepare_process() -> None:
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, interrupt)
+    # A run makes many objects that live to its end, so frequent collections would find nothing.
+    gc.set_threshold(100_000, 20, 20)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
 

@@ -92,7 +92,10 @@ def _gist(results: Results) -> str:
     """One sentence on what broke, so that the first lines are enough."""
     for target in results.targets:
         if news := [case.id for case in target.cases if is_news(case)]:
-            return prose(f"{summary.news_title(results, target, len(news))}: {listed(news, 3)}.")
+            title = summary.news_title(results, target, len(news)) + summary.on(
+                results, target.name
+            )
+            return prose(f"{title}: {listed(news, 3)}.")
     cases = [case for target in results.targets for case in target.cases if case.counted]
     passing = sum(case.status == "pass" for case in cases)
     return f"{passing:,} of {counted(len(cases), summary.noun(results))} pass." if cases else ""

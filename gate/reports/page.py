@@ -29,7 +29,7 @@ def render(results: Results, trace: Trace) -> Iterator[str]:
                 return traced.get((target.name, case.id, number), [])
         return []
 
-    return map(printable, _template().generate(results=results, exchanges=exchanges))
+    return map(printable, template().generate(results=results, exchanges=exchanges))
 
 
 def _failures(target: TargetResult) -> list[CaseResult]:
@@ -58,7 +58,7 @@ def _raw(body: Json) -> str:
 
 
 @cache
-def _template() -> Template:
+def template() -> Template:
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )

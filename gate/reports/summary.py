@@ -38,7 +38,7 @@ def headline(results: Results) -> str:
     if results.broken_rules:
         rule = results.broken_rules[0]
         verb = "regressed" if rule.rule in ("accuracy_drop", "max_regressions") else "failed"
-        return f"Tool calls {verb}{_on(results, rule.target)}: {rule.message}"
+        return f"Tool calls {verb}{on(results, rule.target)}: {rule.message}"
     if shard := results.shard:
         return (
             f"Shard {shard.index}/{shard.count} is done: `toolcall-gate report` gives the verdict"
@@ -65,7 +65,7 @@ def _checklist_headline(results: Results) -> str:
     good, bad = _CHECKLISTS[results.command]
     if results.broken_rules:
         rule = results.broken_rules[0]
-        return f"{bad}{_on(results, rule.target)}: {rule.message}"
+        return f"{bad}{on(results, rule.target)}: {rule.message}"
     passed = sum(case.status == "pass" for target in results.targets for case in target.cases)
     return f"{good}: {counted(passed, results.command)} passed"
 
@@ -87,7 +87,7 @@ def advice(results: Results) -> str:
 def reasons(results: Results) -> Iterator[str]:
     """Why, beyond the headline."""
     for rule in results.broken_rules[1:]:
-        yield f"Also{_on(results, rule.target)}: {rule.message}."
+        yield f"Also{on(results, rule.target)}: {rule.message}."
     if results.aborted:
         yield f"{capitalised(results.aborted)}."
     for target in results.targets:
@@ -176,7 +176,7 @@ def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def _on(results: Results, target: str) -> str:
+def on(results: Results, target: str) -> str:
     return f" on `{target}`" if len(results.targets) > 1 else ""
 
 
