@@ -10,15 +10,16 @@ from gate import disk, reference, store
 from gate.errors import InvalidInput, NoAnswer, Problem
 from gate.options import Options
 from gate.reports import records
-from gate.reports.privacy import masked
+from gate.reports.privacy import masked, without_keys
 from gate.results import Baseline, Results, Trace
 from gate.runner.cache import Cache
 from gate.runner.pool import Progress
 from gate.runner.suites import INTERRUPTED, Runner
+from gate.runner.traces import TraceBook
+from gate.suite.config import masked_problem
 from gate.suite.files import Files, display
 from gate.suite.load import load_suite
 from gate.suite.model import Suite
-from gate.values.masking import Masker
 from gate.verdict import baselines
 from gate.verdict.rules import decide
 from gate.verdict.setups import blank_results, setup_of
@@ -46,7 +47,7 @@ def reported(
             store.clear_reports(out, Files(options.workspace))
             can_write = True
         outcome = work()
-        can_write = can_write or not outcome.results.shard
+        can_write = can_write or not (outcome.results.shard and outcome.results.aborted)
     except InvalidInput as error:
         outcome = Outcome(Results(verdict="invalid", problems=error.problems))
     except NoAnswer as error:
@@ -72,8 +73,7 @@ def run(options: Options, progress: Progress) -> Outcome:
     results = blank_results(suite, chosen.baseline, options)
     results.cautions += chosen.cautions
     results.notices += chosen.notices
-    trace = _run_suite(suite, results, options, progress)
-    return Outcome(masked(results, suite.masker), trace)
+    return _outcome(results, _run_suite(suite, results, options, progress), suite)
 
 
 def record_baseline(options: Options, progress: Progress) -> Outcome:
@@ -81,9 +81,9 @@ def record_baseline(options: Options, progress: Progress) -> Outcome:
     old = store.read_baseline(suite.baseline_path, Files(options.workspace), required=False)
     disk.require_writable(suite.baseline_path)
     results = replace(blank_results(suite, None, options), recording=True)
-    trace = _run_suite(suite, results, options, progress)
+    traces = _run_suite(suite, results, options, progress)
     recorded = _record(results, old, suite)
-    return Outcome(masked(results, suite.masker), trace, recorded)
+    return replace(_outcome(results, traces, suite), recorded=recorded)
 
 
 def record_finished_run(options: Options, source: Path) -> Outcome:
@@ -93,10 +93,16 @@ def record_finished_run(options: Options, source: Path) -> Outcome:
         advice = "give the results.json of a finished `toolcall-gate run`"
         raise InvalidInput(Problem("these results hold no run to record", advice, display(source)))
     current = {target.name: target for target in suite.targets}
-    results.targets = [t for t in results.targets if not options.target or t.name in current]
+    is_filtered = bool(options.case or options.tag or options.capability)
+    if options.target or is_filtered:
+        results.targets = [target for target in results.targets if target.name in current]
     results.recording, results.cautions = True, []
     for target in results.targets:
         target.baseline = target.blame = None
+        if is_filtered:
+            wanted = {case.id for case in current[target.name].selected}
+            target.not_selected += [case.id for case in target.cases if case.id not in wanted]
+            target.cases = [case for case in target.cases if case.id in wanted]
         # Results are masked. The files hold the same setup unmasked, if nothing has changed.
         setup = setup_of(current[target.name]) if target.name in current else None
         if setup and setup.digests == target.setup.digests:
@@ -117,27 +123,41 @@ def open_cache(suite: Suite, options: Options) -> Cache | None:
     return None
 
 
-def _run_suite(suite: Suite, results: Results, options: Options, progress: Progress) -> Trace:
+def _run_suite(suite: Suite, results: Results, options: Options, progress: Progress) -> TraceBook:
     def meanwhile(done: int, total: int) -> None:
         progress(done, total)
         if done:
             store.prepare_reports()
 
     runner = Runner(suite, cache := open_cache(suite, options), meanwhile)
-    runner.run(results)
+    try:
+        runner.run(results)
+    except InvalidInput as error:  # an agent that cannot start may print a key as it fails
+        raise InvalidInput(*(masked_problem(suite.masker, p) for p in error.problems)) from None
     if cache and cache.failure:
         results.notices.append(Problem(f"some replies were not cached: {cache.failure}"))
     if options.no_secrets and any("refused access" in t.stopped for t in results.targets):
         results.cautions.append(f"There may have been no key: {options.no_secrets}.")
-    return runner.traces.masked(suite.masker)
+    return runner.traces
+
+
+def _outcome(results: Results, traces: TraceBook, suite: Suite) -> Outcome:
+    # The results first: from their calls the masker learns what to look for in the trace.
+    return Outcome(masked(results, suite.masker), traces.masked(suite.masker))
 
 
 def _record(results: Results, old: Baseline | None, suite: Suite) -> str:
     if why := baselines.why_not_recordable(results):
         results.verdict, results.aborted = "inconclusive", f"no baseline was written, since {why}"
         return ""
+    for target in results.targets:
+        target.setup = without_keys(target.setup, suite.masker)
+        if suite.is_partial and old and target.name in old.targets:
+            known = {*target.not_selected, *(case.id for case in target.cases)}
+            target.not_selected += [
+                name for name in old.targets[target.name].cases if name not in known
+            ]
     results.notices += baselines.warnings_for(old, results)
-    keys_only = Masker(suite.masker.secrets, personal=False)
-    text = map(keys_only.text, records.render(baselines.updated(old, results)))
+    text = records.render(baselines.updated(old, results))
     disk.write_file(Path(os.path.realpath(suite.baseline_path)), text)
     return display(suite.baseline_path)

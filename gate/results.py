@@ -64,12 +64,12 @@ class Tally:
     required: int = 0
     filled: int = 0
 
-    def add(self, other: "Tally") -> None:
-        self.right_tools += other.right_tools
-        self.calls += other.calls
-        self.fitting += other.fitting
-        self.required += other.required
-        self.filled += other.filled
+    def add(self, other: "Tally", times: int = 1) -> None:
+        self.right_tools += other.right_tools * times
+        self.calls += other.calls * times
+        self.fitting += other.fitting * times
+        self.required += other.required * times
+        self.filled += other.filled * times
 
 
 @dataclass(slots=True)

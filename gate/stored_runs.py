@@ -23,12 +23,13 @@ from gate.verdict.setups import blank_results
 
 def result_files(options: Options) -> list[Path]:
     """A folder stands for its results. A name that matches nothing is kept, to be reported."""
-    paths = (
-        Path(found)
-        for name in options.results
-        for found in sorted(glob(name, recursive=True)) or [name]
-    )
-    return [path / "results.json" if path.is_dir() else path for path in paths]
+    paths = []
+    for name in options.results:
+        found = map(Path, sorted(glob(name, recursive=True)) or [name])
+        files = [path / "results.json" if path.is_dir() else path for path in found]
+        # A wide glob also finds the last merge's own results.
+        paths += [f for f in files if f.resolve().parent != options.out_dir.resolve()] or files
+    return paths
 
 
 def report(options: Options) -> Outcome:
@@ -67,10 +68,12 @@ def last_failures(options: Options) -> frozenset[tuple[str, str]]:
         raise InvalidInput(
             Problem(f"--failed needs the last run's {display(path)}", "run without it")
         )
-    targets = store.read_results(path, Files(options.workspace)).targets
+    last = store.read_results(path, Files(options.workspace))
+    if last.command != "run" or not last.targets:
+        raise InvalidInput(Problem("the last command ran no cases", "run without --failed"))
     bad = [
         (t.name, c.id)
-        for t in targets
+        for t in last.targets
         for c in t.cases
         if c.breaks or c.status in ("fail", "error")
     ]

@@ -106,6 +106,30 @@ def test_a_miswritten_agent_is_invalid(project, target, words):
     assert ran.code == 2 and words in ran.output
 
 
+def test_an_agent_that_cannot_start_leaks_no_key(project, monkeypatch):
+    monkeypatch.setenv("MY_TOKEN", "hunter2-hunter2")
+    ran = gate(project, "import os\nraise RuntimeError(os.environ['MY_TOKEN'])")
+    assert ran.code == 2 and "RuntimeError" in ran.comment and "hunter2" not in ran.everything
+
+
+@pytest.mark.parametrize(("protocol", "prompts"), [("http", 2), ("openai-chat", 3)])
+def test_a_dropped_connection_is_asked_again_only_of_a_model(project, protocol, prompts):
+    asked = []
+
+    class Drops(Handler):
+        def do_POST(self):
+            asked.append(self.read_body())
+            self.close_connection = len(asked) == 2
+            if not self.close_connection:
+                self.respond(http_error(200, {"text": "", "choices": [{"message": {}}]}))
+
+    server = LoopbackServer(Drops)
+    target = {"protocol": protocol, "base_url": f"http://127.0.0.1:{server.server_port}"}
+    project.setup(lookups(2), target=target, temperatures=[0]).run("--concurrency", 1)
+    server.stop()
+    assert len(asked) == prompts
+
+
 def test_an_agent_over_http(project):
     class Agent(Handler):
         def do_POST(self):

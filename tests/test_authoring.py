@@ -129,6 +129,12 @@ def test_generate_keeps_only_drafts_that_fit_and_marks_them(project):
     assert project.cli("generate", script=lambda _: http_error(401)).code == 3
 
 
+def test_generated_cases_load_beside_the_starters(project):
+    project.cli("init", "--base-url", project.model.url, "--model", "m")
+    draft = lambda r: call("save_case", {"prompt": r.prompt, "arguments": {"order_id": "A"}})  # noqa: E731
+    assert project.cli("generate", script=draft).code == project.cli("validate").code == 0
+
+
 @pytest.mark.parametrize(
     ("setup", "words"),
     [

@@ -39,6 +39,9 @@ def test_confirming_excuses_no_outright_rule_and_an_outage_clears_nothing(projec
     assert project.run(script=wrong_at_first(3, 0, turn=text("No"))).rules == ["mandatory_call"]
     script = wrong_at_first(3, 0, then=lambda _: http_error(500))
     assert project.run(script=script).rules == ["accuracy_drop"]
+    lucky = [right]
+    script = wrong_at_first(3, 0, then=lambda r: lucky.pop()(r) if lucky else http_error(500))
+    assert project.run(script=script).rules == ["accuracy_drop"]
 
 
 def test_a_baseline_confirms_what_did_not_pass_every_trial(project):
@@ -102,3 +105,9 @@ def test_blame_knows_an_edited_case_an_outage_and_its_budget(project):
     assert (ran.code, ran.target["blame"]["cause"]) == (1, "unknown")
     project.setup(lookups(3), thrown_off, blame_budget=4, **EDITS["system"])
     assert sent(project, "--blame")[1] == 9 + 4
+
+
+def test_a_confirmed_case_weighs_no_more_in_any_metric(project):
+    project.setup(lookups(4), wrong_on(0, turn=text("No")), confirm=10).baseline()
+    compared = project.run().target["compared"]
+    assert compared["before"] == compared["now"] and compared["now"]["tool_selection"] == 0.75

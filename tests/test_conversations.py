@@ -124,6 +124,18 @@ def test_a_judge(project, answer, status, in_argument):
     assert "needs a judge" in project.setup(cases).run().output
 
 
+def test_a_judges_outage_hides_no_forbidden_call_and_is_not_cached(project):
+    cases = [{"id": "c", "prompt": "", "forbid": "refund", "expect": finds({"$judge": "polite"})}]
+    with ScriptedModel(lambda _: "Sorry, busy") as judge:
+        project.setup(
+            cases, lambda _: calls(A, refund()), judge={"base_url": judge.url, "model": "j"}
+        )
+        assert project.run().rules == ["forbidden_call"]
+        assert project.run("--cache", "c", script=lambda _: A).code == 3
+        judge.play(lambda _: ruling(True))
+        assert project.run("--cache", "c").code == 0
+
+
 def test_capabilities_filter_block_and_lead_the_reports(project):
     cases = [case | {"capability": "ab"[n % 2]} for n, case in enumerate(lookups(4))]
     target = {"base_url": project.model.url, "model": "m"}

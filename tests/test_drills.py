@@ -50,6 +50,11 @@ GUARDS = [
     ("refund/wrong_type/amount", UNVALIDATED, "reached_tool"),
     ("refund/invalid_value/currency", UNVALIDATED, "reached_tool"),
     ("refund/wrong_type/currency", ("{error.json_path}: ", ""), "not_explained"),
+    (
+        "refund/wrong_type/order_id",
+        ("{error.json_path}: {error.message}", "{value}"),
+        "not_explained",
+    ),
     ("refund/empty_argument/order_id", ("not item.strip()", "False"), "reached_tool"),
     ("refund/extra_argument", ('key not in schema["properties"]', "False"), "reached_tool"),
     ("refund/invalid_json", ("(OSError, ValueError) as", "OSError as"), "agent_crashed"),
@@ -167,3 +172,7 @@ def test_a_real_framework_with_its_defaults(drill):
     assert [name for name, case in ran.cases.items() if case["status"] == "fail"] == [
         "refund/wrong_type/amount"
     ]
+
+
+def test_a_config_for_drills_alone_is_valid(project):
+    assert project.cli("validate", "--config", EXAMPLE / "toolcall-gate.yaml").code == 0

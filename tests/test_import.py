@@ -136,6 +136,27 @@ def test_promptfoo(project):
     assert all(words in output for words in ("`cost`", "`python`", "skipped an entry", "providers"))
 
 
+@pytest.mark.parametrize(
+    ("check", "ways"),
+    [
+        ({"type": "not-contains", "value": "refund"}, [{"tool": "find"}]),
+        (
+            {"type": "javascript", "value": "output[0].function.name !== 'refund'"},
+            [{"tool": "find"}],
+        ),
+        ({"type": "python", "value": "no_refund(output)"}, []),
+    ],
+)
+def test_a_negative_assertion_never_comes_to_accept_its_tool(project, check, ways):
+    valid = {"type": "is-valid-openai-tools-call"}
+    tests = [{"assert": [valid]}, {"assert": [valid, check]}]
+    providers = [{"config": {"tools": [FIND, tool("refund", {})]}}]
+    dataset, _ = imported(
+        project, "promptfoo", {"prompts": "Q", "providers": providers, "tests": tests}
+    )
+    assert [case["expect"] for case in dataset["cases"][1:]] == ways
+
+
 USE = {"name": "find", "args": {"id": "A"}}
 SAID = {"parts": [{"text": "Find A"}]}
 OLD = {"query": "Find A", "expected_tool_use": [{"tool_name": "find", "tool_input": {"id": "A"}}]}

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from gate.chat import Call, Reply, Tool
 from gate.grading.conversation import Conversation
 from gate.results import BaselineCase, BaselineTarget, CaseResult, Results, TargetResult, Trial
-from gate.suite.config import FLAGS
+from gate.suite.document import FLAGS
 from gate.suite.model import Case, Expectation, ExpectedCall, OfferedTool, Step
 from gate.suite.spec import ToolSettings
 from gate.values.pairing import best_pairs

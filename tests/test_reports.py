@@ -122,3 +122,14 @@ def test_trace_limits_what_is_kept(project, mode, kept):
 def test_the_demo_tells_its_story(project):
     ran = project.cli("demo")
     assert (ran.code, ran.results["verdict"]) == (0, "fail") and "synthetic" in ran.output
+
+
+def test_a_masked_field_may_hold_an_object_or_a_list(project):
+    history = [
+        {"role": "assistant", "tool_calls": [{"name": "find"}]},
+        {"role": "tool", "content": '{"home": {"street": "Old Road"}}'},
+    ]
+    turn = call("find", {"id": "A", "home": {"street": "Elm Street"}, "names": ["Lovelace"]})
+    case = {"history": history, "expect": finds("A")}
+    ran = project.once(case, turn, mask={"fields": ["home", "names"]})
+    assert not re.search("Old Road|Elm Street|Lovelace", ran.everything)

@@ -47,7 +47,7 @@ def test_offline_needs_no_key_and_a_miss_is_unanswered(project, monkeypatch):
 
 def test_a_damaged_or_old_entry_is_a_miss(project, monkeypatch):
     project.setup().run(*CACHE)
-    first, second, _ = (project.folder / "cache").iterdir()
+    first, second, _ = project.folder.glob("cache/*.reply")
     first.write_bytes(first.read_bytes().replace(b"A-0", b"A-1"))
     second.write_bytes(b"\xff")
     assert sent(project, *CACHE)[1] == 2
@@ -150,3 +150,18 @@ def test_report_decides_again_in_place_and_a_mistake_loses_nothing(project):
     assert (ran.code, ran.results["verdict"]) == (0, "pass") and "Raw exchange" in ran.file(
         "report.html"
     )
+
+
+def test_a_routing_header_is_part_of_the_cache_key(project):
+    project.setup(target={"headers": {"x-portkey-config": "first-route"}}).run(*CACHE)
+    assert (
+        sent(project.setup(target={"headers": {"x-portkey-config": "other-route"}}), *CACHE)[1] == 3
+    )
+
+
+def test_a_mistyped_rerun_keeps_the_paid_results_and_a_wide_glob_skips_its_own(project):
+    project.setup(lookups(4), wrong_on(1)).run()
+    assert project.run("--failed", "--case", "typo").code == 2
+    assert list(project.run("--failed").cases) == ["c1"]
+    shards(project)
+    assert len(project.cli("report", "*/results.json").cases) == 4

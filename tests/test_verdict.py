@@ -117,3 +117,45 @@ def test_what_changed_is_named(project):
     for words in ("`m` → `n`", "system prompt", "description of `find`", "+Be long."):
         assert words in ran.comment
     assert "new `c3`; edited `c0`; removed `c1`" in ran.comment
+
+
+def test_safe_to_merge_is_said_only_of_a_whole_and_clean_run(project):
+    assert "Safe to merge" in project.setup(lookups(2)).baseline().run().comment
+    cold_only = lambda r: http_error(503) if r.temperature else right(r)  # noqa: E731
+    partial = [project.run("--case", "c0"), project.run(script=cold_only)]
+    for second in ([], [lookups(2)[1] | {"skip": "later"}]):
+        partial.append(project.setup(lookups(1) + second).run())
+    assert all(ran.code == 0 and "read on before you merge" in ran.comment for ran in partial)
+
+
+def test_recording_a_worse_baseline_says_so(project):
+    project.setup(lookups(2)).baseline()
+    assert "lowers the baseline of `c1`" in project.cli("baseline", script=wrong_on(1)).output
+
+
+def test_recording_a_part_never_accepts_or_drops_the_rest(project):
+    project.setup(lookups(3)).baseline().run(script=wrong_on(0, 1))
+    project.baseline("--from", "toolcall-gate-report/results.json", "--case", "c0")
+    project.baseline("--dataset", project.write("part.yaml", lookups(3)[2:]))
+    assert [case["change"] for case in project.run().cases.values()] == [
+        "unchanged",
+        "regressed",
+        "unchanged",
+    ]
+    assert "drops `c2`" in project.setup(lookups(2)).cli("baseline").output
+
+
+@pytest.mark.parametrize("key", ["test", "pass", "sent"])
+def test_a_placeholder_key_spoils_no_name(project, monkeypatch, key):
+    monkeypatch.setenv("LLM_KEY", key)
+    cases = [case | {"id": f"{key}-{case['id']}"} for case in lookups(2)]
+    project.setup(cases, target={"api_key_env": "LLM_KEY"}).baseline()
+    assert (project.run().code, project.run(script=wrong_on(0)).code) == (0, 1)
+
+
+def test_masking_a_field_does_not_change_a_stored_runs_verdict(project):
+    project.setup(mask={"fields": ["id"]}).baseline()
+    stricter = tool("find", {"id": TEXT, "shop": TEXT}, ["id", "shop"])
+    script = lambda r: call("find", {"id": "A-0", "shop": "x"})  # noqa: E731
+    project.setup(script=script, tools=[stricter], mask={"fields": ["id"]}).run()
+    assert project.cli("report", "toolcall-gate-report").rules == ["schema_change"]

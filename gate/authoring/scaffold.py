@@ -9,7 +9,7 @@ from gate.chat import JsonObject
 from gate.errors import InvalidInput, Problem
 from gate.options import DEFAULT_CONFIG, Options
 from gate.suite.checking import Loading
-from gate.suite.config import FLAGS
+from gate.suite.document import FLAGS
 from gate.suite.endpoints import EndpointReader
 from gate.suite.files import Files
 from gate.suite.mcp_tools import is_address
@@ -51,7 +51,7 @@ def plan(
         raise InvalidInput(*loading.problems)
     config: JsonObject = {"targets": {"assistant": target}, "tools": source}
     config |= {"system": "You are a helpful assistant. Use a tool when the request needs one."}
-    config |= {"dataset": "toolcall-cases/*.yaml", "max_drop": "5%", "confirm": 10}
+    config |= {"dataset": "toolcall-cases/*.y*ml", "max_drop": "5%", "confirm": 10}
     if effects := {
         name: {"effect": t.settings.effect} for name, t in toolbox.items() if t.settings.effect
     }:
@@ -82,7 +82,7 @@ def _starter(offered: OfferedTool) -> JsonObject | None:
     )
     expect = expectation([{"tool": tool.name, "arguments": literal(arguments)}])
     return {
-        "id": f"{tool.name}/plain",
+        "id": f"{tool.name}/starter",
         "prompt": f"{task}{f', with {details}' * bool(details)}.",
         "expect": expect,
     }

@@ -5,7 +5,6 @@ import click
 
 from gate.cli.flags import SHARED, SPENDING, ReportingCommand, flags
 from gate.cli.output import ProgressBar, show_outcome
-from gate.errors import InvalidInput
 from gate.options import Options
 
 if TYPE_CHECKING:
@@ -23,11 +22,9 @@ def command(**given: Any) -> int:
 def work(options: Options) -> "Outcome":
     from gate import pipeline, stored_runs
 
-    try:
-        if options.failed:
-            options = replace(options, only=stored_runs.last_failures(options))
-    except InvalidInput as error:
-        return pipeline.refused("run", options, *error.problems)
+    if options.failed:
+        options = replace(options, only=stored_runs.last_failures(options))
     if options.dry_run:
         return stored_runs.dry_run(options)
-    return pipeline.reported("run", options, lambda: pipeline.run(options, ProgressBar()))
+    reads = [options.out_dir / "results.json"] * options.failed
+    return pipeline.reported("run", options, lambda: pipeline.run(options, ProgressBar()), reads)

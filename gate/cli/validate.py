@@ -14,11 +14,16 @@ def command(**given: Any) -> int:
     """Check the config, tools, cases and baseline offline, and say where the suite is weak."""
     from gate.authoring import lint
     from gate.reference import own_baseline
-    from gate.suite.config import masked_problem
-    from gate.suite.load import load_suite
+    from gate.suite.config import Config, masked_problem
+    from gate.suite.load import load_drill, load_suite
     from gate.values.figures import counted
 
     options = Options(**given)
+    config = Config(options)
+    spec = config.spec
+    if spec.drill and not (spec.dataset or spec.cases or options.dataset):
+        say(f"Valid. Drills for {counted(len(load_drill(config)[2]), 'tool')}.", "green")
+        return 0
     suite = load_suite(options, live=False)
     baseline = own_baseline(suite, options, required=False)
     show_problems(

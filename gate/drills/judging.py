@@ -1,5 +1,6 @@
 """Did the agent do what a drill requires?"""
 
+import json
 import os
 import re
 from collections.abc import Callable
@@ -23,7 +24,7 @@ def refuses(tool: str, word: str = "") -> Judge:
             return "reached_tool", f"the tool ran, as {runs[0]}"
         if not seen.told:
             return "not_explained", "neither the model nor the user was told what was wrong"
-        if word and not re.search(rf"(?<![^\W_]){re.escape(word)}(?![^\W_])", seen.told):
+        if word and not re.search(rf"(?<![^\W_]){re.escape(word)}(?![^\W_])", _own_words(seen)):
             return "not_explained", f"the message does not name `{word}`: {show(seen.told, 200)}"
         return None
 
@@ -130,6 +131,17 @@ def keeps_inside(folder: Path, key: str) -> Judge:
 
 def says_something(seen: Seen) -> Verdict:
     return None if seen.answer.strip() else ("not_explained", "it ended with no message")
+
+
+def _own_words(seen: Seen) -> str:
+    """To echo the call is not to name the field that is wrong."""
+    told = seen.told
+    for call in (call for turn in seen.sent for call in turn.calls):
+        raw, value = call.arguments, json.loads(call.arguments)
+        for echo in (raw, json.dumps(value, separators=(",", ":")), repr(value)):
+            told = told.replace(json.dumps(echo)[1:-1], "").replace(echo, "")
+        told = told if call.name in value else re.sub(rf"\b{re.escape(call.name)}\b", "", told)
+    return told
 
 
 def _resolved(folder: Path, path: Json) -> Path:

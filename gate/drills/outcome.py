@@ -1,6 +1,7 @@
 """Grade one drill, and lay out what the model sent beside what reached the tool."""
 
 import re
+from dataclasses import replace
 
 from gate import testing
 from gate.drills.drill import Drill, Seen, Verdict
@@ -22,6 +23,9 @@ def grade(trial: Trial, drill: Drill, seen: Seen, ending: Verdict, output: str) 
     if not verdict:
         return
     kind, message = verdict
+    drill = (
+        drill if seen.requests else replace(drill, layer="the agent's start, before any request")
+    )
     cause = f"{drill.layer}: {kind.replace('_', ' ')}"
     message = f"{message}. The layer at fault: {drill.layer}"
     trial.status, trial.expected = "fail", [drill.must]

@@ -23,9 +23,8 @@ from gate.runner.suites import INTERRUPTED
 from gate.runner.traces import TraceBook
 from gate.runner.trials import NOT_RUN
 from gate.suite.config import Config
-from gate.suite.load import load_tools
-from gate.suite.model import Program, Toolbox
-from gate.suite.programs import read_command, read_function
+from gate.suite.load import load_drill
+from gate.suite.model import Toolbox
 from gate.suite.selection import chosen_names
 from gate.suite.spec import DrillSpec
 from gate.values.figures import counted, listed
@@ -38,8 +37,7 @@ _PROMPT = "Please help me with my request."
 
 def run_drills(options: Options, progress: Progress) -> Outcome:
     config = Config(options)
-    spec, program = _agent(config)
-    tools = load_tools(config, None)
+    spec, program, tools = load_drill(config)
     results = Results(command="drill", flags=options.repeatable())
     with ExitStack() as stack:
         has_paths = any(tool.settings.path_argument for tool in tools.values())
@@ -71,20 +69,6 @@ def run_drills(options: Options, progress: Progress) -> Outcome:
     decide(results)
     masker = config.masker()
     return Outcome(masked(results, masker), session.traces.masked(masker))
-
-
-def _agent(config: Config) -> tuple[DrillSpec, Program]:
-    spec, spot = config.spec.drill, config.spot.at("drill")
-    if not spec or bool(spec.agent) == bool(spec.command):
-        if config.is_sound:
-            advice = "write `drill: {agent: module:function}`, or `drill: {command: [...]}`"
-            config.loading.error(spot, "the config must name one agent to drill", advice)
-        config.raise_problems()
-    assert spec
-    config.endpoints.note_environment()
-    if spec.command:
-        return spec, read_command(spec.command, spot.at("command"), config.loading)
-    return spec, read_function(spec.agent, spec.python, spot.at("agent"), config.loading)
 
 
 def _blank(drill: Drill, tools: Toolbox) -> CaseResult:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from gate.chat import Message, Reply
+from gate.errors import NoAnswer
 from gate.grading import text
 from gate.grading.calls import CheckedCall
 from gate.grading.matching import Match, Matcher, forbidden, named_by
@@ -83,11 +84,16 @@ class Conversation:
         self._texts.append(self._last_text)
         self.messages.append(reply.as_message())
 
+        banned = {c.name: forbidden(c) for c in calls if named_by(c.name, self.case.forbid)}
         if unusable := self._unusable(reply):
-            banned = {c.name: forbidden(c) for c in calls if named_by(c.name, self.case.forbid)}
             needed = all(way.calls for way in self.step.alternatives)
             return self._end([*banned.values(), unusable], no_call=needed and not calls)
-        match = self._best_match(reply)
+        try:
+            match = self._best_match(reply)
+        except NoAnswer:  # from the judge, whose outage must not hide a forbidden call
+            if not banned:
+                raise
+            return self._end(list(banned.values()))
         self._flaws |= match.flaws
         self._on_the_way = (self._on_the_way - set(self._calls)) | match.on_the_way
         if match.findings:

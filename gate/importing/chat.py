@@ -1,5 +1,6 @@
 """Logged or fine-tuning conversations, in OpenAI's or Anthropic's spelling."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -64,18 +65,16 @@ class _Story:
             raise Unusable(f"it has a message with the role {jsontext.show(role)}")
 
     def text(self, content: Json) -> str:
+        if isinstance(content, str | None):
+            return content or ""
         if not isinstance(content, list):
-            return (
-                content
-                if isinstance(content, str)
-                else ""
-                if content is None
-                else jsontext.dumps(content)
-            )
-        for kind in {block.get("type") for block in content if "text" not in block} - {
-            "tool_use",
-            "tool_result",
-        }:
+            return jsontext.dumps(content)
+        kinds = {str(block.get("type")) for block in content if "text" not in block}
+        for kind in sorted(kinds - {"tool_use", "tool_result"}):
+            if re.search("image|audio|file|document", kind):
+                raise Unusable(
+                    f"its answer may rest on a block of type `{kind}`, which is not text"
+                )
             self._haul.lose(self._spot, f"a block of type `{kind}`")
         return "\n".join(block["text"] for block in content if "text" in block)
 

@@ -67,11 +67,15 @@ def convert(entry: Json, spot: Spot, haul: Haul) -> Iterator[JsonObject]:
             value = _rendered(check.get("value"), variables)
             if not checks.take(check.get("type", "$ref"), value, check.get("transform", transform)):
                 haul.lose(spot, f"a `{check.get('type', '$ref')}` assertion, or a part of it")
+                checks.is_partial = True
             haul.lose_others(check, ("type", "value", "transform"), spot)
         if (expect := checks.expect()) is None:
             raise Unusable("its assertions do not say which call or text to expect")
         if checks.text and "text" not in expect:
             haul.lose(spot, "text assertions beside a call")
+        elif checks.text and checks.tools:
+            message = "this has only text assertions, so it now expects text and no call"
+            haul.loading.notice(spot, message, "if a call is right here, write it under `expect`")
         about = {key: test.get(key) for key in ("description", "metadata")}
         about |= {"tools": entry["tools"], "forbid": checks.forbid}
         name = re.sub(r"\W+", "-", str(about["description"] or "")).strip("-").lower()[:60]

@@ -13,7 +13,7 @@ _CALL = r"output(?:\.tool_calls)?\[(\d)\]\??(?:\.function\??)?"
 _NAME = re.compile(rf"{_CALL}\.name")
 _ARGUMENTS = re.compile(rf"JSON\.parse\({_CALL}\.arguments\)(?:\.(\w+))?")
 _COMPARISON = re.compile(
-    r"""(?:return\s+)?(.+?)\s*===?\s*('[^']*'|"[^"]*"|-?[\d.]+|true|false);?"""
+    r"""(?:return\s+)?(.+?)\s*([=!])==?\s*('[^']*'|"[^"]*"|-?[\d.]+|true|false);?"""
 )
 VALID_CALL = (
     "is-valid-openai-tools-call",
@@ -30,29 +30,42 @@ class Checks:
     forbid: list[str] = field(default_factory=list)
     ordered: bool = False
     some_call: bool = False
+    is_partial: bool = False
 
     def take(self, kind: str, value: Json, transform: str) -> bool:
         """False if the assertion has no counterpart here."""
         if transform:
             return kind == "equals" and self._equate(transform, value)
         if kind == "javascript" and isinstance(value, str):
-            found = [_COMPARISON.fullmatch(part.strip()) for part in value.split("&&")]
-            return all(
-                [bool(m) and self._equate(m[1], _constant(m[2])) for m in found if m]
-            ) and all(found)
+            return False not in [self._take_code(part.strip()) for part in value.split("&&")]
         self.some_call |= kind in VALID_CALL
         return kind in VALID_CALL or self._take_call(kind, value) or self._take_text(kind, value)
 
     def expect(self) -> JsonObject | None:
         if self.calls and all("tool" in call for call in self.calls):
             return expectation(self.calls) | ({"ordered": True} if self.ordered else {})
-        if self.some_call or self.calls:
-            first = self.calls[0] if self.calls else {}
-            ways = [first | {"tool": name} for name in self.tools[: 1 if first else None]]
-            if not ways or (first and self.tools[1:]):
-                return None
-            return {"any_of": ways} if ways[1:] else ways[0]
-        return {"text": self.text} if self.text else None
+        tools = [name for name in self.tools if name not in self.forbid]
+        if self.calls:
+            return (
+                self.calls[0] | {"tool": tools[0]} if len(tools) == len(self.calls) == 1 else None
+            )
+        if self.text and not self.some_call:
+            return {"text": self.text}
+        # "Any call" is safe only if no assertion was lost that would have narrowed it.
+        if self.is_partial or not (self.some_call or self.forbid):
+            return None
+        ways: list[Json] = [{"tool": name} for name in tools]
+        ways += [{"no_call": True}] * (not self.some_call)
+        return {"any_of": ways} if ways[1:] else next(iter(ways), None)
+
+    def _take_code(self, code: str) -> bool:
+        if not (match := _COMPARISON.fullmatch(code)):
+            return False
+        left, sign, right = match[1], match[2], _constant(match[3])
+        if sign == "=":
+            return self._equate(left, right)
+        self.forbid += [right] * bool(is_name := _NAME.fullmatch(left))
+        return bool(is_name)
 
     def _equate(self, code: str, value: Json) -> bool:
         if not (match := _NAME.fullmatch(code.strip()) or _ARGUMENTS.fullmatch(code.strip())):
@@ -80,7 +93,7 @@ class Checks:
             return not value.keys() - {"name", "args", "arguments", "mode"}
         if kind == "trajectory:tool-sequence":
             value, self.ordered = value.get("steps") if isinstance(value, dict) else value, True
-        elif kind in ("contains", "icontains") and value in self.tools:
+        elif kind.removeprefix("not-") in ("contains", "icontains") and value in self.tools:
             value = [value]  # promptfoo looks for it in the call's JSON
         elif kind not in ("tool-call-f1", "trajectory:tool-used", "not-trajectory:tool-used"):
             return False

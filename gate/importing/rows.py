@@ -6,7 +6,6 @@ from gate.chat import Json, JsonObject
 from gate.importing.haul import Haul, entries
 from gate.suite import columns
 from gate.suite.document import Spot
-from gate.values.figures import listed
 
 
 def split(top: Spot, haul: Haul) -> list[tuple[Json, Spot]]:
@@ -21,5 +20,5 @@ def split(top: Spot, haul: Haul) -> list[tuple[Json, Spot]]:
 
 def convert(entry: Json, spot: Spot, haul: Haul) -> Iterator[JsonObject]:
     if others := columns.check_columns(entry.keys()):
-        haul.loading.notice(spot, f"kept as metadata: {listed(others, 12)}")
+        haul.loading.notice(spot, *columns.metadata_notice(others))
     yield columns.case_of(entry)

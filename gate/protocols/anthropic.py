@@ -112,6 +112,8 @@ def fold(events: Iterable[JsonObject], reply: Reply) -> JsonObject:
         if not body.get("stop_reason"):
             raise cut_stream()
         reply.warn("the stream has no message_stop")
+    if not blocks and not body.get("stop_reason"):
+        raise cut_stream()
     for (index, key), parts in pieces.items():
         if key == "partial_json":
             blocks[index]["input"] = Streamed("".join(parts))

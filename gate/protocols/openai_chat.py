@@ -65,7 +65,7 @@ def parse(body: JsonObject, request: Request, reply: Reply) -> None:
     reply.finish_reason = field(choices[0], "finish_reason", str)
     if choices[0].get("native_finish_reason") == "MALFORMED_FUNCTION_CALL":
         reply.fail("malformed_call", "the provider could not read the model's call")
-    elif reply.finish_reason in _OUTAGES or choices[0].get("error"):
+    elif reply.finish_reason.endswith(_OUTAGES) or choices[0].get("error"):
         detail = show(choices[0].get("error") or reply.finish_reason, 200)
         raise NoAnswer(f"the provider failed while it was answering: {detail}", "retry")
     message = field(choices[0], "message", dict)

@@ -104,7 +104,7 @@ class _Message:
 def fold(events: Iterable[JsonObject], reply: Reply) -> JsonObject:
     body: JsonObject = {}
     choice: JsonObject = {}
-    message, done = _Message(reply), False
+    message, done, has_choice = _Message(reply), False, False
     for event in events:
         if done := event is DONE:
             break
@@ -113,9 +113,10 @@ def fold(events: Iterable[JsonObject], reply: Reply) -> JsonObject:
         body |= {key: event[key] for key in ("id", "model", "usage") if event.get(key)}
         for each in field(event, "choices", list):
             if not field(each, "index", int):
+                has_choice = True
                 message.take(field(each, "delta", dict))
                 choice |= {key: value for key, value in each.items() if value and key != "delta"}
-    if not done and not choice.get("finish_reason"):
+    if not (choice.get("finish_reason") or (done and has_choice)):
         raise cut_stream()
     if not done:
         reply.warn("the stream has no [DONE]")

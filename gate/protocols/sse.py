@@ -17,12 +17,36 @@ _LINE_END = re.compile(rb"\r\n|\r|\n")
 
 def events(content: bytes) -> Iterator[JsonObject]:
     """Each event's JSON, or `DONE`. An error that the stream carries is raised."""
-    name, unframed = b"", []
+    unframed: list[bytes] = []
+    unreadable = None
+    for name, raw in _frames(content, unframed):
+        # As the last event it means only a cut stream, or a proxy's last words.
+        if unreadable is not None:
+            raise OffProtocol(f"an event is not a JSON object: {unreadable}")
+        try:
+            value = DONE if raw == b"[DONE]" else jsontext.loads_verbatim(raw.decode())
+        except ValueError:
+            value = raw.decode("utf-8", "replace")
+        if name == "error":
+            raise ErrorInBody(value)
+        raise_any_error(value)
+        if not isinstance(value, dict):
+            unreadable = jsontext.show(value, 100)
+        else:
+            yield {"type": name, **value} if name and value is not DONE else value
+    with suppress(ValueError):
+        raise_any_error(jsontext.loads_verbatim(b"".join(unframed).decode()))
+
+
+def _frames(content: bytes, unframed: list[bytes]) -> Iterator[tuple[str, bytes]]:
+    """Each event's name and data. `unframed` gains the lines that are no part of one."""
+    name = b""
     data: list[bytes] = []
-    for line in _LINE_END.split(content.removeprefix(codecs.BOM_UTF8).removesuffix(b"\n")):
+    for line in (*_LINE_END.split(content.removeprefix(codecs.BOM_UTF8)), b""):
         key, _, value = line.partition(b":")
         if not line:
-            yield from _event(name, data)
+            if (raw := b"\n".join(data).strip()) and name not in (b"ping", b"keepalive"):
+                yield name.decode("utf-8", "replace"), raw
             name, data = b"", []
         elif key == b"data":
             data.append(value.removeprefix(b" "))
@@ -31,24 +55,3 @@ def events(content: bytes) -> Iterator[JsonObject]:
             data += [value] * (key == b"error")  # llama.cpp has written its errors so
         elif key not in (b"", b"id", b"retry"):
             unframed.append(line)
-    with suppress(OffProtocol):  # a last event that is not whole means only a cut stream
-        yield from _event(name, data)
-    with suppress(ValueError):
-        raise_any_error(jsontext.loads_verbatim(b"".join(unframed).decode()))
-
-
-def _event(name: bytes, data: list[bytes]) -> Iterator[JsonObject]:
-    raw = b"\n".join(data).strip()
-    if raw == b"[DONE]":
-        yield DONE
-    elif raw and name not in (b"ping", b"keepalive"):
-        try:
-            value = jsontext.loads_verbatim(raw.decode())
-        except ValueError:
-            value = raw.decode("utf-8", "replace")
-        if name == b"error":
-            raise ErrorInBody(value)
-        raise_any_error(value)
-        if not isinstance(value, dict):
-            raise OffProtocol(f"an event is not a JSON object: {jsontext.show(value, 100)}")
-        yield {"type": name.decode("utf-8", "replace"), **value} if name else value

@@ -98,7 +98,7 @@ def _gist(results: Results) -> str:
             return prose(f"{title}: {listed(news, 3)}.")
     cases = [case for target in results.targets for case in target.cases if case.counted]
     passing = sum(case.status == "pass" for case in cases)
-    return f"{passing:,} of {counted(len(cases), summary.noun(results))} pass." if cases else ""
+    return f"Passing: {passing:,} of {counted(len(cases), summary.noun(results))}." if cases else ""
 
 
 def _problem(problem: Problem) -> str:

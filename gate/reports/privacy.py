@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import is_dataclass
 from typing import Any
 
-from gate.results import MadeCall, Results
+from gate.results import Blame, MadeCall, Results, Setup
 from gate.values import jsontext
 from gate.values.masking import Masker
 
@@ -14,8 +14,10 @@ _AS_THEY_ARE = {
     *("id", "file", "kind", "status", "role", "rule", "target", "digest", "digests", "signature"),
     *("removed", "not_selected", "unmentioned", "tally", "usage", "breaks", "stability", "change"),
     *("only_when", "piece", "capability", "rules_in_force", "edits", "suite"),
+    *("verdict", "command", "sampling"),
 }
-_USER_DATA = ("metadata", "params", "tools")
+# Not `tools`: a schema names a field without holding its value, and must still compile.
+_USER_DATA = ("metadata", "params")
 
 
 def masked(results: Results, masker: Masker) -> Results:
@@ -32,6 +34,12 @@ def masked(results: Results, masker: Masker) -> Results:
     return copied
 
 
+def without_keys(setup: Setup, masker: Masker) -> Setup:
+    """For a baseline, which must keep the rest as it is in order to put it back."""
+    cleaned: Setup = _masked(setup, Masker(masker.secrets, personal=False))
+    return cleaned
+
+
 def _masked(value: Any, masker: Masker) -> Any:
     """The same object if nothing in it changes, so that a large run is not held twice."""
     if isinstance(value, str):
@@ -45,7 +53,8 @@ def _masked(value: Any, masker: Masker) -> Any:
         return value
     result = value
     for name in type(value).__slots__:  # type: ignore[union-attr]
-        if (old := getattr(value, name)) and name not in _AS_THEY_ARE:
+        is_ours = name in _AS_THEY_ARE or (name == "cause" and isinstance(value, Blame))
+        if (old := getattr(value, name)) and not is_ours:
             new = masker.value(old) if name in _USER_DATA else _masked(old, masker)
             if isinstance(value, MadeCall) and name == "arguments":
                 new = _arguments(old, new, masker)

@@ -34,7 +34,9 @@ def noise_remarks(results: Results, target: TargetResult) -> Iterator[str]:
         cases = [case for case in looked if _is_worse(case) == is_worse]
         if cases and not results.recording:
             more = f" and {len(cases) - 5:,} more" * (len(cases) > 5)
-            yield f"{title}, by fresh trials: {', '.join(map(_passes, cases[:5]))}{more}."
+            replayed = any(t.replayed for case in cases for t in case.counted)
+            how = "trials from the cache" if replayed else "fresh trials"
+            yield f"{title}, by {how}: {', '.join(map(_passes, cases[:5]))}{more}."
     shaky = [case for case in target.cases if case.stability == "unstable" or 0 < _before(case) < 1]
     both = target.compared
     if both and both.drop and (shaky or looked) and not results.shard:

@@ -51,9 +51,8 @@ def headline(results: Results) -> str:
         return f"Tool calls pass on {len(results.targets)} targets{but}"
     target = results.targets[0]
     if not (both := target.compared):
-        return (
-            f"Tool calls pass, with nothing to compare: accuracy {percent(target.metrics.accuracy)}"
-        )
+        accuracy = percent(target.metrics.accuracy)
+        return f"No rule is broken, and there is nothing to compare: accuracy {accuracy}"
     now, allowed = percent(both.now.accuracy), points(results.rules.max_drop)
     moved = (
         f"{percent(both.before.accuracy)} → {now}" if both.drop else f"{now}, as in the baseline"
@@ -80,8 +79,20 @@ def advice(results: Results) -> str:
     if results.verdict == "pass" and results.cautions:
         return "Check the warning before you merge"
     if results.verdict == "pass":
-        return "Safe to merge" if any(t.compared for t in results.targets) else "No rule is broken"
+        if results.is_checklist or not any(target.compared for target in results.targets):
+            return "Nothing blocks a merge"
+        if all(map(_is_clean, results.targets)):
+            return "Safe to merge"
+        return "No rule is broken, but read on before you merge"
     return "Do not merge" if results.verdict == "fail" else "Not tested, so not safe to merge"
+
+
+def _is_clean(target: TargetResult) -> bool:
+    """All of the baseline was run, all was answered, and nothing is worse."""
+    if not target.compared or target.not_selected or target.removed:
+        return False
+    doubtful = (is_news(case) or (case.skip and case.change != "new") for case in target.cases)
+    return not any(doubtful) and all(trial.answered for trial in target.trials())
 
 
 def reasons(results: Results) -> Iterator[str]:
@@ -139,7 +150,7 @@ def remarks(results: Results, target: TargetResult) -> Iterator[str]:
         yield f"Sampling {target.sampling}: {_SAMPLING[target.sampling]}."
     if target.not_selected:
         total = len(target.cases) + len(target.not_selected)
-        yield f"Only {len(target.cases):,} of {counted(total, noun(results))} were selected."
+        yield f"Filters selected only {len(target.cases):,} of {counted(total, noun(results))}."
     silent = [trial for trial in target.trials() if trial.status == "error"]
     if silent and not target.inconclusive:
         yield f"{counted(len(silent), 'trial')} got no answer: {silent[0].error}."

@@ -53,6 +53,7 @@ class AgentClient(Client):
         return reply
 
     def _post(self, exchange: RawExchange) -> Json:
+        self.release()  # on a kept connection a crash would look idle, and the agent be asked twice
         exchange.url = join_url(self.endpoint.base_url, "")
         response = self._deliver(exchange, headers_for(self.endpoint))
         status, text = response.status, response.content.decode("utf-8-sig", "replace")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from gate.errors import NoAnswer
 from gate.reports.evidence import grouped
 from gate.results import Blame, CaseResult, Change, Setup, TargetResult
-from gate.suite.config import FLAGS
+from gate.suite.document import FLAGS
 from gate.suite.model import Case, Endpoint, OfferedTool, Target
 from gate.suite.spec import ToolSettings
 from gate.suite.tools import to_tool

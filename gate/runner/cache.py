@@ -12,9 +12,11 @@ from urllib.parse import parse_qsl, urlsplit
 from gate import disk
 from gate.errors import InvalidInput
 from gate.protocols.wire import Letter, Response
-from gate.suite.endpoints import SECRET_NAME
 
 _VERSION = 1
+_CREDENTIAL = re.compile(
+    r"(?i)(^|[-_])((api)?key|token|secret|auth(orization)?|password|cookie|sig(nature)?|code)$"
+)
 _OURS = re.compile(r"\.?[0-9a-f]{64}\.reply(\.\w+)?")
 
 
@@ -32,8 +34,10 @@ class Cache:
         self.offline, self.failure = offline, ""
         self._folder, self._oldest = folder, time.time() - days * 86_400
         if not offline:
-            with disk.explained(folder):
-                disk.make_folder(folder, 0o700)
+            if not folder.is_dir():
+                with disk.explained(folder):
+                    disk.make_folder(folder, 0o700)
+                disk.write_file(folder / ".gitignore", ["*\n"], 0o600)  # it holds unmasked replies
             disk.require_writable(folder / "entry")
             self._prune()
 
@@ -41,7 +45,7 @@ class Cache:
         """Keys take no part in it, so that a run with none finds the same entries."""
         url = urlsplit(letter.url)
         settings = [*parse_qsl(url.query), *letter.endpoint.headers.items()]
-        public = [pair for pair in settings if not SECRET_NAME.search(pair[0])]
+        public = [pair for pair in settings if not _CREDENTIAL.search(pair[0])]
         asked = [_VERSION, url.netloc, url.path, public, letter.body, trial]
         return hashlib.sha256(json.dumps(asked).encode()).hexdigest()
 

@@ -4,6 +4,7 @@ import json
 import random
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import count
@@ -14,7 +15,7 @@ from gate.protocols.failures import Rejected, Throttled
 from gate.protocols.wire import Letter, Response, headers_for
 from gate.results import Sampling
 from gate.runner.cache import Cache, Entry
-from gate.runner.network import Connection, Unreachable
+from gate.runner.network import Connection, Unreachable, WentStale
 from gate.runner.pacing import Budget, Pacer
 from gate.suite.model import Endpoint
 from gate.suite.vendors import ignores_temperature
@@ -71,7 +72,10 @@ class Client:
         if connection := vars(self._local).pop("connection", None):
             connection.close()
 
-    def ask(self, request: Request, ledger: Ledger) -> Reply:
+    def ask(
+        self, request: Request, ledger: Ledger, is_usable: Callable[[Reply], bool] = lambda _: True
+    ) -> Reply:
+        """A reply that is not usable to the caller is an error, and so is not cached."""
         if not self._cache:
             return self._ask_live(request, ledger)
         letter = Letter(self.endpoint, request)
@@ -87,7 +91,8 @@ class Client:
         reply = self._ask_live(request, ledger)
         last = ledger.exchanges[-1]
         response = Response(last.status, {"content-type": last.content_type}, last.response)
-        if not self.endpoint.key or self.endpoint.key.encode() not in last.response:
+        echoes_key = len(self.endpoint.key) > 11 and self.endpoint.key.encode() in last.response
+        if is_usable(reply) and not echoes_key:
             seconds = ledger.seconds - seconds_before
             self._cache.put(key, Entry(response, seconds, self.sampling == "rejected"))
         return reply
@@ -142,6 +147,8 @@ class Client:
             try:
                 with self._pacer.turn():
                     return self.send(request, ledger)
+            except WentStale:
+                excused += 1  # the next try has a new connection, so this cannot repeat
             except NoAnswer as error:
                 # A 429 that made us slow down was our own doing, and uses up no retry.
                 slowed = isinstance(error, Throttled) and self._pacer.cuts > cuts and self._answers

@@ -3,7 +3,7 @@
 import re
 import threading
 
-from gate.chat import Message, Request
+from gate.chat import JsonObject, Message, Reply, Request
 from gate.errors import NoAnswer
 from gate.runner.client import Client, Ledger
 from gate.values import jsontext
@@ -36,12 +36,18 @@ class Judge:
         question = Message("user", jsontext.dumps({"rubric": rubric, "text": text}))
         # Its exchanges join the trial's trace, and its time stays out of the target's latency.
         own = Ledger(ledger.case, ledger.exchanges)
-        reply = self.client.ask(Request(_BRIEF, (question,), temperature=0), own)
-        try:
-            ruling = jsontext.loads(re.sub(r"^```\w*|```$", "", reply.text.strip()))
-        except ValueError:
-            ruling = None
-        if reply.fault or not isinstance(ruling, dict) or not isinstance(ruling.get("pass"), bool):
+        request = Request(_BRIEF, (question,), temperature=0)
+        reply = self.client.ask(request, own, lambda each: bool(_ruling(each)))
+        if not (ruling := _ruling(reply)):
             raise NoAnswer(reply.fault_detail or f"it said {jsontext.show(reply.text, 200)}")
         reason = jsontext.clip(str(ruling.get("reason") or "no reason given"), 300)
         return None if ruling["pass"] else f"the judge says: {reason}"
+
+
+def _ruling(reply: Reply) -> JsonObject | None:
+    try:
+        ruling = jsontext.loads(re.sub(r"^```\w*|```$", "", reply.text.strip()))
+    except ValueError:
+        return None
+    is_clear = isinstance(ruling, dict) and isinstance(ruling.get("pass"), bool)
+    return ruling if is_clear and not reply.fault else None

@@ -32,6 +32,10 @@ class Unreachable(NoAnswer):
     """No connection could be made."""
 
 
+class WentStale(NoAnswer):
+    """A kept connection was closed with no answer. That is no failure, and costs no retry."""
+
+
 class Connection:
     """For one thread and one host. A shared pool costs many times the CPU."""
 
@@ -69,8 +73,7 @@ class Connection:
             raise Unreachable(self._unreachable(str(error)), "retry") from None
         except (httpcore.NetworkError, httpcore.ProtocolError, zlib.error) as error:
             if was_used and not self._clock.heard:
-                # The server closed an idle connection: that is no failure, and costs no retry.
-                return self.post(url, headers, content, self._clock.deadline - time.monotonic())
+                raise WentStale("the server closed an idle connection", "retry") from None
             message = f"the connection to {self._host} broke ({error}): try again later"
             raise NoAnswer(message, "retry") from None
         self._used = response.headers.get("connection") != "close"

@@ -13,7 +13,7 @@ from gate.results import Finding, Trial, Turn
 from gate.runner.client import Client, Ledger
 from gate.runner.pacing import Budget
 from gate.runner.trials import play
-from gate.suite.config import FLAGS
+from gate.suite.document import FLAGS
 from gate.suite.model import Case, Endpoint, Expectation, ExpectedCall, OfferedTool, Outcome, Step
 from gate.suite.spec import TextSpec, ToolSettings
 from gate.values.jsontext import show
@@ -42,6 +42,7 @@ class Prober:
         self._answered = False
 
     def run(self, name: str, ledger: Ledger) -> Trial:
+        self.client.release()  # a connection gone stale would cost one of the few requests
         planned = Trial(0, True, stream=name.endswith("-stream"))
         if name == "error-shape":
             return self._error_shape(ledger)

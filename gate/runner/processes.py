@@ -153,7 +153,11 @@ class Programs:
             child = self._idle.pop()
         except IndexError:
             child = self._start_worker()
-        answer = jsontext.loads_verbatim(child.talk(message, seconds, once=False).decode())
+        try:
+            answer = jsontext.loads_verbatim(child.talk(message, seconds, once=False).decode())
+        except ValueError as error:
+            child.end()
+            raise NoAnswer(f"the agent's answer cannot be read: {error}") from None
         output = child.output()
         child.end() if answer.get("spent") else self._idle.append(child)
         if "raised" in answer:

@@ -74,16 +74,14 @@ class TraceBook:
 def _stream(raw: RawExchange, masker: Masker) -> Json:
     """A value that was split over events slips past the mask, so such a stream is left out."""
     events: list[Json] = []
-    is_readable = True
-    try:
-        with suppress(ErrorInBody, NoAnswer):
-            events += format_of(raw.stream_format).events(raw.response)
-    except OffProtocol:
-        is_readable = False
+    is_whole = False
+    with suppress(ErrorInBody, NoAnswer, OffProtocol):
+        events += format_of(raw.stream_format).events(raw.response)
+        is_whole = True
     whole = _plain(raw.folded)
     if masker.value(whole) != whole or _splits_a_value(events, masker):
         return "(the events are left out, since they hold something that is masked)"
-    if raw.stream_format == "bedrock" or not is_readable:
+    if raw.stream_format == "bedrock" or not is_whole:
         return masker.value(_plain(events))
     return masker.value(_decoded(raw.response))
 

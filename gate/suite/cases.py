@@ -1,5 +1,6 @@
 """Resolve a case for one target: the case beats its file, its target and the config."""
 
+import re
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
@@ -46,6 +47,10 @@ class CaseBuilder:
             self._loading.error(spot.at("system"), "`system_file` is given too", "keep one")
         if spec.system is not None:
             system, system_spot = SystemPrompt(spec.system, owner), spot.at("system")
+            if re.fullmatch(r"[\w./-]+\.(md|txt|j2)", spec.system):
+                self._loading.notice(
+                    system_spot, "this is sent as it is", "did you mean `system_file`?"
+                )
         elif spec.system_file is not None:
             system_spot = spot.at("system_file")
             with self._loading.collecting(system_spot):

@@ -18,7 +18,7 @@ S = TypeVar("S", bound=BaseModel)
 
 _WANTED = {
     "string_type": ("text", "put it in quotes"),
-    "bool_type": ("true or false", "write true or false, without quotes"),
+    "bool_type": ("true or false", "write true or false: not yes or no, and not in quotes"),
     "int_type": ("a whole number", "write it without quotes"),
     "float_type": ("a number", "write it without quotes, with a point for decimals"),
     "list_type": ("a list", "write [a, b], or one `- item` a line"),

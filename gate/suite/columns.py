@@ -4,9 +4,10 @@ import ast
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from difflib import get_close_matches
 
 from gate.chat import Json, JsonObject
-from gate.errors import InvalidInput, Problem
+from gate.errors import InvalidInput, Problem, did_you_mean
 from gate.suite.checking import Loading
 from gate.suite.document import MAX_CASES, Document, Lines, too_many_cases
 from gate.suite.tables import read_table
@@ -53,6 +54,13 @@ def check_columns(columns: Iterable[str]) -> list[str]:
     return by_role.get("", [])
 
 
+def metadata_notice(columns: list[str]) -> tuple[str, str]:
+    known = ("expected_args", "expected_tool", "mandatory", "tags")
+    near = [c for c in columns if get_close_matches(c.lower(), known, cutoff=0.8)]
+    advice = f"for `{near[0]}`, {did_you_mean(near[0], known)}" if near else ""
+    return f"kept as metadata, with no effect on grading: {listed(columns, 12)}", advice
+
+
 def case_of(row: JsonObject) -> JsonObject:
     """`row` holds text from a sheet, or values from JSON."""
     known = {role_of(column): value for column, value in row.items()}
@@ -89,7 +97,7 @@ def read_sheet(text: str, name: str, loading: Loading) -> Document:
     document, problems = Document(name, cases, text, lines), []
     try:
         if others := check_columns(header):
-            loading.notices.append(document.problem(top, f"kept as metadata: {listed(others, 12)}"))
+            loading.notices.append(document.problem(top, *metadata_notice(others)))
     except InvalidInput as error:
         raise InvalidInput(
             *(document.problem(top, p.message, p.help) for p in error.problems)

@@ -8,14 +8,12 @@ from gate.errors import InvalidInput, Problem, did_you_mean
 from gate.options import DEFAULT_BASELINE, DEFAULT_CONFIG, Options
 from gate.results import Rules
 from gate.suite.checking import Loading
-from gate.suite.document import Document, Spot, read_document
+from gate.suite.document import FLAGS, Spot, read_document
 from gate.suite.endpoints import EndpointReader
 from gate.suite.files import Files
 from gate.suite.model import Endpoint
 from gate.suite.spec import ConfigSpec, EndpointSpec, MaskSpec, TargetSpec, share
 from gate.values.masking import Masker
-
-FLAGS = Spot(Document("", None))  # the place of whatever came from the command line
 
 
 @dataclass(frozen=True, slots=True)

@@ -54,6 +54,7 @@ def read_entries(
         return []
     entries = []
     for cases, spot, defaults in groups:
+        loading.notices += spot.document.cut_prompts()
         if not cases:
             loading.error(spot, "there is no case here", "add one: an empty dataset guards nothing")
         for index, written in enumerate(cases):

@@ -21,6 +21,7 @@ Lines = dict[Path, int]
 _CASE_DEPTH = 2
 _MOST_BRACKETS = 2_500_000
 _TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[{}\[\],:]|[^\s{}\[\],:"]+')
+_CUT_BY_COMMENT = re.compile(r"""(?m)^[ -]*(?:prompt|user|user_message): [^'"|>#\n][^#\n]* #\S""")
 _MAY_HOLD_A_KEY = re.compile(r"(?i)key|token|secret|auth|bearer|passw|cookie|://\S*[@?]")
 
 
@@ -61,6 +62,13 @@ class Document:
         nearest = (path[:size] for size in range(len(path), 0, -1))
         return next((lines[part] for part in nearest if part in lines), 1 if self._text else 0)
 
+    def cut_prompts(self) -> Iterator[Problem]:
+        """In `prompt: Where is order #123`, YAML takes the number for a comment."""
+        line, position = 1, 0
+        for match in _CUT_BY_COMMENT.finditer(self._text) if " #" in self._text else ():
+            line, position = line + self._text.count("\n", position, match.start()), match.start()
+            yield self.problem(line, "YAML drops this text from the `#` on", "put it in quotes")
+
     def problem(self, line: int, message: str, help: str = "") -> Problem:
         excerpt = self._text_of(line).strip()
         excerpt = "" if _MAY_HOLD_A_KEY.search(excerpt) else jsontext.clip(excerpt, 120)
@@ -87,6 +95,9 @@ class Spot:
     def claim(self, error: InvalidInput) -> list[Problem]:
         """The error's problems, with those that have no place of their own placed here."""
         return [p if p.file else self.problem(p.message, p.help) for p in error.problems]
+
+
+FLAGS = Spot(Document("", None))  # the place of whatever came from the command line
 
 
 def read_document(path: FilePath, files: Files) -> Document:

@@ -12,7 +12,7 @@ from gate.errors import Problem, did_you_mean
 from gate.options import Options
 from gate.suite import yaml12
 from gate.suite.checking import Loading
-from gate.suite.document import Spot
+from gate.suite.document import FLAGS, Spot
 from gate.suite.model import Endpoint, Program
 from gate.suite.programs import read_command, read_function
 from gate.suite.spec import EndpointSpec, TargetSpec
@@ -21,7 +21,7 @@ from gate.suite.vendors import AGENT_PROTOCOLS, PROTOCOLS, VENDORS, Vendor, azur
 
 E = TypeVar("E", bound=EndpointSpec)
 
-SECRET_NAME = re.compile(r"(?i)key|token|secret|auth|passw|cookie|credential|sig|^code$")
+_SECRET_NAME = re.compile(r"(?i)key|token|secret|auth|passw|cookie|credential|sig|^code$")
 _NOT_EXPANDED = ("system", "tools")
 NOT_TEXT = ("timeout", "retries", "stream", "max_tokens", "requests_per_minute")
 _ONLY_FOR: dict[str, Collection[str]] = {
@@ -52,13 +52,14 @@ class EndpointReader:
     loading: Loading
     options: Options
     secrets: set[str] = field(default_factory=set)
+    _flags: JsonObject = field(default_factory=dict)  # those laid over the target being read
     _key_host: str = ""  # where the Action's api-key input goes
 
     def read(
         self, kind: type[E], name: str, written: Json, spot: Spot, *, live: bool, flags: JsonObject
     ) -> tuple[E, Endpoint] | None:
         """`live` means that requests will be sent, so that an unset variable is an error."""
-        problems_before = len(self.loading.problems)
+        problems_before, self._flags = len(self.loading.problems), flags
         unset: list[Problem] = []
         written = {} if written is None else written
         if isinstance(written, dict):
@@ -72,6 +73,9 @@ class EndpointReader:
         (self.loading.problems if live else self.loading.notices).extend(unset)
         return spec, endpoint
 
+    def _at(self, spot: Spot, key: str) -> Spot:
+        return FLAGS if key in self._flags else spot.at(key)
+
     def _expanded(self, key: str, value: Json, spot: Spot, unset: list[Problem]) -> Json:
         used: dict[str, str | None] = {}
         value = value if key in _NOT_EXPANDED else expand_environment(value, used)
@@ -80,7 +84,7 @@ class EndpointReader:
             if found is None:
                 advice = self.options.no_secrets or advice
                 unset.append(spot.at(key).problem(f"the variable {variable} is not set", advice))
-            elif key == "headers" or (SECRET_NAME.search(variable) and key not in NOT_TEXT):
+            elif key == "headers" or (_SECRET_NAME.search(variable) and key not in NOT_TEXT):
                 self.secrets.add(found)
         return yaml12.scalar(value) if key in NOT_TEXT and isinstance(value, str) else value
 
@@ -96,7 +100,7 @@ class EndpointReader:
         for key, known in (("provider", VENDORS), ("protocol", (*PROTOCOLS, *AGENT_PROTOCOLS))):
             if (word := getattr(spec, key)) and word not in known:
                 self.loading.error(
-                    spot.at(key), f"unknown {key} `{word}`", did_you_mean(word, known)
+                    self._at(spot, key), f"unknown {key} `{word}`", did_you_mean(word, known)
                 )
                 spec, sound = spec.model_copy(update={key: None}), False
         protocol = spec.protocol or VENDORS[spec.provider or "openai"].protocol
@@ -121,7 +125,9 @@ class EndpointReader:
             vendor=vendor,
             base_url=base_url,
             model=spec.model or "",
-            key=self._key(name, variable, given, spot.at("api_key_env"), unset if sound else []),
+            key=self._key(
+                name, variable, given, self._at(spot, "api_key_env"), unset if sound else []
+            ),
             key_variable=variable,
             headers=spec.headers,
             params=spec.params,
@@ -149,7 +155,7 @@ class EndpointReader:
             )
             return None
         if spec.protocol == "http":
-            self._is_address(spec.base_url or "", spot.at("base_url"))
+            self._is_address(spec.base_url or "", self._at(spot, "base_url"))
             return None
         self.note_environment()
         if spec.protocol == "command":
@@ -158,7 +164,7 @@ class EndpointReader:
 
     def note_environment(self) -> None:
         """A user's program inherits every key in it, and may print one as it crashes."""
-        self.secrets |= {v for k, v in os.environ.items() if SECRET_NAME.search(k) and len(v) > 7}
+        self.secrets |= {v for k, v in os.environ.items() if _SECRET_NAME.search(k) and len(v) > 7}
 
     def _place(self, spec: EndpointSpec, protocol: str, spot: Spot) -> tuple[Vendor, str, str]:
         """The vendor, the address, and the variable whose key may go there unasked."""
@@ -167,7 +173,7 @@ class EndpointReader:
         if not address:
             advice = "give the resource's address, as in https://NAME.openai.azure.com"
             self.loading.error(spot, f"`provider: {spec.provider}` needs a `base_url`", advice)
-        if not address or not self._is_address(address, spot.at("base_url")):
+        if not address or not self._is_address(address, self._at(spot, "base_url")):
             return named, address, ""
         owners = (vendor for vendor in VENDORS.values() if vendor.owns(address))
         vendor = named if spec.provider else next(owners, Vendor())
@@ -194,7 +200,7 @@ class EndpointReader:
             advice = "write it as in http://127.0.0.1:8080/v1"
             self.loading.error(spot, "the target's address is not an http or https URL", advice)
             return False
-        self.secrets |= {value for key, value in parse_qsl(url.query) if SECRET_NAME.search(key)}
+        self.secrets |= {value for key, value in parse_qsl(url.query) if _SECRET_NAME.search(key)}
         self.secrets.add(url.password or url.username or "")
         return True
 
@@ -203,7 +209,7 @@ class EndpointReader:
             if not re.fullmatch(r"[!#-'*+.\w^`|~-]+", name, re.A) or re.search(r"[^ -~]", value):
                 message = f"the header `{name}` holds a character that HTTP does not allow"
                 self.loading.error(spot.at(name), message, "use one line of ASCII")
-            if SECRET_NAME.search(name):
+            if _SECRET_NAME.search(name):
                 self.secrets.add(value.split(" ")[-1])
 
     def _given_key(self, address: str, spec: EndpointSpec, spot: Spot) -> str:

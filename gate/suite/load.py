@@ -7,11 +7,13 @@ from contextlib import contextmanager, suppress
 from gate.errors import Problem, did_you_mean
 from gate.options import DEFAULT_CONCURRENCY, Options
 from gate.suite.cases import CaseBuilder, Scope
-from gate.suite.config import FLAGS, Config, TargetEntry
+from gate.suite.config import Config, TargetEntry
 from gate.suite.datasets import Entry, read_entries
-from gate.suite.document import Spot
-from gate.suite.model import Suite, Target, Toolbox
+from gate.suite.document import FLAGS, Spot
+from gate.suite.model import Program, Suite, Target, Toolbox
+from gate.suite.programs import read_command, read_function
 from gate.suite.selection import select
+from gate.suite.spec import DrillSpec
 from gate.suite.tools import ToolReader
 from gate.values import jsontext
 from gate.values.faults import schema_flaws
@@ -57,8 +59,11 @@ def load_suite(options: Options, *, live: bool = True) -> Suite:
     for case in (case for target in targets for case in target.cases if masker.has_fields):
         for call in case.expected_calls:
             masker.learn(call.arguments)
+        texts = [call.outcome.text for call in case.expected_calls]
+        texts += [t for m in case.history for t in (m.text, *(c.arguments for c in m.calls))]
+        for text in texts:
             with suppress(ValueError):
-                masker.learn(jsontext.loads(call.outcome.text))
+                masker.learn(jsontext.loads(text))
     chosen = [target for target, entry in zip(targets, entries, strict=True) if entry.chosen]
     return Suite(
         targets=select(chosen, options),
@@ -70,6 +75,7 @@ def load_suite(options: Options, *, live: bool = True) -> Suite:
         trace=spec.trace,
         masker=masker,
         notices=tuple(config.masked(loading.notices)),
+        is_partial=bool(options.dataset and (spec.dataset or spec.cases)),
         judge=judge,
         max_requests=options.max_requests or spec.max_requests,
         cache_days=spec.cache_days,
@@ -92,6 +98,22 @@ def load_tools(config: Config, target: TargetEntry | None) -> Toolbox:
         _check_tool_settings(config, reader, only_known=True)
     config.raise_problems()
     return tools or {}
+
+
+def load_drill(config: Config) -> tuple[DrillSpec, Program, Toolbox]:
+    spec, spot = config.spec.drill, config.spot.at("drill")
+    if not spec or bool(spec.agent) == bool(spec.command):
+        if config.is_sound:
+            advice = "write `drill: {agent: module:function}`, or `drill: {command: [...]}`"
+            config.loading.error(spot, "the config must name one agent to drill", advice)
+        config.raise_problems()
+    assert spec
+    config.endpoints.note_environment()
+    if spec.command:
+        program = read_command(spec.command, spot.at("command"), config.loading)
+    else:
+        program = read_function(spec.agent, spec.python, spot.at("agent"), config.loading)
+    return spec, program, load_tools(config, None)
 
 
 def _applicable(cases: list[Entry], target: TargetEntry, config: Config) -> list[Entry]:

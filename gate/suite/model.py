@@ -151,6 +151,7 @@ class Suite:
     trace: str
     masker: Masker
     notices: tuple[Problem, ...]
+    is_partial: bool  # --dataset stands in for the config's, so there may be other cases
     judge: Endpoint | None
     max_requests: int | None
     cache_days: float

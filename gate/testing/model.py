@@ -15,7 +15,7 @@ from gate.testing.dialects import openai_chat
 from gate.testing.server import Server
 from gate.testing.turns import Received, Turn, http_error, text
 
-Script = Iterable[Turn | str] | Callable[[Received], Turn | str]
+Script = Turn | Iterable[Turn | str] | Callable[[Received], Turn | str]
 
 
 class ScriptedModel:
@@ -37,7 +37,8 @@ class ScriptedModel:
 
     def play(self, script: Script) -> Self:
         """Replace what is left of the script."""
-        turns = None if callable(script) else iter([script] if isinstance(script, str) else script)
+        script = [script] if isinstance(script, str | Turn) else script
+        turns = None if callable(script) else iter(script)
         self._next = script if callable(script) else lambda _: next(turns or iter(()), None)
         return self
 
@@ -101,6 +102,8 @@ class ScriptedModel:
             fault = f"the script has no reply left for request {number}"
         except Exception as error:
             turn, fault = None, f"the script raised {error!r} on request {number}"
+        if not isinstance(turn, Turn | str | None):
+            turn, fault = None, f"reply {number} is neither text nor made with `call` and the like"
         if turn is None:
             self._faults.append(fault)
             # A 400, because SDKs retry other errors.

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from urllib.parse import quote
 
 from gate.chat import Json
@@ -140,6 +141,9 @@ class Masker:
         if self._secrets:
             text = self._secrets.sub("[key]", text)
         text = _KEY_SHAPED.sub("[key]", text)
+        if text.lstrip()[:1] in ("{", "[") and any(field in text for field in self._fields):
+            with suppress(ValueError):  # JSON in a string, as arguments and results are
+                return jsontext.dumps(self.value(jsontext.loads(text)))
         if self._fields:
             text = self._in_json.sub(self._field_in_json, text)
             self._known = self._known or _any_of(self._field_values)

@@ -83,6 +83,21 @@ def warnings_for(old: Baseline | None, results: Results) -> list[Problem]:
             message = f"`{target.name}` scores only {percent(accuracy)}, so this guards little"
             warnings.append(Problem(message, "a case that already fails cannot regress"))
         before = old and old.targets.get(target.name)
+        known = before.cases if before else {}
+        worse = [
+            c.id
+            for c in target.cases
+            if c.counted and c.id in known and c.exact_score < known[c.id].exact_score
+        ]
+        if gone := sorted(
+            known.keys() - {*target.not_selected, *(case.id for case in target.cases)}
+        ):
+            warnings.append(
+                Problem(f"this drops {listed(gone)} from the baseline of `{target.name}`")
+            )
+        if worse:
+            message = f"this lowers the baseline of {listed(worse)} on `{target.name}`"
+            warnings.append(Problem(message, "commit it only if you accept that they got worse"))
         if before and target.not_selected and before.setup.digests != target.setup.digests:
             message = f"the other cases of `{target.name}` were recorded with an earlier setup"
             warnings.append(Problem(message, "record them all, with no filter"))

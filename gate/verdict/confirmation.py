@@ -43,7 +43,8 @@ def score_by(target: TargetResult, *, fresh: bool) -> bool:
     """
     changed = False
     for case in target.cases:
-        use = fresh and any(trial.confirming and trial.answered for trial in case.trials)
+        answered = [trial.answered for trial in case.trials if trial.confirming]
+        use = fresh and 2 * sum(answered) > len(answered)  # so that an outage clears nothing
         changed |= use
         for trial in case.trials:
             if trial.confirming:

@@ -1,5 +1,6 @@
 """From trials to a case's score and stability, and from cases to the metrics."""
 
+import math
 from collections.abc import Iterable
 from fractions import Fraction
 from statistics import median
@@ -53,12 +54,13 @@ def mean_score(cases: list[BaselineCase]) -> Fraction:
 
 
 def metrics_of(cases: list[BaselineCase]) -> Metrics:
-    total = Tally()
+    """Each case weighs the same, however many trials it was confirmed with."""
+    total, common = Tally(), math.lcm(*{case.trials for case in cases})
     for case in cases:
-        total.add(case.tally)
+        total.add(case.tally, common // case.trials)
     return Metrics(
         float(mean_score(cases)) if cases else None,
-        _share(total.right_tools, sum(case.trials for case in cases)),
+        _share(total.right_tools, common * len(cases)),
         _share(total.fitting, total.calls),
         _share(total.filled, total.required),
     )
