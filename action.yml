@@ -75,7 +75,7 @@ inputs:
     description: "For report: the results.json files, or globs."
 outputs:
   verdict:
-    description: "pass, fail, invalid or inconclusive."
+    description: "pass, fail, invalid or inconclusive. Empty after a dry run."
   accuracy:
     description: "From 0 to 1. With several targets, that of the one that fell most."
   baseline-accuracy:

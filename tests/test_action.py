@@ -213,6 +213,25 @@ def test_a_working_directory_gives_paths_from_the_root(act, project):
     assert "file=app/cases.yaml," in ran.output
 
 
+def test_shards_stay_quiet_and_report_speaks_for_them(act, github):
+    codes = [
+        act(shard=f"{n}/2", out=f"s/{n}", blame="true", script=wrong_on(0)).code for n in (1, 2)
+    ]
+    assert (codes, github.comments) == ([0, 0], [])
+    assert act(command="report", results="s/**/results.json").outputs["drop"] == "0.25"
+    assert [comment["body"].startswith(f"{MARKER}\n### ❌") for comment in github.comments] == [
+        True
+    ]
+
+
+def test_a_probe_has_its_own_issue_and_a_dry_run_posts_nothing(act, github):
+    assert act("schedule", command="probe", issue_on_failure="true").code == 1
+    assert github.issues[0]["title"].endswith("(probe)")
+    ran = act(dry_run="true")
+    assert (ran.code, ran.outputs["verdict"], github.comments) == (0, "", [])
+    assert "12 requests in all" in ran.summary
+
+
 def test_a_scheduled_failure_keeps_one_issue_until_recovery(act, github):
     act("schedule", script=wrong_on(0), issue_on_failure="true")
     act("schedule", script=lambda _: http_error(401), issue_on_failure="true")

@@ -16,19 +16,22 @@ def test_the_image_gives_a_green_a_red_and_one_comment(project, github, tmp_path
     runner = tmp_path_factory.mktemp("runner")
     (runner / "workflow").mkdir()
     (runner / "workflow/event.json").write_text(json.dumps({"pull_request": PULL}))
-    project.setup(lookups(4))
+    german = {"id": "de", "prompt": "?", "expect": {"text": {"language": "de"}}}
+    project.setup([*lookups(4), german])
     project.write("gate/__init__.py", "raise SystemExit(42)")
     if os.geteuid() == 0:
         os.chown(project.folder, 1001, 1001)
 
     def start(script, command):
-        project.model.play(script)
+        project.model.play(
+            lambda r: "Ihre Bestellung wurde versandt." if r.prompt == "?" else script(r)
+        )
         variables = github.variables() | {"INPUT_COMMAND": command, "INPUT_MAX-DROP": "0.3"}
         words = [RUNNER, "run", project.folder, *map("=".join, variables.items())]
         return subprocess.run(words, env=os.environ | {"RUNNER_DIR": str(runner)}).returncode
 
     assert start(right, "baseline") == 0
-    assert start(wrong_on(0), "run") == 0 and "✅" in github.comments[0]["body"]
+    assert start(wrong_on(0), "run") == 0 and "100% → 80%" in github.comments[0]["body"]
     assert start(wrong_on(0, 1), "run") == 1
     assert ["❌" in comment["body"] for comment in github.comments] == [True]
     assert "verdict=fail" in (runner / "file_commands/output").read_text()

@@ -12,7 +12,7 @@ from gate.github.inputs import Inputs
 from gate.github.posts import Posts, pull_requests
 from gate.pipeline import Outcome
 from gate.reports import comment
-from gate.reports.text import code, fenced, for_log
+from gate.reports.text import code, fenced, for_log, prose
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,19 +24,14 @@ class Publisher:
 
     def publish(self, outcome: Outcome, out: Path) -> None:
         results, context = outcome.results, self.context
-        if outcome.plan:
-            with self._attempt("write the job summary"):
-                step.append("GITHUB_STEP_SUMMARY", fenced(outcome.plan))
-            return
-        verdict = "pass" if outcome.recorded else results.verdict
+        verdict = "pass" if outcome.recorded else "" if outcome.plan else results.verdict
         with self._attempt("write the outputs"):
             folder = step.in_workspace(out, context.workspace)
             step.append("GITHUB_OUTPUT", step.outputs(results, verdict, folder))
         with self._attempt("write the job summary"):
-            text = comment.render(results, step.SUMMARY_LIMIT, full=True)
-            if outcome.recorded:
-                text = f"### Recorded the baseline in {code(outcome.recorded)}\n"
-            step.append("GITHUB_STEP_SUMMARY", text + self._footer())
+            step.append("GITHUB_STEP_SUMMARY", _summary(outcome) + self._footer())
+        if outcome.plan:
+            return
         if not outcome.recorded:
             for line in step.annotations(results, context.workspace):
                 self.log(line)
@@ -81,3 +76,12 @@ class Publisher:
             self.log(step.annotation("warning", f"{message}\n{fix}".strip(), title="toolcall-gate"))
             if fix:
                 self.log(for_log(fix))
+
+
+def _summary(outcome: Outcome) -> str:
+    if outcome.plan:
+        return f"{fenced(outcome.plan)}\n"
+    if outcome.recorded:
+        warnings = "".join(f"- {prose(str(n))}\n" for n in outcome.results.notices[:50])
+        return f"### Recorded the baseline in {code(outcome.recorded)}\n{warnings}"
+    return comment.render(outcome.results, step.SUMMARY_LIMIT, full=True)

@@ -10,7 +10,7 @@ from gate.results import Results, TargetResult
 from gate.values.jsontext import clip, encode
 
 OUTPUTS = {
-    "verdict": "pass, fail, invalid or inconclusive.",
+    "verdict": "pass, fail, invalid or inconclusive. Empty after a dry run.",
     "accuracy": "From 0 to 1. With several targets, that of the one that fell most.",
     "baseline-accuracy": "That target's accuracy in the baseline. Empty if nothing was compared.",
     "drop": "How far it fell, over the cases that both have. A gain is negative.",

@@ -9,7 +9,7 @@ from gate.suite.writing import expectation
 from gate.values.feasibility import schema_complaints
 from gate.values.jsontext import show
 from gate.values.matchers import plain_form
-from gate.values.schema import Shape, compile_schema, subschemas
+from gate.values.schema import Form, Shape, compile_schema, subschemas
 
 _TYPES = {"dict": "object", "float": "number", "tuple": "array"}
 CREDIT = "From the Berkeley Function Calling Leaderboard (Apache-2.0), whose authors labelled it."
@@ -58,28 +58,26 @@ class _Answers:
         self._spot, self._haul = spot, haul
 
     def fields(self, accepted: JsonObject, shape: Shape) -> JsonObject:
-        form, expected = shape.form_for({}), {}
-        for key, values in accepted.items():
-            values = values if isinstance(values, list) else [values]
-            may_omit = "" in values and key not in form.required
-            options: list[Json] = []
-            for value in (value for value in values if value != "" or not may_omit):
-                option = self._value(value, form.child(key))
-                if not form.permits(key) or schema_complaints(
-                    option, form.child(key), required=True
-                ):
-                    self._haul.lose(
-                        self._spot, f"`{key}` = {show(value, 60)}, which its schema rules out"
-                    )
-                elif option not in options:
-                    options.append(option)
-            if not options and not may_omit:
-                raise Unusable(f"its schema rules out every accepted value of `{key}`")
-            either = {"$one_of": options} if options[1:] else options[0] if options else None
-            expected[key] = (
-                {"$absent": True} if not options else {"$optional": either} if may_omit else either
-            )
-        return expected
+        form = shape.form_for({})
+        return {key: self._field(key, values, form) for key, values in accepted.items()}
+
+    def _field(self, key: str, accepted: Json, form: Form) -> Json:
+        values = accepted if isinstance(accepted, list) else [accepted]
+        may_omit, shape = "" in values and key not in form.required, form.child(key)
+        options: list[Json] = []
+        for value in (value for value in values if value != "" or not may_omit):
+            option = self._value(value, shape)
+            if not form.permits(key) or schema_complaints(option, shape, required=True):
+                what = f"`{key}` = {show(value, 60)}, which its schema rules out"
+                self._haul.lose(self._spot, what)
+            elif option not in options:
+                options.append(option)
+        if not options and not may_omit:
+            raise Unusable(f"its schema rules out every accepted value of `{key}`")
+        if not options:
+            return {"$absent": True}
+        either = {"$one_of": options} if options[1:] else options[0]
+        return {"$optional": either} if may_omit else either
 
     def _value(self, value: Json, shape: Shape) -> Json:
         if isinstance(value, dict):
