@@ -128,8 +128,9 @@ def _run_suite(suite: Suite, results: Results, options: Options, progress: Progr
         progress(done, total)
         if done:
             store.prepare_reports()
+            runner.traces.mask_ahead(suite.masker)
 
-    runner = Runner(suite, cache := open_cache(suite, options), meanwhile)
+    runner: Runner = Runner(suite, cache := open_cache(suite, options), meanwhile)
     try:
         runner.run(results)
     except InvalidInput as error:  # an agent that cannot start may print a key as it fails

@@ -3,6 +3,7 @@
 import threading
 from collections import defaultdict
 from contextlib import suppress
+from functools import partial
 from urllib.parse import urlsplit
 
 from gate.chat import Json
@@ -30,7 +31,8 @@ class TraceBook:
         self._mode = mode
         self._room = dict(_BUDGETS)
         self._kept: list[tuple[str, str, int, list[RawExchange]]] = []
-        self._left_out = 0
+        self._left_out = self._masked_ahead = 0
+        self._bodies: dict[bytes, Json] = {}
         self._lock = threading.Lock()
 
     def add(
@@ -50,15 +52,23 @@ class TraceBook:
                 self._room[failed] -= size
                 self._kept.append((target, case, trial, exchanges))
 
+    def mask_ahead(self, masker: Masker) -> None:
+        """Use the time spent waiting. Not with masked fields, whose values are yet to be learnt."""
+        fresh = self._kept[self._masked_ahead :] if not masker.has_fields else []
+        self._masked_ahead += len(fresh)
+        for raw in (raw for *_, exchanges in fresh for raw in exchanges if not raw.stream_format):
+            self._body(raw.request, masker)
+            self._body(raw.response, masker)
+
+    def _body(self, raw: bytes, masker: Masker) -> Json:
+        if raw not in self._bodies:
+            self._bodies[raw] = masker.value(_decoded(raw))
+        return self._bodies[raw]
+
     def masked(self, masker: Masker) -> Trace:
         with self._lock:
             kept = sorted(self._kept, key=lambda entry: entry[:3])
-        bodies: dict[bytes, Json] = {}
-
-        def body(raw: bytes) -> Json:
-            if raw not in bodies:
-                bodies[raw] = masker.value(_decoded(raw))
-            return bodies[raw]
+        body = partial(self._body, masker=masker)
 
         def exchange(raw: RawExchange) -> Exchange:
             url = masker.text(urlsplit(raw.url)._replace(query="").geturl())
