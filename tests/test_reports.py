@@ -122,6 +122,13 @@ def test_trace_limits_what_is_kept(project, mode, kept):
 def test_the_demo_tells_its_story(project):
     ran = project.cli("demo")
     assert (ran.code, ran.results["verdict"]) == (0, "fail") and "synthetic" in ran.output
+    assert "accuracy 100% → 80%" in ran.output
+    assert set(re.findall(r"\[(\w+)\]:", ran.output)) == {"wrong_type"}
+
+
+def test_a_diff_never_shows_one_call_as_both_expected_and_wrong(project):
+    ran = project.once({"expect": {"tool": "find", "arguments": {}}}, call("find", {}))
+    assert "+ find()\n! id: " in ran.file("comment.md") and "- find()" not in ran.everything
 
 
 def test_a_masked_field_may_hold_an_object_or_a_list(project):

@@ -83,6 +83,8 @@ def diff_lines(trial: Trial, most: int = 12) -> list[str]:
                 f"+ {show(turn.text)}" if is_last else f"  model: {show(turn.text)}"
             )
     expected = [f"- {clip(line, 600)}" for line in trial.expected]
+    if [line[2:] for line in expected] == [line[2:] for line in came]:
+        expected = []  # the fault is against the schema, and equal lines would only puzzle
     # Text that is already shown as `+` need not be quoted again.
     said = [
         f.cause if f.kind in ("text_only", "leaked_call") else f.message for f in trial.findings

@@ -19,9 +19,13 @@ cases:
     prompt: Deliver order A-7003 to 5 Oak Road, Boston, zip 02134-0001.
     allow: [find_order] # looking first does no harm
     steps:
-      - expect: {tool: change_address, arguments: {order_id: A-7003}}
+      - expect:
+          tool: change_address
+          arguments: {order_id: A-7003, to: {street: 5 Oak Road, city: Boston}}
         error: "invalid argument: to.zip must be only the first five digits"
-      - expect: {tool: change_address, arguments: {to: {zip: "02134"}}}
+      - expect:
+          tool: change_address
+          arguments: {order_id: A-7003, to: {street: 5 Oak Road, city: Boston, zip: "02134"}}
 
   - id: no-retry-after-business-error
     prompt: Refund 60 USD for order A-7004.
