@@ -9,6 +9,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 EXAMPLE = Path(__file__).parent.parent / "gate/example"
@@ -60,7 +62,7 @@ async def serve() -> None:
     await server.serve_forever()
 
 
-def timed(words: list[str], repeats: int = 3) -> list[float]:
+def timed(words: list[str], repeats: int) -> list[float]:
     """The medians of wall seconds, CPU seconds and peak megabytes."""
     runs = []
     for _ in range(repeats):
@@ -72,6 +74,27 @@ def timed(words: list[str], repeats: int = 3) -> list[float]:
             (time.monotonic() - started, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)
         )
     return [statistics.median(column) for column in zip(*runs, strict=True)]
+
+
+@contextmanager
+def endpoint() -> Iterator[str]:
+    """Gives its port, with a scratch folder as the working one."""
+    serving = [sys.executable, __file__, "serve"]
+    with (
+        subprocess.Popen(serving, stdout=subprocess.PIPE, text=True) as server,
+        tempfile.TemporaryDirectory() as folder,
+    ):
+        os.chdir(folder)
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
+        try:
+            yield server.stdout.readline().strip()
+        finally:
+            server.kill()
+
+
+def floor(port: str, cases: int, workers: int, delay: int) -> list[str]:
+    settings = (port, cases, workers, delay, EXAMPLE / "tools.json")
+    return [sys.executable, "-c", FLOOR, *map(str, settings)]
 
 
 def gate(port: str, cases: int, workers: int, delay: int) -> list[str]:
@@ -111,13 +134,12 @@ def main(port: str) -> None:
         (10_000, 0, 32),
     ]
     for cases, delay, workers in work:
-        repeats = 1 if cases * (delay + 10) / workers > 3000 else 3
+        repeats = 1 if cases * (delay + 10) / workers > 3000 else 5
         wall, cpu, memory = timed(gate(port, cases, workers, delay), repeats)
-        settings = map(str, (port, cases, workers, delay, EXAMPLE / "tools.json"))
-        floor = timed([sys.executable, "-c", FLOOR, *settings], repeats)[0]
+        least = timed(floor(port, cases, workers, delay), repeats)[0]
         print(
-            f"| {cases:,} | {delay} ms | {workers} | {wall:.2f} s | {floor:.2f} s "
-            f"| {wall / floor:.2f} | {cpu / cases / 3 * 1000:.2f} ms | {memory:.0f} MB |",
+            f"| {cases:,} | {delay} ms | {workers} | {wall:.2f} s | {least:.2f} s "
+            f"| {wall / least:.2f} | {cpu / cases / 3 * 1000:.2f} ms | {memory:.0f} MB |",
             flush=True,
         )
 
@@ -125,14 +147,5 @@ def main(port: str) -> None:
 if __name__ == "__main__" and sys.argv[1:] == ["serve"]:
     asyncio.run(serve())
 elif __name__ == "__main__":
-    serving = [sys.executable, __file__, "serve"]
-    with (
-        subprocess.Popen(serving, stdout=subprocess.PIPE, text=True) as endpoint,
-        tempfile.TemporaryDirectory() as folder,
-    ):
-        os.chdir(folder)
-        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
-        try:
-            main(endpoint.stdout.readline().strip())
-        finally:
-            endpoint.kill()
+    with endpoint() as port:
+        main(port)
