@@ -43,7 +43,8 @@ asyncio.run(main())
 
 
 def promptfoo(program: str, url: str, cases: int) -> list[str]:
-    settings = {"apiBaseUrl": url, "tools": json.loads((EXAMPLE / "tools.json").read_text())}
+    tools = json.loads((EXAMPLE / "tools.json").read_text())
+    settings = {"apiBaseUrl": url, "tools": [{"type": "function", "function": t} for t in tools]}
     check = (
         "output[0].function.name === 'find_order' && "
         "JSON.parse(output[0].function.arguments).order_id === context.vars.order"

@@ -134,7 +134,7 @@ def main(port: str) -> None:
         (10_000, 0, 32),
     ]
     for cases, delay, workers in work:
-        repeats = 1 if cases * (delay + 10) / workers > 3000 else 5
+        repeats = 3 if cases * (delay + 10) / workers > 3000 else 5
         wall, cpu, memory = timed(gate(port, cases, workers, delay), repeats)
         least = timed(floor(port, cases, workers, delay), repeats)[0]
         print(

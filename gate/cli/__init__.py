@@ -71,6 +71,8 @@ def prepare_process() -> None:
     # A run makes many objects that live to its end, so frequent collections would find nothing.
     gc.set_threshold(100_000, 20, 20)
     atexit.register(gc.freeze)
+    # Each thread that waits for the GIL wakes this often, which is costly with hundreds of them.
+    sys.setswitchinterval(0.025)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
 
