@@ -24,6 +24,8 @@ from deepeval.test_case import LLMTestCase, ToolCall, ToolCallParams
 from openai import AsyncOpenAI
 url, cases, tools = sys.argv[1], int(sys.argv[2]), json.load(open(sys.argv[3]))
 client, slots = AsyncOpenAI(base_url=url), asyncio.Semaphore(32)
+# One for all trials: building it takes longer than a trial.
+metric = ToolCorrectnessMetric(evaluation_params=[ToolCallParams.INPUT_PARAMETERS])
 async def trial(n, temperature):
     messages = [{"role": "user", "content": f"Look up A-{n}"}]
     async with slots:
@@ -34,7 +36,6 @@ async def trial(n, temperature):
     wanted = [ToolCall(name="find_order", input_parameters={"order_id": f"A-{n}"})]
     case = LLMTestCase(input=messages[0]["content"], actual_output="",
                        tools_called=made, expected_tools=wanted)
-    metric = ToolCorrectnessMetric(evaluation_params=[ToolCallParams.INPUT_PARAMETERS])
     assert await metric.a_measure(case, _show_indicator=False) == 1
 async def main():
     await asyncio.gather(*(trial(n, t) for n in range(cases) for t in (0, 0, 0.3)))
