@@ -134,6 +134,11 @@ class CaseResult:
     trials: list[Trial] = field(default_factory=list)
 
     @property
+    def usual_score(self) -> float:
+        """The baseline's, or a full score for a case that it lacks."""
+        return 1 if self.baseline_score is None else self.baseline_score
+
+    @property
     def counted(self) -> list[Trial]:
         return [trial for trial in self.trials if trial.scored and trial.answered]
 

@@ -9,7 +9,7 @@ from gate import disk
 from gate.authoring.briefs import Brief, briefs
 from gate.chat import Json, JsonObject, Message, Reply, Request, Tool
 from gate.errors import InvalidInput, NoAnswer, Problem
-from gate.options import DEFAULT_CONCURRENCY, Options
+from gate.options import Options
 from gate.protocols.failures import Rejected
 from gate.runner.client import Client, Ledger
 from gate.runner.pacing import Budget
@@ -50,16 +50,11 @@ def generate(
     disk.require_writable(output)
     names = chosen_names("--tool", patterns, tools)
     wanted = [b for n in names for b in briefs(tools[n], [t for k, t in tools.items() if k != n])]
-    most = options.max_requests or config.spec.max_requests
-    client, drafted = (
-        Client(models[0].endpoint, Budget(most, "`max_requests` was reached")),
-        Drafted(),
-    )
-    workers = options.concurrency or config.spec.concurrency or DEFAULT_CONCURRENCY
+    client = Client(models[0].endpoint, Budget(config.max_requests, "`max_requests` was reached"))
+    drafted = Drafted()
+    jobs = (partial(_draft, brief, client, drafted) for brief in wanted)
     try:
-        run_jobs(
-            (partial(_draft, b, client, drafted) for b in wanted), workers, progress, client.release
-        )
+        run_jobs(jobs, config.concurrency, progress, client.release)
     except KeyboardInterrupt:
         drafted.unanswered = True  # what has been paid for is still written
     client.stop("interrupted")

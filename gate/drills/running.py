@@ -12,7 +12,7 @@ from gate.drills.drill import Drill, Verdict
 from gate.drills.outcome import grade, raw
 from gate.drills.stage import Stage
 from gate.errors import InvalidInput, NoAnswer, Problem
-from gate.options import DEFAULT_CONCURRENCY, Options
+from gate.options import Options
 from gate.pipeline import Outcome
 from gate.reports.privacy import masked
 from gate.results import CaseResult, Results, TargetResult, Trial
@@ -28,7 +28,7 @@ from gate.suite.model import Toolbox
 from gate.suite.selection import chosen_names
 from gate.suite.spec import DrillSpec
 from gate.values.figures import counted, listed
-from gate.values.jsontext import dumps
+from gate.values.jsontext import as_text
 from gate.verdict.rules import decide
 
 TARGET = "agent"
@@ -56,9 +56,8 @@ def run_drills(options: Options, progress: Progress) -> Outcome:
             raise InvalidInput(*config.masked(config.spot.at("drill").claim(error))) from None
         session = _Session(tools, spec, programs, TraceBook(config.spec.trace))
         cases = {drill.name: _blank(drill, tools) for drill in chosen}
-        workers = options.concurrency or config.spec.concurrency or DEFAULT_CONCURRENCY
         try:
-            session.run_all(chosen, cases, workers, progress)
+            session.run_all(chosen, cases, config.concurrency, progress)
         except KeyboardInterrupt:
             results.aborted, session.is_over = INTERRUPTED, True
     target = TargetResult(
@@ -131,9 +130,7 @@ class _Session:
         output = ""
         try:
             answer = self.programs.call(request | {"tools": definitions}, seconds, as_text=True)
-            seen.answer = (
-                answer if isinstance(answer, str) else "" if answer is None else dumps(answer)
-            )
+            seen.answer = "" if answer is None else as_text(answer)
         except (Crashed, Hung) as error:
             first, _, output = str(error).partition(". Its output:\n")
             verdict = "agent_crashed" if isinstance(error, Crashed) else "agent_hung", first

@@ -34,7 +34,9 @@ def parse(answer: Json, request: Request, runs_tools: bool | None) -> Reply:
     usage = usage_of(answer.get("usage"), ("input_tokens",), ("output_tokens",))
     reply = Reply(text, calls, usage=usage, model=label(answer, "model"))
     results = {
-        c.id: _text(e["result"]) for c, e in zip(calls, entries, strict=True) if "result" in e
+        c.id: jsontext.as_text(e["result"])
+        for c, e in zip(calls, entries, strict=True)
+        if "result" in e
     }
     if runs_tools or (runs_tools is None and (results or text.strip())):
         reply.results = results
@@ -45,8 +47,4 @@ def _call(entry: Json, call_id: str) -> Call:
     if not (name := field(entry, "name", str)) or entry.keys() & {"args", "input", "parameters"}:
         raise OffProtocol(f"a call has the keys {jsontext.show(list(entry), 100)}")
     arguments = entry.get("arguments")
-    return Call(name, "{}" if arguments is None else _text(arguments), call_id)
-
-
-def _text(value: Json) -> str:
-    return value if isinstance(value, str) else jsontext.dumps(value)
+    return Call(name, "{}" if arguments is None else jsontext.as_text(arguments), call_id)

@@ -29,7 +29,9 @@ def replay_remarks(target: TargetResult) -> Iterator[str]:
 
 
 def noise_remarks(results: Results, target: TargetResult) -> Iterator[str]:
-    looked = [c for c in target.cases if c.first_score is not None and c.first_score < _before(c)]
+    looked = [
+        c for c in target.cases if c.first_score is not None and c.first_score < c.usual_score
+    ]
     for title, is_worse in (("Confirmed", True), ("Noise", False)):
         cases = [case for case in looked if _is_worse(case) == is_worse]
         if cases and not results.recording:
@@ -37,7 +39,9 @@ def noise_remarks(results: Results, target: TargetResult) -> Iterator[str]:
             replayed = any(t.replayed for case in cases for t in case.counted)
             how = "trials from the cache" if replayed else "fresh trials"
             yield f"{title}, by {how}: {', '.join(map(_passes, cases[:5]))}{more}."
-    shaky = [case for case in target.cases if case.stability == "unstable" or 0 < _before(case) < 1]
+    shaky = [
+        case for case in target.cases if case.stability == "unstable" or 0 < case.usual_score < 1
+    ]
     both = target.compared
     if both and both.drop and (shaky or looked) and not results.shard:
         low, high = map(signed_points, both.interval)
@@ -48,19 +52,15 @@ def noise_remarks(results: Results, target: TargetResult) -> Iterator[str]:
     ]
     blamed = {name for rule in broken for name in rule.cases}
     doubted = [case for case in shaky if case.id in blamed]
-    lost = sum(_before(case) - (case.score or 0) for case in doubted)
+    lost = sum(case.usual_score - (case.score or 0) for case in doubted)
     stands = both and both.drop - lost / both.cases > results.rules.max_drop + 1e-9
     if doubted and not stands and not results.rules.confirm:
         names = listed([case.id for case in doubted])
         yield f"This red rests on unstable cases ({names}). `confirm: 10` would check them."
 
 
-def _before(case: CaseResult) -> float:
-    return 1 if case.baseline_score is None else case.baseline_score
-
-
 def _is_worse(case: CaseResult) -> bool:
-    return (case.score or 0) < _before(case)
+    return (case.score or 0) < case.usual_score
 
 
 def _passes(case: CaseResult) -> str:

@@ -9,8 +9,10 @@ from difflib import get_close_matches
 from gate.chat import Json, JsonObject
 from gate.errors import InvalidInput, Problem, did_you_mean
 from gate.suite.checking import Loading
-from gate.suite.document import MAX_CASES, Document, Lines, too_many_cases
+from gate.suite.document import Document, Lines
 from gate.suite.tables import read_table
+from gate.suite.writing import expectation
+from gate.suite.yaml12 import MAX_CASES, too_many_cases
 from gate.values import jsontext
 from gate.values.figures import listed
 from gate.values.jsontext import show
@@ -66,9 +68,7 @@ def case_of(row: JsonObject) -> JsonObject:
     known = {role_of(column): value for column, value in row.items()}
     names = _items(known.get("tool"))
     arguments = _arguments(known.get("arguments"), names)
-    calls = [
-        {"tool": n} | ({"arguments": a} if a else {}) for n, a in zip(names, arguments, strict=True)
-    ]
+    calls = [{"tool": n, "arguments": a} for n, a in zip(names, arguments, strict=True)]
     mandatory = _WORDS.get(word := str(known.get("mandatory") or "").strip().lower())
     if mandatory is None:
         raise InvalidInput(Problem(f"`mandatory` cannot be {show(word)}", "write yes or no"))
@@ -80,10 +80,9 @@ def case_of(row: JsonObject) -> JsonObject:
         "metadata": {k: v for k, v in row.items() if not role_of(k) and v not in ("", None)},
     }
     case = {"id": known["id"]} if known.get("id") not in ("", None) else {}
-    expect = calls[0] if len(calls) == 1 else {"calls": calls} if calls else {"no_call": True}
     return (
         case
-        | {"prompt": known.get("prompt"), "expect": expect}
+        | {"prompt": known.get("prompt"), "expect": expectation(calls)}
         | {k: v for k, v in optional.items() if v}
     )
 

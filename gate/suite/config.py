@@ -5,7 +5,7 @@ from pathlib import Path
 
 from gate.chat import JsonObject
 from gate.errors import InvalidInput, Problem, did_you_mean
-from gate.options import DEFAULT_BASELINE, DEFAULT_CONFIG, Options
+from gate.options import DEFAULT_BASELINE, DEFAULT_CONCURRENCY, DEFAULT_CONFIG, Options
 from gate.results import Rules
 from gate.suite.checking import Loading
 from gate.suite.document import FLAGS, Spot, read_document
@@ -85,6 +85,14 @@ class Config:
                 endpoint = replace(read[1], requests_per_minute=pace)
                 entries.append(TargetEntry(name, read[0], endpoint, spot, chosen))
         return entries
+
+    @property
+    def concurrency(self) -> int:
+        return self.options.concurrency or self.spec.concurrency or DEFAULT_CONCURRENCY
+
+    @property
+    def max_requests(self) -> int | None:
+        return self.options.max_requests or self.spec.max_requests
 
     def judge(self, *, live: bool) -> Endpoint | None:
         if self.spec.judge is None:

@@ -9,16 +9,10 @@ from gate.chat import Json
 from gate.errors import InvalidInput, did_you_mean
 from gate.suite.checking import Loading
 from gate.suite.columns import read_sheet
-from gate.suite.document import (
-    MAX_CASES,
-    Document,
-    Spot,
-    parse_document,
-    read_document,
-    too_many_cases,
-)
+from gate.suite.document import Document, Spot, parse_document, read_document
 from gate.suite.files import display
 from gate.suite.spec import CapabilityTestSpec, CaseDefaults, CaseSpec, DatasetSpec
+from gate.suite.yaml12 import MAX_CASES, too_many_cases
 from gate.values.jsontext import describe, digest
 
 _BUILTIN = Path(__file__).parent / "builtin"

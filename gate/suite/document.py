@@ -11,8 +11,7 @@ from gate.chat import Json
 from gate.errors import InvalidInput, Problem
 from gate.suite import yaml12
 from gate.suite.files import Files, display
-from gate.suite.yaml12 import MAX_CASES as MAX_CASES
-from gate.suite.yaml12 import too_many_cases as too_many_cases
+from gate.suite.yaml12 import MAX_CASES, too_many_cases
 from gate.values import jsontext
 from gate.values.jsontext import MAX_DEPTH, Path
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from gate.errors import Problem, did_you_mean
-from gate.options import DEFAULT_CONCURRENCY, Options
+from gate.options import Options
 from gate.suite.cases import CaseBuilder, Scope
 from gate.suite.config import Config, TargetEntry
 from gate.suite.datasets import Entry, read_entries
@@ -71,13 +71,13 @@ def load_suite(options: Options, *, live: bool = True) -> Suite:
         rules=rules,
         baseline_path=baseline_path,
         baseline_named=baseline_named,
-        concurrency=options.concurrency or spec.concurrency or DEFAULT_CONCURRENCY,
+        concurrency=config.concurrency,
         trace=spec.trace,
         masker=masker,
         notices=tuple(config.masked(loading.notices)),
         is_partial=bool(options.dataset and (spec.dataset or spec.cases)),
         judge=judge,
-        max_requests=options.max_requests or spec.max_requests,
+        max_requests=config.max_requests,
         cache_days=spec.cache_days,
         blame=options.blame,
         blame_budget=spec.blame_budget,

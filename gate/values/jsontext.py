@@ -32,6 +32,11 @@ def dumps(value: Json) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
+def as_text(value: Json) -> str:
+    """A string as it is, and any other value as JSON."""
+    return value if isinstance(value, str) else dumps(value)
+
+
 def encode(text: str) -> bytes:
     """UTF-8, with a lone surrogate written as the escape that JSON has for it."""
     return text.encode("utf-8", "backslashreplace")

@@ -10,7 +10,7 @@ from typing import Final
 from gate.chat import Json, JsonObject
 from gate.values.dates import read_date
 from gate.values.faults import Flaw
-from gate.values.jsontext import Path, dumps, equal, is_number, show
+from gate.values.jsontext import Path, as_text, equal, is_number, show
 from gate.values.pairing import best_pairs
 from gate.values.schema import Shape
 
@@ -72,8 +72,7 @@ class Comparison:
             return []
         value = _default(shape) if missing else actual
         if op == "$judge" and value is not ABSENT:
-            judged = value if isinstance(value, str) else dumps(value)
-            objection = self.judge and self.judge(expected[op], judged)
+            objection = self.judge and self.judge(expected[op], as_text(value))
             return [replace(_mismatch(expected, actual, path), hint=objection)] if objection else []
         if op is None and isinstance(expected, dict) and isinstance(value, dict):
             return self._object_flaws(expected, value, shape, path)

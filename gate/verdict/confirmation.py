@@ -19,10 +19,7 @@ def doubtful(results: Results, target: TargetResult) -> list[CaseResult]:
     if not results.shard and not any(rule in ACCURACY_RULES for rule in broken):
         return []
     return [
-        case
-        for case in answered
-        if case.stability != "stable"
-        or case.score != (1 if case.baseline_score is None else case.baseline_score)
+        case for case in answered if case.stability != "stable" or case.score != case.usual_score
     ]
 
 
