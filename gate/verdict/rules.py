@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
+from typing import NamedTuple
 
 from gate.results import (
     BaselineCase,
@@ -22,7 +23,13 @@ _OUTRIGHT = {
     "mandatory_call": "a mandatory call was not made in {}",
     "critical_case": "a critical case failed: {}",
 }
-Check = tuple[str, str, list[CaseResult]]  # a rule, how it is broken (or nothing), and by what
+
+
+class Check(NamedTuple):
+    rule: str
+    message: str  # how it is broken, or nothing
+    cases: list[CaseResult]
+    capability: str = ""  # if the rule is that capability's own
 
 
 def decide(results: Results) -> None:
@@ -32,16 +39,15 @@ def decide(results: Results) -> None:
         score_by(target, fresh=False)
         checks = _checks(results, target)
         # A shard has fresh trials that one whole run would have had no cause for.
-        doubted = any(m and label.partition("[")[0] in ACCURACY_RULES for label, m, _ in checks)
+        doubted = any(check.message and check.rule in ACCURACY_RULES for check in checks)
         if (doubted or results.recording or results.shard) and score_by(target, fresh=True):
             checks = _checks(results, target)
-        target.rules_in_force = list(dict.fromkeys(rule for rule, _, _ in checks))
-        results.broken_rules += [
-            BrokenRule(rule, target.name, message, [case.id for case in cases], scope[:-1])
-            for label, message, cases in checks
-            for rule, _, scope in [label.partition("[")]
-            if message
+        applied = [
+            BrokenRule(rule, target.name, message, [case.id for case in cases], capability)
+            for rule, message, cases, capability in checks
         ]
+        target.rules_in_force = [rule.label for rule in applied]
+        results.broken_rules += [rule for rule in applied if rule.message]
         target.inconclusive = _why_inconclusive(target, results.rules)
     if results.broken_rules:
         results.verdict = "fail"
@@ -77,11 +83,12 @@ def _score(target: TargetResult) -> None:
         case.change = case.change if before else "new"
         warnings = {warning for trial in case.trials for warning in trial.warnings}
         case.new_warnings = sorted(warnings.difference(before.warnings if before else ()))
-    target.metrics = metrics_of([summary_of(case) for case in target.cases if case.counted])
+    scored = [(case.capability, summary_of(case)) for case in target.cases if case.counted]
+    target.metrics = metrics_of([summary for _, summary in scored])
     groups: dict[str, list[BaselineCase]] = {c.capability: [] for c in target.cases if c.capability}
-    for case in target.cases:
-        if case.capability and case.counted:
-            groups[case.capability].append(summary_of(case))
+    for capability, summary in scored:
+        if capability:
+            groups[capability].append(summary)
     target.capabilities = {name: metrics_of(cases) for name, cases in groups.items()}
     target.spending = spending_of(target.trials())
     costs = [trial.cost for trial in target.trials() if trial.cost is not None]
@@ -94,7 +101,7 @@ def _score(target: TargetResult) -> None:
 def _all_must_pass(target: TargetResult, noun: str) -> Check:
     failed = [case for case in target.cases if case.status == "fail"]
     ran = counted(sum(not case.skip for case in target.cases), noun)
-    return noun, f"{len(failed):,} of {ran} failed" * bool(failed), failed
+    return Check(noun, f"{len(failed):,} of {ran} failed" * bool(failed), failed)
 
 
 def _outright(target: TargetResult) -> Iterator[Check]:
@@ -114,7 +121,7 @@ def _outright(target: TargetResult) -> Iterator[Check]:
         wording["schema_change"] = f"{newly} became required, and is not expected by {{}}"
     for rule, message in wording.items():
         cases = [case for case in target.cases if rule in case.breaks]
-        yield rule, message.format(listed([case.id for case in cases])) * bool(cases), cases
+        yield Check(rule, message.format(listed([case.id for case in cases])) * bool(cases), cases)
 
 
 def _by_accuracy(target: TargetResult, rules: Rules) -> Iterator[Check]:
@@ -130,28 +137,29 @@ def _by_accuracy(target: TargetResult, rules: Rules) -> Iterator[Check]:
         target.compared = Compared(len(now), *metrics, float(was - is_now), interval(before, now))
         regressed = [case for case in shared if case.change == "regressed"]
         message = f"accuracy {percent(was)} → {percent(is_now)} ({points(rules.max_drop)} allowed)"
-        yield "accuracy_drop", message * (was - is_now > exact(rules.max_drop)), regressed
+        yield Check("accuracy_drop", message * (was - is_now > exact(rules.max_drop)), regressed)
         if (most := rules.max_regressions) is not None:
             lost = [case for case in regressed if case.baseline_score == 1 and case.score == 0]
             message = f"{counted(len(lost), 'case')} went from right to wrong ({most} allowed)"
-            yield "max_regressions", message * (len(lost) > most), lost
+            yield Check("max_regressions", message * (len(lost) > most), lost)
     if ran and rules.min_accuracy is not None:
-        yield _floor("min_accuracy", "accuracy", ran, rules.min_accuracy)
+        yield _floor("accuracy", ran, rules.min_accuracy)
     for name, least in rules.capabilities.items():
         if own := [case for case in ran if case.capability == name]:
-            yield _floor(f"min_accuracy[{name}]", f"the accuracy of `{name}`", own, least)
+            yield _floor(f"the accuracy of `{name}`", own, least, name)
     if ran and rules.max_unstable is not None:
         unstable = [case for case in ran if case.stability == "unstable"]
         share = Fraction(len(unstable), len(ran))
         message = f"{percent(share)} of cases are unstable ({percent(rules.max_unstable)} allowed)"
-        yield "max_unstable", message * (share > exact(rules.max_unstable)), unstable
+        yield Check("max_unstable", message * (share > exact(rules.max_unstable)), unstable)
 
 
-def _floor(rule: str, subject: str, cases: list[CaseResult], least: float) -> Check:
+def _floor(subject: str, cases: list[CaseResult], least: float, capability: str = "") -> Check:
     # An unanswered case is given the benefit of the doubt, so that an outage is never red.
     best = sum((c.exact_score if c.counted else 1 for c in cases), Fraction()) / len(cases)
     message = f"{subject} is {percent(best)}, under the minimum of {percent(least)}"
-    return rule, message * (best < exact(least)), [case for case in cases if case.status == "fail"]
+    failed = [case for case in cases if case.status == "fail"]
+    return Check("min_accuracy", message * (best < exact(least)), failed, capability)
 
 
 def _why_inconclusive(target: TargetResult, rules: Rules) -> str:
