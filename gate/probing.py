@@ -7,7 +7,7 @@ from gate.pipeline import Outcome
 from gate.reports.privacy import masked
 from gate.results import CaseResult, Results, Setup, TargetResult, Trial
 from gate.runner.client import Ledger
-from gate.runner.pool import Progress, run_jobs
+from gate.runner.pool import run_jobs
 from gate.runner.probes import PROBES, Prober
 from gate.runner.suites import INTERRUPTED
 from gate.runner.traces import TraceBook
@@ -17,7 +17,7 @@ from gate.suite.selection import chosen_names
 from gate.verdict.rules import decide
 
 
-def probe(options: Options, progress: Progress) -> Outcome:
+def probe(options: Options) -> Outcome:
     config = Config(options)
     entries = [entry for entry in config.targets(live=True) if entry.chosen]
     agents = [entry for entry in entries if entry.endpoint.is_agent]
@@ -27,10 +27,8 @@ def probe(options: Options, progress: Progress) -> Outcome:
         entries.remove(entry)
     config.raise_problems()
     names = chosen_names("--case", options.case, PROBES)
-    results, traces = (
-        Results(command="probe", flags=options.repeatable()),
-        TraceBook(config.spec.trace),
-    )
+    results = Results(command="probe", flags=options.repeatable())
+    traces = TraceBook(config.spec.trace)
     results.notices = config.masked(config.loading.notices)
     jobs = []
     for entry in entries:
@@ -42,7 +40,7 @@ def probe(options: Options, progress: Progress) -> Outcome:
         results.targets.append(TargetResult(entry.name, cases=cases, setup=setup))
         jobs.append(partial(_probe, Prober(entry.endpoint), results.targets[-1], traces))
     try:
-        run_jobs(jobs, options.concurrency or DEFAULT_CONCURRENCY, progress, lambda: None)
+        run_jobs(jobs, options.concurrency or DEFAULT_CONCURRENCY, lambda *_: None, lambda: None)
     except KeyboardInterrupt:
         results.aborted = INTERRUPTED
     decide(results)

@@ -32,8 +32,8 @@ def result_files(options: Options) -> list[Path]:
     return paths
 
 
-def report(options: Options) -> Outcome:
-    files, paths = Files(options.workspace), result_files(options)
+def report(options: Options, paths: list[Path]) -> Outcome:
+    files = Files(options.workspace)
     if len(paths) > 1 and any(path.resolve().parent == options.out_dir.resolve() for path in paths):
         raise InvalidInput(Problem("the reports would overwrite a shard", "choose another --out"))
     results = shards.merged([(display(path), store.read_results(path, files)) for path in paths])

@@ -21,4 +21,4 @@ def command(**given: Any) -> int:
 def work(options: Options) -> "Outcome":
     from gate import pipeline, probing
 
-    return pipeline.reported("probe", options, lambda: probing.probe(options, lambda *_: None))
+    return pipeline.reported("probe", options, lambda: probing.probe(options))

@@ -23,4 +23,4 @@ def work(options: Options) -> "Outcome":
     from gate import pipeline, stored_runs
 
     reads = stored_runs.result_files(options)
-    return pipeline.reported("run", options, lambda: stored_runs.report(options), reads)
+    return pipeline.reported("run", options, lambda: stored_runs.report(options, reads), reads)

@@ -15,7 +15,7 @@ def command(**given: Any) -> int:
     from gate.authoring import lint
     from gate.reference import own_baseline
     from gate.suite.config import Config, masked_problem
-    from gate.suite.load import load_drill, load_suite
+    from gate.suite.load import load_drill, suite_of
     from gate.values.figures import counted
 
     options = Options(**given)
@@ -24,7 +24,7 @@ def command(**given: Any) -> int:
     if spec.drill and not (spec.dataset or spec.cases or options.dataset):
         say(f"Valid. Drills for {counted(len(load_drill(config)[2]), 'tool')}.", "green")
         return 0
-    suite = load_suite(options, live=False)
+    suite = suite_of(config, live=False)
     baseline = own_baseline(suite, options, required=False)
     show_problems(
         [*suite.notices, *map(partial(masked_problem, suite.masker), lint.warnings(suite))],

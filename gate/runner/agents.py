@@ -7,7 +7,7 @@ from gate.chat import Json, Reply, Request
 from gate.errors import NoAnswer
 from gate.protocols import agent
 from gate.protocols.failures import error_message
-from gate.protocols.wire import headers_for, join_url
+from gate.protocols.wire import join_url
 from gate.runner.cache import Cache
 from gate.runner.client import Client, Ledger, RawExchange
 from gate.runner.pacing import Budget
@@ -55,7 +55,7 @@ class AgentClient(Client):
     def _post(self, exchange: RawExchange) -> Json:
         self.release()  # on a kept connection a crash would look idle, and the agent be asked twice
         exchange.url = join_url(self.endpoint.base_url, "")
-        response = self._deliver(exchange, headers_for(self.endpoint))
+        response = self._deliver(exchange)
         status, text = response.status, response.content.decode("utf-8-sig", "replace")
         if status // 100 != 2:
             message = f"the agent answered HTTP {status}: {error_message(text[:20_000])}"

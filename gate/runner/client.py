@@ -174,7 +174,7 @@ class Client:
         ledger.exchanges.append(exchange)
         started = time.monotonic()
         try:
-            reply = letter.read(self._deliver(exchange, self._headers))
+            reply = letter.read(self._deliver(exchange))
         except NoAnswer as error:
             exchange.error = str(error)
             raise
@@ -188,11 +188,12 @@ class Client:
             raise NoAnswer(self.stopped, "stop")
         self._budget.take()
 
-    def _deliver(self, exchange: RawExchange, headers: dict[str, str]) -> Response:
+    def _deliver(self, exchange: RawExchange) -> Response:
         if "connection" not in vars(self._local):
             self._local.connection = Connection(exchange.url)
         connection: Connection = self._local.connection
-        response = connection.post(exchange.url, headers, exchange.request, self.endpoint.timeout)
+        timeout = self.endpoint.timeout
+        response = connection.post(exchange.url, self._headers, exchange.request, timeout)
         exchange.status, exchange.response = response.status, response.content
         exchange.content_type = response.headers.get("content-type", "")
         return response

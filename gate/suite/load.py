@@ -20,10 +20,15 @@ from gate.values.faults import schema_flaws
 
 
 def load_suite(options: Options, *, live: bool = True) -> Suite:
-    """With `live` off no request will be sent, so a missing key is only a notice."""
-    with _collection_paused():
+    with _collection_paused():  # the config may hold the cases
         config = Config(options)
-        spec, loading = config.spec, config.loading
+    return suite_of(config, live=live)
+
+
+def suite_of(config: Config, *, live: bool) -> Suite:
+    """With `live` off no request will be sent, so a missing key is only a notice."""
+    options, spec, loading = config.options, config.spec, config.loading
+    with _collection_paused():
         entries = config.targets(live=live)
         cases = _read_cases(config)
         tools = ToolReader(loading, spec.tool_settings)
