@@ -10,7 +10,7 @@ from gate.options import DEFAULT_OUT
 @click.command("demo")
 @click.option("--out", metavar="DIR", default=DEFAULT_OUT, help="Where the reports go.")
 def command(out: str) -> int:
-    """The whole story with no key: a green run, then a regression that is caught."""
+    """See a green run, then a regression caught. Needs no key."""
     from gate import demo, pipeline
 
     say("The replies in this demo are synthetic: a script on this machine plays the model.", "cyan")

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 @click.command("run", cls=ReportingCommand)
 @flags(*SHARED, *SPENDING, "blame", "failed", "shard")
 def command(**given: Any) -> int:
-    """Run the cases, compare with the baseline, and exit with the verdict."""
+    """Run the cases against the baseline, and exit with the verdict."""
     options = Options(**given)
     return show_outcome(work(options), options)
 

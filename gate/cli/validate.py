@@ -11,7 +11,10 @@ from gate.options import Options
 @click.command("validate")
 @flags(*SHARED)
 def command(**given: Any) -> int:
-    """Check the config, tools, cases and baseline offline, and say where the suite is weak."""
+    """Check the suite with no model, and say where it is weak.
+
+    It reads the config, tools, cases and baseline.
+    """
     from gate.authoring import lint
     from gate.reference import own_baseline
     from gate.suite.config import Config, masked_problem
