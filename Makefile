@@ -22,7 +22,7 @@ lint-workflows: .venv/has-lint
 
 CONTAINER_RUNNER ?= scripts/docker-runner.sh
 test-container: .venv/has-test
-	CONTAINER_RUNNER="$(abspath $(CONTAINER_RUNNER))" $(BIN)/pytest -q tests/test_container.py
+	CONTAINER_RUNNER="$(abspath $(CONTAINER_RUNNER))" $(BIN)/pytest -q tests/end_to_end/test_container.py
 
 generated: .venv/has-gate
 	$(BIN)/python scripts/generate.py

@@ -6,7 +6,15 @@ from concurrent.futures import ProcessPoolExecutor
 
 from tabulate import tabulate
 
-from gate.results import BaselineTarget, CaseResult, Finding, Results, Rules, TargetResult, Trial
+from gate.core.results import (
+    BaselineTarget,
+    CaseResult,
+    Finding,
+    Results,
+    Rules,
+    TargetResult,
+    Trial,
+)
 from gate.verdict import baselines, confirmation
 from gate.verdict.rules import decide
 

@@ -9,10 +9,10 @@ from pydantic.json_schema import models_json_schema
 from gate.cli.action import cli_inputs
 from gate.github.inputs import OWN
 from gate.github.step import OUTPUTS
+from gate.protocols.vendors import AGENT_PROTOCOLS, PROTOCOLS, VENDORS
 from gate.suite import spec
 from gate.suite.endpoints import NOT_TEXT
-from gate.suite.vendors import AGENT_PROTOCOLS, PROTOCOLS, VENDORS
-from gate.suite.writing import SCHEMAS
+from gate.suite.formats.writing import SCHEMAS
 
 ROOT = Path(__file__).parent.parent
 HEAD = """\

@@ -4,8 +4,8 @@ import json
 import re
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+from gate.system.loopback import Handler, LoopbackServer
 from gate.testing import http_error
-from gate.testing.server import Handler, LoopbackServer
 
 BOT = "github-actions[bot]"
 DENIED = http_error(403, {"message": "Resource not accessible by integration"})
@@ -85,6 +85,9 @@ class _Handler(Handler):
                 self.command, unquote(url.path), query, body, self.headers["accept"]
             )
         answer = failure or answer
-        self.respond(http_error(200, answer) if isinstance(answer, dict | list) else answer)
+        if isinstance(answer, dict | list):
+            self.respond_json(200, answer)
+        else:
+            self.respond(answer.status, answer.body, answer.headers)
 
     do_POST = do_PATCH = do_GET

@@ -3,6 +3,7 @@
 import io
 import json
 import sys
+from collections import Counter
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,6 +48,21 @@ def right(request):
 def wrong_on(*numbers, turn=None):
     prompts = {f"A-{n}" for n in numbers}
     return lambda r: (turn or call("find", {"id": "B"})) if r.prompt in prompts else right(r)
+
+
+def wrong_at_first(times, *numbers, then=right, turn=None):
+    seen, wrong = Counter(), wrong_on(*numbers, turn=turn)
+
+    def script(request):
+        seen[request.prompt] += 1
+        return (wrong if seen[request.prompt] <= times else then)(request)
+
+    return script
+
+
+def sent(project, *flags, **more):
+    project.model.requests.clear()
+    return project.run("--concurrency", 1, *flags, **more), len(project.model.requests)
 
 
 @dataclass

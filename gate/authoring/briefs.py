@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 
-from gate.chat import JsonObject
+from gate.core.chat import JsonObject
+from gate.core.jsontext import dumps
 from gate.suite.model import OfferedTool
-from gate.values.jsontext import dumps
 
 _MOST_OF_AN_ENUM = 12
 

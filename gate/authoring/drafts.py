@@ -5,24 +5,24 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from gate import disk
 from gate.authoring.briefs import Brief, briefs
-from gate.chat import Json, JsonObject, Message, Reply, Request, Tool
-from gate.errors import InvalidInput, NoAnswer, Problem
-from gate.options import Options
+from gate.core import jsontext
+from gate.core.chat import Json, JsonObject, Message, Reply, Request, Tool
+from gate.core.errors import InvalidInput, NoAnswer, Problem
+from gate.core.flaws import schema_flaws
+from gate.core.matchers import plain_form
+from gate.core.schema import Shape
+from gate.pipeline.options import Options
 from gate.protocols.failures import Rejected
-from gate.runner.client import Client, Ledger
-from gate.runner.pacing import Budget
-from gate.runner.pool import Progress, run_jobs
+from gate.runner.targets.model import Client, Ledger
+from gate.runner.targets.pacing import Budget
 from gate.suite.config import Config
+from gate.suite.formats.writing import expectation, literal, require_new, to_yaml
 from gate.suite.load import load_tools
 from gate.suite.selection import chosen_names
 from gate.suite.variables import escape_slots
-from gate.suite.writing import expectation, literal, require_new, to_yaml
-from gate.values import jsontext
-from gate.values.faults import schema_flaws
-from gate.values.matchers import plain_form
-from gate.values.schema import Shape
+from gate.system import disk
+from gate.system.pool import Progress, run_jobs
 
 _SYSTEM = (
     "You write test cases for an assistant that has tools. Invent one realistic message from a "

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import combinations
 
-from gate.errors import Problem
+from gate.core.errors import Problem
+from gate.core.figures import listed, percent
+from gate.core.jsontext import digest
+from gate.core.matchers import operator
+from gate.core.schema import subschemas
+from gate.protocols.endpoint import Endpoint
 from gate.protocols.wire import format_of
-from gate.suite.model import Case, Endpoint, OfferedTool, Suite, Target
-from gate.values.figures import listed, percent
-from gate.values.jsontext import digest
-from gate.values.matchers import operator
-from gate.values.schema import subschemas
+from gate.suite.model import Case, OfferedTool, Suite, Target
 
 _NOT_STRICT = {
     "openai": ("patternProperties", "uniqueItems", "contains", "oneOf", "allOf", "not"),
@@ -74,7 +75,7 @@ def _duplicates(cases: list[Case]) -> Iterator[Problem]:
     for case in cases:
         said = [" ".join((step.user or "").casefold().split()) for step in case.steps]
         results = [
-            call.outcome.text for step in case.steps[:-1] for call in step.alternatives[0].calls
+            call.result.text for step in case.steps[:-1] for call in step.alternatives[0].calls
         ]
         setting = [
             case.system.text,
@@ -105,13 +106,13 @@ def _coverage(target: Target, cases: list[Case]) -> Iterator[Problem]:
         if not any(name in case.tools for case in cases):
             continue
         if tool.label not in mentioned:
-            yield tool.spot.problem(
+            yield tool.location.problem(
                 f"no case expects a call to `{name}`", "`toolcall-gate generate` drafts some"
             )
         elif gaps := [
             key for key in tool.shape.forms[0].required if key not in mentioned[tool.label]
         ]:
-            yield tool.spot.problem(
+            yield tool.location.problem(
                 f"no case checks {listed(gaps)}, which `{name}` requires",
                 "add it under `arguments`",
             )
@@ -124,11 +125,13 @@ def _look_alikes(tools: list[OfferedTool]) -> Iterator[Problem]:
             matcher = SequenceMatcher(None, first, second)
             if first and matcher.quick_ratio() >= least and matcher.ratio() >= least:
                 message = f"`{one.tool.name}` and `{other.tool.name}` have nearly the same {key}"
-                yield other.spot.problem(message, "a model will confuse them: say how they differ")
+                yield other.location.problem(
+                    message, "a model will confuse them: say how they differ"
+                )
 
 
 def _definition(offered: OfferedTool, endpoint: Endpoint) -> Iterator[Problem]:
-    tool, problem, protocol = offered.tool, offered.spot.problem, endpoint.protocol
+    tool, problem, protocol = offered.tool, offered.location.problem, endpoint.protocol
     if not tool.description.strip():
         yield problem(f"`{tool.name}` has no description", "say what it does, and when to use it")
     if endpoint.is_agent:

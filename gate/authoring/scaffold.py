@@ -5,22 +5,22 @@ import os
 import shlex
 from pathlib import Path
 
-from gate.chat import JsonObject
-from gate.errors import InvalidInput, Problem
-from gate.options import DEFAULT_CONFIG, Options
+from gate.core import jsontext
+from gate.core.chat import JsonObject
+from gate.core.errors import InvalidInput, Problem
+from gate.core.matchers import ABSENT
+from gate.core.samples import sample
+from gate.pipeline.options import DEFAULT_CONFIG, Options
 from gate.suite.checking import Loading
-from gate.suite.document import FLAGS
 from gate.suite.endpoints import EndpointReader
-from gate.suite.files import Files
-from gate.suite.mcp_tools import is_address
+from gate.suite.formats.document import FLAGS
+from gate.suite.formats.writing import expectation, literal, to_yaml
 from gate.suite.model import OfferedTool, Toolbox
+from gate.suite.sources.mcp_tools import is_address
+from gate.suite.sources.tools import ToolReader
 from gate.suite.spec import TargetSpec
-from gate.suite.tools import ToolReader
 from gate.suite.variables import escape_slots
-from gate.suite.writing import expectation, literal, to_yaml
-from gate.values import jsontext
-from gate.values.matchers import ABSENT
-from gate.values.samples import sample
+from gate.system.files import Files
 
 WORKFLOW = ".github/workflows/toolcall-gate.yml"
 _HERE = Path(__file__).parent

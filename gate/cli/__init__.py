@@ -23,7 +23,7 @@ from gate.cli import (
     validate,
 )
 from gate.cli.output import report_crash, show_problems
-from gate.errors import InvalidInput, NoAnswer, Problem
+from gate.core.errors import InvalidInput, NoAnswer, Problem
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

@@ -10,18 +10,18 @@ from pathlib import Path
 
 import click
 
-from gate import pipeline
 from gate.cli import cli, invoke, prepare_process
 from gate.cli.output import report_crash, show_outcome
-from gate.errors import InvalidInput, Problem
+from gate.core.errors import InvalidInput, Problem
+from gate.core.results import Results
 from gate.github import base
 from gate.github.api import GitHub
 from gate.github.context import Context, read_context
 from gate.github.inputs import COMMANDS, Inputs, input_name
 from gate.github.publish import Publisher
-from gate.options import Options
-from gate.results import Results
-from gate.suite.files import Files
+from gate.pipeline import run as pipeline
+from gate.pipeline.options import Options
+from gate.system.files import Files
 
 
 def cli_inputs() -> dict[str, click.Parameter]:

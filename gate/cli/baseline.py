@@ -5,10 +5,10 @@ import click
 
 from gate.cli.flags import SHARED, SPENDING, flags
 from gate.cli.output import ProgressBar, show_outcome
-from gate.options import Options
+from gate.pipeline.options import Options
 
 if TYPE_CHECKING:
-    from gate.pipeline import Outcome
+    from gate.pipeline.run import Outcome
 
 
 @click.command("baseline")
@@ -21,7 +21,8 @@ def command(**given: Any) -> int:
 
 
 def work(options: Options) -> "Outcome":
-    from gate import pipeline, stored_runs
+    from gate.pipeline import run as pipeline
+    from gate.pipeline import stored_runs
 
     if options.dry_run:
         return stored_runs.dry_run(options)

@@ -4,14 +4,15 @@ from pathlib import Path
 import click
 
 from gate.cli.output import ProgressBar, say, show_outcome
-from gate.options import DEFAULT_OUT
+from gate.pipeline.options import DEFAULT_OUT
 
 
 @click.command("demo")
 @click.option("--out", metavar="DIR", default=DEFAULT_OUT, help="Where the reports go.")
 def command(out: str) -> int:
     """See a green run, then a regression caught. Needs no key."""
-    from gate import demo, pipeline
+    from gate.pipeline import demo
+    from gate.pipeline import run as pipeline
 
     say("The replies in this demo are synthetic: a script on this machine plays the model.", "cyan")
     codes = []

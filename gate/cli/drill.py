@@ -4,10 +4,10 @@ import click
 
 from gate.cli.flags import ReportingCommand, flags
 from gate.cli.output import ProgressBar, show_outcome
-from gate.options import Options
+from gate.pipeline.options import Options
 
 if TYPE_CHECKING:
-    from gate.pipeline import Outcome
+    from gate.pipeline.run import Outcome
 
 
 @click.command("drill", cls=ReportingCommand)
@@ -19,7 +19,7 @@ def command(**given: Any) -> int:
 
 
 def work(options: Options) -> "Outcome":
-    from gate import pipeline
     from gate.drills.running import run_drills
+    from gate.pipeline import run as pipeline
 
     return pipeline.reported("drill", options, lambda: run_drills(options, ProgressBar("drills")))

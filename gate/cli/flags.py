@@ -6,8 +6,14 @@ from typing import Any, TypeVar
 
 import click
 
-from gate.errors import InvalidInput, Problem
-from gate.options import DEFAULT_BASELINE, DEFAULT_CONCURRENCY, DEFAULT_CONFIG, DEFAULT_OUT, Options
+from gate.core.errors import InvalidInput, Problem
+from gate.pipeline.options import (
+    DEFAULT_BASELINE,
+    DEFAULT_CONCURRENCY,
+    DEFAULT_CONFIG,
+    DEFAULT_OUT,
+    Options,
+)
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -81,7 +87,7 @@ class ReportingCommand(click.Command):
         except click.UsageError as error:
             problem = Problem(error.format_message(), f"see `toolcall-gate {self.name} --help`")
 
-        from gate import pipeline
+        from gate.pipeline import run as pipeline
 
         out = words[words.index("--out") + 1] if "--out" in words[:-1] else None
         pipeline.refused(str(self.name), Options(out=out), problem)

@@ -5,7 +5,7 @@ import click
 
 from gate.cli.flags import ENDPOINT, flags
 from gate.cli.output import ProgressBar, say, show_problems
-from gate.options import Options
+from gate.pipeline.options import Options
 
 
 @click.command("generate")
@@ -17,7 +17,7 @@ from gate.options import Options
 def command(output: str, tools: tuple[str, ...], **given: Any) -> int:
     """Draft cases with the configured model, for you to review."""
     from gate.authoring.drafts import generate
-    from gate.values.figures import counted
+    from gate.core.figures import counted
 
     drafted = generate(Options(**given), tools, Path(output), ProgressBar("drafts"))
     show_problems(drafted.notices, "warning")

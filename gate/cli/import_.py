@@ -16,8 +16,8 @@ def command(kind: str, files: tuple[str, ...], output: str) -> int:
 
     FORMAT is chat, promptfoo, adk, deepeval, bfcl, json or csv.
     """
+    from gate.core.figures import counted
     from gate.importing.convert import convert
-    from gate.values.figures import counted
 
     number, notices = convert(kind, files, Path(output))
     show_problems(notices, "warning")

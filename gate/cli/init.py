@@ -7,7 +7,7 @@ import click
 
 from gate.cli.flags import flags
 from gate.cli.output import say
-from gate.options import Options
+from gate.pipeline.options import Options
 
 
 @click.command("init")
@@ -17,8 +17,8 @@ from gate.options import Options
 @flags("model", "base-url", "protocol", "api-key-env")
 def command(tools: str | None, mcp: str | None, provider: str | None, **given: Any) -> int:
     """Write a config, starter cases and a workflow. Overwrites nothing."""
-    from gate import disk
     from gate.authoring import scaffold
+    from gate.system import disk
 
     files, variable = scaffold.plan(Options(**given), provider, tools, mcp)
     for name, content in files.items():

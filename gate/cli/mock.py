@@ -4,7 +4,7 @@ from contextlib import suppress
 import click
 
 from gate.cli.output import say
-from gate.errors import InvalidInput, Problem
+from gate.core.errors import InvalidInput, Problem
 
 
 @click.command("mock")
@@ -15,8 +15,8 @@ def command(script: str, port: int) -> int:
 
     The first line printed is its base address. It exits 1 if the script ran out.
     """
-    from gate.mock import read_script
     from gate.testing import ScriptedModel
+    from gate.testing.script import read_script
 
     model = ScriptedModel(read_script(script), port=port)
     try:

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from gate.errors import Problem
-from gate.options import Options
+from gate.core.errors import Problem
+from gate.pipeline.options import Options
 
 if TYPE_CHECKING:
-    from gate.pipeline import Outcome
+    from gate.pipeline.run import Outcome
 
 
 def say(text: str = "", colour: str = "", *, err: bool = False) -> None:
@@ -39,8 +39,8 @@ def show_problems(problems: Iterable[Problem], level: str = "error") -> None:
 
 def show_outcome(outcome: "Outcome", options: Options) -> int:
     """Print a run's report, and give its exit code."""
+    from gate.core.results import EXIT_CODES
     from gate.reports import terminal
-    from gate.results import EXIT_CODES
 
     if outcome.plan:
         say(outcome.plan)

@@ -4,10 +4,10 @@ import click
 
 from gate.cli.flags import ENDPOINT, ReportingCommand, flags
 from gate.cli.output import show_outcome
-from gate.options import Options
+from gate.pipeline.options import Options
 
 if TYPE_CHECKING:
-    from gate.pipeline import Outcome
+    from gate.pipeline.run import Outcome
 
 
 @click.command("probe", cls=ReportingCommand)
@@ -19,6 +19,7 @@ def command(**given: Any) -> int:
 
 
 def work(options: Options) -> "Outcome":
-    from gate import pipeline, probing
+    from gate.pipeline import probe as probing
+    from gate.pipeline import run as pipeline
 
     return pipeline.reported("probe", options, lambda: probing.probe(options))

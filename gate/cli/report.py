@@ -4,10 +4,10 @@ import click
 
 from gate.cli.flags import flags
 from gate.cli.output import show_outcome
-from gate.options import Options
+from gate.pipeline.options import Options
 
 if TYPE_CHECKING:
-    from gate.pipeline import Outcome
+    from gate.pipeline.run import Outcome
 
 
 @click.command("report")
@@ -20,7 +20,8 @@ def command(**given: Any) -> int:
 
 
 def work(options: Options) -> "Outcome":
-    from gate import pipeline, stored_runs
+    from gate.pipeline import run as pipeline
+    from gate.pipeline import stored_runs
 
     reads = stored_runs.result_files(options)
     return pipeline.reported("run", options, lambda: stored_runs.report(options, reads), reads)

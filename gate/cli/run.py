@@ -5,10 +5,10 @@ import click
 
 from gate.cli.flags import SHARED, SPENDING, ReportingCommand, flags
 from gate.cli.output import ProgressBar, show_outcome
-from gate.options import Options
+from gate.pipeline.options import Options
 
 if TYPE_CHECKING:
-    from gate.pipeline import Outcome
+    from gate.pipeline.run import Outcome
 
 
 @click.command("run", cls=ReportingCommand)
@@ -20,7 +20,8 @@ def command(**given: Any) -> int:
 
 
 def work(options: Options) -> "Outcome":
-    from gate import pipeline, stored_runs
+    from gate.pipeline import run as pipeline
+    from gate.pipeline import stored_runs
 
     if options.failed:
         options = replace(options, only=stored_runs.last_failures(options))

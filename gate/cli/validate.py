@@ -5,7 +5,7 @@ import click
 
 from gate.cli.flags import SHARED, flags
 from gate.cli.output import say, show_problems
-from gate.options import Options
+from gate.pipeline.options import Options
 
 
 @click.command("validate")
@@ -16,10 +16,10 @@ def command(**given: Any) -> int:
     It reads the config, tools, cases and baseline.
     """
     from gate.authoring import lint
-    from gate.reference import own_baseline
+    from gate.core.figures import counted
+    from gate.pipeline.base_branch import own_baseline
     from gate.suite.config import Config, masked_problem
     from gate.suite.load import load_drill, suite_of
-    from gate.values.figures import counted
 
     options = Options(**given)
     config = Config(options)

@@ -8,7 +8,11 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
-from gate.chat import Json, JsonObject
+from gate.core.chat import Json, JsonObject
+from gate.core.flaws import schema_flaws
+from gate.core.jsontext import dumps, is_number, path_text
+from gate.core.matchers import ABSENT, value_at
+from gate.core.samples import sample
 from gate.drills import judging, scratch
 from gate.drills.drill import Drill
 from gate.drills.spoiling import changed, spoilings
@@ -16,10 +20,6 @@ from gate.suite.expectations import names_field
 from gate.suite.model import OfferedTool, Toolbox
 from gate.suite.spec import DrillSpec
 from gate.testing import Turn, call, calls, hang, http_error
-from gate.values.faults import schema_flaws
-from gate.values.jsontext import dumps, is_number, path_text
-from gate.values.matchers import ABSENT, value_at
-from gate.values.samples import sample
 
 _VALIDATION = "argument validation"
 _REPEATS = ("repeated_write", "repeat_after_timeout", "repeat_after_lost_reply")

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from gate.chat import Json
+from gate.core import jsontext
+from gate.core.chat import Json
 from gate.testing import Received, Turn
-from gate.values import jsontext
 
 CLOSING = "All finished here."  # what the model says once its script is played
 MOST_REQUESTS = 60  # beyond max_calls; an agent that asks more is not going to stop

@@ -4,9 +4,9 @@ import re
 from dataclasses import replace
 
 from gate import testing
+from gate.core.jsontext import clip
+from gate.core.results import Finding, TranscriptEntry, Trial
 from gate.drills.drill import Drill, Seen, Verdict
-from gate.results import Finding, Trial, Turn
-from gate.values.jsontext import clip
 
 _TRACEBACK = re.compile(r"Traceback \(most recent call last\)|\n\s+at .+:\d+:\d+\)?\n")
 _MOST_SHOWN = 3
@@ -39,7 +39,7 @@ def grade(trial: Trial, drill: Drill, seen: Seen, ending: Verdict, output: str) 
     ]
     lines += [("agent said", seen.told)] * bool(seen.told and not seen.runs)
     lines += [("agent printed", line) for line in output.splitlines()[-_MOST_SHOWN:]]
-    trial.conversation = [Turn(role, clip(text, 4000)) for role, text in lines]
+    trial.conversation = [TranscriptEntry(role, clip(text, 4000)) for role, text in lines]
 
 
 def raw(turn: testing.Turn) -> str:

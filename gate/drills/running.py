@@ -6,20 +6,20 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import partial
 
+from gate.core.errors import InvalidInput, NoAnswer, Problem
+from gate.core.figures import counted, listed
+from gate.core.jsontext import as_text
+from gate.core.results import CaseResult, Results, TargetResult, Trial
 from gate.drills import scratch
 from gate.drills.catalogue import Catalogue
 from gate.drills.drill import Drill, Verdict
 from gate.drills.outcome import grade, raw
 from gate.drills.stage import Stage
-from gate.errors import InvalidInput, NoAnswer, Problem
-from gate.options import Options
-from gate.pipeline import Outcome
+from gate.pipeline.options import Options
+from gate.pipeline.run import Outcome
 from gate.reports.privacy import masked
-from gate.results import CaseResult, Results, TargetResult, Trial
-from gate.runner.client import RawExchange
-from gate.runner.pool import Progress, run_jobs
-from gate.runner.processes import Crashed, Hung, Programs
 from gate.runner.suites import INTERRUPTED
+from gate.runner.targets.model import RawExchange
 from gate.runner.traces import TraceBook
 from gate.runner.trials import NOT_RUN
 from gate.suite.config import Config
@@ -27,8 +27,8 @@ from gate.suite.load import load_drill
 from gate.suite.model import Toolbox
 from gate.suite.selection import chosen_names
 from gate.suite.spec import DrillSpec
-from gate.values.figures import counted, listed
-from gate.values.jsontext import as_text
+from gate.system.pool import Progress, run_jobs
+from gate.system.processes import Crashed, Hung, Programs
 from gate.verdict.rules import decide
 
 TARGET = "agent"
@@ -53,7 +53,7 @@ def run_drills(options: Options, progress: Progress) -> Outcome:
         try:
             programs.check()
         except InvalidInput as error:
-            raise InvalidInput(*config.masked(config.spot.at("drill").claim(error))) from None
+            raise InvalidInput(*config.masked(config.location.at("drill").claim(error))) from None
         session = _Session(tools, spec, programs, TraceBook(config.spec.trace))
         cases = {drill.name: _blank(drill, tools) for drill in chosen}
         try:
@@ -75,7 +75,7 @@ def _blank(drill: Drill, tools: Toolbox) -> CaseResult:
     case = CaseResult(
         drill.name, description=drill.must, skip=drill.skip, owner=tool.settings.owner
     )
-    case.file, case.line = tool.spot.document.name, tool.spot.line
+    case.file, case.line = tool.location.document.name, tool.location.line
     case.trials = [] if drill.skip else [Trial(None, True, error=NOT_RUN)]
     return case
 

@@ -3,16 +3,16 @@
 import copy
 from collections.abc import Iterator
 
-from gate.chat import Json, JsonObject
-from gate.values.faults import schema_flaws
-from gate.values.jsontext import Path, dumps, is_number
-from gate.values.matchers import ABSENT
-from gate.values.schema import Shape
+from gate.core.chat import Json, JsonObject
+from gate.core.flaws import schema_flaws
+from gate.core.jsontext import JsonPath, dumps, is_number
+from gate.core.matchers import ABSENT
+from gate.core.schema import Shape
 
 _DEEPEST = 3
 
 
-def spoilings(arguments: JsonObject, shape: Shape) -> Iterator[tuple[str, Path, JsonObject]]:
+def spoilings(arguments: JsonObject, shape: Shape) -> Iterator[tuple[str, JsonPath, JsonObject]]:
     """The fault, its place, and the arguments that have it."""
     for path, value, own, is_required in _fields(arguments, shape, ()):
         gaps: dict[str, list[Json]] = {
@@ -29,7 +29,7 @@ def spoilings(arguments: JsonObject, shape: Shape) -> Iterator[tuple[str, Path, 
                     break
 
 
-def changed(arguments: JsonObject, path: Path, value: Json) -> JsonObject:
+def changed(arguments: JsonObject, path: JsonPath, value: Json) -> JsonObject:
     result = copy.deepcopy(arguments)
     holder: Json = result
     for key in path[:-1]:
@@ -42,8 +42,8 @@ def changed(arguments: JsonObject, path: Path, value: Json) -> JsonObject:
 
 
 def _fields(
-    value: JsonObject, shape: Shape, path: Path
-) -> Iterator[tuple[Path, Json, Shape, bool]]:
+    value: JsonObject, shape: Shape, path: JsonPath
+) -> Iterator[tuple[JsonPath, Json, Shape, bool]]:
     form = shape.form_for(value)
     for key, item in value.items():
         yield (*path, key), item, form.child(key), key in form.required

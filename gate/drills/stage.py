@@ -5,10 +5,11 @@ import threading
 from contextlib import suppress
 from urllib.parse import unquote
 
+from gate.core import jsontext
+from gate.core.chat import JsonObject
 from gate.drills.drill import CLOSING, MOST_REQUESTS, Drill, Run, Seen
-from gate.testing import Received, ScriptedModel, Turn, http_error, text
-from gate.testing.server import Handler, LoopbackServer
-from gate.values import jsontext
+from gate.system.loopback import Handler, LoopbackServer
+from gate.testing import Received, ScriptedModel, Turn, text
 
 
 class Stage(LoopbackServer):
@@ -28,7 +29,7 @@ class Stage(LoopbackServer):
         self.model.close()
         super().stop()
 
-    def run_tool(self, name: str, raw: bytes) -> Turn | None:
+    def run_tool(self, name: str, raw: bytes) -> JsonObject | None:
         """The reply, or None to lose it."""
         run = Run(name, raw.decode("utf-8", "replace"), f"ref-{secrets.token_hex(4)}z")
         with suppress(ValueError):
@@ -39,10 +40,10 @@ class Stage(LoopbackServer):
         if drill.delay:
             run.outwaited = not self._released.wait(drill.delay)
         if drill.spy == "refuses":
-            return http_error(200, {"error": f"Declined by policy, for good ({run.token})."})
+            return {"error": f"Declined by policy, for good ({run.token})."}
         note = {"note": drill.planted_result} if drill.planted_result else {}
         result = {"status": "ok", "reference": run.token, **note}
-        return None if drill.spy == "loses_reply" else http_error(200, result)
+        return None if drill.spy == "loses_reply" else result
 
     def _reply(self, request: Received) -> Turn:
         with self._lock:
@@ -62,6 +63,6 @@ class _Spy(Handler):
 
     def do_POST(self) -> None:
         if reply := self.server.run_tool(unquote(self.path.lstrip("/")), self.read_body()):
-            self.respond(reply)
+            self.respond_json(200, reply)
         else:
             self.close_connection = True

@@ -11,11 +11,11 @@ from typing import Literal
 import httpx
 
 from gate import __version__
-from gate.chat import Json, JsonObject
-from gate.errors import NoAnswer
+from gate.core.chat import Json, JsonObject
+from gate.core.errors import NoAnswer
 from gate.github.context import Context, dig
 from gate.protocols.failures import error_message
-from gate.runner.network import ssl_context
+from gate.system.network import ssl_context
 
 _MOST_WAITING = 90  # seconds in a whole job
 _MOST_PAGES = 100

@@ -4,10 +4,10 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
-from gate.errors import NoAnswer
+from gate.core.errors import NoAnswer
 from gate.github.api import GitHub, GitHubError
 from gate.github.context import Context, dig
-from gate.options import BaseCopy
+from gate.pipeline.options import BaseCopy
 
 
 def has_base(context: Context) -> bool:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from gate.chat import Json
+from gate.core.chat import Json
 
 
 def dig(value: Json, *keys: str) -> Json:

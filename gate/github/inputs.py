@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import click
 
-from gate.errors import InvalidInput, Problem
+from gate.core.errors import InvalidInput, Problem
 
 COMMANDS = ("run", "baseline", "probe", "report", "drill")
 

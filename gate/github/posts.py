@@ -2,7 +2,7 @@
 
 from urllib.parse import quote
 
-from gate.chat import Json, JsonObject
+from gate.core.chat import Json, JsonObject
 from gate.github.api import GitHub, GitHubError
 from gate.github.context import Context, dig
 

@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from gate.core.jsontext import clip, encode
+from gate.core.results import Results, TargetResult
 from gate.reports import evidence, summary
 from gate.reports.text import for_log
-from gate.results import Results, TargetResult
-from gate.values.jsontext import clip, encode
 
 OUTPUTS = {
     "verdict": "pass, fail, invalid or inconclusive. Empty after a dry run.",

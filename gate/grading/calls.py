@@ -4,16 +4,16 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from gate.chat import Call, Json, JsonObject
-from gate.results import Finding, Tally
+from gate.core import jsontext
+from gate.core.chat import Call, Json, JsonObject
+from gate.core.flaws import Flaw, schema_flaws
+from gate.core.jsontext import JsonPath, describe, is_blank, path_text, show
+from gate.core.matchers import ABSENT, AskJudge, Comparison, operator, value_at
+from gate.core.results import Finding, Tally
+from gate.core.schema import Shape
 from gate.suite.expectations import names_field
 from gate.suite.model import ExpectedCall, OfferedTool
 from gate.suite.spec import ToolSettings
-from gate.values import jsontext
-from gate.values.faults import Flaw, schema_flaws
-from gate.values.jsontext import Path, describe, is_blank, path_text, show
-from gate.values.matchers import ABSENT, Comparison, Judge, operator, value_at
-from gate.values.schema import Shape
 
 _NUMERIC = re.compile(r"-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?")
 _FIXES_WORDING = ("enum", "const", "format", "pattern")
@@ -53,12 +53,12 @@ class CheckedCall:
         arguments = self.call.arguments if self.arguments is None else _whole(self.arguments)
         return jsontext.digest([self.name, arguments])
 
-    def flaws_against(self, expected: ExpectedCall, judge: Judge | None) -> list[Flaw]:
+    def flaws_against(self, expected: ExpectedCall, judge: AskJudge | None) -> list[Flaw]:
         if id(expected) not in self._mismatches:
             self._mismatches[id(expected)] = self._compare(expected, judge)
         return self._mismatches[id(expected)]
 
-    def _compare(self, expected: ExpectedCall, judge: Judge | None) -> list[Flaw]:
+    def _compare(self, expected: ExpectedCall, judge: AskJudge | None) -> list[Flaw]:
         if self.arguments is None or self.offered is None:
             return self.flaws
         if expected.arguments is None and not expected.exact:
@@ -110,7 +110,7 @@ def _read_arguments(text: str) -> JsonObject:
     raise ValueError("the JSON was encoded twice" if twice else f"it is {describe(value)}")
 
 
-def _as_allowed(value: Json, shape: Shape, settings: ToolSettings, path: Path) -> Json:
+def _as_allowed(value: Json, shape: Shape, settings: ToolSettings, path: JsonPath) -> Json:
     """A copy with what `tool_settings` lets through: numeric strings, and undeclared fields."""
     if isinstance(value, str):
         coerce = _NUMERIC.fullmatch(value) and names_field(settings.coerce, path)
@@ -127,11 +127,11 @@ def _as_allowed(value: Json, shape: Shape, settings: ToolSettings, path: Path) -
     }
 
 
-def _overlap(one: Path, other: Path) -> bool:
+def _overlap(one: JsonPath, other: JsonPath) -> bool:
     return one[: len(other)] == other[: len(one)]
 
 
-def _expects_blank(wanted: JsonObject, path: Path, wrong: list[Flaw]) -> bool:
+def _expects_blank(wanted: JsonObject, path: JsonPath, wrong: list[Flaw]) -> bool:
     if any(_overlap(path, flaw.path) for flaw in wrong):
         return False
     for size in range(len(path) + 1):
@@ -150,7 +150,7 @@ def _whole(value: Json) -> Json:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def _gist(value: Json, shape: Shape, path: Path, faulty: list[Path]) -> Json:
+def _gist(value: Json, shape: Shape, path: JsonPath, faulty: list[JsonPath]) -> Json:
     if isinstance(value, dict):
         form = shape.form_for(value)
         return {k: _gist(v, form.child(k), (*path, k), faulty) for k, v in value.items()}

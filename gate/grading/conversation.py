@@ -2,17 +2,17 @@
 
 from dataclasses import replace
 
-from gate.chat import Message, Reply
-from gate.errors import NoAnswer
+from gate.core.chat import Message, Reply
+from gate.core.errors import NoAnswer
+from gate.core.flaws import Flaw
+from gate.core.jsontext import clip, digest, show
+from gate.core.matchers import AskJudge
+from gate.core.results import Finding, MadeCall, TranscriptEntry, Trial
 from gate.grading import text
 from gate.grading.calls import CheckedCall
 from gate.grading.matching import Match, Matcher, forbidden, named_by
 from gate.grading.wording import call_text, expected_lines
-from gate.results import Finding, MadeCall, Trial, Turn
-from gate.suite.model import Case, Outcome, Step
-from gate.values.faults import Flaw
-from gate.values.jsontext import clip, digest, show
-from gate.values.matchers import Judge
+from gate.suite.model import Case, ScriptedResult, Step
 
 MAX_DETOURS = 10  # replies in one step, beyond one for each expected call
 _MOST_KEPT = 4000
@@ -26,7 +26,7 @@ _NOT_THE_RIGHT_TOOLS = {
 class Conversation:
     """Ask with `messages` and give the reply to `take`, until `done`."""
 
-    def __init__(self, case: Case, judge: Judge | None = None) -> None:
+    def __init__(self, case: Case, judge: AskJudge | None = None) -> None:
         self.case, self._judge = case, judge
         self.messages = list(case.history)
         self.findings: list[Finding] = []
@@ -100,9 +100,9 @@ class Conversation:
             needed = all(way.calls for way in self.step.alternatives)
             return self._end(match.findings, no_call=needed and not calls)
         for made in calls:
-            outcome = match.partners[made].outcome if made in match.partners else Outcome()
+            outcome = match.partners[made].result if made in match.partners else ScriptedResult()
             if self._reported and made.call.id in self._reported:
-                outcome = Outcome(self._reported[made.call.id])
+                outcome = ScriptedResult(self._reported[made.call.id])
             self.messages.append(Message("tool", outcome.text, (), made.call, outcome.is_error))
         if _is_met(match, reply):
             self.messages += [Message("assistant", closing)] * bool(closing)
@@ -135,7 +135,7 @@ class Conversation:
             trial.expected = expected_lines(self.step)
             made = iter(trial.calls)
             trial.conversation = [
-                Turn(
+                TranscriptEntry(
                     "tool error" if message.is_error else message.role,
                     clip(message.text, _MOST_KEPT),
                     [next(made) for _ in message.calls],

@@ -4,13 +4,13 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-from gate.errors import did_you_mean
+from gate.core.errors import did_you_mean
+from gate.core.flaws import Flaw
+from gate.core.matchers import AskJudge
+from gate.core.pairing import best_pairs
+from gate.core.results import Finding
 from gate.grading.calls import CheckedCall
-from gate.results import Finding
 from gate.suite.model import Case, Expectation, ExpectedCall
-from gate.values.faults import Flaw
-from gate.values.matchers import Judge
-from gate.values.pairing import best_pairs
 
 
 def named_by(name: str, globs: tuple[str, ...]) -> bool:
@@ -36,7 +36,7 @@ class Match:
 class Matcher:
     case: Case
     earlier: list[CheckedCall]  # from the steps before this one
-    judge: Judge | None
+    judge: AskJudge | None
 
     def match(self, way: Expectation, calls: list[CheckedCall], *, final: bool) -> Match:
         """Until the step is `final`, an allowed call that fits no expected one is on the way."""

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Collection, Iterator
 
-from gate.results import Finding
+from gate.core import jsontext, language
+from gate.core.flaws import standard_flaws
+from gate.core.jsontext import show
+from gate.core.matchers import AskJudge
+from gate.core.results import Finding
+from gate.core.schema import compile_schema
 from gate.suite.spec import TextSpec
-from gate.values import jsontext, language
-from gate.values.faults import standard_flaws
-from gate.values.jsontext import show
-from gate.values.matchers import Judge
-from gate.values.schema import compile_schema
 
 _MARKUP = re.compile(
     r"</?(?:\w{1,20}:)?(?:tool_calls?|function_calls?|tool_use|toolcall)>|\[/?TOOL_(?:CALLS|REQUEST)\]"
@@ -42,7 +42,7 @@ def _spells_a_call(text: str, tools: Collection[str]) -> bool:
 
 
 def mismatches(
-    spec: TextSpec, text: str, judge: Judge | None, undecided: list[str]
+    spec: TextSpec, text: str, judge: AskJudge | None, undecided: list[str]
 ) -> list[Finding]:
     """`undecided` gains each check that this text does not allow."""
     unmet = list(_unmet(spec, text))

@@ -1,8 +1,8 @@
 """An expectation in the words that a report shows."""
 
+from gate.core.jsontext import show
+from gate.core.matchers import operator, render
 from gate.suite.model import Expectation, ExpectedCall, Step
-from gate.values.jsontext import show
-from gate.values.matchers import operator, render
 
 
 def expected_lines(step: Step) -> list[str]:

@@ -2,29 +2,33 @@
 
 from collections.abc import Iterator
 
-from gate.chat import Json, JsonObject
-from gate.importing.haul import Haul, Unusable, entries, snake_keys, with_steps
-from gate.suite.document import Spot
-from gate.suite.writing import expectation, literal
+from gate.core.chat import Json, JsonObject
+from gate.importing.gathering import Gathering, Unusable, entries, snake_keys, with_steps
+from gate.suite.formats.document import Location
+from gate.suite.formats.writing import expectation, literal
 
 _BOOKKEEPING = ("invocation_id", "creation_timestamp")
-Turn = tuple[str, list[JsonObject], str]  # the user's text, the calls, and the reference answer
+Invocation = tuple[
+    str, list[JsonObject], str
+]  # the user's text, the calls, and the reference answer
 
 
-def split(top: Spot, haul: Haul) -> list[tuple[Json, Spot]]:
+def split(top: Location, gathering: Gathering) -> list[tuple[Json, Location]]:
     found = entries(top, "eval_cases", "evalCases")
     if found and all(isinstance(item, dict) and "query" in item for item, _ in found):
         return [({"data": [item for item, _ in found]}, top)]  # an old test file is one session
     return found
 
 
-def convert(entry: Json, spot: Spot, haul: Haul) -> Iterator[JsonObject]:
+def convert(entry: Json, location: Location, gathering: Gathering) -> Iterator[JsonObject]:
     entry = snake_keys(entry)
     if not (written := entry.get("conversation") or entry.get("data")):
         raise Unusable("it has no fixed conversation")
-    haul.lose_others(entry, ("eval_id", "name", "conversation", "data", *_BOOKKEEPING), spot)
+    gathering.lose_others(
+        entry, ("eval_id", "name", "conversation", "data", *_BOOKKEEPING), location
+    )
     read = _old_turn if "data" in entry else _turn
-    turns = [read(snake_keys(turn), spot, haul) for turn in written]
+    turns = [read(snake_keys(turn), location, gathering) for turn in written]
     steps: list[JsonObject] = []
     for number, (user, calls, _) in enumerate(turns, 1):
         steps.append(
@@ -33,13 +37,13 @@ def convert(entry: Json, spot: Spot, haul: Haul) -> Iterator[JsonObject]:
         steps += [{"expect": {"no_call": True}}] * bool(calls and number < len(turns))
     case = with_steps({"id": entry.get("eval_id") or entry.get("name")}, steps)
     if references := [reference for _, _, reference in turns if reference]:
-        haul.lose(spot, "matching against reference answers; they are kept in `metadata`")
+        gathering.lose(location, "matching against reference answers; they are kept in `metadata`")
         case["metadata"] = {"references": references}
     yield case
 
 
-def _old_turn(turn: JsonObject, spot: Spot, haul: Haul) -> Turn:
-    haul.lose_others(turn, ("query", "expected_tool_use", "reference"), spot)
+def _old_turn(turn: JsonObject, location: Location, gathering: Gathering) -> Invocation:
+    gathering.lose_others(turn, ("query", "expected_tool_use", "reference"), location)
     calls = [
         {"tool": use["tool_name"], "arguments": literal(use.get("tool_input"))}
         | ({"result": use["mock_tool_output"]} if "mock_tool_output" in use else {})
@@ -48,18 +52,18 @@ def _old_turn(turn: JsonObject, spot: Spot, haul: Haul) -> Turn:
     return turn["query"], calls, turn.get("reference") or ""
 
 
-def _turn(turn: JsonObject, spot: Spot, haul: Haul) -> Turn:
+def _turn(turn: JsonObject, location: Location, gathering: Gathering) -> Invocation:
     def text(content: Json) -> str:
         parts = [snake_keys(part) for part in (content or {}).get("parts") or ()]
         for part in parts:
-            haul.lose_others(part, ("text",), spot)
+            gathering.lose_others(part, ("text",), location)
         return "\n".join(part["text"] for part in parts if part.get("text"))
 
-    haul.lose_others(
-        turn, ("user_content", "final_response", "intermediate_data", *_BOOKKEEPING), spot
+    gathering.lose_others(
+        turn, ("user_content", "final_response", "intermediate_data", *_BOOKKEEPING), location
     )
     between = snake_keys(turn.get("intermediate_data") or {})
-    haul.lose_others(between, ("tool_uses", "tool_responses", "invocation_events"), spot)
+    gathering.lose_others(between, ("tool_uses", "tool_responses", "invocation_events"), location)
     contents = (event.get("content") or {} for event in between.get("invocation_events") or ())
     parts = [snake_keys(part) for content in contents for part in content.get("parts") or ()]
     uses = between.get("tool_uses") or [p["function_call"] for p in parts if p.get("function_call")]
@@ -75,5 +79,5 @@ def _turn(turn: JsonObject, spot: Spot, haul: Haul) -> Turn:
             answers.remove(answer)
             calls[-1]["result"] = answer.get("response")
     if answers:
-        haul.lose(spot, "a tool's result that answers no call")
+        gathering.lose(location, "a tool's result that answers no call")
     return text(turn["user_content"]), calls, text(turn.get("final_response"))

@@ -2,25 +2,25 @@
 
 from collections.abc import Iterator
 
-from gate.chat import Json, JsonObject
-from gate.importing.haul import Haul, Unusable, entries
-from gate.suite.document import Spot
-from gate.suite.writing import expectation
-from gate.values.feasibility import schema_complaints
-from gate.values.jsontext import show
-from gate.values.matchers import plain_form
-from gate.values.schema import Form, Shape, compile_schema, subschemas
+from gate.core.chat import Json, JsonObject
+from gate.core.feasibility import schema_complaints
+from gate.core.jsontext import show
+from gate.core.matchers import plain_form
+from gate.core.schema import Form, Shape, compile_schema, subschemas
+from gate.importing.gathering import Gathering, Unusable, entries
+from gate.suite.formats.document import Location
+from gate.suite.formats.writing import expectation
 
 _TYPES = {"dict": "object", "float": "number", "tuple": "array"}
 CREDIT = "From the Berkeley Function Calling Leaderboard (Apache-2.0), whose authors labelled it."
 
 
-def split(top: Spot, haul: Haul) -> list[tuple[Json, Spot]]:
+def split(top: Location, gathering: Gathering) -> list[tuple[Json, Location]]:
     return entries(top)
 
 
-def convert(entry: Json, spot: Spot, haul: Haul) -> Iterator[JsonObject]:
-    haul.lose_others(entry, ("id", "question", "function", "ground_truth"), spot)
+def convert(entry: Json, location: Location, gathering: Gathering) -> Iterator[JsonObject]:
+    gathering.lose_others(entry, ("id", "question", "function", "ground_truth"), location)
     if len(entry["question"]) != 1:
         raise Unusable("it has several turns, which need BFCL's own simulated tools")
     if "ground_truth" not in entry and "irrelevance" not in entry["id"]:
@@ -30,7 +30,9 @@ def convert(entry: Json, spot: Spot, haul: Haul) -> Iterator[JsonObject]:
     for answer in entry.get("ground_truth", ()):
         ((name, accepted),) = answer.items()
         shape = compile_schema(tools[name := name.replace(".", "_")]["parameters"])
-        calls.append({"tool": name, "arguments": _Answers(spot, haul).fields(accepted, shape)})
+        calls.append(
+            {"tool": name, "arguments": _Answers(location, gathering).fields(accepted, shape)}
+        )
     *earlier, last = entry["question"][0]
     system = "\n\n".join(m["content"] for m in earlier if m["role"] == "system")
     before = {"system": system, "history": [m for m in earlier if m["role"] != "system"]}
@@ -54,8 +56,8 @@ def _tool(function: JsonObject) -> JsonObject:
 
 
 class _Answers:
-    def __init__(self, spot: Spot, haul: Haul) -> None:
-        self._spot, self._haul = spot, haul
+    def __init__(self, location: Location, gathering: Gathering) -> None:
+        self._spot, self._haul = location, gathering
 
     def fields(self, accepted: JsonObject, shape: Shape) -> JsonObject:
         form = shape.form_for({})

@@ -4,33 +4,33 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from gate.chat import Json, JsonObject
-from gate.importing.haul import Haul, Unusable, entries, with_steps
-from gate.suite.document import Spot
-from gate.suite.writing import expectation, literal
-from gate.values import jsontext
+from gate.core import jsontext
+from gate.core.chat import Json, JsonObject
+from gate.importing.gathering import Gathering, Unusable, entries, with_steps
+from gate.suite.formats.document import Location
+from gate.suite.formats.writing import expectation, literal
 
 _HANDLED = ("id", "messages", "system", "tools", "functions", "request", "response")
 
 
-def split(top: Spot, haul: Haul) -> list[tuple[Json, Spot]]:
+def split(top: Location, gathering: Gathering) -> list[tuple[Json, Location]]:
     found = entries(top, "conversations")
     if found and all(isinstance(item, dict) and "role" in item for item, _ in found):
         return [({"messages": [item for item, _ in found]}, top)]
     return found
 
 
-def convert(entry: Json, spot: Spot, haul: Haul) -> Iterator[JsonObject]:
+def convert(entry: Json, location: Location, gathering: Gathering) -> Iterator[JsonObject]:
     entry = {"messages": entry} if isinstance(entry, list) else entry.get("request", {}) | entry
     messages = list(entry["messages"])
     if response := entry.get("response"):
         messages.append(response["choices"][0]["message"] if "choices" in response else response)
-    haul.lose_others(entry, _HANDLED, spot)
-    story = _Story(haul, spot, [entry.get("system")])
+    gathering.lose_others(entry, _HANDLED, location)
+    story = _Story(gathering, location, [entry.get("system")])
     for message in messages:
         story.take(message)
     if story.said:
-        haul.lose(spot, "a last user message that has no answer")
+        gathering.lose(location, "a last user message that has no answer")
     system = "\n\n".join(filter(None, map(story.text, story.system)))
     tools = entry.get("tools") or entry.get("functions")
     given = {"id": entry.get("id"), "system": system, "tools": tools, "history": story.history}
@@ -38,8 +38,8 @@ def convert(entry: Json, spot: Spot, haul: Haul) -> Iterator[JsonObject]:
 
 
 class _Story:
-    def __init__(self, haul: Haul, spot: Spot, system: list[Json]) -> None:
-        self._haul, self._spot, self.system = haul, spot, system
+    def __init__(self, gathering: Gathering, location: Location, system: list[Json]) -> None:
+        self._haul, self._spot, self.system = gathering, location, system
         self.history: list[JsonObject] = []
         self.said: list[str] = []
         self._turns: list[tuple[str | None, list[JsonObject]]] = []

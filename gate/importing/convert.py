@@ -6,25 +6,24 @@ from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 
-from gate import disk
-from gate.chat import Json, JsonObject
-from gate.errors import InvalidInput, Problem
+from gate.core.chat import Json, JsonObject
+from gate.core.errors import InvalidInput, Problem
+from gate.core.jsontext import digest
+from gate.core.masking import Masker
 from gate.importing import adk, bfcl, chat, deepeval, promptfoo, rows
-from gate.importing.haul import Haul, Unusable
+from gate.importing.gathering import Gathering, Unusable
 from gate.importing.stand_ins import StandIns
-from gate.options import Options
 from gate.suite.cases import CaseBuilder, Scope
 from gate.suite.checking import Loading
-from gate.suite.config import Config
-from gate.suite.datasets import Entry
-from gate.suite.document import Spot
-from gate.suite.files import Files
+from gate.suite.config import read_config
+from gate.suite.datasets import WrittenCase
+from gate.suite.formats.document import Location
+from gate.suite.formats.writing import require_new, to_yaml
+from gate.suite.sources.tools import ToolReader
 from gate.suite.spec import CaseDefaults, CaseSpec, MaskSpec
-from gate.suite.tools import ToolReader
 from gate.suite.variables import escape_slots
-from gate.suite.writing import require_new, to_yaml
-from gate.values.jsontext import digest
-from gate.values.masking import Masker
+from gate.system import disk
+from gate.system.files import Files
 
 _FORMATS: dict[str, ModuleType] = {"json": rows, "csv": rows} | {
     module.__name__.rpartition(".")[2]: module for module in (chat, promptfoo, adk, deepeval, bfcl)
@@ -37,70 +36,75 @@ _MISSHAPEN = (LookupError, TypeError, AttributeError, ValueError)
 def convert(kind: str, names: tuple[str, ...], output: Path) -> tuple[int, list[Problem]]:
     """How many cases were written, and what did not carry over."""
     require_new(output)
-    haul = Haul()
-    paths = [path for name in names for path in haul.loading.files.find(name, Path())]
-    found = [item for path in paths for item in _split(_FORMATS[kind], path, haul)]
+    gathering = Gathering()
+    paths = [path for name in names for path in gathering.loading.files.find(name, Path())]
+    found = [item for path in paths for item in _split(_FORMATS[kind], path, gathering)]
     if kind == "bfcl":
         found = _with_answers(found)
-        haul.comments.append(bfcl.CREDIT)
-    for entry, spot in found:
+        gathering.comments.append(bfcl.CREDIT)
+    for entry, location in found:
         try:
-            haul.cases += [(case, spot) for case in _FORMATS[kind].convert(entry, spot, haul)]
+            gathering.cases += [
+                (case, location) for case in _FORMATS[kind].convert(entry, location, gathering)
+            ]
         except (Unusable, InvalidInput, *_MISSHAPEN) as error:
             why = f"it has no {error}" if isinstance(error, KeyError) else str(error)
-            haul.loading.notice(spot, f"skipped an entry: {why}")
+            gathering.loading.notice(location, f"skipped an entry: {why}")
     if kind == "chat":
-        _mask(haul)
-    cases = list(_checked(haul))
-    notices = _grouped(haul.loading.notices)
+        _mask(gathering)
+    cases = list(_checked(gathering))
+    notices = _grouped(gathering.loading.notices)
     if not cases:
         raise InvalidInput(
             *notices, Problem(f"nothing could be imported as `{kind}`", "check the format")
         )
     notices += _needs(cases)
     disk.write_file(
-        output, [to_yaml(_with_defaults(cases), "dataset", [*haul.comments, *map(str, notices)])]
+        output,
+        [to_yaml(_with_defaults(cases), "dataset", [*gathering.comments, *map(str, notices)])],
     )
     return len(cases), notices
 
 
-def _split(module: ModuleType, path: Path, haul: Haul) -> list[tuple[Json, Spot]]:
-    top = haul.read(path)
+def _split(module: ModuleType, path: Path, gathering: Gathering) -> list[tuple[Json, Location]]:
+    top = gathering.read(path)
     try:
-        return list(module.split(top, haul))
+        return list(module.split(top, gathering))
     except _MISSHAPEN as error:
         raise InvalidInput(
             top.problem(f"this is not in that format ({error})", "check the format")
         ) from None
 
 
-def _with_answers(found: list[tuple[Json, Spot]]) -> list[tuple[Json, Spot]]:
+def _with_answers(found: list[tuple[Json, Location]]) -> list[tuple[Json, Location]]:
     answers = {str(e.get("id")): e for e, _ in found if isinstance(e, dict) and "question" not in e}
-    questions = [(e, spot) for e, spot in found if isinstance(e, dict) and "question" in e]
-    return [(answers.get(str(entry.get("id")), {}) | entry, spot) for entry, spot in questions]
+    questions = [(e, location) for e, location in found if isinstance(e, dict) and "question" in e]
+    return [
+        (answers.get(str(entry.get("id")), {}) | entry, location) for entry, location in questions
+    ]
 
 
-def _mask(haul: Haul) -> None:
-    rules = Config(Options()).spec.mask or MaskSpec()
+def _mask(gathering: Gathering) -> None:
+    rules = read_config().spec.mask or MaskSpec()
     masker = StandIns(rules.fields, rules.patterns)
-    for case, _ in haul.cases:
+    for case, _ in gathering.cases:
         masker.learn([case.get(key) for key in _FILLED])
-    for case, _ in haul.cases:
+    for case, _ in gathering.cases:
         masker.value([case.get(key) for key in _FILLED])
-    for case, _ in haul.cases:
+    for case, _ in gathering.cases:
         case |= {key: masker.value(case[key]) for key in ("id", *_FILLED) if key in case}
-    haul.comments.append(
+    gathering.comments.append(
         "Personal data was replaced by pattern. Names and street addresses were not."
     )
-    haul.comments.append(
+    gathering.comments.append(
         "The recorded calls are now the expected ones: correct any that were wrong."
     )
 
 
-def _checked(haul: Haul) -> Iterator[JsonObject]:
+def _checked(gathering: Gathering) -> Iterator[JsonObject]:
     """The cases that would load, each with an id of its own."""
     uses: Counter[str] = Counter()
-    for case, spot in haul.cases:
+    for case, location in gathering.cases:
         name = str(case.get("id") or f"case-{digest([case.get('prompt'), case.get('steps')])[:8]}")
         uses[name] += 1
         case = {
@@ -108,13 +112,14 @@ def _checked(haul: Haul) -> Iterator[JsonObject]:
         }
         case = {"id": name + f"-{uses[name]}" * (uses[name] > 1), **case}
         loading = Loading(Files())
-        if spec := loading.check(CaseSpec, case, spot):
+        if spec := loading.check(CaseSpec, case, location):
             builder = CaseBuilder(loading, ToolReader(loading, {}))
             builder.build_all(
-                [Entry(spec, spot, CaseDefaults(), name)], Scope(tools={} if spec.tools else None)
+                [WrittenCase(spec, location, CaseDefaults(), name)],
+                Scope(tools={} if spec.tools else None),
             )
         if loading.problems:
-            haul.loading.notice(spot, f"skipped an entry: {loading.problems[0].message}")
+            gathering.loading.notice(location, f"skipped an entry: {loading.problems[0].message}")
         else:
             yield case
 

@@ -2,25 +2,25 @@
 
 from collections.abc import Iterator
 
-from gate.chat import Json, JsonObject
-from gate.importing.haul import Haul, Unusable, entries, snake_keys
-from gate.suite.document import Spot
-from gate.suite.writing import expectation, literal
-from gate.values import jsontext
+from gate.core import jsontext
+from gate.core.chat import Json, JsonObject
+from gate.importing.gathering import Gathering, Unusable, entries, snake_keys
+from gate.suite.formats.document import Location
+from gate.suite.formats.writing import expectation, literal
 
 _HANDLED = ("input", "name", "id", "comments", "expected_tools", "expected_output")
 _METADATA = ("additional_metadata", "custom_column_key_values")
 
 
-def split(top: Spot, haul: Haul) -> list[tuple[Json, Spot]]:
+def split(top: Location, gathering: Gathering) -> list[tuple[Json, Location]]:
     return entries(top, "goldens")
 
 
-def convert(entry: Json, spot: Spot, haul: Haul) -> Iterator[JsonObject]:
+def convert(entry: Json, location: Location, gathering: Gathering) -> Iterator[JsonObject]:
     golden = snake_keys(entry)
     if "scenario" in golden:
         raise Unusable("it is a scenario for a simulated user, with no fixed prompt")
-    haul.lose_others(golden, (*_HANDLED, *_METADATA), spot)
+    gathering.lose_others(golden, (*_HANDLED, *_METADATA), location)
     tools, answer = _cell(golden.get("expected_tools")), golden.get("expected_output")
     if tools is None and not answer:
         raise Unusable("it has neither `expected_tools` nor `expected_output`")
@@ -29,7 +29,7 @@ def convert(entry: Json, spot: Spot, haul: Haul) -> Iterator[JsonObject]:
     if answer and tools is None:
         expect = {"text": {"judge": f"It says the same as: {answer}"}}
     elif answer:
-        haul.lose(spot, "matching against `expected_output`; it is kept in `metadata`")
+        gathering.lose(location, "matching against `expected_output`; it is kept in `metadata`")
         metadata["expected_output"] = answer
     about = {"description": golden.get("comments"), "metadata": metadata}
     case = {

@@ -4,56 +4,60 @@ import re
 from collections.abc import Iterator
 from itertools import product
 
-from gate.chat import Json, JsonObject
-from gate.errors import InvalidInput
-from gate.importing.haul import Haul, Unusable, entries
+from gate.core import jsontext
+from gate.core.chat import Json, JsonObject
+from gate.core.errors import InvalidInput
+from gate.importing.gathering import Gathering, Unusable, entries
 from gate.importing.promptfoo_checks import Checks
-from gate.suite.document import Spot, parse_document
-from gate.suite.tools import unwrap
+from gate.suite.formats.document import Location, parse_document
+from gate.suite.sources.tools import unwrap
 from gate.suite.variables import fill_text, map_strings
-from gate.values import jsontext
 
 _FILE = "file://"
 
 
-def split(top: Spot, haul: Haul) -> list[tuple[Json, Spot]]:
+def split(top: Location, gathering: Gathering) -> list[tuple[Json, Location]]:
     """Each test, with the prompts, tools and defaults that it runs with."""
     config = top.document.data
     if not isinstance(config, dict) or "prompts" not in config:
         raise InvalidInput(
             top.problem("this has no `prompts`", "give the promptfooconfig.yaml itself")
         )
-    haul.lose_others(config, ("prompts", "providers", "tests", "defaultTest", "description"), top)
-    haul.lose(top.at("providers"), "the providers: write them under `targets` in the config")
+    gathering.lose_others(
+        config, ("prompts", "providers", "tests", "defaultTest", "description"), top
+    )
+    gathering.lose(top.at("providers"), "the providers: write them under `targets` in the config")
     settings = [
         p.get("config") or {} for p in _several(config.get("providers")) if isinstance(p, dict)
     ]
     offered: Json = next(
         filter(None, (each.get("tools") or each.get("functions") for each in settings)), []
     )
-    loaded = [_load(source, top, haul) for source in _several(offered)]
+    loaded = [_load(source, top, gathering) for source in _several(offered)]
     shared = {
         "prompts": [
-            p for source in _several(config["prompts"]) for p in _prompts(source, top, haul)
+            p for source in _several(config["prompts"]) for p in _prompts(source, top, gathering)
         ],
         "tools": [tool for tool, _ in unwrap([each for each in loaded if each], top)],
-        "default": _load(config.get("defaultTest") or {}, top, haul) or {},
+        "default": _load(config.get("defaultTest") or {}, top, gathering) or {},
     }
     tests = []
     for index, source in enumerate(_several(config.get("tests"))):
         if not isinstance(source, str):
             tests.append((source, top.at("tests", index)))
-        for spot in _files(source, top, haul) if isinstance(source, str) else ():
-            is_sheet = spot.document.name.endswith((".csv", ".tsv"))
-            tests += [(_from_row(t) if is_sheet else t, at) for t, at in entries(spot)]
-    return [(shared | {"test": test}, spot) for test, spot in tests]
+        for location in _files(source, top, gathering) if isinstance(source, str) else ():
+            is_sheet = location.document.name.endswith((".csv", ".tsv"))
+            tests += [(_from_row(t) if is_sheet else t, at) for t, at in entries(location)]
+    return [(shared | {"test": test}, location) for test, location in tests]
 
 
-def convert(entry: Json, spot: Spot, haul: Haul) -> Iterator[JsonObject]:
+def convert(entry: Json, location: Location, gathering: Gathering) -> Iterator[JsonObject]:
     test, default = entry["test"], entry["default"]
     for each in (test, default):
-        haul.lose_others(each, ("description", "vars", "assert", "metadata", "options"), spot)
-        haul.lose_others(each.get("options") or {}, ("transform",), spot)
+        gathering.lose_others(
+            each, ("description", "vars", "assert", "metadata", "options"), location
+        )
+        gathering.lose_others(each.get("options") or {}, ("transform",), location)
     transform = ((default.get("options") or {}) | (test.get("options") or {})).get("transform", "")
     written = (default.get("vars") or {}) | (test.get("vars") or {})
     # promptfoo runs a test once for each item of a list of texts.
@@ -61,21 +65,27 @@ def convert(entry: Json, spot: Spot, haul: Haul) -> Iterator[JsonObject]:
         v if isinstance(v, list) and v and isinstance(v[0], str) else [v] for v in written.values()
     ]
     for prompt, values in product(entry["prompts"], product(*choices)):
-        variables = dict(zip(written, (_variable(v, spot, haul) for v in values), strict=True))
+        variables = dict(
+            zip(written, (_variable(v, location, gathering) for v in values), strict=True)
+        )
         checks = Checks([tool["name"] for tool in entry["tools"]])
         for check in (*(default.get("assert") or ()), *(test.get("assert") or ())):
             value = _rendered(check.get("value"), variables)
             if not checks.take(check.get("type", "$ref"), value, check.get("transform", transform)):
-                haul.lose(spot, f"a `{check.get('type', '$ref')}` assertion, or a part of it")
+                gathering.lose(
+                    location, f"a `{check.get('type', '$ref')}` assertion, or a part of it"
+                )
                 checks.is_partial = True
-            haul.lose_others(check, ("type", "value", "transform"), spot)
+            gathering.lose_others(check, ("type", "value", "transform"), location)
         if (expect := checks.expect()) is None:
             raise Unusable("its assertions do not say which call or text to expect")
         if checks.text and "text" not in expect:
-            haul.lose(spot, "text assertions beside a call")
+            gathering.lose(location, "text assertions beside a call")
         elif checks.text and checks.tools:
             message = "this has only text assertions, so it now expects text and no call"
-            haul.loading.notice(spot, message, "if a call is right here, write it under `expect`")
+            gathering.loading.notice(
+                location, message, "if a call is right here, write it under `expect`"
+            )
         about = {key: test.get(key) for key in ("description", "metadata")}
         about |= {"tools": entry["tools"], "forbid": checks.forbid}
         name = re.sub(r"\W+", "-", str(about["description"] or "")).strip("-").lower()[:60]
@@ -101,17 +111,17 @@ def _rendered(template: Json, variables: JsonObject) -> Json:
     return map_strings(template, render)
 
 
-def _prompts(source: Json, top: Spot, haul: Haul) -> list[Json]:
+def _prompts(source: Json, top: Location, gathering: Gathering) -> list[Json]:
     source = source.get("raw") or source.get("id") if isinstance(source, dict) else source
     if not isinstance(source, str):
         return [source]
     if not source.startswith(_FILE) and not re.fullmatch(r"\S+\.(txt|md|json|ya?ml|j2)", source):
         texts = [(source, "")]
-    elif _is_code(source, top, haul):
+    elif _is_code(source, top, gathering):
         return []
     else:
-        paths = haul.loading.files.find(source.removeprefix(_FILE), top.document.folder)
-        texts = [(haul.loading.files.text(path), path.name) for path in paths]
+        paths = gathering.loading.files.find(source.removeprefix(_FILE), top.document.folder)
+        texts = [(gathering.loading.files.text(path), path.name) for path in paths]
     found = []
     for text, name in texts:
         if name.endswith((".yaml", ".yml")):
@@ -125,12 +135,14 @@ def _prompts(source: Json, top: Spot, haul: Haul) -> list[Json]:
     return found
 
 
-def _variable(value: Json, spot: Spot, haul: Haul) -> Json:
+def _variable(value: Json, location: Location, gathering: Gathering) -> Json:
     if not isinstance(value, str) or not value.startswith(_FILE):
         return value
     if not value.endswith((".txt", ".md")):
         raise Unusable(f"a variable comes from {jsontext.show(value)}, which is not plain text")
-    return haul.loading.files.text(spot.document.folder / value.removeprefix(_FILE)).strip()
+    return gathering.loading.files.text(
+        location.document.folder / value.removeprefix(_FILE)
+    ).strip()
 
 
 def _from_row(row: JsonObject) -> JsonObject:
@@ -153,25 +165,28 @@ def _from_row(row: JsonObject) -> JsonObject:
     }
 
 
-def _load(value: Json, top: Spot, haul: Haul) -> Json:
+def _load(value: Json, top: Location, gathering: Gathering) -> Json:
     if not isinstance(value, str):
         return value
-    return next((spot.document.data for spot in _files(value, top, haul)), None)
+    return next((location.document.data for location in _files(value, top, gathering)), None)
 
 
-def _files(source: str, top: Spot, haul: Haul) -> list[Spot]:
-    if _is_code(source, top, haul):
+def _files(source: str, top: Location, gathering: Gathering) -> list[Location]:
+    if _is_code(source, top, gathering):
         return []
     return list(
-        map(haul.read, haul.loading.files.find(source.removeprefix(_FILE), top.document.folder))
+        map(
+            gathering.read,
+            gathering.loading.files.find(source.removeprefix(_FILE), top.document.folder),
+        )
     )
 
 
-def _is_code(source: str, top: Spot, haul: Haul) -> bool:
+def _is_code(source: str, top: Location, gathering: Gathering) -> bool:
     if is_code := bool(
         re.search(r"\.(py|[cm]?js|ts|xlsx)(:\w+)?$|^(https?|huggingface)://", source)
     ):
-        haul.lose(top, f"{jsontext.show(source)}, which would have to be run or fetched")
+        gathering.lose(top, f"{jsontext.show(source)}, which would have to be run or fetched")
     return is_code
 
 

@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from gate.chat import Json, JsonObject
-from gate.suite.writing import expectation, literal
-from gate.values import jsontext
+from gate.core import jsontext
+from gate.core.chat import Json, JsonObject
+from gate.suite.formats.writing import expectation, literal
 
 _CALL = r"output(?:\.tool_calls)?\[(\d)\]\??(?:\.function\??)?"
 _NAME = re.compile(rf"{_CALL}\.name")

@@ -2,23 +2,23 @@
 
 from collections.abc import Iterator
 
-from gate.chat import Json, JsonObject
-from gate.importing.haul import Haul, entries
+from gate.core.chat import Json, JsonObject
+from gate.importing.gathering import Gathering, entries
 from gate.suite import columns
-from gate.suite.document import Spot
+from gate.suite.formats.document import Location
 
 
-def split(top: Spot, haul: Haul) -> list[tuple[Json, Spot]]:
+def split(top: Location, gathering: Gathering) -> list[tuple[Json, Location]]:
     data = top.document.data
     if not isinstance(data, dict) or "prompt" in map(columns.role_of, data):
         return entries(top)
     lists = [key for key, v in data.items() if isinstance(v, list) and v and isinstance(v[0], dict)]
     lists.sort(key=lambda key: "prompt" not in map(columns.role_of, data[key][0]))
-    haul.lose_others(data, lists[:1], top)
+    gathering.lose_others(data, lists[:1], top)
     return entries(top, *lists[:1])
 
 
-def convert(entry: Json, spot: Spot, haul: Haul) -> Iterator[JsonObject]:
+def convert(entry: Json, location: Location, gathering: Gathering) -> Iterator[JsonObject]:
     if others := columns.check_columns(entry.keys()):
-        haul.loading.notice(spot, *columns.metadata_notice(others))
+        gathering.loading.notice(location, *columns.metadata_notice(others))
     yield columns.case_of(entry)

@@ -5,8 +5,8 @@ import re
 import secrets
 from collections.abc import Iterable
 
-from gate.chat import Json
-from gate.values.masking import Masker
+from gate.core.chat import Json
+from gate.core.masking import Masker
 
 _DIGITS = re.compile(r"\d(?:[ .()-]{0,2}\d){5,}")
 _TELLING = 7  # a number is known by its last digits, however it is spaced or prefixed

@@ -1,11 +1,11 @@
 """The one contract for a user's own agent, whether it is a function, a command or a service."""
 
-from gate.chat import Call, Json, JsonObject, Reply, Request
-from gate.errors import NoAnswer
+from gate.core import jsontext
+from gate.core.chat import Call, Json, JsonObject, Reply, Request
+from gate.core.errors import NoAnswer
 from gate.protocols import openai_chat
 from gate.protocols.common import OffProtocol, field, label, usage_of
-from gate.suite.model import Endpoint
-from gate.values import jsontext
+from gate.protocols.endpoint import Endpoint
 
 _SHAPE = 'it must be {"text": ..., "calls": [{"name": ..., "arguments": {...}}]}'
 

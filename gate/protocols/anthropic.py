@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterable
 from urllib.parse import urlsplit
 
-from gate.chat import Json, JsonObject, Message, Reply, Request
-from gate.errors import NoAnswer
+from gate.core import jsontext
+from gate.core.chat import Json, JsonObject, Message, Reply, Request
+from gate.core.errors import NoAnswer
 from gate.protocols import sse
 from gate.protocols.blocks import Streamed, not_blank, take_input, turns, whole_system
 from gate.protocols.common import OffProtocol, cut_stream, field, label, note_ending, usage_of
-from gate.suite.model import Endpoint
-from gate.values import jsontext
+from gate.protocols.endpoint import Endpoint
 
 TOOL_NAME, events = r"[A-Za-z0-9_-]{1,128}", sse.events
 _USUAL_LIMIT = 4096  # this API requires one

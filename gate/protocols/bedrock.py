@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable
 from urllib.parse import quote
 
-from gate.chat import Json, JsonObject, Message, Reply, Request
-from gate.errors import NoAnswer
+from gate.core import jsontext
+from gate.core.chat import Json, JsonObject, Message, Reply, Request
+from gate.core.errors import NoAnswer
 from gate.protocols import frames, openai_chat
 from gate.protocols.blocks import Streamed, not_blank, take_input, turns, whole_system
 from gate.protocols.common import OffProtocol, cut_stream, field, label, note_ending, usage_of
-from gate.suite.model import Endpoint
-from gate.values import jsontext
+from gate.protocols.endpoint import Endpoint
 
 TOOL_NAME, events, auth = openai_chat.TOOL_NAME, frames.events, openai_chat.auth
 _INPUTS = ("inputTokens", "cacheReadInputTokens", "cacheWriteInputTokens")

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from gate.chat import Call, Json, JsonObject, Message, Reply, Request
+from gate.core import jsontext
+from gate.core.chat import Call, Json, JsonObject, Message, Reply, Request
 from gate.protocols.common import is_json
-from gate.values import jsontext
 
 _BLANK = "\u200b"  # these formats refuse empty text, and a zero-width space comes nearest to it
 

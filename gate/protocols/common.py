@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from typing import TypeVar
 
-from gate.chat import Call, Json, JsonObject, Reply, Usage
-from gate.errors import NoAnswer
-from gate.values import jsontext
+from gate.core import jsontext
+from gate.core.chat import Call, Json, JsonObject, Reply, Usage
+from gate.core.errors import NoAnswer
 
 T = TypeVar("T")
 

@@ -5,11 +5,11 @@ import time
 from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
 
-from gate.chat import Json, Reply, Request
-from gate.errors import NoAnswer
-from gate.suite.model import Endpoint
-from gate.values import jsontext
-from gate.values.jsontext import clip, show
+from gate.core import jsontext
+from gate.core.chat import Json, Reply, Request
+from gate.core.errors import NoAnswer
+from gate.core.jsontext import clip, show
+from gate.protocols.endpoint import Endpoint
 
 _BAD_CALL = re.compile(
     r"tool_use_failed|error parsing tool call|Failed to parse (input|tool call)"

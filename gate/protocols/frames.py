@@ -4,11 +4,11 @@ import struct
 from collections.abc import Iterator
 from zlib import crc32
 
-from gate.chat import JsonObject
-from gate.errors import NoAnswer
+from gate.core import jsontext
+from gate.core.chat import JsonObject
+from gate.core.errors import NoAnswer
 from gate.protocols.common import OffProtocol
 from gate.protocols.failures import ErrorInBody
-from gate.values import jsontext
 
 _FIXED_SIZES = {0: 0, 1: 0, 2: 1, 3: 2, 4: 4, 5: 8, 8: 8, 9: 16}  # by a header's type
 _DAMAGED = "the stream was cut or damaged on the way (a frame fails its checksum): try again later"

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from itertools import groupby
 from urllib.parse import quote, urlsplit
 
-from gate.chat import Json, JsonObject, Message, Reply, Request
-from gate.errors import NoAnswer
+from gate.core import jsontext
+from gate.core.chat import Json, JsonObject, Message, Reply, Request
+from gate.core.errors import NoAnswer
 from gate.protocols import sse
 from gate.protocols.blocks import call_with_object, not_blank, turns, whole_system
 from gate.protocols.common import cut_stream, field, label, note_ending, usage_of
-from gate.suite.model import Endpoint
-from gate.values import jsontext
+from gate.protocols.endpoint import Endpoint
 
 TOOL_NAME, events = r"[A-Za-z_][A-Za-z0-9_.:-]{0,127}", sse.events
 # "skip_thought_signature_validator" in base64: Google's stand-in, for history that others wrote.

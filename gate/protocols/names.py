@@ -3,8 +3,8 @@
 import re
 from dataclasses import replace
 
-from gate.chat import Call, Request
-from gate.values.jsontext import digest
+from gate.core.chat import Call, Request
+from gate.core.jsontext import digest
 
 
 def legalised(request: Request, tool_name: str, call_id: str) -> tuple[Request, dict[str, str]]:

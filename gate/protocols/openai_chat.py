@@ -1,11 +1,11 @@
 """OpenAI's Chat Completions, and the many servers that copy it."""
 
-from gate.chat import Json, JsonObject, Message, Reply, Request
-from gate.errors import NoAnswer
+from gate.core.chat import Json, JsonObject, Message, Reply, Request
+from gate.core.errors import NoAnswer
+from gate.core.jsontext import show
 from gate.protocols import openai_chat_stream, sse
 from gate.protocols.common import call_with_text, field, label, note_ending, usage_of
-from gate.suite.model import Endpoint
-from gate.values.jsontext import show
+from gate.protocols.endpoint import Endpoint
 
 TOOL_NAME, events, fold = r"[A-Za-z0-9_-]{1,64}", sse.events, openai_chat_stream.fold
 _OUTAGES = ("error", "insufficient_system_resource", "abort")

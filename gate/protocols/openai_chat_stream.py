@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from dataclasses import field as default
 from itertools import pairwise
 
-from gate.chat import Json, JsonObject, Reply
+from gate.core.chat import Json, JsonObject, Reply
 from gate.protocols.common import cut_stream, field, is_json
 from gate.protocols.failures import raise_any_error
 from gate.protocols.sse import DONE

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from gate.chat import Json, JsonObject, Message, Reply, Request
-from gate.errors import NoAnswer
+from gate.core.chat import Json, JsonObject, Message, Reply, Request
+from gate.core.errors import NoAnswer
+from gate.core.jsontext import show
 from gate.protocols import openai_chat, sse
 from gate.protocols.common import (
     call_with_text,
@@ -14,9 +15,8 @@ from gate.protocols.common import (
     note_ending,
     usage_of,
 )
+from gate.protocols.endpoint import Endpoint
 from gate.protocols.failures import raise_any_error
-from gate.suite.model import Endpoint
-from gate.values.jsontext import show
 
 TOOL_NAME, events, auth = openai_chat.TOOL_NAME, sse.events, openai_chat.auth
 _ENDINGS = ("response.completed", "response.incomplete", "response.failed")

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from gate.chat import JsonObject
+from gate.core import jsontext
+from gate.core.chat import JsonObject
 from gate.protocols.common import OffProtocol
 from gate.protocols.failures import ErrorInBody, raise_any_error
-from gate.values import jsontext
 
 DONE: JsonObject = {"type": "[DONE]"}
 # Only these end a line: U+2028 and U+0085, at which text splitters also break, are legal in JSON.

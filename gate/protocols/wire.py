@@ -2,20 +2,21 @@
 
 import base64
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cache
 from importlib import import_module
 from typing import Protocol, cast
 from urllib.parse import unquote, urlsplit, urlunsplit
 
-from gate.chat import Json, JsonObject, Reply, Request
-from gate.errors import NoAnswer
+from gate.core import jsontext
+from gate.core.chat import Json, JsonObject, Reply, Request
+from gate.core.errors import NoAnswer
+from gate.core.response import Response
 from gate.protocols.common import OffProtocol, is_json, merged
+from gate.protocols.endpoint import Endpoint
 from gate.protocols.failures import ErrorInBody, error_message, judge_error, raise_any_error
 from gate.protocols.names import legalised
-from gate.suite.model import Endpoint
-from gate.values import jsontext
 
 _TOKEN_LIMITS = (
     *("max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens", "maxTokens"),
@@ -41,14 +42,7 @@ def format_of(protocol: str) -> Format:
     return cast(Format, import_module(f"gate.protocols.{protocol.replace('-', '_')}"))
 
 
-@dataclass(frozen=True, slots=True)
-class Response:
-    status: int
-    headers: Mapping[str, str]
-    content: bytes
-
-
-class Letter:
+class EncodedRequest:
     """One request in an endpoint's format, which can also read the answer to it."""
 
     def __init__(self, endpoint: Endpoint, request: Request) -> None:

@@ -1,8 +1,8 @@
 """The table of capabilities by target, which also answers: which model should we use?"""
 
+from gate.core.figures import percent, signed_points
+from gate.core.results import CaseResult, Results, TargetResult
 from gate.reports.spending import money
-from gate.results import CaseResult, Results, TargetResult
-from gate.values.figures import percent, signed_points
 
 _MOST_ROWS = 30
 

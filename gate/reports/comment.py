@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from tabulate import tabulate
 
-from gate.errors import Problem
+from gate.core.errors import Problem
+from gate.core.figures import counted, listed
+from gate.core.jsontext import clip
+from gate.core.results import CaseResult, Results, TargetResult
 from gate.reports import capabilities, evidence, spending, summary
 from gate.reports.evidence import Group, is_known_failure, is_news, telling_trial
 from gate.reports.text import cell, code, fenced, prose
-from gate.results import CaseResult, Results, TargetResult
-from gate.values.figures import counted, listed
-from gate.values.jsontext import clip
 
 COMMENT_LIMIT = 60_000  # GitHub takes 65,536 characters
 _OPEN_GROUPS = 4

@@ -4,10 +4,10 @@ import shlex
 from collections import defaultdict
 from dataclasses import dataclass
 
+from gate.core import jsontext
+from gate.core.jsontext import clip, show
+from gate.core.results import CaseResult, MadeCall, Results, TargetResult, Trial
 from gate.reports.text import one_line
-from gate.results import CaseResult, MadeCall, Results, TargetResult, Trial
-from gate.values import jsontext
-from gate.values.jsontext import clip, show
 
 _GRAVEST_FIRST = ("forbidden_call", "mandatory_call", "critical_case")
 

@@ -4,10 +4,10 @@ from xml.etree import ElementTree
 
 from junit_xml import TestCase, TestSuite
 
+from gate.core.jsontext import clip
+from gate.core.results import CaseResult, Results, TargetResult
 from gate.reports import evidence, summary
 from gate.reports.text import one_line, printable
-from gate.results import CaseResult, Results, TargetResult
-from gate.values.jsontext import clip
 
 
 def render(results: Results) -> str:

@@ -9,12 +9,12 @@ from pathlib import Path
 from jinja2 import Environment, StrictUndefined, Template
 from markupsafe import Markup, escape
 
-from gate.chat import Json
+from gate.core.chat import Json
+from gate.core.figures import percent
+from gate.core.jsontext import clip
+from gate.core.results import CaseResult, Exchange, Results, TargetResult, Trace
 from gate.reports import capabilities, evidence, spending, summary
 from gate.reports.text import printable
-from gate.results import CaseResult, Exchange, Results, TargetResult, Trace
-from gate.values.figures import percent
-from gate.values.jsontext import clip
 
 MOST_FAILURES = 200  # a target; the JSON files have the rest
 

@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import is_dataclass
 from typing import Any
 
-from gate.results import Blame, MadeCall, Results, Setup
-from gate.values import jsontext
-from gate.values.masking import Masker
+from gate.core import jsontext
+from gate.core.masking import Masker
+from gate.core.results import Blame, MadeCall, Results, Setup
 
 # Our own words, and the names that a command or a baseline must be able to find again.
 _AS_THEY_ARE = {

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from gate.results import CaseResult, Results, TargetResult
-from gate.values.figures import counted, listed, signed_points
+from gate.core.figures import counted, listed, signed_points
+from gate.core.results import CaseResult, Results, TargetResult
 from gate.verdict.confirmation import ACCURACY_RULES
 
 

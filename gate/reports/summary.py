@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from gate.core.figures import counted, listed, percent, points, signed_points
+from gate.core.results import Metrics, Results, TargetResult
 from gate.reports.evidence import is_news
 from gate.reports.spending import noise_remarks, replay_remarks
-from gate.results import Metrics, Results, TargetResult
-from gate.values.figures import counted, listed, percent, points, signed_points
 
 ICONS = {"pass": "✅", "fail": "❌", "invalid": "🛑", "inconclusive": "⚠️"}
 METRICS = {

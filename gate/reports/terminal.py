@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from tabulate import tabulate
 
-from gate.errors import Problem
+from gate.core.errors import Problem
+from gate.core.jsontext import clip
+from gate.core.results import Results, TargetResult
 from gate.reports import capabilities, evidence, spending, summary
 from gate.reports.text import one_line
-from gate.results import Results, TargetResult
-from gate.values.jsontext import clip
 
 Line = tuple[str, str]  # the text, and its colour
 _COLOURS = {"pass": "green", "fail": "red", "invalid": "red", "inconclusive": "yellow"}

@@ -4,15 +4,16 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from gate.errors import NoAnswer
+from gate.core.errors import NoAnswer
+from gate.core.figures import listed
+from gate.core.results import Blame, CaseResult, Change, Setup, TargetResult
+from gate.core.schema import BadSchema, compile_schema
+from gate.protocols.endpoint import Endpoint
 from gate.reports.evidence import grouped
-from gate.results import Blame, CaseResult, Change, Setup, TargetResult
-from gate.suite.document import FLAGS
-from gate.suite.model import Case, Endpoint, OfferedTool, Target
+from gate.suite.formats.document import FLAGS
+from gate.suite.model import Case, OfferedTool, Target
+from gate.suite.sources.tools import to_tool
 from gate.suite.spec import ToolSettings
-from gate.suite.tools import to_tool
-from gate.values.figures import listed
-from gate.values.schema import BadSchema, compile_schema
 from gate.verdict.setups import system_piece
 
 _MOST_CASES = 3
@@ -22,7 +23,7 @@ Retry = Callable[[Endpoint, list[Case]], set[str]]
 
 
 @dataclass(frozen=True, slots=True)
-class Inquiry:
+class BlameSearch:
     target: Target
     result: TargetResult
     old: Setup

@@ -3,10 +3,10 @@
 import re
 import threading
 
-from gate.chat import JsonObject, Message, Reply, Request
-from gate.errors import NoAnswer
-from gate.runner.client import Client, Ledger
-from gate.values import jsontext
+from gate.core import jsontext
+from gate.core.chat import JsonObject, Message, Reply, Request
+from gate.core.errors import NoAnswer
+from gate.runner.targets.model import Client, Ledger
 
 _BRIEF = (
     'You grade a text against a rubric. The user sends JSON with "rubric" and "text". '

@@ -5,19 +5,20 @@ import secrets
 from contextlib import suppress
 from dataclasses import replace
 
-from gate.chat import JsonObject, Message, Reply, Request, Tool
-from gate.errors import NoAnswer
+from gate.core.chat import JsonObject, Message, Reply, Request, Tool
+from gate.core.errors import NoAnswer
+from gate.core.jsontext import show
+from gate.core.results import Finding, TranscriptEntry, Trial
+from gate.core.schema import compile_schema
 from gate.protocols.common import is_json
+from gate.protocols.endpoint import Endpoint
 from gate.protocols.failures import Rejected, error_message
-from gate.results import Finding, Trial, Turn
-from gate.runner.client import Client, Ledger
-from gate.runner.pacing import Budget
+from gate.runner.targets.model import Client, Ledger
+from gate.runner.targets.pacing import Budget
 from gate.runner.trials import play
-from gate.suite.document import FLAGS
-from gate.suite.model import Case, Endpoint, Expectation, ExpectedCall, OfferedTool, Outcome, Step
+from gate.suite.formats.document import FLAGS
+from gate.suite.model import Case, Expectation, ExpectedCall, OfferedTool, ScriptedResult, Step
 from gate.suite.spec import TextSpec, ToolSettings
-from gate.values.jsontext import show
-from gate.values.schema import compile_schema
 
 MOST_REQUESTS = 12
 PROBES = {
@@ -82,7 +83,7 @@ class Prober:
             trial.findings = [
                 Finding("protocol_error", message, cause="an error has the wrong shape")
             ]
-            trial.conversation = [Turn("request", f'a body with "{key}": 42')]
+            trial.conversation = [TranscriptEntry("request", f'a body with "{key}": 42')]
         return trial
 
 
@@ -93,7 +94,7 @@ def _case(name: str) -> Case:
     written = " and ".join(map(json.dumps, sets))
     prompt = f"Call {tool} {'twice in one reply, ' * (len(sets) > 1)}with exactly: {written}"
     sentinel = f"k{secrets.token_hex(5)}z"
-    calls = tuple(ExpectedCall(tool, each, True, Outcome(sentinel)) for each in sets)
+    calls = tuple(ExpectedCall(tool, each, True, ScriptedResult(sentinel)) for each in sets)
     steps = [Step((Expectation(calls, parallel=True),), prompt)]
     if name == "round-trip":
         steps[0] = replace(

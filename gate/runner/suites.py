@@ -4,17 +4,18 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
-from gate.errors import NoAnswer
-from gate.results import Blame, CaseResult, Results, TargetResult, Trial
-from gate.runner.blame import Inquiry
-from gate.runner.cache import Cache
-from gate.runner.client import Client, Ledger
+from gate.core.errors import NoAnswer
+from gate.core.results import Blame, CaseResult, Results, TargetResult, Trial
+from gate.protocols.endpoint import Endpoint
+from gate.runner.blame import BlameSearch
 from gate.runner.judge import Judge
-from gate.runner.pacing import Budget
-from gate.runner.pool import Job, Progress, run_jobs
+from gate.runner.targets.model import Client, Ledger
+from gate.runner.targets.pacing import Budget
 from gate.runner.traces import TraceBook
 from gate.runner.trials import NOT_RUN, planned_trials, play
-from gate.suite.model import Case, Endpoint, Suite, Target
+from gate.storage.cache import Cache
+from gate.suite.model import Case, Suite, Target
+from gate.system.pool import Job, Progress, run_jobs
 from gate.verdict import confirmation
 from gate.verdict.rules import decide
 
@@ -57,7 +58,7 @@ class Runner:
     def _open(self, endpoint: Endpoint, budget: Budget, cache: Cache | None) -> Client:
         kind = Client
         if endpoint.is_agent:
-            from gate.runner.agents import AgentClient
+            from gate.runner.targets.agent import AgentClient
 
             kind = AgentClient
         self._opened.append(kind(endpoint, budget, cache))
@@ -108,7 +109,7 @@ class Runner:
         most = self._suite.blame_budget
         budget = Budget(most, "the `blame_budget` is spent", self._budget)
         retry = partial(self._retry, planned_trials(target), budget)
-        blame = Inquiry(target, result, result.baseline.setup, retry).find()
+        blame = BlameSearch(target, result, result.baseline.setup, retry).find()
         result.blame = replace(blame, requests=budget.used, budget=most)
 
     def _retry(

@@ -6,15 +6,15 @@ from contextlib import suppress
 from functools import partial
 from urllib.parse import urlsplit
 
-from gate.chat import Json
-from gate.errors import NoAnswer
+from gate.core import jsontext
+from gate.core.chat import Json
+from gate.core.errors import NoAnswer
+from gate.core.masking import Masker
+from gate.core.results import Exchange, Trace, TrialTrace
 from gate.protocols.common import OffProtocol
 from gate.protocols.failures import ErrorInBody
 from gate.protocols.wire import format_of
-from gate.results import Exchange, Trace, TrialTrace
-from gate.runner.client import RawExchange
-from gate.values import jsontext
-from gate.values.masking import Masker
+from gate.runner.targets.model import RawExchange
 
 _MOST_IN_A_BODY = 256 * 1024
 _FRAGMENT_HOLDERS = {

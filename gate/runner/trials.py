@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from functools import partial
 
-from gate.chat import Reply, Request
-from gate.errors import NoAnswer
+from gate.core.chat import Reply, Request
+from gate.core.errors import NoAnswer
+from gate.core.results import Trial
 from gate.grading.conversation import Conversation
-from gate.results import Trial
-from gate.runner.client import Ledger
 from gate.runner.judge import Judge
+from gate.runner.targets.model import Ledger
 from gate.suite.model import Case, Target
 
 NOT_RUN = "the run ended before this trial did"

@@ -4,20 +4,20 @@ import re
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-from gate.chat import Json, JsonObject
-from gate.errors import did_you_mean
+from gate.core.chat import Json, JsonObject
+from gate.core.errors import did_you_mean
+from gate.core.jsontext import digest
+from gate.core.matchers import uses
 from gate.suite.checking import Loading
-from gate.suite.datasets import Entry
-from gate.suite.document import Spot
+from gate.suite.datasets import WrittenCase
 from gate.suite.endpoints import check_params
 from gate.suite.expectations import StepReader
+from gate.suite.formats.document import Location
 from gate.suite.history import read_history
 from gate.suite.model import Case, SystemPrompt, Toolbox
+from gate.suite.sources.tools import ToolReader
 from gate.suite.spec import CaseDefaults, CaseSpec, Prompting
-from gate.suite.tools import ToolReader
 from gate.suite.variables import fill_text, map_strings
-from gate.values.jsontext import digest
-from gate.values.matchers import uses
 
 _INHERITED = set(CaseDefaults.model_fields) - set(Prompting.model_fields)
 _EDITS = {
@@ -31,7 +31,7 @@ class Scope:
     """The system prompt, tools and variables in force at one level."""
 
     system: SystemPrompt = field(default_factory=SystemPrompt)
-    system_spot: Spot | None = None
+    system_location: Location | None = None
     tools: Toolbox | None = field(default_factory=dict)
     variables: JsonObject = field(default_factory=dict)
     varied_by: str = ""  # the file or case that last set variables
@@ -41,53 +41,53 @@ class CaseBuilder:
     def __init__(self, loading: Loading, tools: ToolReader) -> None:
         self._loading, self._tools = loading, tools
 
-    def narrow(self, outer: Scope, spec: Prompting, spot: Spot, owner: str = "") -> Scope:
-        system, system_spot, tools = outer.system, outer.system_spot, outer.tools
+    def narrow(self, outer: Scope, spec: Prompting, location: Location, owner: str = "") -> Scope:
+        system, system_location, tools = outer.system, outer.system_location, outer.tools
         if spec.system is not None and spec.system_file is not None:
-            self._loading.error(spot.at("system"), "`system_file` is given too", "keep one")
+            self._loading.error(location.at("system"), "`system_file` is given too", "keep one")
         if spec.system is not None:
-            system, system_spot = SystemPrompt(spec.system, owner), spot.at("system")
+            system, system_location = SystemPrompt(spec.system, owner), location.at("system")
             if re.fullmatch(r"[\w./-]+\.(md|txt|j2)", spec.system):
                 self._loading.notice(
-                    system_spot, "this is sent as it is", "did you mean `system_file`?"
+                    system_location, "this is sent as it is", "did you mean `system_file`?"
                 )
         elif spec.system_file is not None:
-            system_spot = spot.at("system_file")
-            with self._loading.collecting(system_spot):
-                paths = self._loading.files.find(spec.system_file, spot.document.folder)
+            system_location = location.at("system_file")
+            with self._loading.collecting(system_location):
+                paths = self._loading.files.find(spec.system_file, location.document.folder)
                 system = SystemPrompt("\n".join(map(self._loading.files.text, paths)), owner)
         if spec.tools is not None:
-            tools = self._tools.read(spec.tools, spot.at("tools"), outer.tools, owner)
+            tools = self._tools.read(spec.tools, location.at("tools"), outer.tools, owner)
         varied_by = owner if any(name in system.text for name in spec.vars) else outer.varied_by
-        return Scope(system, system_spot, tools, {**outer.variables, **spec.vars}, varied_by)
+        return Scope(system, system_location, tools, {**outer.variables, **spec.vars}, varied_by)
 
-    def build_all(self, entries: list[Entry], target: Scope) -> tuple[Case, ...]:
+    def build_all(self, entries: list[WrittenCase], target: Scope) -> tuple[Case, ...]:
         files: dict[str, Scope] = {}
         cases = []
         for entry in entries:
-            document = entry.spot.document
+            document = entry.location.document
             if document.name not in files:
-                top = Spot(document)
+                top = Location(document)
                 files[document.name] = self.narrow(target, entry.defaults, top, document.name)
-            with self._loading.collecting(entry.spot):
+            with self._loading.collecting(entry.location):
                 cases.append(self._build(entry, files[document.name]))
         return tuple(cases)
 
-    def _build(self, entry: Entry, outer: Scope) -> Case:
-        spot, spec = entry.spot, _with_defaults(entry.spec, entry.defaults)
-        scope = self.narrow(outer, spec, spot, entry.id)
+    def _build(self, entry: WrittenCase, outer: Scope) -> Case:
+        location, spec = entry.location, _with_defaults(entry.spec, entry.defaults)
+        scope = self.narrow(outer, spec, location, entry.id)
         variables, system = scope.variables, scope.system
         if "{{" in system.text:
-            with self._loading.collecting(scope.system_spot or spot):
+            with self._loading.collecting(scope.system_location or location):
                 label = scope.varied_by or system.label
                 system = SystemPrompt(fill_text(system.text, variables), label)
         written = map_strings(spec.history, lambda text: fill_text(text, variables))
-        history = read_history(written, spot.at("history"))
-        steps = StepReader(self._loading, entry.id, spec, scope.tools, variables).read(spot)
+        history = read_history(written, location.at("history"))
+        steps = StepReader(self._loading, entry.id, spec, scope.tools, variables).read(location)
         if steps and steps[0].user is None and (not history or history[-1].role == "assistant"):
             advice = 'add one; `prompt: ""` sends an empty message'
-            self._loading.error(spot, f"case `{entry.id}` has no `prompt`", advice)
-        check_params(spec.params, spot.at("params"), self._loading)
+            self._loading.error(location, f"case `{entry.id}` has no `prompt`", advice)
+        check_params(spec.params, location.at("params"), self._loading)
         case = Case(
             id=entry.id,
             steps=steps,
@@ -95,7 +95,9 @@ class CaseBuilder:
             system=system,
             instruction=fill_text(spec.instruction, variables),
             history=history,
-            tool_choice=self._tool_choice(spec.tool_choice, scope.tools, spot.at("tool_choice")),
+            tool_choice=self._tool_choice(
+                spec.tool_choice, scope.tools, location.at("tool_choice")
+            ),
             params=spec.params,
             mandatory=spec.mandatory,
             critical=spec.critical,
@@ -107,15 +109,15 @@ class CaseBuilder:
             description=spec.description,
             metadata=spec.metadata,
             skip=spec.skip or "",
-            file=spot.document.name,
-            line=spot.line,
+            file=location.document.name,
+            line=location.line,
             digest=digest(spec.model_dump(include=_EDITS, exclude_defaults=True)),
         )
         self._notice_idle_guards(case, entry)
-        self._check_unchanged(case, spot)
+        self._check_unchanged(case, location)
         return case
 
-    def _tool_choice(self, written: Json, tools: Toolbox | None, spot: Spot) -> str:
+    def _tool_choice(self, written: Json, tools: Toolbox | None, location: Location) -> str:
         if isinstance(written, dict):
             named = written.get("function", written)
             written = named.get("name", written.get("type")) if isinstance(named, dict) else named
@@ -123,10 +125,10 @@ class CaseBuilder:
         known = ["auto", "none", *(["required", *tools] if tools else [])]
         if tools is not None and choice not in known:
             message = f"`tool_choice` cannot be `{choice}` with these tools"
-            self._loading.error(spot, message, did_you_mean(choice, known))
+            self._loading.error(location, message, did_you_mean(choice, known))
         return choice
 
-    def _check_unchanged(self, case: Case, spot: Spot) -> None:
+    def _check_unchanged(self, case: Case, location: Location) -> None:
         called = {call.name for message in case.history for call in message.calls}
         for call in case.expected_calls:
             may_have_come = call.tool in called or any(
@@ -134,18 +136,18 @@ class CaseBuilder:
             )
             if not may_have_come and uses(call.arguments, "$unchanged"):
                 message = f"case `{case.id}` has `$unchanged` on its first call to `{call.tool}`"
-                self._loading.error(spot, message, "use it on the retry, in a later step")
+                self._loading.error(location, message, "use it on the retry, in a later step")
             called.add(call.tool)
 
-    def _notice_idle_guards(self, case: Case, entry: Entry) -> None:
+    def _notice_idle_guards(self, case: Case, entry: WrittenCase) -> None:
         if entry.spec.mandatory and case.steps and not case.expected_calls:
             message = f"case `{case.id}` expects no call, so `mandatory` has no effect"
-            self._loading.notice(entry.spot, message, "`critical: true` blocks on any finding")
+            self._loading.notice(entry.location, message, "`critical: true` blocks on any finding")
         for key in ("forbid", "allow"):
             for glob in getattr(entry.spec, key):
                 if case.tools and not any(fnmatchcase(name, glob) for name in case.tools):
                     message = f"`{key}: {glob}` matches no tool that case `{case.id}` offers"
-                    self._loading.notice(entry.spot, message, did_you_mean(glob, case.tools))
+                    self._loading.notice(entry.location, message, did_you_mean(glob, case.tools))
 
 
 def _with_defaults(spec: CaseSpec, defaults: CaseDefaults) -> CaseSpec:

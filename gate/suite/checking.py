@@ -8,11 +8,11 @@ from typing import Annotated, Any, TypeVar, get_args, get_origin
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from gate.chat import Json
-from gate.errors import InvalidInput, Problem, did_you_mean
-from gate.suite.document import Spot
-from gate.suite.files import Files
-from gate.values.jsontext import Path, describe, path_text, type_name
+from gate.core.chat import Json
+from gate.core.errors import InvalidInput, Problem, did_you_mean
+from gate.core.jsontext import JsonPath, describe, path_text, type_name
+from gate.suite.formats.document import Location
+from gate.system.files import Files
 
 S = TypeVar("S", bound=BaseModel)
 
@@ -45,32 +45,32 @@ class Loading:
     problems: list[Problem] = field(default_factory=list)
     notices: list[Problem] = field(default_factory=list)
 
-    def error(self, spot: Spot, message: str, help: str = "") -> None:
-        self.problems.append(spot.problem(message, help))
+    def error(self, location: Location, message: str, help: str = "") -> None:
+        self.problems.append(location.problem(message, help))
 
-    def notice(self, spot: Spot, message: str, help: str = "") -> None:
-        self.notices.append(spot.problem(message, help))
+    def notice(self, location: Location, message: str, help: str = "") -> None:
+        self.notices.append(location.problem(message, help))
 
     @contextmanager
-    def collecting(self, spot: Spot) -> Iterator[None]:
+    def collecting(self, location: Location) -> Iterator[None]:
         try:
             yield
         except InvalidInput as error:
-            self.problems += spot.claim(error)
+            self.problems += location.claim(error)
 
-    def check(self, spec: type[S], data: Json, spot: Spot) -> S | None:
+    def check(self, spec: type[S], data: Json, location: Location) -> S | None:
         try:
             return spec.model_validate(data)
         except ValidationError as error:
-            self.problems += explain(error, spec, spot)
+            self.problems += explain(error, spec, location)
             return None
 
-    def salvage(self, spec: type[S], data: Json, spot: Spot) -> S | None:
+    def salvage(self, spec: type[S], data: Json, location: Location) -> S | None:
         """As `check`, but then go on with the keys that are right."""
         try:
             return spec.model_validate(data)
         except ValidationError as error:
-            self.problems += explain(error, spec, spot)
+            self.problems += explain(error, spec, location)
             bad = {details["loc"][0] for details in error.errors() if details["loc"]}
         try:
             return spec.model_validate({k: v for k, v in data.items() if k not in bad})
@@ -78,15 +78,15 @@ class Loading:
             return None
 
 
-def explain(error: ValidationError, spec: Any, spot: Spot) -> list[Problem]:
-    problems: dict[Path, Problem] = {}
+def explain(error: ValidationError, spec: Any, location: Location) -> list[Problem]:
+    problems: dict[JsonPath, Problem] = {}
     for details in error.errors():
         path, keys = _follow(spec, details["loc"])
-        problems.setdefault(path, spot.at(*path).problem(*_wording(details, path, keys)))
+        problems.setdefault(path, location.at(*path).problem(*_wording(details, path, keys)))
     return list(problems.values())
 
 
-def _wording(details: ErrorDetails, path: Path, keys: list[str]) -> tuple[str, str]:
+def _wording(details: ErrorDetails, path: JsonPath, keys: list[str]) -> tuple[str, str]:
     kind, value = details["type"], details["input"]
     named = f"`{path_text(path)}`" if path else "this"
     if kind == "extra_forbidden":
@@ -106,10 +106,10 @@ def _wording(details: ErrorDetails, path: Path, keys: list[str]) -> tuple[str, s
     return f"{named}: {message[:1].lower()}{message[1:]}".replace(" after validation", ""), advice
 
 
-def _follow(kind: Any, location: Path) -> tuple[Path, list[str]]:
-    """The part of pydantic's location that is in the file, and the keys known at its end."""
+def _follow(kind: Any, steps: JsonPath) -> tuple[JsonPath, list[str]]:
+    """The part of pydantic's steps that is in the file, and the keys known at its end."""
     keys: list[str] = []
-    for index, part in enumerate(location):
+    for index, part in enumerate(steps):
         while get_origin(kind) is Annotated or type(None) in get_args(kind)[1:2]:
             kind = get_args(kind)[0]
         if isinstance(kind, type) and issubclass(kind, BaseModel):
@@ -119,5 +119,5 @@ def _follow(kind: Any, location: Path) -> tuple[Path, list[str]]:
         elif get_origin(kind) in (list, dict):
             kind = get_args(kind)[-1]
         elif kind is not None and get_origin(kind):
-            return location[:index], keys  # the rest names the member of a union
-    return location, keys
+            return steps[:index], keys  # the rest names the member of a union
+    return steps, keys

@@ -6,16 +6,16 @@ from collections.abc import Iterable
 from contextlib import suppress
 from difflib import get_close_matches
 
-from gate.chat import Json, JsonObject
-from gate.errors import InvalidInput, Problem, did_you_mean
+from gate.core import jsontext
+from gate.core.chat import Json, JsonObject
+from gate.core.errors import InvalidInput, Problem, did_you_mean
+from gate.core.figures import listed
+from gate.core.jsontext import show
 from gate.suite.checking import Loading
-from gate.suite.document import Document, Lines
-from gate.suite.tables import read_table
-from gate.suite.writing import expectation
-from gate.suite.yaml12 import MAX_CASES, too_many_cases
-from gate.values import jsontext
-from gate.values.figures import listed
-from gate.values.jsontext import show
+from gate.suite.formats.document import Document, Lines
+from gate.suite.formats.tables import read_table
+from gate.suite.formats.writing import expectation
+from gate.suite.formats.yaml12 import MAX_CASES, too_many_cases
 
 _NAMES = {
     "id": ("id", "testid"),

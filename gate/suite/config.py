@@ -3,25 +3,25 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from gate.chat import JsonObject
-from gate.errors import InvalidInput, Problem, did_you_mean
-from gate.options import DEFAULT_BASELINE, DEFAULT_CONCURRENCY, DEFAULT_CONFIG, Options
-from gate.results import Rules
+from gate.core.chat import JsonObject
+from gate.core.errors import InvalidInput, Problem, did_you_mean
+from gate.core.masking import Masker
+from gate.core.results import Rules
+from gate.pipeline.options import DEFAULT_BASELINE, DEFAULT_CONCURRENCY, DEFAULT_CONFIG, Options
+from gate.protocols.endpoint import Endpoint
 from gate.suite.checking import Loading
-from gate.suite.document import FLAGS, Spot, read_document
 from gate.suite.endpoints import EndpointReader
-from gate.suite.files import Files
-from gate.suite.model import Endpoint
+from gate.suite.formats.document import FLAGS, Location, read_document
 from gate.suite.spec import ConfigSpec, EndpointSpec, MaskSpec, TargetSpec, share
-from gate.values.masking import Masker
+from gate.system.files import Files
 
 
 @dataclass(frozen=True, slots=True)
-class TargetEntry:
+class ConfiguredTarget:
     name: str
     spec: TargetSpec
     endpoint: Endpoint
-    spot: Spot
+    location: Location
     chosen: bool
 
 
@@ -30,9 +30,9 @@ class Config:
         self.options = options
         self.loading = Loading(Files(options.workspace))
         self.endpoints = EndpointReader(self.loading, options)
-        self.spot = self._open() if look_around or options.config else FLAGS
-        data = self.spot.document.data
-        spec = self.loading.salvage(ConfigSpec, {} if data is None else data, self.spot)
+        self.location = self._open() if look_around or options.config else FLAGS
+        data = self.location.document.data
+        spec = self.loading.salvage(ConfigSpec, {} if data is None else data, self.location)
         if spec is None:
             raise InvalidInput(*self.loading.problems)
         self.spec = spec
@@ -40,17 +40,17 @@ class Config:
 
     @property
     def exists(self) -> bool:
-        return self.spot is not FLAGS
+        return self.location is not FLAGS
 
-    def _open(self) -> Spot:
+    def _open(self) -> Location:
         usual = (DEFAULT_CONFIG, "toolcall-gate.yml", "toolcall-gate.json")
         name = self.options.config or next((n for n in usual if Path(n).exists()), None)
         if name is None:
             return FLAGS
         files = self.loading.files
-        return Spot(read_document(files.find(name, Path())[0], files))
+        return Location(read_document(files.find(name, Path())[0], files))
 
-    def targets(self, *, live: bool) -> list[TargetEntry]:
+    def targets(self, *, live: bool) -> list[ConfiguredTarget]:
         options = self.options
         written = self.spec.targets or {"default": {}}
         keys = ("model", "base_url", "protocol", "api_key_env")
@@ -58,7 +58,7 @@ class Config:
         if not self.spec.targets and not flags:
             if self.is_sound and self.exists:
                 advice = "add one under `targets:`, or pass --model"
-                self.loading.error(self.spot, "the config names no target", advice)
+                self.loading.error(self.location, "the config names no target", advice)
             elif self.is_sound:
                 advice = "write one, name it with --config, or pass --model and --dataset"
                 raise InvalidInput(Problem(f"there is no {DEFAULT_CONFIG} here", advice))
@@ -68,13 +68,13 @@ class Config:
         entries = []
         for name, settings in written.items():
             chosen = not options.target or name in options.target
-            spot = self.spot.at("targets", name) if self.spec.targets else FLAGS
+            location = self.location.at("targets", name) if self.spec.targets else FLAGS
             notices_before = len(self.loading.notices)
             read = self.endpoints.read(
                 TargetSpec,
                 name,
                 settings,
-                spot,
+                location,
                 live=live and chosen,
                 flags=flags if chosen else {},
             )
@@ -83,7 +83,7 @@ class Config:
             if read:
                 pace = read[1].requests_per_minute or self.spec.requests_per_minute
                 endpoint = replace(read[1], requests_per_minute=pace)
-                entries.append(TargetEntry(name, read[0], endpoint, spot, chosen))
+                entries.append(ConfiguredTarget(name, read[0], endpoint, location, chosen))
         return entries
 
     @property
@@ -97,9 +97,9 @@ class Config:
     def judge(self, *, live: bool) -> Endpoint | None:
         if self.spec.judge is None:
             return None
-        spot = self.spot.at("judge")
+        location = self.location.at("judge")
         read = self.endpoints.read(
-            EndpointSpec, "judge", self.spec.judge, spot, live=live, flags={}
+            EndpointSpec, "judge", self.spec.judge, location, live=live, flags={}
         )
         return read[1] if read else None
 
@@ -124,9 +124,11 @@ class Config:
 
     def baseline(self) -> tuple[Path, bool]:
         """Its path, and whether the user named it."""
-        in_config = self.spot.document.folder / (self.spec.baseline or DEFAULT_BASELINE)
+        in_config = self.location.document.folder / (self.spec.baseline or DEFAULT_BASELINE)
         path = Path(self.options.baseline) if self.options.baseline else in_config
-        with self.loading.collecting(FLAGS if self.options.baseline else self.spot.at("baseline")):
+        with self.loading.collecting(
+            FLAGS if self.options.baseline else self.location.at("baseline")
+        ):
             self.loading.files.inside(path)
         return path, bool(self.options.baseline or self.spec.baseline)
 
@@ -146,6 +148,10 @@ class Config:
     def masked(self, problems: list[Problem]) -> list[Problem]:
         masker = self.masker()
         return [masked_problem(masker, problem) for problem in dict.fromkeys(problems)]
+
+
+def read_config() -> Config:
+    return Config(Options())
 
 
 def masked_problem(masker: Masker, problem: Problem) -> Problem:

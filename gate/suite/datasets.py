@@ -5,24 +5,24 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from gate.chat import Json
-from gate.errors import InvalidInput, did_you_mean
+from gate.core.chat import Json
+from gate.core.errors import InvalidInput, did_you_mean
+from gate.core.jsontext import describe, digest
 from gate.suite.checking import Loading
 from gate.suite.columns import read_sheet
-from gate.suite.document import Document, Spot, parse_document, read_document
-from gate.suite.files import display
+from gate.suite.formats.document import Document, Location, parse_document, read_document
+from gate.suite.formats.yaml12 import MAX_CASES, too_many_cases
 from gate.suite.spec import CapabilityTestSpec, CaseDefaults, CaseSpec, DatasetSpec
-from gate.suite.yaml12 import MAX_CASES, too_many_cases
-from gate.values.jsontext import describe, digest
+from gate.system.files import display
 
 _BUILTIN = Path(__file__).parent / "builtin"
 _ASKED = ("prompt", "history", "instruction", "system", "vars", "tools")
 
 
 @dataclass(slots=True)
-class Entry:
+class WrittenCase:
     spec: CaseSpec
-    spot: Spot
+    location: Location
     defaults: CaseDefaults  # from the top of its file
     id: str = ""
 
@@ -32,45 +32,49 @@ class Entry:
 
 
 def read_entries(
-    loading: Loading, sources: list[tuple[str, Spot]], inline: tuple[list[Json], Spot] | None
-) -> list[Entry]:
+    loading: Loading,
+    sources: list[tuple[str, Location]],
+    inline: tuple[list[Json], Location] | None,
+) -> list[WrittenCase]:
     groups = [(*inline, CaseDefaults())] if inline else []
     read = set()
-    for pattern, spot in sources:
-        with loading.collecting(spot):
-            for path in _paths(pattern, spot, loading):
+    for pattern, location in sources:
+        with loading.collecting(location):
+            for path in _paths(pattern, location, loading):
                 if path.resolve() not in read:
                     read.add(path.resolve())
-                    with loading.collecting(spot):
-                        groups.append(_cases_of(Spot(_read(path, loading)), loading))
+                    with loading.collecting(location):
+                        groups.append(_cases_of(Location(_read(path, loading)), loading))
     if sum(len(cases) for cases, _, _ in groups) > MAX_CASES:
         loading.error(groups[-1][1], *too_many_cases())
         return []
     entries = []
-    for cases, spot, defaults in groups:
-        loading.notices += spot.document.cut_prompts()
+    for cases, location, defaults in groups:
+        loading.notices += location.document.cut_prompts()
         if not cases:
-            loading.error(spot, "there is no case here", "add one: an empty dataset guards nothing")
+            loading.error(
+                location, "there is no case here", "add one: an empty dataset guards nothing"
+            )
         for index, written in enumerate(cases):
-            if spot.path == ("tests",):
-                test = loading.check(CapabilityTestSpec, written, spot.at(index))
+            if location.path == ("tests",):
+                test = loading.check(CapabilityTestSpec, written, location.at(index))
                 spec = test.as_case() if test else None
             else:
-                spec = loading.check(CaseSpec, written, spot.at(index))
+                spec = loading.check(CaseSpec, written, location.at(index))
             if spec:
-                entries.append(Entry(spec, spot.at(index), defaults))
+                entries.append(WrittenCase(spec, location.at(index), defaults))
     _assign_ids(entries, loading)
     return entries
 
 
-def _paths(pattern: str, spot: Spot, loading: Loading) -> list[Path]:
+def _paths(pattern: str, location: Location, loading: Loading) -> list[Path]:
     if not pattern.startswith("builtin:"):
-        return loading.files.find(pattern, spot.document.folder)
+        return loading.files.find(pattern, location.document.folder)
     suites = {path.stem: path for path in sorted(_BUILTIN.glob("*.yaml"))}
     name = pattern.removeprefix("builtin:")
     if name not in (*suites, "all"):
         message = f"there is no built-in suite `{name}`"
-        raise InvalidInput(spot.problem(message, did_you_mean(name, [*suites, "all"])))
+        raise InvalidInput(location.problem(message, did_you_mean(name, [*suites, "all"])))
     return [path for stem, path in suites.items() if name in (stem, "all")]
 
 
@@ -82,38 +86,40 @@ def _read(path: Path, loading: Loading) -> Document:
     return read_document(path, loading.files)
 
 
-def _cases_of(spot: Spot, loading: Loading) -> tuple[list[Json], Spot, CaseDefaults]:
-    data = spot.document.data
+def _cases_of(location: Location, loading: Loading) -> tuple[list[Json], Location, CaseDefaults]:
+    data = location.document.data
     if data is None or isinstance(data, list):
-        return data or [], spot, CaseDefaults()
+        return data or [], location, CaseDefaults()
     if not isinstance(data, dict):
         message = f"expected cases, got {describe(data)}"
-        raise InvalidInput(spot.problem(message, "write a list of cases, or `cases:` and a list"))
+        raise InvalidInput(
+            location.problem(message, "write a list of cases, or `cases:` and a list")
+        )
     key = "tests" if isinstance(data.get("tests"), list) and "cases" not in data else "cases"
     dataset = loading.salvage(
-        DatasetSpec, {"cases" if k == key else k: v for k, v in data.items()}, spot
+        DatasetSpec, {"cases" if k == key else k: v for k, v in data.items()}, location
     )
     if dataset is None:
         raise InvalidInput()
-    return dataset.cases, spot.at(key), dataset
+    return dataset.cases, location.at(key), dataset
 
 
-def _assign_ids(entries: list[Entry], loading: Loading) -> None:
+def _assign_ids(entries: list[WrittenCase], loading: Loading) -> None:
     # The id comes from what is asked, so that it outlives an edit to what is expected.
     for entry in entries:
         entry.id = entry.spec.id or _content_id(entry, whole=False)
     uses = Counter(entry.id for entry in entries)
-    first: dict[str, Entry] = {}
+    first: dict[str, WrittenCase] = {}
     for entry in entries:
         if uses[entry.id] > 1 and not entry.spec.id:
             entry.id = _content_id(entry, whole=True)
         if (earlier := first.setdefault(entry.id, entry)) is not entry:
-            place = f"{earlier.spot.document.name}:{earlier.spot.line}"
+            place = f"{earlier.location.document.name}:{earlier.location.line}"
             what = f"the id `{entry.id}`" if entry.spec.id else "this very case"
-            loading.error(entry.spot, f"{what} is already at {place}", "give each its own `id`")
+            loading.error(entry.location, f"{what} is already at {place}", "give each its own `id`")
 
 
-def _content_id(entry: Entry, *, whole: bool) -> str:
+def _content_id(entry: WrittenCase, *, whole: bool) -> str:
     spec = entry.spec
     content = spec.model_dump(include=None if whole else set(_ASKED), exclude_defaults=True)
     turns = [step.user for step in spec.steps or () if step.user is not None]

@@ -7,17 +7,18 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 from urllib.parse import parse_qsl, urlsplit
 
-from gate.chat import Json, JsonObject
-from gate.errors import Problem, did_you_mean
-from gate.options import Options
-from gate.suite import yaml12
+from gate.core.chat import Json, JsonObject
+from gate.core.errors import Problem, did_you_mean
+from gate.core.program import Program
+from gate.pipeline.options import Options
+from gate.protocols.endpoint import Endpoint, TokenPrices
+from gate.protocols.vendors import AGENT_PROTOCOLS, PROTOCOLS, VENDORS, Vendor, azure_address
 from gate.suite.checking import Loading
-from gate.suite.document import FLAGS, Spot
-from gate.suite.model import Endpoint, Program
+from gate.suite.formats import yaml12
+from gate.suite.formats.document import FLAGS, Location
 from gate.suite.programs import read_command, read_function
 from gate.suite.spec import EndpointSpec, TargetSpec
 from gate.suite.variables import expand_environment
-from gate.suite.vendors import AGENT_PROTOCOLS, PROTOCOLS, VENDORS, Vendor, azure_address
 
 E = TypeVar("E", bound=EndpointSpec)
 
@@ -41,10 +42,10 @@ _OUR_PARAMS = {
 }
 
 
-def check_params(params: JsonObject, spot: Spot, loading: Loading) -> None:
+def check_params(params: JsonObject, location: Location, loading: Loading) -> None:
     for key in params.keys() & _OUR_PARAMS.keys():
         message = f"`params.{key}` would overwrite what the gate sends"
-        loading.error(spot.at(key), message, f"use the `{_OUR_PARAMS[key]}` key instead")
+        loading.error(location.at(key), message, f"use the `{_OUR_PARAMS[key]}` key instead")
 
 
 @dataclass(slots=True)
@@ -56,34 +57,45 @@ class EndpointReader:
     _key_host: str = ""  # where the Action's api-key input goes
 
     def read(
-        self, kind: type[E], name: str, written: Json, spot: Spot, *, live: bool, flags: JsonObject
+        self,
+        kind: type[E],
+        name: str,
+        written: Json,
+        location: Location,
+        *,
+        live: bool,
+        flags: JsonObject,
     ) -> tuple[E, Endpoint] | None:
         """`live` means that requests will be sent, so that an unset variable is an error."""
         problems_before, self._flags = len(self.loading.problems), flags
         unset: list[Problem] = []
         written = {} if written is None else written
         if isinstance(written, dict):
-            written = {k: self._expanded(k, v, spot, unset) for k, v in (written | flags).items()}
+            written = {
+                k: self._expanded(k, v, location, unset) for k, v in (written | flags).items()
+            }
             written = {k: v for k, v in written.items() if k not in NOT_TEXT or "${" not in str(v)}
-        spec = self.loading.salvage(kind, written, spot)
+        spec = self.loading.salvage(kind, written, location)
         if spec is None:
             return None
         sound = len(self.loading.problems) == problems_before
-        endpoint = self._endpoint(name, spec, spot, unset, sound, live)
+        endpoint = self._endpoint(name, spec, location, unset, sound, live)
         (self.loading.problems if live else self.loading.notices).extend(unset)
         return spec, endpoint
 
-    def _at(self, spot: Spot, key: str) -> Spot:
-        return FLAGS if key in self._flags else spot.at(key)
+    def _at(self, location: Location, key: str) -> Location:
+        return FLAGS if key in self._flags else location.at(key)
 
-    def _expanded(self, key: str, value: Json, spot: Spot, unset: list[Problem]) -> Json:
+    def _expanded(self, key: str, value: Json, location: Location, unset: list[Problem]) -> Json:
         used: dict[str, str | None] = {}
         value = value if key in _NOT_EXPANDED else expand_environment(value, used)
         for variable, found in used.items():
             advice = f"set it, or give a default: ${{{variable}:-value}}"
             if found is None:
                 advice = self.options.no_secrets or advice
-                unset.append(spot.at(key).problem(f"the variable {variable} is not set", advice))
+                unset.append(
+                    location.at(key).problem(f"the variable {variable} is not set", advice)
+                )
             elif key == "headers" or (_SECRET_NAME.search(variable) and key not in NOT_TEXT):
                 self.secrets.add(found)
         return yaml12.scalar(value) if key in NOT_TEXT and isinstance(value, str) else value
@@ -92,7 +104,7 @@ class EndpointReader:
         self,
         name: str,
         spec: EndpointSpec,
-        spot: Spot,
+        location: Location,
         unset: list[Problem],
         sound: bool,
         live: bool,
@@ -100,25 +112,25 @@ class EndpointReader:
         for key, known in (("provider", VENDORS), ("protocol", (*PROTOCOLS, *AGENT_PROTOCOLS))):
             if (word := getattr(spec, key)) and word not in known:
                 self.loading.error(
-                    self._at(spot, key), f"unknown {key} `{word}`", did_you_mean(word, known)
+                    self._at(location, key), f"unknown {key} `{word}`", did_you_mean(word, known)
                 )
                 spec, sound = spec.model_copy(update={key: None}), False
         protocol = spec.protocol or VENDORS[spec.provider or "openai"].protocol
         if sound:
-            self._check_keys(spec, protocol, spot)
+            self._check_keys(spec, protocol, location)
         is_agent, program = protocol in AGENT_PROTOCOLS, None
         if is_agent:
             vendor, base_url, usual_variable = Vendor(), spec.base_url or "", ""
-            program = self._program(spec, spot)
+            program = self._program(spec, location)
         else:
-            vendor, base_url, usual_variable = self._place(spec, protocol, spot)
+            vendor, base_url, usual_variable = self._place(spec, protocol, location)
         if not spec.model and sound and not is_agent:
             self.loading.error(
-                spot, f"target `{name}` has no model", "set `model`, or pass --model"
+                location, f"target `{name}` has no model", "set `model`, or pass --model"
             )
-        check_params(spec.params, spot.at("params"), self.loading)
-        self._check_headers(spec.headers, spot.at("headers"))
-        given = self._given_key(base_url, spec, spot) if live and not program else ""
+        check_params(spec.params, location.at("params"), self.loading)
+        self._check_headers(spec.headers, location.at("headers"))
+        given = self._given_key(base_url, spec, location) if live and not program else ""
         variable = "" if given else spec.api_key_env or usual_variable
         return Endpoint(
             protocol=protocol,
@@ -126,7 +138,7 @@ class EndpointReader:
             base_url=base_url,
             model=spec.model or "",
             key=self._key(
-                name, variable, given, self._at(spot, "api_key_env"), unset if sound else []
+                name, variable, given, self._at(location, "api_key_env"), unset if sound else []
             ),
             key_variable=variable,
             headers=spec.headers,
@@ -135,45 +147,49 @@ class EndpointReader:
             timeout=spec.timeout,
             # An agent may have acted before it failed, so it is not asked again unless told.
             retries=0 if is_agent and not spec.given("retries") else spec.retries,
-            prices=spec.prices,
+            prices=TokenPrices(**spec.prices.model_dump()) if spec.prices else None,
             requests_per_minute=spec.requests_per_minute,
             program=program,
             runs_tools=getattr(spec, "runs_tools", None),
             streams=(False, True) if spec.stream == "both" else (spec.stream,),
         )
 
-    def _check_keys(self, spec: EndpointSpec, protocol: str, spot: Spot) -> None:
+    def _check_keys(self, spec: EndpointSpec, protocol: str, location: Location) -> None:
         for key, protocols in _ONLY_FOR.items():
             if getattr(spec, key, None) and protocol not in protocols:
                 advice = f"remove it, or set `protocol` to one of {', '.join(protocols)}"
-                self.loading.error(spot.at(key), f"`{key}` has no effect with `{protocol}`", advice)
+                self.loading.error(
+                    location.at(key), f"`{key}` has no effect with `{protocol}`", advice
+                )
 
-    def _program(self, spec: EndpointSpec, spot: Spot) -> Program | None:
+    def _program(self, spec: EndpointSpec, location: Location) -> Program | None:
         if not isinstance(spec, TargetSpec):
             self.loading.error(
-                spot.at("protocol"), "the judge must be a model", "name a protocol of models"
+                location.at("protocol"), "the judge must be a model", "name a protocol of models"
             )
             return None
         if spec.protocol == "http":
-            self._is_address(spec.base_url or "", self._at(spot, "base_url"))
+            self._is_address(spec.base_url or "", self._at(location, "base_url"))
             return None
         self.note_environment()
         if spec.protocol == "command":
-            return read_command(spec.command, spot.at("command"), self.loading)
-        return read_function(spec.entry, spec.python, spot.at("entry"), self.loading)
+            return read_command(spec.command, location.at("command"), self.loading)
+        return read_function(spec.entry, spec.python, location.at("entry"), self.loading)
 
     def note_environment(self) -> None:
         """A user's program inherits every key in it, and may print one as it crashes."""
         self.secrets |= {v for k, v in os.environ.items() if _SECRET_NAME.search(k) and len(v) > 7}
 
-    def _place(self, spec: EndpointSpec, protocol: str, spot: Spot) -> tuple[Vendor, str, str]:
+    def _place(
+        self, spec: EndpointSpec, protocol: str, location: Location
+    ) -> tuple[Vendor, str, str]:
         """The vendor, the address, and the variable whose key may go there unasked."""
         named = VENDORS[spec.provider or PROTOCOLS[protocol]]
         address = (spec.base_url or named.address(protocol)).strip()
         if not address:
             advice = "give the resource's address, as in https://NAME.openai.azure.com"
-            self.loading.error(spot, f"`provider: {spec.provider}` needs a `base_url`", advice)
-        if not address or not self._is_address(address, self._at(spot, "base_url")):
+            self.loading.error(location, f"`provider: {spec.provider}` needs a `base_url`", advice)
+        if not address or not self._is_address(address, self._at(location, "base_url")):
             return named, address, ""
         owners = (vendor for vendor in VENDORS.values() if vendor.owns(address))
         vendor = named if spec.provider else next(owners, Vendor())
@@ -182,12 +198,12 @@ class EndpointReader:
         elif spec.api_version:
             message = "`api_version` is only for Azure"
             self.loading.error(
-                spot.at("api_version"), message, "add `provider: azure`, or remove it"
+                location.at("api_version"), message, "add `provider: azure`, or remove it"
             )
         at_home = named.owns(address) or not named.base_url
         return vendor, address, named.key_variable * at_home
 
-    def _is_address(self, address: str, spot: Spot) -> bool:
+    def _is_address(self, address: str, location: Location) -> bool:
         if "${" in address:
             return False  # already reported as an unset variable
         try:
@@ -198,21 +214,21 @@ class EndpointReader:
                 raise ValueError
         except ValueError:
             advice = "write it as in http://127.0.0.1:8080/v1"
-            self.loading.error(spot, "the target's address is not an http or https URL", advice)
+            self.loading.error(location, "the target's address is not an http or https URL", advice)
             return False
         self.secrets |= {value for key, value in parse_qsl(url.query) if _SECRET_NAME.search(key)}
         self.secrets.add(url.password or url.username or "")
         return True
 
-    def _check_headers(self, headers: dict[str, str], spot: Spot) -> None:
+    def _check_headers(self, headers: dict[str, str], location: Location) -> None:
         for name, value in headers.items():
             if not re.fullmatch(r"[!#-'*+.\w^`|~-]+", name, re.A) or re.search(r"[^ -~]", value):
                 message = f"the header `{name}` holds a character that HTTP does not allow"
-                self.loading.error(spot.at(name), message, "use one line of ASCII")
+                self.loading.error(location.at(name), message, "use one line of ASCII")
             if _SECRET_NAME.search(name):
                 self.secrets.add(value.split(" ")[-1])
 
-    def _given_key(self, address: str, spec: EndpointSpec, spot: Spot) -> str:
+    def _given_key(self, address: str, spec: EndpointSpec, location: Location) -> str:
         host = re.sub(r"^\w+://|/.*", "", address)
         self._key_host = self._key_host or host
         has_own = host != self._key_host or os.environ.get(spec.api_key_env or "")
@@ -220,24 +236,28 @@ class EndpointReader:
             return ""  # the judge
         if self.options.api_key and host != self._key_host:
             advice = "pass each key under `env:` and name it in `api_key_env`, or pick one `target`"
-            self.loading.error(spot, "the `api-key` input would go to more than one host", advice)
+            self.loading.error(
+                location, "the `api-key` input would go to more than one host", advice
+            )
         return self.options.api_key or ""
 
-    def _key(self, name: str, variable: str, given: str, spot: Spot, unset: list[Problem]) -> str:
+    def _key(
+        self, name: str, variable: str, given: str, location: Location, unset: list[Problem]
+    ) -> str:
         key = given or (os.environ.get(variable, "").strip() if variable else "")
         looks_like_key = len(variable) > 24 and re.search(r"[a-z]", variable) and not key
         if variable and (looks_like_key or not re.fullmatch(r"[A-Za-z_]\w*", variable)):
             self.secrets.add(variable)
             advice = "give the name alone, as in `api_key_env: LLM_API_KEY`, and never the key"
-            self.loading.error(spot, "`api_key_env` is not the name of a variable", advice)
+            self.loading.error(location, "`api_key_env` is not the name of a variable", advice)
         elif variable and not key:
             message = f"target `{name}` has no key: the variable {variable} is not set"
             advice = "set it; for a server that needs no key, give `base_url` and no `api_key_env`"
             if self.options.workspace:
                 advice = "pass it from a secret, in the `api-key` input or under `env:`"
-            unset.append(spot.problem(message, self.options.no_secrets or advice))
+            unset.append(location.problem(message, self.options.no_secrets or advice))
         elif key and re.search(r"[^!-~]", key):
             message = f"the key for target `{name}` holds a space or a character outside ASCII"
-            self.loading.error(spot, message, "copy the key again")
+            self.loading.error(location, message, "copy the key again")
         self.secrets.add(key)
         return key

@@ -3,16 +3,16 @@
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
-from gate.chat import Json, JsonObject
-from gate.errors import did_you_mean
+from gate.core import jsontext
+from gate.core.chat import Json, JsonObject
+from gate.core.errors import did_you_mean
+from gate.core.feasibility import regex_error, schema_complaints, syntax_complaints
+from gate.core.schema import BadSchema, compile_schema
 from gate.suite.checking import Loading
-from gate.suite.document import Spot
-from gate.suite.model import Expectation, ExpectedCall, Outcome, Step, Toolbox
+from gate.suite.formats.document import Location
+from gate.suite.model import Expectation, ExpectedCall, ScriptedResult, Step, Toolbox
 from gate.suite.spec import CallSpec, CaseSpec, ExpectSpec, Scripted, Spec, TextSpec
 from gate.suite.variables import fill, fill_text, map_strings
-from gate.values import jsontext
-from gate.values.feasibility import regex_error, schema_complaints, syntax_complaints
-from gate.values.schema import BadSchema, compile_schema
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,20 +23,26 @@ class StepReader:
     tools: Toolbox | None  # None if they could not be read, and so cannot be checked against
     variables: JsonObject
 
-    def read(self, spot: Spot) -> tuple[Step, ...]:
+    def read(self, location: Location) -> tuple[Step, ...]:
         case = self.case
         if case.expect and not case.steps:
-            written: list[tuple[ExpectSpec, Spot, list[Spec]]] = [(case.expect, spot, [case])]
+            written: list[tuple[ExpectSpec, Location, list[Spec]]] = [
+                (case.expect, location, [case])
+            ]
             users = [case.prompt]
         elif case.steps and not case.expect:
-            written = [(s.expect, spot.at("steps", i), [s, case]) for i, s in enumerate(case.steps)]
+            written = [
+                (s.expect, location.at("steps", i), [s, case]) for i, s in enumerate(case.steps)
+            ]
             users = [step.user for step in case.steps]
             if case.prompt is not None and users[0] is not None:
-                self._error(spot, "has both `prompt` and a `user` in its first step", "keep one")
+                self._error(
+                    location, "has both `prompt` and a `user` in its first step", "keep one"
+                )
             users[0] = users[0] if case.prompt is None else case.prompt
         else:
             advice = "write `expect: {tool: NAME}` or `expect: {no_call: true}`"
-            self._error(spot, "needs either `expect` or `steps`", advice)
+            self._error(location, "needs either `expect` or `steps`", advice)
             return ()
 
         steps: list[Step] = []
@@ -49,48 +55,54 @@ class StepReader:
         return _with_closing_answer(steps)
 
     def _alternatives(
-        self, expect: ExpectSpec, spot: Spot, outer: list[Spec]
+        self, expect: ExpectSpec, location: Location, outer: list[Spec]
     ) -> tuple[Expectation, ...]:
         layers = [expect, *outer]
         forms = [key for key in ("tool", "calls", "no_call", "any_of") if getattr(expect, key)]
         if len(forms) > 1:
-            self._error(spot, f"has both `{forms[0]}` and `{forms[1]}`", "keep one")
+            self._error(location, f"has both `{forms[0]}` and `{forms[1]}`", "keep one")
         elif not forms and (not expect.text or expect.no_call is False):
-            self._error(spot, "expects nothing", "give `tool`, `calls`, `no_call: true` or `text`")
+            self._error(
+                location, "expects nothing", "give `tool`, `calls`, `no_call: true` or `text`"
+            )
         elif expect.arguments is not None and not expect.tool:
-            self._error(spot, "has `arguments` with no `tool`", "put them beside a `tool`")
+            self._error(location, "has `arguments` with no `tool`", "put them beside a `tool`")
         if expect.any_of:
             return tuple(
                 way
                 for index, option in enumerate(expect.any_of)
-                for way in self._alternatives(option, spot.at("any_of", index), layers)
+                for way in self._alternatives(option, location.at("any_of", index), layers)
             )
         calls = [
-            self._call(call.tool, call.arguments, spot.at("calls", index), [call, *layers])
+            self._call(call.tool, call.arguments, location.at("calls", index), [call, *layers])
             for index, call in enumerate(expect.calls or ())
         ]
         if expect.tool:
-            calls = [self._call(expect.tool, expect.arguments, spot, layers)]
+            calls = [self._call(expect.tool, expect.arguments, location, layers)]
         text = _nearest(layers, "text")
         return (
             Expectation(
                 tuple(calls),
                 bool(_nearest(layers, "ordered")),
                 bool(_nearest(layers, "parallel")),
-                text and self._text(text, spot.at("text")),
+                text and self._text(text, location.at("text")),
             ),
         )
 
     def _call(
-        self, tool: str, arguments: JsonObject | None, spot: Spot, layers: list[Spec | CallSpec]
+        self,
+        tool: str,
+        arguments: JsonObject | None,
+        location: Location,
+        layers: list[Spec | CallSpec],
     ) -> ExpectedCall:
         arguments = fill(arguments, self.variables)
         complaints = list(syntax_complaints(arguments))
         if any(fnmatchcase(tool, glob) for glob in self.case.forbid):
-            self._error(spot, f"expects `{tool}`, which it also forbids", "narrow `forbid`")
+            self._error(location, f"expects `{tool}`, which it also forbids", "narrow `forbid`")
         if self.tools is not None and tool not in self.tools:
             advice = did_you_mean(tool, self.tools) or "name a file of tools under `tools:`"
-            self._error(spot.at("tool"), f"expects `{tool}`, which is not offered", advice)
+            self._error(location.at("tool"), f"expects `{tool}`, which is not offered", advice)
         elif self.tools and arguments and not complaints:
             offered = self.tools[tool]
             complaints = [
@@ -100,39 +112,43 @@ class StepReader:
             ]
         for path, message, advice in complaints:
             named = jsontext.path_text((tool, *path))
-            self._error(spot.at("arguments", *path), f"cannot pass: `{named}`: {message}", advice)
+            self._error(
+                location.at("arguments", *path), f"cannot pass: `{named}`: {message}", advice
+            )
         exact = bool(_nearest(layers, "exact"))
-        return ExpectedCall(tool, arguments, exact, self._outcome(layers, spot))
+        return ExpectedCall(tool, arguments, exact, self._outcome(layers, location))
 
-    def _outcome(self, layers: list[Spec], spot: Spot) -> Outcome:
+    def _outcome(self, layers: list[Spec], location: Location) -> ScriptedResult:
         for layer in layers:
             if isinstance(layer, Scripted) and (layer.given("result") or layer.error is not None):
                 if layer.given("result") and layer.error is not None:
-                    self._error(spot, "scripts both a `result` and an `error`", "keep one")
+                    self._error(location, "scripts both a `result` and an `error`", "keep one")
                 value = fill(layer.result if layer.error is None else layer.error, self.variables)
                 text = value if isinstance(value, str) else jsontext.dumps(value)
-                return Outcome(text, layer.error is not None)
-        return Outcome()
+                return ScriptedResult(text, layer.error is not None)
+        return ScriptedResult()
 
-    def _text(self, text: TextSpec, spot: Spot) -> TextSpec:
+    def _text(self, text: TextSpec, location: Location) -> TextSpec:
         written = text.model_dump(exclude_defaults=True)
         if not written or "" in text.contains + text.not_contains:
-            self._error(spot, "has a `text` check that is empty", "give it something to look for")
+            self._error(
+                location, "has a `text` check that is empty", "give it something to look for"
+            )
         filled = map_strings(written, lambda value: fill_text(value, self.variables))
         try:
             if text.json_schema is not None:
                 compile_schema(filled["json_schema"])
         except BadSchema as bad:
-            self._error(spot.at("json_schema", *bad.path), f"has a bad `json_schema`: {bad}")
+            self._error(location.at("json_schema", *bad.path), f"has a bad `json_schema`: {bad}")
         for error in filter(None, map(regex_error, filled.get("regex", ()))):
-            self._error(spot.at("regex"), f"has a bad `regex` once it is filled: {error}")
+            self._error(location.at("regex"), f"has a bad `regex` once it is filled: {error}")
         return text.model_copy(update=filled)
 
-    def _error(self, spot: Spot, message: str, help: str = "") -> None:
-        self.loading.error(spot, f"case `{self.case_id}` {message}", help)
+    def _error(self, location: Location, message: str, help: str = "") -> None:
+        self.loading.error(location, f"case `{self.case_id}` {message}", help)
 
 
-def names_field(fields: list[str], path: jsontext.Path) -> bool:
+def names_field(fields: list[str], path: jsontext.JsonPath) -> bool:
     """Whether a `tool_settings` list such as [amount, to.zip] names this place."""
     dotted = ".".join(part for part in path if isinstance(part, str))
     return any(fnmatchcase(dotted, field.replace("[]", "")) for field in fields)
@@ -146,7 +162,11 @@ def _with_closing_answer(steps: list[Step]) -> tuple[Step, ...]:
     """A last step with a scripted result and a text check means the answer after that result."""
     *earlier, last = steps
     way = last.alternatives[0]
-    if len(last.alternatives) > 1 or not way.text or all(c.outcome == Outcome() for c in way.calls):
+    if (
+        len(last.alternatives) > 1
+        or not way.text
+        or all(c.result == ScriptedResult() for c in way.calls)
+    ):
         return tuple(steps)
     calling = Step((replace(way, text=None),), last.user)
     return (*earlier, calling, Step((Expectation(text=way.text),)))

@@ -1,19 +1,19 @@
 """Earlier messages, from OpenAI's chat spelling."""
 
-from gate.chat import Call, Json, JsonObject, Message
-from gate.errors import InvalidInput, did_you_mean
-from gate.suite.document import Spot
-from gate.values import jsontext
+from gate.core import jsontext
+from gate.core.chat import Call, Json, JsonObject, Message
+from gate.core.errors import InvalidInput, did_you_mean
+from gate.suite.formats.document import Location
 
 _ROLES = ("system", "developer", "user", "assistant", "tool")
 _KEYS = ("role", "content", "tool_calls", "tool_call_id", "name", "refusal", "annotations")
 
 
-def read_history(written: list[JsonObject], spot: Spot) -> tuple[Message, ...]:
+def read_history(written: list[JsonObject], location: Location) -> tuple[Message, ...]:
     messages: list[Message] = []
     waiting: list[Call] = []
     for index, entry in enumerate(written):
-        here, role = spot.at(index), entry.get("role", "")
+        here, role = location.at(index), entry.get("role", "")
         if role not in _ROLES:
             message = f"unknown role {jsontext.show(role)}"
             raise InvalidInput(here.problem(message, did_you_mean(str(role), _ROLES)))
@@ -37,17 +37,17 @@ def read_history(written: list[JsonObject], spot: Spot) -> tuple[Message, ...]:
         waiting = [_call(call, f"h{index:04}{n:04}", here) for n, call in enumerate(calls)]
         speaker: Json = "system" if role == "developer" else role
         messages.append(Message(speaker, text or entry.get("refusal") or "", tuple(waiting)))
-    _require_answered(waiting, spot)
+    _require_answered(waiting, location)
     return tuple(messages)
 
 
-def _require_answered(waiting: list[Call], spot: Spot) -> None:
+def _require_answered(waiting: list[Call], location: Location) -> None:
     if waiting:
         message = f"the call to `{waiting[0].name}` in `history` has no result"
-        raise InvalidInput(spot.problem(message, "follow it with a `role: tool` message"))
+        raise InvalidInput(location.problem(message, "follow it with a `role: tool` message"))
 
 
-def _text(content: Json, may_be_data: bool, spot: Spot) -> str:
+def _text(content: Json, may_be_data: bool, location: Location) -> str:
     if content is None or isinstance(content, str):
         return content or ""
     if isinstance(content, list) and content:
@@ -56,14 +56,16 @@ def _text(content: Json, may_be_data: bool, spot: Spot) -> str:
             return "\n".join(map(str, texts))
     if may_be_data or jsontext.is_number(content):
         return jsontext.dumps(content)
-    raise InvalidInput(spot.problem("`content` must be text", "images and audio are not supported"))
+    raise InvalidInput(
+        location.problem("`content` must be text", "images and audio are not supported")
+    )
 
 
-def _call(written: Json, spare_id: str, spot: Spot) -> Call:
+def _call(written: Json, spare_id: str, location: Location) -> Call:
     function = written.get("function", written) if isinstance(written, dict) else None
     if not isinstance(function, dict) or not isinstance(function.get("name"), str):
         advice = "write {id: ..., function: {name: ..., arguments: ...}}"
-        raise InvalidInput(spot.problem("a call in `history` has no name", advice))
+        raise InvalidInput(location.problem("a call in `history` has no name", advice))
     arguments = function.get("arguments") or "{}"
     text = arguments if isinstance(arguments, str) else jsontext.dumps(arguments)
     try:
@@ -71,5 +73,5 @@ def _call(written: Json, spare_id: str, spot: Spot) -> Call:
             raise ValueError("they are not an object")
     except ValueError as error:
         message = f"the arguments of `{function['name']}` in `history` are not JSON: {error}"
-        raise InvalidInput(spot.problem(message, "providers refuse such a history")) from None
+        raise InvalidInput(location.problem(message, "providers refuse such a history")) from None
     return Call(function["name"], text, str(written.get("id") or spare_id))

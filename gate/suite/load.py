@@ -4,19 +4,20 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from gate.errors import Problem, did_you_mean
-from gate.options import Options
+from gate.core import jsontext
+from gate.core.errors import Problem, did_you_mean
+from gate.core.flaws import schema_flaws
+from gate.core.program import Program
+from gate.pipeline.options import Options
 from gate.suite.cases import CaseBuilder, Scope
-from gate.suite.config import Config, TargetEntry
-from gate.suite.datasets import Entry, read_entries
-from gate.suite.document import FLAGS, Spot
-from gate.suite.model import Program, Suite, Target, Toolbox
+from gate.suite.config import Config, ConfiguredTarget
+from gate.suite.datasets import WrittenCase, read_entries
+from gate.suite.formats.document import FLAGS, Location
+from gate.suite.model import Suite, Target, Toolbox
 from gate.suite.programs import read_command, read_function
 from gate.suite.selection import select
+from gate.suite.sources.tools import ToolReader
 from gate.suite.spec import DrillSpec
-from gate.suite.tools import ToolReader
-from gate.values import jsontext
-from gate.values.faults import schema_flaws
 
 
 def load_suite(options: Options, *, live: bool = True) -> Suite:
@@ -35,10 +36,10 @@ def suite_of(config: Config, *, live: bool) -> Suite:
         builder = CaseBuilder(loading, tools)
         # A key of the config that was dropped as misspelt may be the one that names the tools.
         start = Scope(tools={} if config.is_sound or spec.tools else None)
-        shared = builder.narrow(start, spec, config.spot)
+        shared = builder.narrow(start, spec, config.location)
         targets = []
         for entry in entries:
-            scope = builder.narrow(shared, entry.spec, entry.spot)
+            scope = builder.narrow(shared, entry.spec, entry.location)
             temperatures = (entry.spec if entry.spec.given("temperatures") else spec).temperatures
             built = builder.build_all(_applicable(cases, entry, config), scope)
             targets.append(
@@ -51,7 +52,7 @@ def suite_of(config: Config, *, live: bool) -> Suite:
     if not loading.problems:
         _check_tool_settings(config, tools)
         for name in spec.capabilities:
-            _check_capability(name, cases, config.spot.at("capabilities", name), config)
+            _check_capability(name, cases, config.location.at("capabilities", name), config)
     judged = [case for target in targets for case in target.cases if case.needs_judge]
     if judged and spec.judge is None and config.is_sound:
         advice = "add `judge:` to the config, written like a target"
@@ -64,7 +65,7 @@ def suite_of(config: Config, *, live: bool) -> Suite:
     for case in (case for target in targets for case in target.cases if masker.has_fields):
         for call in case.expected_calls:
             masker.learn(call.arguments)
-        texts = [call.outcome.text for call in case.expected_calls]
+        texts = [call.result.text for call in case.expected_calls]
         texts += [t for m in case.history for t in (m.text, *(c.arguments for c in m.calls))]
         for text in texts:
             with suppress(ValueError):
@@ -89,15 +90,15 @@ def suite_of(config: Config, *, live: bool) -> Suite:
     )
 
 
-def load_tools(config: Config, target: TargetEntry | None) -> Toolbox:
+def load_tools(config: Config, target: ConfiguredTarget | None) -> Toolbox:
     """For a command that needs no dataset."""
     reader = ToolReader(config.loading, config.spec.tool_settings)
-    tools = reader.read(config.spec.tools or [], config.spot.at("tools"), {})
+    tools = reader.read(config.spec.tools or [], config.location.at("tools"), {})
     if target and target.spec.tools is not None:
-        tools = reader.read(target.spec.tools, target.spot.at("tools"), tools)
+        tools = reader.read(target.spec.tools, target.location.at("tools"), tools)
     if tools == {} and config.is_sound:
         config.loading.error(
-            config.spot, "no tool is defined", "name a file of them under `tools:`"
+            config.location, "no tool is defined", "name a file of them under `tools:`"
         )
     if tools:
         _check_tool_settings(config, reader, only_known=True)
@@ -106,44 +107,50 @@ def load_tools(config: Config, target: TargetEntry | None) -> Toolbox:
 
 
 def load_drill(config: Config) -> tuple[DrillSpec, Program, Toolbox]:
-    spec, spot = config.spec.drill, config.spot.at("drill")
+    spec, location = config.spec.drill, config.location.at("drill")
     if not spec or bool(spec.agent) == bool(spec.command):
         if config.is_sound:
             advice = "write `drill: {agent: module:function}`, or `drill: {command: [...]}`"
-            config.loading.error(spot, "the config must name one agent to drill", advice)
+            config.loading.error(location, "the config must name one agent to drill", advice)
         config.raise_problems()
     assert spec
     config.endpoints.note_environment()
     if spec.command:
-        program = read_command(spec.command, spot.at("command"), config.loading)
+        program = read_command(spec.command, location.at("command"), config.loading)
     else:
-        program = read_function(spec.agent, spec.python, spot.at("agent"), config.loading)
+        program = read_function(spec.agent, spec.python, location.at("agent"), config.loading)
     return spec, program, load_tools(config, None)
 
 
-def _applicable(cases: list[Entry], target: TargetEntry, config: Config) -> list[Entry]:
+def _applicable(
+    cases: list[WrittenCase], target: ConfiguredTarget, config: Config
+) -> list[WrittenCase]:
     """A case with no capability applies to every target."""
     if (names := target.spec.capabilities) is None:
         return cases
     for name in names if cases else ():
-        _check_capability(name, cases, target.spot.at("capabilities"), config)
+        _check_capability(name, cases, target.location.at("capabilities"), config)
     return [case for case in cases if case.capability in ("", *names)]
 
 
-def _check_capability(name: str, cases: list[Entry], spot: Spot, config: Config) -> None:
+def _check_capability(
+    name: str, cases: list[WrittenCase], location: Location, config: Config
+) -> None:
     if name not in (known := {case.capability for case in cases} - {""}):
         report = config.loading.notice if config.options.dataset else config.loading.error
-        report(spot, f"no case has the capability `{name}`", did_you_mean(name, known))
+        report(location, f"no case has the capability `{name}`", did_you_mean(name, known))
 
 
-def _read_cases(config: Config) -> list[Entry]:
-    spec, spot = config.spec, config.spot
+def _read_cases(config: Config) -> list[WrittenCase]:
+    spec, location = config.spec, config.location
     if config.options.dataset:
         return read_entries(config.loading, [(p, FLAGS) for p in config.options.dataset], None)
     if not spec.dataset and spec.cases is None and config.is_sound:
-        config.loading.error(spot, "no dataset is named", "set `dataset`, or pass --dataset")
-    sources = [(pattern, spot.at("dataset", index)) for index, pattern in enumerate(spec.dataset)]
-    inline = None if spec.cases is None else (spec.cases, spot.at("cases"))
+        config.loading.error(location, "no dataset is named", "set `dataset`, or pass --dataset")
+    sources = [
+        (pattern, location.at("dataset", index)) for index, pattern in enumerate(spec.dataset)
+    ]
+    inline = None if spec.cases is None else (spec.cases, location.at("cases"))
     return read_entries(config.loading, sources, inline)
 
 
@@ -152,24 +159,26 @@ def _check_tool_settings(config: Config, tools: ToolReader, *, only_known: bool 
     # --dataset may stand in for the files that define the tool.
     report = config.loading.notice if config.options.dataset else config.loading.error
     for name, settings in config.spec.tool_settings.items():
-        spot = config.spot.at("tool_settings", name)
+        location = config.location.at("tool_settings", name)
         if name not in tools.seen:
             unread = only_known and (config.spec.dataset or config.spec.cases)
             say = config.loading.notice if unread else report
-            say(spot, f"there is no tool `{name}`", did_you_mean(name, tools.seen))
+            say(location, f"there is no tool `{name}`", did_you_mean(name, tools.seen))
             continue
         forms = [form for offered in tools.seen[name] for form in offered.shape.forms]
         if settings.example and (
             flaws := schema_flaws(settings.example, tools.seen[name][0].shape)
         ):
-            report(spot.at("example"), f"this example does not fit `{name}`: {flaws[0]}", "mend it")
+            report(
+                location.at("example"), f"this example does not fit `{name}`: {flaws[0]}", "mend it"
+            )
         for field in filter(
             None, (*settings.coerce, settings.operation_id, settings.path_argument)
         ):
             top = field.split(".")[0].removesuffix("[]")
             if "*" not in top and not any(form.permits(top) for form in forms):
                 advice = did_you_mean(top, forms[0].declared)
-                report(spot, f"`{name}` has no argument `{top}`", advice)
+                report(location, f"`{name}` has no argument `{top}`", advice)
 
 
 @contextmanager

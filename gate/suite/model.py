@@ -3,15 +3,15 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gate.chat import JsonObject, Message, Tool
-from gate.errors import Problem
-from gate.results import Rules
-from gate.suite.document import Spot
-from gate.suite.spec import Prices, TextSpec, ToolSettings
-from gate.suite.vendors import AGENT_PROTOCOLS, Vendor
-from gate.values.masking import Masker
-from gate.values.matchers import uses
-from gate.values.schema import Shape
+from gate.core.chat import JsonObject, Message, Tool
+from gate.core.errors import Problem
+from gate.core.masking import Masker
+from gate.core.matchers import uses
+from gate.core.results import Rules
+from gate.core.schema import Shape
+from gate.protocols.endpoint import Endpoint
+from gate.suite.formats.document import Location
+from gate.suite.spec import TextSpec, ToolSettings
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,7 +19,7 @@ class OfferedTool:
     tool: Tool
     shape: Shape
     settings: ToolSettings
-    spot: Spot
+    location: Location
     label: str  # its name in a baseline: `refund`, or `refund@FILE` if a dataset defines its own
 
 
@@ -27,7 +27,7 @@ Toolbox = dict[str, OfferedTool]
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class ScriptedResult:
     """What a tool is scripted to return."""
 
     text: str = '{"status": "ok"}'
@@ -39,7 +39,7 @@ class ExpectedCall:
     tool: str
     arguments: JsonObject | None = None
     exact: bool = False
-    outcome: Outcome = Outcome()
+    result: ScriptedResult = ScriptedResult()
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,40 +94,6 @@ class Case:
     def needs_judge(self) -> bool:
         in_text = any(way.text and way.text.judge for s in self.steps for way in s.alternatives)
         return in_text or any(uses(call.arguments, "$judge") for call in self.expected_calls)
-
-
-@dataclass(frozen=True, slots=True)
-class Program:
-    """A user's own code: a Python function, or else a command."""
-
-    folder: Path
-    entry: str = ""
-    python: str = ""
-    command: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True, slots=True)
-class Endpoint:
-    protocol: str
-    vendor: Vendor
-    base_url: str
-    model: str
-    key: str = field(default="", repr=False)
-    key_variable: str = ""
-    headers: dict[str, str] = field(default_factory=dict, repr=False)
-    params: JsonObject = field(default_factory=dict)
-    max_tokens: int | None = None
-    timeout: float = 120
-    retries: int = 4
-    streams: tuple[bool, ...] = (False,)  # a case runs once for each
-    program: Program | None = None
-    runs_tools: bool | None = None
-    prices: Prices | None = None
-    requests_per_minute: float | None = None
-
-    @property
-    def is_agent(self) -> bool:
-        return self.protocol in AGENT_PROTOCOLS
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,10 +4,10 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
-from gate.errors import InvalidInput, Problem, did_you_mean
-from gate.options import Options
+from gate.core.errors import InvalidInput, Problem, did_you_mean
+from gate.core.jsontext import digest
+from gate.pipeline.options import Options
 from gate.suite.model import Case, Target
-from gate.values.jsontext import digest
 
 
 def chosen_names(flag: str, patterns: tuple[str, ...], known: Collection[str]) -> list[str]:

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
-from gate.values.feasibility import regex_error
-from gate.values.jsontext import is_number, show
-from gate.values.language import base_code, known_codes
+from gate.core.feasibility import regex_error
+from gate.core.jsontext import is_number, show
+from gate.core.language import base_code, known_codes
 
 
 def share(value: object) -> float:

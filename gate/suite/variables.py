@@ -4,9 +4,9 @@ import os
 import re
 from collections.abc import Callable
 
-from gate.chat import Json, JsonObject
-from gate.errors import InvalidInput, Problem, did_you_mean
-from gate.values import jsontext
+from gate.core import jsontext
+from gate.core.chat import Json, JsonObject
+from gate.core.errors import InvalidInput, Problem, did_you_mean
 
 _SLOT = re.compile(r"(\\?)\{\{\s*([A-Za-z_][\w.-]*)\s*\}\}")
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}")

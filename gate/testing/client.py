@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from gate.chat import Json, JsonObject
+from gate.core.chat import Json, JsonObject
 
 
 class ChatClient(Protocol):

@@ -9,7 +9,7 @@ from itertools import count
 from types import TracebackType
 from typing import Self
 
-from gate.chat import Json, JsonObject
+from gate.core.chat import Json, JsonObject
 from gate.testing.client import ModelError
 from gate.testing.dialects import openai_chat
 from gate.testing.server import Server

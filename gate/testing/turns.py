@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from gate.chat import Call, Json, JsonObject, Message
+from gate.core.chat import Call, Json, JsonObject, Message
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from gate.errors import InvalidInput, Problem
-from gate.results import FORMAT_VERSION, Baseline, BaselineTarget, Results, TargetResult
+from gate.core.errors import InvalidInput, Problem
+from gate.core.figures import counted, listed, percent
+from gate.core.results import FORMAT_VERSION, Baseline, BaselineTarget, Results, TargetResult
 from gate.suite.model import Suite
-from gate.values.figures import counted, listed, percent
 from gate.verdict.scores import summary_of
 
 LOW_ACCURACY = 0.5

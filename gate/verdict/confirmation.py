@@ -2,7 +2,7 @@
 
 import math
 
-from gate.results import BaselineCase, CaseResult, Results, TargetResult, Trial
+from gate.core.results import BaselineCase, CaseResult, Results, TargetResult, Trial
 
 ACCURACY_RULES = ("accuracy_drop", "min_accuracy", "max_regressions")
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
-from gate.results import (
+from gate.core.figures import counted, listed, percent, points
+from gate.core.results import (
     BaselineCase,
     BrokenRule,
     CaseResult,
@@ -13,7 +14,6 @@ from gate.results import (
     Rules,
     TargetResult,
 )
-from gate.values.figures import counted, listed, percent, points
 from gate.verdict.confirmation import ACCURACY_RULES, interval, score_by
 from gate.verdict.scores import mean_score, metrics_of, score_case, spending_of, summary_of
 from gate.verdict.setups import changes_since, newly_required

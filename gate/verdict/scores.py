@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from fractions import Fraction
 from statistics import median
 
-from gate.results import BaselineCase, CaseResult, Metrics, Spending, Tally, Trial
+from gate.core.results import BaselineCase, CaseResult, Metrics, Spending, Tally, Trial
 
 
 def score_case(case: CaseResult) -> None:

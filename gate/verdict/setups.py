@@ -6,9 +6,10 @@ from dataclasses import asdict
 from difflib import unified_diff
 from functools import lru_cache
 
-from gate.chat import Json, JsonObject
-from gate.options import Options
-from gate.results import (
+from gate.core.chat import Json, JsonObject
+from gate.core.jsontext import digest
+from gate.core.matchers import ABSENT, operator
+from gate.core.results import (
     Baseline,
     BaselineTarget,
     CaseResult,
@@ -18,10 +19,9 @@ from gate.results import (
     Shard,
     TargetResult,
 )
+from gate.core.schema import BadSchema, Shape, compile_schema
+from gate.pipeline.options import Options
 from gate.suite.model import Case, Suite, Target
-from gate.values.jsontext import digest
-from gate.values.matchers import ABSENT, operator
-from gate.values.schema import BadSchema, Shape, compile_schema
 
 _DEEPEST = 4
 

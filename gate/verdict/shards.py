@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from gate.errors import InvalidInput, Problem
-from gate.results import Results, TargetResult
+from gate.core.errors import InvalidInput, Problem
+from gate.core.results import Results, TargetResult
 
 
 def merged(parts: list[tuple[str, Results]]) -> Results:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from importlib import import_module
 from typing import Protocol, cast
 
-from gate.chat import JsonObject
+from gate.core.chat import JsonObject
 from gate.testing.turns import Received, Turn
 
 _PATHS = {

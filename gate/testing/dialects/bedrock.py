@@ -3,7 +3,7 @@ import struct
 from collections.abc import Iterator
 from zlib import crc32
 
-from gate.chat import Call, Json, JsonObject, Message
+from gate.core.chat import Call, Json, JsonObject, Message
 from gate.testing.dialects import parts
 from gate.testing.turns import Received, Turn
 

@@ -1,7 +1,7 @@
 import json
 from collections.abc import Iterator
 
-from gate.chat import Call, Json, JsonObject, Message
+from gate.core.chat import Call, Json, JsonObject, Message
 from gate.testing.dialects import parts
 from gate.testing.turns import Received, Turn
 

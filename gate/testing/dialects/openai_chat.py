@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from gate.chat import Call, JsonObject, Message
+from gate.core.chat import Call, JsonObject, Message
 from gate.testing.dialects.parts import SSE, event, flat_text, fragments, model_of, tokens
 from gate.testing.turns import Received, Turn
 

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from gate.chat import Call, Json, JsonObject, Message
+from gate.core.chat import Call, Json, JsonObject, Message
 from gate.testing.dialects.parts import SSE, flat_text, fragments, model_of, tokens, typed_event
 from gate.testing.turns import Received, Turn
 

@@ -2,7 +2,7 @@
 
 import json
 
-from gate.chat import Call, Json, JsonObject, Message
+from gate.core.chat import Call, Json, JsonObject, Message
 from gate.testing.turns import Received, Turn
 
 SSE = "text/event-stream"

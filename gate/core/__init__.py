@@ -1,0 +1,1 @@
+"""The shared vocabulary, and pure helpers for JSON, schemas, matchers and masking."""

@@ -1,0 +1,163 @@
+"""Strict JSON: parse it, compare it by type, and show it."""
+
+import hashlib
+import json
+import math
+import re
+from collections import Counter
+from typing import NoReturn
+
+from gate.core.chat import Json, JsonObject
+
+MAX_DEPTH = 100
+JsonPath = tuple[str | int, ...]
+
+
+class RepeatedKey(ValueError):
+    def __init__(self, key: str) -> None:
+        super().__init__(f"the key {dumps(key)} appears twice")
+
+
+def loads(text: str) -> Json:
+    """Parse `text`, refusing repeated keys, NaN, Infinity and very deep nesting."""
+    return _bounded(_STRICT, text)
+
+
+def loads_verbatim(text: str) -> Json:
+    """Parse so that `dumps` gives repeated keys and NaN back, for the grader to see."""
+    return _bounded(_VERBATIM, text)
+
+
+def dumps(value: Json) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def as_text(value: Json) -> str:
+    """A string as it is, and any other value as JSON."""
+    return value if isinstance(value, str) else dumps(value)
+
+
+def encode(text: str) -> bytes:
+    """UTF-8, with a lone surrogate written as the escape that JSON has for it."""
+    return text.encode("utf-8", "backslashreplace")
+
+
+def digest(value: Json) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def is_number(value: Json) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def is_blank(value: Json) -> bool:
+    return isinstance(value, str) and not value.strip()
+
+
+def equal(left: Json, right: Json) -> bool:
+    """Equality as JSON means it: 5 is 5.0, but true is not 1."""
+    if isinstance(left, dict) and isinstance(right, dict):
+        return left.keys() == right.keys() and all(equal(v, right[k]) for k, v in left.items())
+    if isinstance(left, list) and isinstance(right, list):
+        return len(left) == len(right) and all(map(equal, left, right))
+    return isinstance(left, bool) == isinstance(right, bool) and bool(left == right)
+
+
+def type_name(value: Json) -> str:
+    for kind, name in _TYPE_NAMES:
+        if isinstance(value, kind):
+            return name
+    return "null"
+
+
+def clip(text: str, limit: int) -> str:
+    """Shorten `text` at a word's edge: half an address or key would slip past the mask."""
+    if len(text) <= limit:
+        return text
+    end = limit
+    while end and _JOINS_A_WORD.match(text, end - 1):
+        end -= 1
+    return text[:end].rstrip("0123456789 -+().") + "…"
+
+
+def show(value: Json, limit: int = 300) -> str:
+    return clip(dumps(value), limit)
+
+
+def describe(value: Json) -> str:
+    """A value with its type, as in `string "5000"`."""
+    return "null" if value is None else f"{type_name(value)} {show(value)}"
+
+
+def path_text(path: JsonPath) -> str:
+    text = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
+    return text.removeprefix(".")
+
+
+def depth(value: Json) -> int:
+    level, deepest = [value], 0
+    while level := [item for item in level if isinstance(item, dict | list)]:
+        deepest += 1
+        level = [v for item in level for v in (item.values() if isinstance(item, dict) else item)]
+    return deepest
+
+
+_TYPE_NAMES: tuple[tuple[type, str], ...] = (
+    (bool, "boolean"),
+    (int, "integer"),
+    (float, "number"),
+    (str, "string"),
+    (list, "array"),
+    (dict, "object"),
+)
+# Scripts written without spaces are left out, so that their text can be cut anywhere.
+_JOINS_A_WORD = re.compile(r"[0-9A-Za-z_@.%+=/\u00c0-\u052f-]")
+
+
+def _bounded(decoder: json.JSONDecoder, text: str) -> Json:
+    try:
+        value = decoder.decode(text)
+        too_deep = text.count("{") + text.count("[") > MAX_DEPTH and depth(value) > MAX_DEPTH
+    except RecursionError:
+        too_deep = True
+    if too_deep:
+        raise ValueError(f"it is nested more than {MAX_DEPTH} deep")
+    return value
+
+
+def _unique(pairs: list[tuple[str, Json]]) -> JsonObject:
+    built = dict(pairs)
+    if len(built) < len(pairs):
+        raise RepeatedKey(Counter(key for key, _ in pairs).most_common(1)[0][0])
+    return built
+
+
+def _refuse_constant(word: str) -> NoReturn:
+    raise ValueError(f"{word} is not a JSON number")
+
+
+def _finite(text: str) -> float:
+    number = float(text)
+    if not math.isfinite(number):
+        raise ValueError(f"{text[:30]} is too large a number")
+    return number
+
+
+class _WithRepeats(JsonObject):
+    def __init__(self, pairs: list[tuple[str, Json]]) -> None:
+        super().__init__(pairs)
+        self._pairs = pairs
+
+    def items(self) -> list[tuple[str, Json]]:  # type: ignore[override]
+        return self._pairs
+
+
+def _keep_repeats(pairs: list[tuple[str, Json]]) -> JsonObject:
+    built = dict(pairs)
+    return built if len(built) == len(pairs) else _WithRepeats(pairs)
+
+
+_STRICT = json.JSONDecoder(
+    object_pairs_hook=_unique, parse_constant=_refuse_constant, parse_float=_finite
+)
+_VERBATIM = json.JSONDecoder(object_pairs_hook=_keep_repeats)

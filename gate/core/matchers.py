@@ -1,0 +1,214 @@
+"""Compare an expected value, literal or matcher, with what a model sent."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import Final
+
+from gate.core.chat import Json, JsonObject
+from gate.core.dates import read_date
+from gate.core.flaws import Flaw
+from gate.core.jsontext import JsonPath, as_text, equal, is_number, show
+from gate.core.pairing import best_pairs
+from gate.core.schema import Shape
+
+ABSENT: Final = object()
+OPERATORS = (
+    *("$any", "$absent", "$optional", "$one_of", "$not", "$literal", "$regex", "$contains"),
+    *("$like", "$approx", "$range", "$unordered", "$date", "$unchanged", "$judge"),
+)
+# Takes a rubric and a text. Gives the reason why the text fails it, or None.
+AskJudge = Callable[[str, str], str | None]
+
+
+def operator(expected: Json) -> str | None:
+    if isinstance(expected, dict):
+        return next((key for key in expected if key in OPERATORS), None)
+    return None
+
+
+def uses(expected: Json, op: str) -> bool:
+    if isinstance(expected, dict):
+        return op in expected or any(uses(v, op) for k, v in expected.items() if k != "$literal")
+    return isinstance(expected, list) and any(uses(item, op) for item in expected)
+
+
+def value_at(value: Json, path: JsonPath) -> Json:
+    for part in path:
+        if isinstance(value, dict) and isinstance(part, str):
+            value = value.get(part, ABSENT)
+        elif isinstance(value, list) and isinstance(part, int) and part < len(value):
+            value = value[part]
+        else:
+            return ABSENT
+    return value
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    exact: bool = False
+    previous: Json = ABSENT  # the arguments of the previous call to this tool
+    judge: AskJudge | None = None
+
+    def flaws(self, expected: Json, actual: Json, shape: Shape, path: JsonPath = ()) -> list[Flaw]:
+        op = operator(expected)
+        if op == "$unchanged":
+            before = value_at(self.previous, path)
+            same = {"$absent": True} if _missing(before, shape) else {"$literal": before}
+            hint = "it must be what the previous call sent"
+            return [replace(flaw, hint=hint) for flaw in self.flaws(same, actual, shape, path)]
+        if op == "$optional":
+            if _unset(actual, shape):
+                return []
+            return self.flaws(expected[op], actual, shape, path)
+        if op in ("$any", "$absent", "$one_of", "$not"):
+            passed = self._presence_or_logic(op, expected[op], actual, shape, path)
+            return [] if passed else [_mismatch(expected, actual, path)]
+
+        missing = _missing(actual, shape)
+        if missing and (expected is None or expected == {"$literal": None}):
+            return []
+        value = _default(shape) if missing else actual
+        if op == "$judge" and value is not ABSENT:
+            objection = self.judge and self.judge(expected[op], as_text(value))
+            return [replace(_mismatch(expected, actual, path), hint=objection)] if objection else []
+        if op is None and isinstance(expected, dict) and isinstance(value, dict):
+            return self._object_flaws(expected, value, shape, path)
+        if isinstance(expected, list) and isinstance(value, list) and len(expected) == len(value):
+            form = shape.form_for(value)
+            items = enumerate(zip(expected, value, strict=True))
+            flaws = [f for i, (e, v) in items for f in self.flaws(e, v, form.child(i), (*path, i))]
+            if flaws and self._test("$unordered", {"$unordered": expected}, value, shape, path):
+                return [replace(_mismatch(expected, actual, path), hint="only the order differs")]
+            return flaws
+        passed = value is not ABSENT and self._test(op, expected, value, shape, path)
+        return [] if passed else [_mismatch(expected, actual, path)]
+
+    def _presence_or_logic(
+        self, op: str, arg: Json, actual: Json, shape: Shape, at: JsonPath
+    ) -> bool:
+        if op == "$any":
+            return not _missing(actual, shape)
+        if op == "$absent":
+            return _unset(actual, shape)
+        if op == "$not":
+            return bool(self.flaws(arg, actual, shape, at))
+        return any(not self.flaws(option, actual, shape, at) for option in arg)
+
+    def _object_flaws(
+        self, expected: JsonObject, actual: JsonObject, shape: Shape, path: JsonPath
+    ) -> list[Flaw]:
+        form = shape.form_for(actual)
+        flaws = []
+        for key, wanted in expected.items():
+            flaws += self.flaws(wanted, actual.get(key, ABSENT), form.child(key), (*path, key))
+        for key, value in actual.items():
+            compared = self.exact if key in form.declared else form.permits(key)
+            if key not in expected and compared:
+                flaws += self.flaws({"$absent": True}, value, form.child(key), (*path, key))
+        return flaws
+
+    def _test(
+        self, op: str | None, expected: Json, value: Json, shape: Shape, at: JsonPath
+    ) -> bool:
+        if op is None:
+            return not isinstance(expected, dict | list) and equal(expected, value)
+        arg = expected[op]
+        if op == "$literal":
+            return equal(arg, value)
+        if op == "$approx":
+            return is_number(value) and _is_near(value, arg, expected.get("$within"))
+        if op == "$range":
+            low, high = (value if end is None else end for end in arg)
+            return is_number(value) and bool(low <= value <= high)
+        if isinstance(value, list) and op in ("$contains", "$unordered"):
+            form = shape.form_for(value)
+            wanted = [arg] if op == "$contains" else arg
+            if op == "$unordered" and len(wanted) != len(value):
+                return False
+            cost = [
+                [bool(self.flaws(w, v, form.child(i), (*at, i))) for i, v in enumerate(value)]
+                for w in wanted
+            ]
+            return sum(not cost[w][v] for w, v in best_pairs(cost)) == len(wanted)
+        test = _TEXT_TESTS.get(op)
+        return bool(test and isinstance(value, str) and isinstance(arg, str) and test(arg, value))
+
+
+def plain_form(text: str) -> str:
+    """`text` without case, Unicode form, spaces and punctuation; numbers keep sign and point."""
+    text = unicodedata.normalize("NFKC", text).casefold().replace("\u2212", "-")
+    kept = {match.start() for match in _SIGN_OR_POINT.finditer(text)}
+    return "".join(
+        char.replace(",", ".")
+        for index, char in enumerate(text)
+        if index in kept or not (char.isspace() or unicodedata.category(char)[0] == "P")
+    )
+
+
+def render(expected: Json) -> str:
+    """An expected value in words, for a report."""
+    op = operator(expected)
+    if op is None and isinstance(expected, dict):
+        return "{" + ", ".join(f"{show(k)}: {render(v)}" for k, v in expected.items()) + "}"
+    if op is None:
+        is_list = isinstance(expected, list)
+        return f"[{', '.join(map(render, expected))}]" if is_list else show(expected)
+    arg = expected[op]
+    if op == "$one_of":
+        return " or ".join(map(render, arg))
+    if op == "$approx":
+        return f"{arg} ± {expected['$within']}" if "$within" in expected else f"about {arg}"
+    if op == "$range":
+        return " and ".join(f"{s} {n}" for s, n in zip("≥≤", arg, strict=True) if n is not None)
+    return _WORDING[op].format(show(arg) if op == "$literal" else render(arg))
+
+
+_SIGN_OR_POINT = re.compile(
+    r"(?<!\w)-(?=[$€£.]?\d)|(?<![^\W\d])\.(?=\d)|(?<=\d),(?=\d)(?!\d{3}(?!\d))"
+)
+_TEXT_TESTS: dict[str, Callable[[str, str], object]] = {
+    "$regex": re.search,
+    "$contains": lambda wanted, text: wanted in text,
+    "$like": lambda wanted, text: plain_form(wanted) == plain_form(text),
+    "$date": lambda wanted, text: read_date(text) == read_date(wanted),
+}
+_WORDING = {
+    "$any": "any value",
+    "$absent": "nothing",
+    "$optional": "nothing or {}",
+    "$not": "not {}",
+    "$literal": "{}",
+    "$regex": "a match for {}",
+    "$contains": "something containing {}",
+    "$like": "text like {}",
+    "$unordered": "{} in any order",
+    "$date": "the day {}",
+    "$unchanged": "the same as before",
+    "$judge": "a value that meets {}",
+}
+
+
+def _is_near(value: float, centre: float, within: float | None) -> bool:
+    # Decimal fractions, so that 9.6 is within 0.1 of 9.5.
+    gap = abs(Fraction(str(value)) - Fraction(str(centre)))
+    return gap <= Fraction(str(abs(centre) * 1e-6 if within is None else within))
+
+
+def _missing(actual: Json, shape: Shape) -> bool:
+    return actual is ABSENT or (actual is None and shape.nullable)
+
+
+def _default(shape: Shape) -> Json:
+    return next((value for value in shape.keyword("default") if value is not None), ABSENT)
+
+
+def _unset(actual: Json, shape: Shape) -> bool:
+    return _missing(actual, shape) or equal(actual, _default(shape))
+
+
+def _mismatch(expected: Json, actual: Json, path: JsonPath) -> Flaw:
+    got = "nothing" if actual is ABSENT else show(actual)
+    return Flaw("wrong_value", path, render(expected), got)

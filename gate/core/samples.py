@@ -1,0 +1,91 @@
+"""Make up a value that fits a schema."""
+
+import math
+import random
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+
+from gate.core.chat import Json
+from gate.core.flaws import schema_flaws
+from gate.core.jsontext import is_blank
+from gate.core.matchers import ABSENT
+from gate.core.schema import Form, Shape
+
+_FORMATS = {
+    "date": "2027-01-15",
+    "date-time": "2027-01-15T09:30:00Z",
+    "time": "09:30:00Z",
+    "duration": "PT30M",
+    "email": "user@example.com",
+    "uri": "https://example.com/a",
+    "hostname": "example.com",
+    "ipv4": "192.0.2.1",
+    "ipv6": "2001:db8::1",
+    "uuid": "3f2a8c1e-5b7d-4e69-9a10-6c2d4e8f0b13",
+}
+_SPELLINGS = {"YYYY-MM-DD": "2027-01-15", "HH:MM": "09:30"}
+_EXAMPLE = re.compile(
+    r"""(?i)(?:e\.g\.|such as|for example)[,:]? +(?:['"`]([^'"`]+)['"`]|([\w/-]*\d\w*))"""
+)
+_DEEPEST = 6
+
+
+def sample(shape: Shape, name: str = "value", *, optional: bool = False, depth: int = 0) -> Json:
+    """`ABSENT` if none is found. With `optional`, objects near the top get optional fields."""
+    for form in shape.forms if depth < _DEEPEST else ():
+        for value in _candidates(form, name, optional, depth):
+            if value is not None and not is_blank(value) and not schema_flaws(value, shape):
+                return value
+    return ABSENT
+
+
+def _candidates(form: Form, name: str, optional: bool, depth: int) -> Iterator[Json]:
+    yield from form.keyword("const")
+    for values in (*form.keyword("examples"), *form.keyword("enum")):
+        yield from values if isinstance(values, list) else ()
+    types = form.types
+    if "object" in types and (form.declared or len(types) < 3):
+        for keys in [form.declared] * optional + [form.required, form.declared]:
+            deeper = partial(sample, optional=optional and depth < 1, depth=depth + 1)
+            values = {key: deeper(form.child(key), key) for key in keys}
+            yield {key: value for key, value in values.items() if value is not ABSENT}
+    if "string" in types:
+        yield from _texts(form, name)
+    if types & {"integer", "number"}:
+        yield from _numbers(form)
+    if "boolean" in types:
+        yield True
+    if "array" in types:
+        size = min(max([1, *form.keyword("minItems")]), 50)
+        items = [sample(form.child(n), f"{name}{n or ''}", depth=depth + 1) for n in range(size)]
+        yield [item for item in items if item is not ABSENT]
+    yield from form.keyword("default")
+
+
+def _texts(form: Form, name: str) -> Iterator[str]:
+    yield from (_FORMATS[each] for each in form.keyword("format") if each in _FORMATS)
+    for description in map(str, form.keyword("description")):
+        yield from (quoted or bare for quoted, bare in _EXAMPLE.findall(description))
+        yield from (value for spelling, value in _SPELLINGS.items() if spelling in description)
+    text = f"{name.replace('_', '-')}-1".ljust(
+        min(max([0, *form.keyword("minLength")]), 10_000), "x"
+    )
+    yield text[: min([len(text), *form.keyword("maxLength")])]
+    for pattern in form.keyword("pattern"):
+        from rstr.xeger import Xeger
+
+        maker = Xeger(random.Random(0))
+        with suppress(Exception):  # it does not know all of Python's syntax
+            yield from sorted((maker.xeger(pattern) for _ in range(50)), key=len)
+
+
+def _numbers(form: Form) -> Iterator[float]:
+    lows = form.keyword("minimum") + form.keyword("exclusiveMinimum")
+    highs = form.keyword("maximum") + form.keyword("exclusiveMaximum")
+    yield from (5, *(math.floor(low) + 1 for low in lows), *(math.ceil(high) - 1 for high in highs))
+    yield from (*lows, *highs, *((low + high) / 2 for low in lows for high in highs))
+    yield from (
+        step * (low // step + 1) for step in form.keyword("multipleOf") for low in lows or [0]
+    )

@@ -1,0 +1,63 @@
+"""What an import has gathered so far: its cases, and its losses."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gate.core.chat import Json, JsonObject
+from gate.core.errors import InvalidInput
+from gate.suite.checking import Loading
+from gate.suite.columns import read_records
+from gate.suite.formats.document import Location, read_document
+from gate.system.files import Files, display
+
+
+class Unusable(Exception):
+    """One entry cannot become a case. The others still can."""
+
+
+@dataclass(slots=True)
+class Gathering:
+    cases: list[tuple[JsonObject, Location]] = field(default_factory=list)
+    loading: Loading = field(default_factory=lambda: Loading(Files()))
+    comments: list[str] = field(default_factory=list)
+
+    def read(self, path: Path) -> Location:
+        if path.suffix.lower() in (".csv", ".tsv"):
+            return Location(read_records(self.loading.files.text(path), display(path)))
+        return Location(read_document(path, self.loading.files))
+
+    def lose(self, location: Location, what: str) -> None:
+        self.loading.notice(location, f"not carried over: {what}")
+
+    def lose_others(self, entry: JsonObject, handled: Iterable[str], location: Location) -> None:
+        for key in sorted(entry.keys() - set(handled)):
+            if entry[key] not in (None, "", [], {}):
+                self.lose(location, f"`{key}`")
+
+
+def entries(top: Location, *keys: str) -> list[tuple[Json, Location]]:
+    """A file's items: it is a list, or holds one under one of `keys`, or is itself one item."""
+    data = top.document.data
+    if isinstance(data, dict):
+        key = next((key for key in keys if isinstance(data.get(key), list)), None)
+        return (
+            [(item, top.at(key, n)) for n, item in enumerate(data[key])] if key else [(data, top)]
+        )
+    if not isinstance(data, list):
+        raise InvalidInput(
+            top.problem("there is nothing here to import", "check the file and the format")
+        )
+    return [(item, top.at(n)) for n, item in enumerate(data)]
+
+
+def snake_keys(entry: JsonObject) -> JsonObject:
+    return {re.sub("(?<=[a-z])(?=[A-Z])", "_", key).lower(): value for key, value in entry.items()}
+
+
+def with_steps(case: JsonObject, steps: list[JsonObject]) -> JsonObject:
+    if not steps:
+        raise Unusable("it has no answer to expect")
+    prompt = {"prompt": steps[0].pop("user")} if "user" in steps[0] else {}
+    return case | prompt | (steps[0] if len(steps) == 1 else {"steps": steps})

@@ -1,0 +1,1 @@
+"""What each command does from start to end: load, run, decide and write."""

@@ -1,0 +1,39 @@
+"""Where a target lives, and how it is to be asked."""
+
+from dataclasses import dataclass, field
+
+from gate.core.chat import JsonObject
+from gate.core.program import Program
+from gate.protocols.vendors import AGENT_PROTOCOLS, Vendor
+
+
+@dataclass(frozen=True, slots=True)
+class TokenPrices:
+    """Dollars for a million tokens."""
+
+    input: float
+    output: float
+
+
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    protocol: str
+    vendor: Vendor
+    base_url: str
+    model: str
+    key: str = field(default="", repr=False)
+    key_variable: str = ""
+    headers: dict[str, str] = field(default_factory=dict, repr=False)
+    params: JsonObject = field(default_factory=dict)
+    max_tokens: int | None = None
+    timeout: float = 120
+    retries: int = 4
+    streams: tuple[bool, ...] = (False,)  # a case runs once for each
+    program: Program | None = None
+    runs_tools: bool | None = None
+    prices: TokenPrices | None = None
+    requests_per_minute: float | None = None
+
+    @property
+    def is_agent(self) -> bool:
+        return self.protocol in AGENT_PROTOCOLS

@@ -1,0 +1,203 @@
+"""Ask one target, from many threads: retries, and knowing when to stop."""
+
+import json
+import random
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import count
+
+from gate.core.chat import Json, Reply, Request
+from gate.core.errors import NoAnswer
+from gate.core.response import Response
+from gate.core.results import Sampling
+from gate.protocols.endpoint import Endpoint
+from gate.protocols.failures import Rejected, Throttled
+from gate.protocols.vendors import ignores_temperature
+from gate.protocols.wire import EncodedRequest, headers_for
+from gate.runner.targets.pacing import Budget, Pacer
+from gate.storage.cache import Cache, CachedReply
+from gate.system.network import Connection, Unreachable, WentStale
+
+LONGEST_WAIT = 120
+_HOPELESS_CASES = 3  # this many in a row with no answer stop the target
+
+
+@dataclass(slots=True)
+class RawExchange:
+    url: str
+    request: bytes
+    status: int = 0
+    response: bytes = b""
+    error: str = ""
+    stream_format: str = ""  # the protocol, if the response is a stream
+    folded: Json = None
+    content_type: str = ""
+    replayed: bool = False
+    cost: float | None = None
+
+    def note_stream(self, encoded: EncodedRequest) -> None:
+        self.stream_format, self.folded = (
+            encoded.endpoint.protocol * encoded.streamed,
+            encoded.folded,
+        )
+
+
+@dataclass(slots=True)
+class Ledger:
+    """What one trial has spent."""
+
+    case: str = ""
+    exchanges: list[RawExchange] = field(default_factory=list)
+    seconds: float = 0  # of the requests that were answered
+    trial: int = 0  # its number, which keeps equal requests apart in the cache
+
+
+class Client:
+    def __init__(self, endpoint: Endpoint, budget: Budget, cache: Cache | None = None) -> None:
+        self.endpoint, self._budget, self._cache = endpoint, budget, cache
+        self.sampling: Sampling = "ignored" if ignores_temperature(endpoint.model) else "sent"
+        self.stopped = ""
+        self._headers = headers_for(endpoint)
+        self._local = threading.local()
+        self._halt = threading.Event()
+        self._pacer = Pacer(endpoint.requests_per_minute, self._halt)
+        self._answers = 0
+        self._hopeless: set[str] = set()
+
+    def stop(self, reason: str) -> None:
+        self.stopped = self.stopped or reason
+        self._halt.set()
+
+    def release(self) -> None:
+        """Close what the calling thread holds."""
+        if connection := vars(self._local).pop("connection", None):
+            connection.close()
+
+    def ask(
+        self, request: Request, ledger: Ledger, is_usable: Callable[[Reply], bool] = lambda _: True
+    ) -> Reply:
+        """A reply that is not usable to the caller is an error, and so is not cached."""
+        if not self._cache:
+            return self._ask_live(request, ledger)
+        encoded = EncodedRequest(self.endpoint, request)
+        key = self._cache.key(encoded, ledger.trial)
+        if entry := self._cache.get(key):
+            with suppress(NoAnswer):
+                return self._replay(encoded, entry, ledger)
+        if self._cache.offline:
+            raise NoAnswer(
+                "the reply is not in the cache: run once with a key, and without --offline"
+            )
+        seconds_before = ledger.seconds
+        reply = self._ask_live(request, ledger)
+        last = ledger.exchanges[-1]
+        response = Response(last.status, {"content-type": last.content_type}, last.response)
+        echoes_key = len(self.endpoint.key) > 11 and self.endpoint.key.encode() in last.response
+        if is_usable(reply) and not echoes_key:
+            seconds = ledger.seconds - seconds_before
+            self._cache.put(key, CachedReply(response, seconds, self.sampling == "rejected"))
+        return reply
+
+    def _replay(self, encoded: EncodedRequest, entry: CachedReply, ledger: Ledger) -> Reply:
+        reply, body = encoded.read(entry.response), json.dumps(encoded.body).encode()
+        exchange = RawExchange(encoded.url, body, entry.response.status, entry.response.content)
+        exchange.replayed = True
+        exchange.note_stream(encoded)
+        ledger.exchanges.append(exchange)
+        ledger.seconds += entry.seconds
+        self.sampling = "rejected" if entry.rejected else self.sampling
+        return reply
+
+    def _ask_live(self, request: Request, ledger: Ledger) -> Reply:
+        answers_before = self._answers
+        try:
+            reply = self._ask_with_temperature(request, ledger)
+        except NoAnswer as error:
+            silent = self._answers == answers_before
+            # A refusal of one request says nothing of a target that has answered others.
+            if silent and (error.remedy == "retry" or not self._answers):
+                self._hopeless.add(ledger.case)
+            dead = silent and isinstance(error, Unreachable)
+            if error.remedy == "stop" or dead or len(self._hopeless) >= _HOPELESS_CASES:
+                self.stop(str(error))
+            raise
+        self._answers += 1
+        self._hopeless.clear()
+        if prices := self.endpoint.prices:
+            used = reply.usage
+            cost = used.input_tokens * prices.input + used.output_tokens * prices.output
+            ledger.exchanges[-1].cost = cost / 1e6
+        return reply
+
+    def _ask_with_temperature(self, request: Request, ledger: Ledger) -> Reply:
+        if self.sampling != "rejected":
+            try:
+                return self._ask_with_retries(request, ledger)
+            except Rejected as rejection:
+                if rejection.setting != "temperature":
+                    raise
+        reply = self._ask_with_retries(replace(request, temperature=None), ledger)
+        # Only now is it certain: an error may name the setting merely by quoting the request.
+        self.sampling = "rejected"
+        return reply
+
+    def _ask_with_retries(self, request: Request, ledger: Ledger) -> Reply:
+        excused = 0
+        for tries in count():
+            cuts = self._pacer.cuts
+            try:
+                with self._pacer.turn():
+                    return self.send(request, ledger)
+            except WentStale:
+                excused += 1  # the next try has a new connection, so this cannot repeat
+            except NoAnswer as error:
+                # A 429 that made us slow down was our own doing, and uses up no retry.
+                slowed = isinstance(error, Throttled) and self._pacer.cuts > cuts and self._answers
+                excused += bool(slowed and tries and excused < 10)
+                attempt = tries - excused
+                never_there = isinstance(error, Unreachable) and not self._answers
+                retries = min(self.endpoint.retries, 2) if never_there else self.endpoint.retries
+                if error.remedy != "retry" or attempt >= retries:
+                    raise
+                if (error.wait or 0) > LONGEST_WAIT:
+                    message = f"{error} (it asks for a wait of {error.wait:.0f} s)"
+                    raise NoAnswer(message, "stop") from None
+                backoff = min(0.5 * 2**attempt, 8) * random.uniform(0.75, 1)
+                if self._halt.wait(backoff if error.wait is None else error.wait):
+                    raise
+        raise AssertionError("unreachable")
+
+    def send(self, request: Request, ledger: Ledger) -> Reply:
+        """One attempt."""
+        self._admit()
+        encoded = EncodedRequest(self.endpoint, request)
+        exchange = RawExchange(encoded.url, json.dumps(encoded.body).encode())
+        ledger.exchanges.append(exchange)
+        started = time.monotonic()
+        try:
+            reply = encoded.read(self._deliver(exchange))
+        except NoAnswer as error:
+            exchange.error = str(error)
+            raise
+        finally:
+            exchange.note_stream(encoded)
+        ledger.seconds += time.monotonic() - started
+        return reply
+
+    def _admit(self) -> None:
+        if self.stopped:
+            raise NoAnswer(self.stopped, "stop")
+        self._budget.take()
+
+    def _deliver(self, exchange: RawExchange) -> Response:
+        if "connection" not in vars(self._local):
+            self._local.connection = Connection(exchange.url)
+        connection: Connection = self._local.connection
+        timeout = self.endpoint.timeout
+        response = connection.post(exchange.url, self._headers, exchange.request, timeout)
+        exchange.status, exchange.response = response.status, response.content
+        exchange.content_type = response.headers.get("content-type", "")
+        return response

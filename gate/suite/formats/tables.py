@@ -1,0 +1,60 @@
+"""Rows of cells from CSV or TSV, however a spreadsheet or a person saved them."""
+
+import csv
+import re
+from collections.abc import Callable, Iterator
+from itertools import islice
+
+from gate.core.errors import InvalidInput, Problem
+
+_SEPARATORS = ",;\t|"
+_MOST_ABOVE_HEADER = 50
+Row = tuple[int, list[str]]  # its first line, and its cells
+
+
+def read_table(
+    text: str, name: str, weigh: Callable[[list[str]], int], columns: str
+) -> tuple[Row, Iterator[Row]]:
+    """The header and the rows below it. `weigh` counts the known names in a row."""
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+    opening = text[:65_536]
+    found = [
+        (weigh(cells), -line, separator)
+        for separator in _SEPARATORS
+        for line, cells in islice(_rows(opening, name, separator, strict=False), _MOST_ABOVE_HEADER)
+    ]
+    weight, above, separator = max(found, default=(0, 0, ","))
+    if not weight:
+        raise InvalidInput(
+            Problem("no row here is a header", f"name the columns: {columns}", name, 1)
+        )
+    rows = _rows(
+        "\n" * (-above - 1) + text.split("\n", -above - 1)[-1], name, separator, strict=True
+    )
+    header = next(rows)
+    return header, (row for row in rows if row[1] != header[1])
+
+
+def _rows(text: str, name: str, separator: str, *, strict: bool) -> Iterator[Row]:
+    # Blanks after a closing quote are harmless, and would otherwise count as a broken cell.
+    edge = re.escape(separator)
+    if strict and re.search(rf'" +(?:{edge}|$)', text, re.M):
+        cell = rf'(?m)(?:^|(?<={edge})) *("(?:[^"]|"")*+") *(?={edge}|$)'
+        text = re.sub(cell, r"\1", text)
+    reader = csv.reader(
+        (line[0] for line in re.finditer(r".*\n|.+", text)),
+        delimiter=separator,
+        skipinitialspace=True,
+        strict=strict,
+    )
+    line = 1
+    try:
+        for cells in reader:
+            if any(cells := [cell.strip() for cell in cells]):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error:
+        advice = 'close the quotes, and inside a quoted cell write each " twice'
+        raise InvalidInput(
+            Problem("the quotes in this row do not match", advice, name, line)
+        ) from None

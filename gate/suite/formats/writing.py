@@ -1,0 +1,69 @@
+"""Write cases as YAML that a person can read, and that loads back as the same values."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+import yaml
+
+from gate.core.chat import Json, JsonObject
+from gate.core.errors import InvalidInput, Problem
+from gate.suite.formats import yaml12
+from gate.system.files import display
+
+SCHEMAS = "https://raw.githubusercontent.com/org/toolcall-gate/v1/schema"
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        super().increase_indent(flow, False)
+
+    def represent_str(self, data: str) -> yaml.ScalarNode:
+        style = "|" if "\n" in data.strip() else None
+        if re.search("[\x85\u2028\u2029\r]", data) or yaml12.scalar(data) != data:
+            style = '"'
+        return self.represent_scalar("tag:yaml.org,2002:str", data, style)
+
+
+_Dumper.add_representer(str, _Dumper.represent_str)
+
+
+def to_yaml(
+    data: Json, schema: str, comments: Iterable[str] = (), *, flat_leaves: bool = True
+) -> str:
+    head = [f"yaml-language-server: $schema={SCHEMAS}/{schema}.schema.json", *comments]
+    lines = ("# " + "".join(c if c.isprintable() else " " for c in line) for line in head)
+    body = yaml.dump(
+        data,
+        None,
+        _Dumper,
+        sort_keys=False,
+        allow_unicode=True,
+        default_flow_style=None if flat_leaves else False,
+        width=100,
+    )
+    return "\n".join([*lines, body])
+
+
+def literal(value: Json) -> Json:
+    """An expected value that stands for itself, even with a key that looks like a matcher."""
+    if isinstance(value, dict):
+        is_odd = any(key.startswith("$") for key in value)
+        return {"$literal": value} if is_odd else {key: literal(v) for key, v in value.items()}
+    return [literal(item) for item in value] if isinstance(value, list) else value
+
+
+def expectation(calls: list[JsonObject]) -> JsonObject:
+    calls = [{k: v for k, v in call.items() if k != "arguments" or v} for call in calls]
+    return calls[0] if len(calls) == 1 else {"calls": calls} if calls else {"no_call": True}
+
+
+def require_new(path: Path) -> None:
+    if os.path.lexists(path):
+        raise InvalidInput(Problem(f"{display(path)} already exists", "choose another --output"))
+    if path.suffix.lower() not in (".yaml", ".yml"):
+        raise InvalidInput(Problem("the cases are written as YAML", "end --output with .yaml"))

@@ -1,0 +1,1 @@
+"""Where tools come from: files in any provider's spelling, and MCP servers."""

@@ -1,0 +1,1 @@
+"""Everything that touches the machine: files, threads, processes and sockets."""

@@ -1,1 +1,0 @@
-"""Pure helpers for JSON values: parsing, schemas, matchers, masking."""

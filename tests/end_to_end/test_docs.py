@@ -1,0 +1,69 @@
+"""The docs' examples load, and their links and lists are whole."""
+
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from gate.core.kinds import FindingKind
+from gate.suite import spec
+from gate.testing.script import read_script
+from support import ROOT
+
+PAGES = {path: path.read_text("utf-8") for path in (ROOT / "README.md", *ROOT.glob("docs/*.md"))}
+
+
+def blocks(language):
+    return [
+        b for text in PAGES.values() for b in re.findall(rf"(?ms)^```{language}\n(.*?)^```", text)
+    ]
+
+
+@pytest.mark.parametrize(
+    "block", [b for b in blocks("yaml") if b.startswith(("# toolcall", "cases:", "capab"))]
+)
+def test_an_example_file_is_valid(project, block):
+    shutil.copytree(ROOT / "gate/example", project.folder, dirs_exist_ok=True)
+    if block.startswith("#"):
+        project.write("toolcall-gate.yaml", block)
+        project.write("myapp/drills.py", "def run(*_): pass")
+        ran = project.cli(
+            *(["drill", "--case", "refund/valid"] if "drill:" in block else ["validate"])
+        )
+    else:
+        ran = project.cli("validate", "--dataset", project.write("doc.yaml", block))
+    assert ran.code != 2, ran.output
+
+
+def test_the_testing_examples_run(project):
+    (script,) = (block for block in blocks("yaml") if block.startswith("# script"))
+    assert len(read_script(str(project.write("script.yaml", script)))) == 6
+    project.write("test_doc.py", "\n".join(blocks("python")))
+    assert (
+        subprocess.run([sys.executable, "-m", "pytest", "-q"], capture_output=True).returncode == 0
+    )
+
+
+def test_every_link_leads_somewhere():
+    for page, text in PAGES.items():
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+            target = (page.parent / name).resolve() if name else page
+            headings = re.findall(r"(?m)^#+ (.*)", PAGES.get(target, ""))
+            assert target.exists() and anchor in [
+                "",
+                *(h.lower().replace(" ", "-") for h in headings),
+            ], name
+
+
+def test_every_kind_of_finding_is_a_heading():
+    assert set(re.findall(r"### (\w+)", PAGES[ROOT / "docs/findings.md"])) == set(FindingKind)
+
+
+def test_every_key_is_documented():
+    models = (spec.ConfigSpec, spec.TargetSpec, spec.CaseSpec, spec.ExpectSpec, spec.TextSpec)
+    models += (spec.ToolSettings, spec.DrillSpec, spec.McpSpec)
+    text = "".join(PAGES.values())
+    keys = {key for model in models for key in model.model_fields} - {"editor_schema"}
+    assert [key for key in keys if not re.search(rf"[`.]{key}[`:]|\b{key}:", text)] == []

@@ -1,0 +1,113 @@
+import copy
+import json
+from itertools import permutations
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gate.core.chat import Call, Reply, Tool
+from gate.core.pairing import best_pairs
+from gate.core.results import BaselineCase, BaselineTarget, CaseResult, Results, TargetResult, Trial
+from gate.core.schema import compile_schema
+from gate.grading.conversation import Conversation
+from gate.suite.formats.document import FLAGS
+from gate.suite.model import Case, Expectation, ExpectedCall, OfferedTool, Step
+from gate.suite.spec import ToolSettings
+from gate.verdict.rules import decide
+from support import obj
+
+KEYS = st.sampled_from("abcde")
+LEAVES = st.integers() | st.booleans() | st.text(min_size=1).filter(str.strip) | st.floats(-9, 9)
+VALUES = st.recursive(
+    LEAVES,
+    lambda inner: st.lists(inner, max_size=1) | st.dictionaries(KEYS, inner, min_size=1),
+    max_leaves=5,
+)
+CALLS = st.lists(st.dictionaries(KEYS, VALUES, min_size=1, max_size=3), min_size=1, max_size=3)
+
+
+def schema_of(value):
+    if isinstance(value, dict):
+        return obj({key: schema_of(item) for key, item in value.items()}, value)
+    if isinstance(value, list):
+        return {"type": "array", "items": schema_of(value[0]) if value else {}}
+    return {"type": {bool: "boolean", int: "integer", float: "number", str: "string"}[type(value)]}
+
+
+def findings(wanted, made):
+    tools = {}
+    for n, schema in enumerate(map(schema_of, wanted)):
+        name, shape = f"t{n}", compile_schema(schema)
+        tools[name] = OfferedTool(Tool(name, "", schema), shape, ToolSettings(), FLAGS, name)
+    way = Expectation(tuple(map(ExpectedCall, tools, wanted)), parallel=True)
+    conversation = Conversation(Case("c", (Step((way,), "p"),), tools))
+    conversation.take(Reply("text", [Call(name, json.dumps(sent)) for name, sent in made]))
+    return sorted((finding.kind, finding.path) for finding in conversation.findings)
+
+
+def spoilings(value):
+    if isinstance(value, dict):
+        yield value | {"z": 1}
+        for key, item in value.items():
+            yield {k: v for k, v in value.items() if k != key}
+            yield from (value | {key: spoilt} for spoilt in (None, *spoilings(item)))
+    elif isinstance(value, list):
+        yield [*value, 0]
+        yield from ([spoilt] for item in value for spoilt in spoilings(item))
+    elif isinstance(value, str):
+        yield from (value + "x", "", 1)
+    else:
+        yield from (json.dumps(value), not value if isinstance(value, bool) else value + 1)
+
+
+def backwards(value):
+    if isinstance(value, dict):
+        return {key: backwards(value[key]) for key in reversed(value)}
+    return list(map(backwards, value)) if isinstance(value, list) else value
+
+
+@given(CALLS)
+def test_a_call_built_from_its_expectation_passes_and_any_spoiling_fails(wanted):
+    made = [(f"t{n}", arguments) for n, arguments in enumerate(wanted)]
+    assert findings(wanted, made) == []
+    for spoilt in spoilings(wanted[0]):
+        assert len(findings(wanted, [("t0", spoilt), *made[1:]])) == 1
+    for spoilt in (made[1:], [*made, made[0]], [("other", wanted[0]), *made[1:]]):
+        assert len(findings(wanted, spoilt)) == 1
+
+
+@given(CALLS, st.data())
+def test_the_order_of_calls_and_keys_changes_nothing(wanted, data):
+    made = [(f"t{n}", data.draw(st.sampled_from([w, *spoilings(w)]))) for n, w in enumerate(wanted)]
+    shuffled = [(name, backwards(sent)) for name, sent in data.draw(st.permutations(made))]
+    assert findings(wanted, shuffled) == findings(wanted, made)
+
+
+STATUSES = st.lists(st.sampled_from(["pass", "fail", "error"]), min_size=2, max_size=2)
+
+
+@given(st.lists(st.tuples(st.integers(0, 2), STATUSES), min_size=1, max_size=25), st.randoms())
+def test_the_order_of_cases_never_changes_a_verdict(rows, random):
+    before = BaselineTarget({str(n): BaselineCase(passes, 2) for n, (passes, _) in enumerate(rows)})
+    cases = [
+        CaseResult(str(n), trials=[Trial(0, True, status) for status in statuses])
+        for n, (_, statuses) in enumerate(rows)
+    ]
+    one = Results(targets=[TargetResult("t", cases=cases, baseline=before)])
+    other = copy.deepcopy(one)
+    random.shuffle(other.targets[0].cases)
+    decide(one)
+    decide(other)
+    assert (one.verdict, one.targets[0].compared) == (other.verdict, other.targets[0].compared)
+    if all("fail" not in statuses for _, statuses in rows):
+        assert one.verdict != "fail"
+    if ["error", "error"] in [statuses for _, statuses in rows]:
+        assert one.verdict != "pass"
+
+
+@given(st.lists(st.lists(st.integers(0, 9), min_size=4, max_size=4), min_size=1, max_size=4))
+def test_pairing_finds_the_least_cost(cost):
+    least = min(
+        sum(row[c] for row, c in zip(cost, p, strict=False)) for p in permutations(range(4))
+    )
+    assert sum(cost[row][column] for row, column in best_pairs(cost)) == least
