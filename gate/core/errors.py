@@ -46,11 +46,18 @@ class NoAnswer(Exception):
         self.wait = wait
 
 
+def nearest(word: str, known: Iterable[str]) -> str | None:
+    """Return the known word that `word` is probably a misspelling of, if there is one."""
+    close = get_close_matches(word.lower(), sorted(known), n=1, cutoff=0.6)
+    return close[0] if close else None
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """The nearest known word as a question, or else the list of known words."""
+    """Suggest the nearest known word, or list the known words if none is near."""
     options = sorted(known)
-    if close := get_close_matches(word.lower(), options, n=1, cutoff=0.6):
-        return f"did you mean `{close[0]}`?"
+    suggestion = nearest(word, options)
+    if suggestion is not None:
+        return f"did you mean `{suggestion}`?"
     if not options:
         return ""
     more = ", …" if len(options) > 24 else ""
