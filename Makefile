@@ -3,6 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
 .PHONY: demo test lint lint-workflows test-container test-real bench bench-confirm generated pin
+.PHONY: coverage mutants
 
 demo: .venv/has-gate
 	$(BIN)/toolcall-gate demo
@@ -15,6 +16,14 @@ lint: .venv/has-lint .venv/has-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Counts only what runs in pytest's own processes, and not in the programs that tests start.
+coverage: .venv/has-test .venv/has-coverage
+	$(BIN)/pytest -q -n auto --dist loadgroup --cov=gate --cov-branch --cov-report=term-missing:skip-covered
+
+# [ONLY=verdict or ONLY=verdict/rules] [WORKERS=2] make mutants
+mutants: .venv/has-test .venv/has-mutants
+	$(BIN)/python scripts/mutants.py $(ONLY)
 
 # Needs actionlint on the PATH.
 lint-workflows: .venv/has-lint
