@@ -29,11 +29,13 @@ class CachedReply:
 
 
 class Cache:
-    """An entry is one file: a checksum, a line of JSON, then the body."""
+    """A folder with one file for each reply: a checksum, a line of JSON, then the body."""
 
     def __init__(self, folder: Path, days: float, *, offline: bool) -> None:
-        self.offline, self.failure = offline, ""
-        self._folder, self._oldest = folder, time.time() - days * 86_400
+        self.offline = offline
+        self.failure = ""  # why a reply could not be saved
+        self._folder = folder
+        self._oldest = time.time() - days * 86_400
         if not offline:
             if not folder.is_dir():
                 with disk.explained(folder):
@@ -43,7 +45,7 @@ class Cache:
             self._prune()
 
     def key(self, encoded: EncodedRequest, trial: int) -> str:
-        """Keys take no part in it, so that a run with none finds the same entries."""
+        """Name a request's entry. Credentials are left out, so a run without them finds it too."""
         url = urlsplit(encoded.url)
         settings = [*parse_qsl(url.query), *encoded.endpoint.headers.items()]
         public = [pair for pair in settings if not _CREDENTIAL.search(pair[0])]
@@ -51,18 +53,20 @@ class Cache:
         return hashlib.sha256(json.dumps(asked).encode()).hexdigest()
 
     def get(self, key: str) -> CachedReply | None:
+        """Return the stored reply, or None if it is missing, damaged or too old."""
         with suppress(OSError, ValueError, LookupError, TypeError):
             checksum, _, rest = (self._folder / f"{key}.reply").read_bytes().partition(b"\n")
             line, _, content = rest.partition(b"\n")
-            if (
-                checksum == _checksum(key, rest)
-                and (about := json.loads(line))["at"] >= self._oldest
-            ):
+            if checksum != _checksum(key, rest):
+                return None
+            about = json.loads(line)
+            if about["at"] >= self._oldest:
                 response = Response(about["status"], {"content-type": about["type"]}, content)
                 return CachedReply(response, about["seconds"], about["rejected"])
         return None
 
     def put(self, key: str, entry: CachedReply) -> None:
+        """Store the reply. If that fails the run goes on, and `failure` says why."""
         about = {
             "version": _VERSION,
             "at": time.time(),

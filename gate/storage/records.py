@@ -1,4 +1,4 @@
-"""Results, traces and baselines as JSON that reads and diffs well."""
+"""Write results, traces and baselines as JSON that reads and diffs well."""
 
 import json
 from collections.abc import Iterator
@@ -21,6 +21,7 @@ _scalar = lru_cache(maxsize=4096, typed=True)(_flat)
 
 
 def render(record: Any) -> Iterator[str]:
+    """Yield the record as indented JSON, in pieces, with each trial or case on one line."""
     yield from _pieces(record, "\n")
     yield "\n"
 
@@ -31,13 +32,20 @@ def _pieces(value: Any, margin: str) -> Iterator[str]:
         return
     if is_dataclass(value) and not isinstance(value, _ON_ONE_LINE):
         value = fields_of(value)
-    if not value or not isinstance(value, dict | list):
+    inner = margin + "  "
+    if value and isinstance(value, list):
+        separator = "["
+        for item in value:
+            yield separator + inner
+            yield from _pieces(item, inner)
+            separator = ","
+        yield margin + "]"
+    elif value and isinstance(value, dict):
+        separator = "{"
+        for key, item in value.items():
+            yield f"{separator}{inner}{_scalar(key)}: "
+            yield from _pieces(item, inner)
+            separator = ","
+        yield margin + "}"
+    else:
         yield _flat(value)
-        return
-    is_list, inner = isinstance(value, list), margin + "  "
-    opening, closing = "[]" if is_list else "{}"
-    for key, item in enumerate(value) if is_list else value.items():  # type: ignore[union-attr]
-        yield opening + inner + ("" if is_list else f"{_scalar(key)}: ")
-        yield from _pieces(item, inner)
-        opening = ","
-    yield margin + closing

@@ -18,10 +18,12 @@ _LARGEST_RESULTS = 2**30
 
 
 def parse_record(kind: type[Record], text: str, name: str) -> Record:
+    """Read a stored file of this kind, or raise `InvalidInput` at the place that is wrong."""
     document = parse_json(text, name)
     data, top = document.data, Location(document)
     version = data.get("version") if isinstance(data, dict) else None
     redo = "record it with `toolcall-gate baseline`" if kind is Baseline else "give a results.json"
+    # Of the three kinds, only results have a verdict.
     if type(version) is not int or version < 1 or ("verdict" in data) != (kind is Results):
         raise InvalidInput(top.problem(f"this is not {_KINDS[kind]} from toolcall-gate", redo))
     if version > FORMAT_VERSION:
@@ -40,10 +42,11 @@ def read_results(path: Path, files: Files) -> Results:
 
 
 def parse_baseline(text: str, name: str) -> Baseline:
+    """Read a baseline, and refuse counts that no run could have produced."""
     baseline = parse_record(Baseline, text, name)
     for target, entry in baseline.targets.items():
         for case, kept in entry.cases.items():
-            if not 0 <= kept.passes <= kept.trials or not kept.trials:
+            if kept.trials < 1 or not 0 <= kept.passes <= kept.trials:
                 location = Location(parse_json(text, name), ("targets", target, "cases", case))
                 message = f"`{case}` cannot have passed {kept.passes} of {kept.trials} trials"
                 raise InvalidInput(location.problem(message, "record the baseline again"))
@@ -51,6 +54,7 @@ def parse_baseline(text: str, name: str) -> Baseline:
 
 
 def read_baseline(path: Path, files: Files, *, required: bool) -> Baseline | None:
+    """Read the baseline at `path`. A missing one is an error only if it is `required`."""
     if os.path.lexists(path):
         return parse_baseline(files.text(path), display(path))
     if required:

@@ -1,1 +1,1 @@
-"""Scores, the baseline and the rules. No I/O."""
+"""Score the trials, compare them with the baseline and apply the rules, with no I/O."""

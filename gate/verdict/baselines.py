@@ -1,10 +1,18 @@
 """Make a baseline from a run, and check that one fits a suite."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from gate.core.errors import InvalidInput, Problem
 from gate.core.figures import counted, listed, percent
-from gate.core.results import FORMAT_VERSION, Baseline, BaselineTarget, Results, TargetResult
+from gate.core.results import (
+    FORMAT_VERSION,
+    Baseline,
+    BaselineTarget,
+    Results,
+    Spending,
+    TargetResult,
+)
 from gate.suite.model import Suite
 from gate.verdict.scores import summary_of
 
@@ -12,7 +20,7 @@ LOW_ACCURACY = 0.5
 
 
 def require_overlap(baseline: Baseline, case_ids: dict[str, frozenset[str]], name: str) -> None:
-    """A baseline that can be compared with nothing would make every run green."""
+    """Refuse a baseline that shares nothing with the suite: it would make every run green."""
     advice = "record it again with `toolcall-gate baseline`"
     if not baseline.targets.keys() & case_ids.keys():
         had, has = listed(list(baseline.targets)) or "none", listed(list(case_ids))
@@ -28,11 +36,14 @@ def require_overlap(baseline: Baseline, case_ids: dict[str, frozenset[str]], nam
 
 
 def weakenings(base: Baseline, own: Baseline | None, suite: Suite, commit: str) -> list[str]:
-    """How a pull request, with its `own` baseline, guards less than its base branch did."""
+    """Say how a pull request, with its `own` baseline, guards less than its base branch did."""
     acts = []
-    if gone := sorted(base.targets.keys() - suite.case_ids.keys()):
+    gone = sorted(base.targets.keys() - suite.case_ids.keys())
+    if gone:
         acts.append(f"removes the target {listed(gone)}")
-    for target in (target for target in suite.targets if target.name in base.targets):
+    for target in suite.targets:
+        if target.name not in base.targets:
+            continue
         before = base.targets[target.name].cases
         now = own.targets[target.name].cases if own and target.name in own.targets else {}
         running = {case.id for case in target.cases if not case.skip}
@@ -47,24 +58,31 @@ def weakenings(base: Baseline, own: Baseline | None, suite: Suite, commit: str) 
             "deletes the baseline of": [name for name in kept if name not in now],
             "removes or skips": [name for name in guarded if name not in running],
         }
-        on = f" on `{target.name}`" * (len(base.targets) > 1)
+        on = f" on `{target.name}`" if len(base.targets) > 1 else ""
         acts += [f"{how} {listed(names)}{on}" for how, names in ways.items() if names]
-    return [f"Against its base (`{commit}`), this pull request {'; '.join(acts)}."] if acts else []
+    if not acts:
+        return []
+    return [f"Against its base (`{commit}`), this pull request {'; '.join(acts)}."]
 
 
 def why_not_recordable(results: Results) -> str:
+    """Say why the run cannot become a baseline, or return "" if it can."""
+    if results.aborted:
+        return results.aborted
+    if not results.targets:
+        return "the run has no results"
+    for target in results.targets:
+        if target.stopped:
+            return target.stopped
     silent = [case for target in results.targets for case in target.cases if case.status == "error"]
-    if results.aborted or not results.targets:
-        return results.aborted or "the run has no results"
-    stopped = next((target.stopped for target in results.targets if target.stopped), "")
-    if silent and not stopped:
+    if silent:
         cause = next((trial.error for trial in silent[0].trials if trial.error), "")
         return f"{counted(len(silent), 'case')} got no answer: {cause}"
-    return stopped
+    return ""
 
 
 def updated(old: Baseline | None, results: Results) -> Baseline:
-    """`old` with this run's entries. Those of targets and cases that did not run stay."""
+    """Return `old` with this run's entries. Those of targets and cases that did not run stay."""
     targets = dict(old.targets) if old else {}
     for target in results.targets:
         targets[target.name] = _entry(targets.get(target.name), target)
@@ -72,6 +90,7 @@ def updated(old: Baseline | None, results: Results) -> Baseline:
 
 
 def warnings_for(old: Baseline | None, results: Results) -> list[Problem]:
+    """List what the user should know before committing this run as the baseline."""
     warnings = [
         Problem(
             f"a run will still fail on `{rule.target}`: {rule.message}", "no baseline excuses it"
@@ -79,39 +98,52 @@ def warnings_for(old: Baseline | None, results: Results) -> list[Problem]:
         for rule in results.broken_rules
     ]
     for target in results.targets:
-        if (accuracy := target.metrics.accuracy or 0) < LOW_ACCURACY:
+        accuracy = target.metrics.accuracy or 0
+        if accuracy < LOW_ACCURACY:
             message = f"`{target.name}` scores only {percent(accuracy)}, so this guards little"
             warnings.append(Problem(message, "a case that already fails cannot regress"))
-        before = old and old.targets.get(target.name)
-        known = before.cases if before else {}
-        worse = [
-            c.id
-            for c in target.cases
-            if c.counted and c.id in known and c.exact_score < known[c.id].exact_score
-        ]
-        if gone := sorted(
-            known.keys() - {*target.not_selected, *(case.id for case in target.cases)}
-        ):
-            warnings.append(
-                Problem(f"this drops {listed(gone)} from the baseline of `{target.name}`")
-            )
-        if worse:
-            message = f"this lowers the baseline of {listed(worse)} on `{target.name}`"
-            warnings.append(Problem(message, "commit it only if you accept that they got worse"))
-        if before and target.not_selected and before.setup.digests != target.setup.digests:
-            message = f"the other cases of `{target.name}` were recorded with an earlier setup"
-            warnings.append(Problem(message, "record them all, with no filter"))
+        if old and target.name in old.targets:
+            warnings += _losses(old.targets[target.name], target)
     return warnings
 
 
+def _losses(before: BaselineTarget, target: TargetResult) -> Iterator[Problem]:
+    """Warn of what is lost when this run replaces the target's earlier baseline."""
+    known = before.cases
+    in_dataset = {case.id for case in target.cases}.union(target.not_selected)
+    gone = sorted(known.keys() - in_dataset)
+    if gone:
+        yield Problem(f"this drops {listed(gone)} from the baseline of `{target.name}`")
+    worse = [
+        case.id
+        for case in target.cases
+        if case.counted and case.id in known and case.exact_score < known[case.id].exact_score
+    ]
+    if worse:
+        message = f"this lowers the baseline of {listed(worse)} on `{target.name}`"
+        yield Problem(message, "commit it only if you accept that they got worse")
+    if target.not_selected and before.setup.digests != target.setup.digests:
+        message = f"the other cases of `{target.name}` were recorded with an earlier setup"
+        yield Problem(message, "record them all, with no filter")
+
+
 def _entry(old: BaselineTarget | None, target: TargetResult) -> BaselineTarget:
-    kept = {*target.not_selected, *(case.id for case in target.cases if case.skip)}
-    cases = {name: entry for name, entry in (old.cases if old else {}).items() if name in kept}
+    cases = {}
+    if old:
+        not_run = {case.id for case in target.cases if case.skip}.union(target.not_selected)
+        cases = {name: entry for name, entry in old.cases.items() if name in not_run}
     cases |= {case.id: summary_of(case) for case in target.cases if case.counted}
-    spending = target.spending
-    if old and old.spending and spending:
-        # Latency is noisy, and a baseline should not change when nothing did.
-        if abs(spending.latency_ms - old.spending.latency_ms) <= 100 + old.spending.latency_ms / 4:
-            spending = replace(spending, latency_ms=old.spending.latency_ms)
-        spending = old.spending if target.not_selected else spending
+    spending = _spending_to_keep(old, target)
     return BaselineTarget(dict(sorted(cases.items())), target.setup, target.sampling, spending)
+
+
+def _spending_to_keep(old: BaselineTarget | None, target: TargetResult) -> Spending | None:
+    if not old or not old.spending or not target.spending:
+        return target.spending
+    if target.not_selected:  # a part of the cases says nothing about the whole
+        return old.spending
+    # Latency is noisy, and a baseline should not change when nothing did.
+    old_latency = old.spending.latency_ms
+    if abs(target.spending.latency_ms - old_latency) <= 100 + old_latency / 4:
+        return replace(target.spending, latency_ms=old_latency)
+    return target.spending

@@ -1,14 +1,15 @@
-"""Fresh trials for the cases that a red would rest on, and how sure a change is."""
+"""Confirm a failure with fresh trials, and measure how sure a change in accuracy is."""
 
 import math
 
+from gate.core.kinds import Rule
 from gate.core.results import BaselineCase, CaseResult, Results, TargetResult, Trial
 
-ACCURACY_RULES = ("accuracy_drop", "min_accuracy", "max_regressions")
+ACCURACY_RULES = (Rule.ACCURACY_DROP, Rule.MIN_ACCURACY, Rule.MAX_REGRESSIONS)
 
 
 def doubtful(results: Results, target: TargetResult) -> list[CaseResult]:
-    """The cases to confirm, once their first trials have been decided on."""
+    """Return the cases that need fresh trials. Call it after `decide` has seen the first ones."""
     if not results.rules.confirm:
         return []
     answered = [case for case in target.cases if case.counted]
@@ -24,6 +25,7 @@ def doubtful(results: Results, target: TargetResult) -> list[CaseResult]:
 
 
 def fresh_trials(case: CaseResult, number: int) -> list[Trial]:
+    """Plan that many trials like the scored ones, streamed and plain in turn if it had both."""
     first = [trial for trial in case.trials if trial.scored]
     ways = sorted({trial.stream for trial in first})
     temperature = first[0].temperature
@@ -34,15 +36,18 @@ def fresh_trials(case: CaseResult, number: int) -> list[Trial]:
 
 
 def score_by(target: TargetResult, *, fresh: bool) -> bool:
-    """Choose which trials are scored. Says whether any case now has its fresh ones scored.
+    """Choose which trials are scored, and say whether any case now uses its fresh ones.
 
     The first trials picked these cases out, so to count them again would bias the score.
     """
     changed = False
     for case in target.cases:
-        answered = [trial.answered for trial in case.trials if trial.confirming]
-        use = fresh and 2 * sum(answered) > len(answered)  # so that an outage clears nothing
-        changed |= use
+        confirming = [trial for trial in case.trials if trial.confirming]
+        answered = [trial for trial in confirming if trial.answered]
+        # Most of them must have an answer, so that an outage clears nothing.
+        use = fresh and 2 * len(answered) > len(confirming)
+        if use:
+            changed = True
         for trial in case.trials:
             if trial.confirming:
                 trial.scored = use
@@ -52,7 +57,7 @@ def score_by(target: TargetResult, *, fresh: bool) -> bool:
 
 
 def interval(before: list[BaselineCase], now: list[BaselineCase]) -> list[float]:
-    """95% bounds on the change in accuracy, from the noise between trials of these same cases."""
+    """Return 95% bounds on the change in accuracy, from the noise between these cases' trials."""
     change = variance = 0.0
     for old, new in zip(before, now, strict=True):
         pooled = (old.passes + new.passes) / (old.trials + new.trials)

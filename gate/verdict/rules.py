@@ -1,35 +1,36 @@
 """Apply the rules to a run, and reach its verdict."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from fractions import Fraction
-from typing import NamedTuple
 
 from gate.core.figures import counted, listed, percent, points
-from gate.core.results import (
-    BaselineCase,
-    BrokenRule,
-    CaseResult,
-    Compared,
-    Results,
-    Rules,
-    TargetResult,
+from gate.core.kinds import FindingKind, Rule
+from gate.core.results import BrokenRule, CaseResult, Results, Rules, TargetResult
+from gate.verdict.comparison import (
+    Accuracies,
+    compare_accuracy,
+    compare_with_baseline,
+    shared_cases,
 )
-from gate.verdict.confirmation import ACCURACY_RULES, interval, score_by
-from gate.verdict.scores import mean_score, metrics_of, score_case, spending_of, summary_of
-from gate.verdict.setups import changes_since, newly_required
-
-_OUTRIGHT = {
-    "forbidden_call": "a forbidden tool was called in {}",
-    "mandatory_call": "a mandatory call was not made in {}",
-    "critical_case": "a critical case failed: {}",
-}
+from gate.verdict.confirmation import ACCURACY_RULES, score_by
+from gate.verdict.scores import score_target
+from gate.verdict.setups import newly_required
 
 
-class Check(NamedTuple):
-    rule: str
-    message: str  # how it is broken, or nothing
-    cases: list[CaseResult]
+@dataclass(frozen=True, slots=True)
+class HeldRule:
+    """A rule that was applied to a target, and that the target did not break."""
+
+    rule: Rule
     capability: str = ""  # if the rule is that capability's own
+
+    @property
+    def label(self) -> str:
+        return f"{self.rule}[{self.capability}]" if self.capability else self.rule
+
+
+AppliedRule = HeldRule | BrokenRule
 
 
 def decide(results: Results) -> None:
@@ -37,17 +38,13 @@ def decide(results: Results) -> None:
     results.broken_rules = []
     for target in results.targets:
         score_by(target, fresh=False)
-        checks = _checks(results, target)
+        applied = _score_and_apply_rules(results, target)
         # A shard has fresh trials that one whole run would have had no cause for.
-        doubted = any(check.message and check.rule in ACCURACY_RULES for check in checks)
+        doubted = any(broken.rule in ACCURACY_RULES for broken in _broken(applied))
         if (doubted or results.recording or results.shard) and score_by(target, fresh=True):
-            checks = _checks(results, target)
-        applied = [
-            BrokenRule(rule, target.name, message, [case.id for case in cases], capability)
-            for rule, message, cases, capability in checks
-        ]
+            applied = _score_and_apply_rules(results, target)
         target.rules_in_force = [rule.label for rule in applied]
-        results.broken_rules += [rule for rule in applied if rule.message]
+        results.broken_rules += _broken(applied)
         target.inconclusive = _why_inconclusive(target, results.rules)
     if results.broken_rules:
         results.verdict = "fail"
@@ -57,116 +54,154 @@ def decide(results: Results) -> None:
         results.verdict = "pass"
 
 
-def _checks(results: Results, target: TargetResult) -> list[Check]:
-    _score(target)
-    if results.is_checklist:
-        return [_all_must_pass(target, results.command)]
-    by_accuracy = list(_by_accuracy(target, results.rules))
-    return [*_outright(target), *(() if results.shard else by_accuracy)]
-
-
 def exact(share: float) -> Fraction:
-    """The decimal that the user wrote, not the float nearest to it."""
+    """Return the decimal that the user wrote, not the float nearest to it."""
     return Fraction(str(share))
 
 
-def _score(target: TargetResult) -> None:
-    known = target.baseline.cases if target.baseline else {}
+def _score_and_apply_rules(results: Results, target: TargetResult) -> list[AppliedRule]:
+    score_target(target)
+    compare_with_baseline(target)
     for case in target.cases:
-        score_case(case)
-        before = known.get(case.id)
         case.breaks = []
-        case.baseline_score = float(before.exact_score) if before else None
-        case.edited = bool(before and before.digest and before.digest != case.digest)
-        gain = case.exact_score - before.exact_score if before and case.counted else 0
-        case.change = "regressed" if gain < 0 else "improved" if gain else "unchanged"
-        case.change = case.change if before else "new"
-        warnings = {warning for trial in case.trials for warning in trial.warnings}
-        case.new_warnings = sorted(warnings.difference(before.warnings if before else ()))
-    scored = [(case.capability, summary_of(case)) for case in target.cases if case.counted]
-    target.metrics = metrics_of([summary for _, summary in scored])
-    groups: dict[str, list[BaselineCase]] = {c.capability: [] for c in target.cases if c.capability}
-    for capability, summary in scored:
-        if capability:
-            groups[capability].append(summary)
-    target.capabilities = {name: metrics_of(cases) for name, cases in groups.items()}
-    target.spending = spending_of(target.trials())
-    costs = [trial.cost for trial in target.trials() if trial.cost is not None]
-    target.cost = round(sum(costs), 8) if costs else None
-    target.setup.served_models = sorted({t.served_model for t in target.trials()} - {""})
-    target.changes = changes_since(target.baseline, target) if target.baseline else []
-    target.removed = sorted(known.keys() - {c.id for c in target.cases} - {*target.not_selected})
+    if results.is_checklist:
+        return [_all_must_pass(target, Rule(results.command))]
+    accuracies = compare_accuracy(target)
+    applied = list(_case_rules(target))
+    if not results.shard:  # a part of the cases says nothing about the whole
+        applied += _suite_rules(target, results.rules, accuracies)
+    return applied
 
 
-def _all_must_pass(target: TargetResult, noun: str) -> Check:
+def _broken(applied: list[AppliedRule]) -> list[BrokenRule]:
+    return [rule for rule in applied if isinstance(rule, BrokenRule)]
+
+
+def _ids(cases: list[CaseResult]) -> list[str]:
+    return [case.id for case in cases]
+
+
+def _not_skipped(target: TargetResult) -> list[CaseResult]:
+    return [case for case in target.cases if not case.skip]
+
+
+def _all_must_pass(target: TargetResult, rule: Rule) -> AppliedRule:
+    """Apply the one rule of probes and drills, which is named after what it counts."""
     failed = [case for case in target.cases if case.status == "fail"]
-    ran = counted(sum(not case.skip for case in target.cases), noun)
-    return Check(noun, f"{len(failed):,} of {ran} failed" * bool(failed), failed)
+    if failed:
+        message = f"{len(failed):,} of {counted(len(_not_skipped(target)), rule)} failed"
+        return BrokenRule(rule, target.name, message, _ids(failed))
+    return HeldRule(rule)
 
 
-def _outright(target: TargetResult) -> Iterator[Check]:
-    gaps: dict[str, None] = {}
-    for case in target.cases:
-        kinds = {finding.kind for trial in case.trials for finding in trial.findings}
-        case.breaks += ["forbidden_call"] * ("forbidden_call" in kinds)
-        case.breaks += ["mandatory_call"] * (case.mandatory and any(t.no_call for t in case.trials))
-        case.breaks += ["critical_case"] * (case.critical and bool(kinds))
-        if target.baseline and not case.skip:
-            for argument in newly_required(case, target.baseline):
-                gaps[argument] = None
-                case.breaks += ["schema_change"] * ("schema_change" not in case.breaks)
-    wording = dict(_OUTRIGHT)
+def _case_rules(target: TargetResult) -> Iterator[AppliedRule]:
+    """Apply the rules that a single case can break, in any of its trials."""
+    forbidden = [case for case in target.cases if FindingKind.FORBIDDEN_CALL in _kinds(case)]
+    yield _broken_by(forbidden, Rule.FORBIDDEN_CALL, target, "a forbidden tool was called in")
+
+    not_made = [
+        case
+        for case in target.cases
+        if case.mandatory and any(trial.no_call for trial in case.trials)
+    ]
+    yield _broken_by(not_made, Rule.MANDATORY_CALL, target, "a mandatory call was not made in")
+
+    critical = [case for case in target.cases if case.critical and _kinds(case)]
+    yield _broken_by(critical, Rule.CRITICAL_CASE, target, "a critical case failed:")
+
     if target.baseline:
-        newly = listed(list(gaps)).replace("{", "{{").replace("}", "}}")
-        wording["schema_change"] = f"{newly} became required, and is not expected by {{}}"
-    for rule, message in wording.items():
-        cases = [case for case in target.cases if rule in case.breaks]
-        yield Check(rule, message.format(listed([case.id for case in cases])) * bool(cases), cases)
+        outdated, arguments = [], []
+        for case in _not_skipped(target):
+            required = list(newly_required(case, target.baseline))
+            if required:
+                outdated.append(case)
+                arguments += required
+        names = listed(list(dict.fromkeys(arguments)))
+        opening = f"{names} became required, and is not expected by"
+        yield _broken_by(outdated, Rule.SCHEMA_CHANGE, target, opening)
 
 
-def _by_accuracy(target: TargetResult, rules: Rules) -> Iterator[Check]:
-    ran = [case for case in target.cases if not case.skip]
-    known = target.baseline.cases if target.baseline else {}
-    shared = [case for case in ran if case.id in known]
-    target.compared = None
-    if shared:
-        before = [known[case.id] for case in shared]
-        now = [summary_of(case) if case.counted else known[case.id] for case in shared]
-        was, is_now = mean_score(before), mean_score(now)
-        metrics = metrics_of(before), metrics_of(now)
-        target.compared = Compared(len(now), *metrics, float(was - is_now), interval(before, now))
-        regressed = [case for case in shared if case.change == "regressed"]
-        message = f"accuracy {percent(was)} → {percent(is_now)} ({points(rules.max_drop)} allowed)"
-        yield Check("accuracy_drop", message * (was - is_now > exact(rules.max_drop)), regressed)
-        if (most := rules.max_regressions) is not None:
-            lost = [case for case in regressed if case.baseline_score == 1 and case.score == 0]
-            message = f"{counted(len(lost), 'case')} went from right to wrong ({most} allowed)"
-            yield Check("max_regressions", message * (len(lost) > most), lost)
-    if ran and rules.min_accuracy is not None:
-        yield _floor("accuracy", ran, rules.min_accuracy)
-    for name, least in rules.capabilities.items():
-        if own := [case for case in ran if case.capability == name]:
-            yield _floor(f"the accuracy of `{name}`", own, least, name)
-    if ran and rules.max_unstable is not None:
-        unstable = [case for case in ran if case.stability == "unstable"]
-        share = Fraction(len(unstable), len(ran))
-        message = f"{percent(share)} of cases are unstable ({percent(rules.max_unstable)} allowed)"
-        yield Check("max_unstable", message * (share > exact(rules.max_unstable)), unstable)
+def _kinds(case: CaseResult) -> set[FindingKind]:
+    return {finding.kind for trial in case.trials for finding in trial.findings}
 
 
-def _floor(subject: str, cases: list[CaseResult], least: float, capability: str = "") -> Check:
+def _broken_by(
+    cases: list[CaseResult], rule: Rule, target: TargetResult, opening: str
+) -> AppliedRule:
+    """Mark each of the cases as breaking the rule. With no case, the rule holds."""
+    if not cases:
+        return HeldRule(rule)
+    for case in cases:
+        case.breaks.append(rule)
+    return BrokenRule(rule, target.name, f"{opening} {listed(_ids(cases))}", _ids(cases))
+
+
+def _suite_rules(
+    target: TargetResult, rules: Rules, accuracies: Accuracies | None
+) -> Iterator[AppliedRule]:
+    """Apply the rules that judge a target's cases together."""
+    ran = _not_skipped(target)
+    if not ran:
+        return
+    if accuracies:
+        yield _accuracy_drop(target, accuracies, rules.max_drop)
+        if rules.max_regressions is not None:
+            yield _max_regressions(target, rules.max_regressions)
+    if rules.min_accuracy is not None:
+        yield _min_accuracy(target, ran, rules.min_accuracy)
+    for capability, least in rules.capabilities.items():
+        own = [case for case in ran if case.capability == capability]
+        if own:
+            yield _min_accuracy(target, own, least, capability)
+    if rules.max_unstable is not None:
+        yield _max_unstable(target, ran, rules.max_unstable)
+
+
+def _accuracy_drop(target: TargetResult, accuracies: Accuracies, most: float) -> AppliedRule:
+    was, is_now = accuracies
+    if was - is_now > exact(most):
+        regressed = [case for case in shared_cases(target) if case.change == "regressed"]
+        message = f"accuracy {percent(was)} → {percent(is_now)} ({points(most)} allowed)"
+        return BrokenRule(Rule.ACCURACY_DROP, target.name, message, _ids(regressed))
+    return HeldRule(Rule.ACCURACY_DROP)
+
+
+def _max_regressions(target: TargetResult, most: int) -> AppliedRule:
+    lost = [case for case in shared_cases(target) if case.baseline_score == 1 and case.score == 0]
+    if len(lost) > most:
+        message = f"{counted(len(lost), 'case')} went from right to wrong ({most} allowed)"
+        return BrokenRule(Rule.MAX_REGRESSIONS, target.name, message, _ids(lost))
+    return HeldRule(Rule.MAX_REGRESSIONS)
+
+
+def _min_accuracy(
+    target: TargetResult, cases: list[CaseResult], least: float, capability: str = ""
+) -> AppliedRule:
     # An unanswered case is given the benefit of the doubt, so that an outage is never red.
-    best = sum((c.exact_score if c.counted else 1 for c in cases), Fraction()) / len(cases)
-    message = f"{subject} is {percent(best)}, under the minimum of {percent(least)}"
-    failed = [case for case in cases if case.status == "fail"]
-    return Check("min_accuracy", message * (best < exact(least)), failed, capability)
+    scores = [case.exact_score if case.counted else 1 for case in cases]
+    best = Fraction(sum(scores), len(cases))
+    if best < exact(least):
+        subject = f"the accuracy of `{capability}`" if capability else "accuracy"
+        message = f"{subject} is {percent(best)}, under the minimum of {percent(least)}"
+        failed = [case for case in cases if case.status == "fail"]
+        return BrokenRule(Rule.MIN_ACCURACY, target.name, message, _ids(failed), capability)
+    return HeldRule(Rule.MIN_ACCURACY, capability)
+
+
+def _max_unstable(target: TargetResult, cases: list[CaseResult], most: float) -> AppliedRule:
+    unstable = [case for case in cases if case.stability == "unstable"]
+    share = Fraction(len(unstable), len(cases))
+    if share > exact(most):
+        message = f"{percent(share)} of cases are unstable ({percent(most)} allowed)"
+        return BrokenRule(Rule.MAX_UNSTABLE, target.name, message, _ids(unstable))
+    return HeldRule(Rule.MAX_UNSTABLE)
 
 
 def _why_inconclusive(target: TargetResult, rules: Rules) -> str:
-    ran = [case for case in target.cases if not case.skip]
-    silent = [case for case in ran if case.status == "error"]
     if target.stopped:
         return target.stopped
+    ran = _not_skipped(target)
+    silent = [case for case in ran if case.status == "error"]
     if len(silent) > rules.max_errors or (ran and len(silent) == len(ran)):
         cause = next((trial.error for case in silent for trial in case.trials if trial.error), "")
         return f"{len(silent):,} of {counted(len(ran), 'case')} got no answer: {cause}"

@@ -7,7 +7,7 @@ from gate.core.results import Results, TargetResult
 
 
 def merged(parts: list[tuple[str, Results]]) -> Results:
-    """`parts` are named by their files. The result has yet to be decided."""
+    """Join the shards, each given with its file's name, into results that await `decide`."""
     if len(parts) == 1 and not parts[0][1].shard:
         return parts[0][1]
     shards = _by_index(parts)
@@ -22,9 +22,9 @@ def merged(parts: list[tuple[str, Results]]) -> Results:
         aborted=next((part.aborted for part in in_order if part.aborted), ""),
         seconds=max(part.seconds for part in in_order),
     )
-    if missing := [
-        f"{n}/{first.shard.count}" for n in range(1, first.shard.count + 1) if n not in shards
-    ]:
+    count = first.shard.count
+    missing = [f"{index}/{count}" for index in range(1, count + 1) if index not in shards]
+    if missing:
         # It stays a shard, so that no accuracy rule is judged on a part of the cases.
         return replace(whole, aborted=f"shard {', '.join(missing[:20])} is missing")
     return replace(whole, shard=None)
@@ -33,17 +33,21 @@ def merged(parts: list[tuple[str, Results]]) -> Results:
 def _by_index(parts: list[tuple[str, Results]]) -> dict[int, Results]:
     shards: dict[int, Results] = {}
     problems = []
-    usual = next(((name, part.shard) for name, part in parts if part.shard), None)
+    sharded = [(name, part.shard) for name, part in parts if part.shard]
     for name, part in parts:
         shard = part.shard
-        if not shard or not usual:
+        if not shard:
             why = part.aborted or "merging needs runs that were made with --shard"
             problems += part.problems or [Problem("this is not a shard", why, name)]
-        elif (shard.count, shard.suite) != (usual[1].count, usual[1].suite):
+            continue
+        first_name, first = sharded[0]
+        if (shard.count, shard.suite) != (first.count, first.suite):
             advice = "run every shard with the same files, flags and baseline"
-            problems.append(Problem(f"this is not from the same run as {usual[0]}", advice, name))
-        elif shards.setdefault(shard.index, part) is not part:
+            problems.append(Problem(f"this is not from the same run as {first_name}", advice, name))
+        elif shard.index in shards:
             problems.append(Problem(f"shard {shard.index} is given twice", "remove one", name))
+        else:
+            shards[shard.index] = part
     if problems:
         raise InvalidInput(*problems)
     return shards
@@ -52,9 +56,8 @@ def _by_index(parts: list[tuple[str, Results]]) -> dict[int, Results]:
 def _target(parts: list[TargetResult]) -> TargetResult:
     cases = sorted((case for part in parts for case in part.cases), key=lambda case: case.position)
     ran = {case.id for case in cases}
-    blames = sorted(
-        filter(None, (part.blame for part in parts)), key=lambda b: b.cause == "unknown"
-    )
+    blames = [part.blame for part in parts if part.blame]
+    blames.sort(key=lambda blame: blame.cause == "unknown")  # one that found a cause comes first
     return replace(
         parts[0],
         cases=cases,
@@ -62,5 +65,5 @@ def _target(parts: list[TargetResult]) -> TargetResult:
         sampling=next((part.sampling for part in parts if part.sampling != "sent"), "sent"),
         stopped=next((part.stopped for part in parts if part.stopped), ""),
         notes=list(dict.fromkeys(note for part in parts for note in part.notes)),
-        blame=next(iter(blames), None),
+        blame=blames[0] if blames else None,
     )
