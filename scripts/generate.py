@@ -7,6 +7,7 @@ from pathlib import Path
 from pydantic.json_schema import models_json_schema
 
 from gate.cli.action import cli_inputs
+from gate.core.chat import JsonObject
 from gate.github.inputs import OWN
 from gate.github.step import OUTPUTS
 from gate.protocols.vendors import AGENT_PROTOCOLS, PROTOCOLS, VENDORS
@@ -37,7 +38,8 @@ def action() -> str:
         lines.append(f"{section}:")
         for name, text in entries.items():
             lines += [f"  {name}:", f"    description: {json.dumps(text)}"]
-            lines += ["    default: ${{ github.token }}"] * (name == "github-token")
+            if name == "github-token":
+                lines.append("    default: ${{ github.token }}")
     return HEAD + "\n".join(lines) + "\n"
 
 
@@ -49,8 +51,23 @@ def action_page() -> str:
     return page
 
 
+def definitions_used(root: JsonObject, known: JsonObject) -> JsonObject:
+    """Return the definitions that `root` refers to, directly or through one another."""
+    used: JsonObject = {}
+    while True:
+        text = json.dumps([root, used])
+        reached = {key: value for key, value in known.items() if f'/{key}"' in text}
+        if len(reached) == len(used):
+            return used
+        used = reached
+
+
 def json_schema(name: str) -> str:
-    """The loader checks cases, targets and the judge one by one, so they are put in here."""
+    """Build the JSON Schema of a config or a dataset.
+
+    The specs leave cases, targets and the judge untyped, since the loader checks those one by
+    one. Their schemas are filled in here.
+    """
     models = (spec.ConfigSpec, spec.DatasetSpec, spec.CaseSpec, spec.CapabilityTestSpec)
     models += (spec.TargetSpec, spec.EndpointSpec)
     known = models_json_schema([(model, "validation") for model in models])[1]["$defs"]
@@ -76,11 +93,7 @@ def json_schema(name: str) -> str:
         {"required": [key]} for key in (*known["DatasetSpec"].pop("required"), "tests")
     ]
     root = ref("Config") if name == "config" else {"anyOf": [cases, ref("Dataset")]}
-    used, size = {}, -1
-    while size < (size := len(used)):
-        used = {
-            key: value for key, value in known.items() if f'/{key}"' in json.dumps([root, used])
-        }
+    used = definitions_used(root, known)
     head = {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "$id": f"{SCHEMAS}/{name}.schema.json",

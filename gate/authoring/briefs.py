@@ -13,11 +13,13 @@ _MOST_OF_AN_ENUM = 12
 
 @dataclass(frozen=True, slots=True)
 class Brief:
+    """Describes one case for a model to draft, and what the draft must look like."""
+
     tool: OfferedTool
     name: str
     task: str
     calls: bool = True
-    values: JsonObject = field(default_factory=dict)  # that the draft must have
+    values: JsonObject = field(default_factory=dict)  # arguments that the draft must have
     without: tuple[str, ...] = ()  # arguments that it must not have
 
     @property
@@ -31,7 +33,8 @@ def briefs(offered: OfferedTool, others: list[OfferedTool]) -> Iterator[Brief]:
     if optional := tuple(key for key in form.declared if key not in form.required):
         task = f"It gives the required details, and says nothing of: {', '.join(optional)}."
         yield Brief(offered, "omitted-options", task, without=optional)
-    for key in form.required[:1]:
+    if form.required:
+        key = form.required[0]
         task = f"It needs this tool but leaves out {key}, so that the assistant must ask."
         yield Brief(offered, f"missing-{key}", task, calls=False)
     for key in form.declared:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import combinations
 
+from gate.core.chat import JsonObject
 from gate.core.errors import Problem
 from gate.core.figures import listed, percent
 from gate.core.jsontext import digest
@@ -84,9 +85,8 @@ def _duplicates(cases: list[Case]) -> Iterator[Problem]:
             [*case.tools],
             case.params,
         ]
-        if (
-            first := seen.setdefault(digest([said, results, setting, case.tool_choice]), case)
-        ) is not case:
+        first = seen.setdefault(digest([said, results, setting, case.tool_choice]), case)
+        if first is not case:
             yield _at(
                 case,
                 f"`{case.id}` is a duplicate: it asks the same as `{first.id}`",
@@ -109,9 +109,9 @@ def _coverage(target: Target, cases: list[Case]) -> Iterator[Problem]:
             yield tool.location.problem(
                 f"no case expects a call to `{name}`", "`toolcall-gate generate` drafts some"
             )
-        elif gaps := [
-            key for key in tool.shape.forms[0].required if key not in mentioned[tool.label]
-        ]:
+            continue
+        gaps = [key for key in tool.shape.forms[0].required if key not in mentioned[tool.label]]
+        if gaps:
             yield tool.location.problem(
                 f"no case checks {listed(gaps)}, which `{name}` requires",
                 "add it under `arguments`",
@@ -149,27 +149,27 @@ def _definition(offered: OfferedTool, endpoint: Endpoint) -> Iterator[Problem]:
             "say it in the description too",
         )
     family = protocol.partition("-")[0]
-    rejected: list[str] = [
-        key
-        for key in ("anyOf", "oneOf", "allOf")
-        if key in tool.parameters and family in _NOT_STRICT
-    ]
-    rejected += sorted(used.intersection(_NOT_STRICT.get(family, ()))) if tool.strict else []
+    if family not in _NOT_STRICT:
+        return
+    rejected = [key for key in ("anyOf", "oneOf", "allOf") if key in tool.parameters]
+    if tool.strict:
+        rejected += sorted(used.intersection(_NOT_STRICT[family]))
     if rejected:
         yield problem(
             f"{protocol} may reject {listed(rejected)} in `{tool.name}`", "simplify the schema"
         )
-    loose = (
-        part.get("additionalProperties") is not False
-        or (family == "openai" and {*part["properties"]} - {*part.get("required", ())})
-        for part in parts
-        if "properties" in part
-    )
-    if tool.strict and family in _NOT_STRICT and any(loose):
-        advice = (
-            "set `additionalProperties: false` on each object"
-            + ", and require every field" * (family == "openai")
-        )
+    if tool.strict and any(_is_loose(part, family) for part in parts if "properties" in part):
+        advice = "set `additionalProperties: false` on each object"
+        if family == "openai":
+            advice += ", and require every field"
         yield problem(
             f"`{tool.name}` is strict, and {protocol} rejects its schema in that mode", advice
         )
+
+
+def _is_loose(schema: JsonObject, family: str) -> bool:
+    """Say whether an object's schema allows more than the provider's strict mode does."""
+    if schema.get("additionalProperties") is not False:
+        return True
+    optional = set(schema["properties"]) - set(schema.get("required", ()))
+    return family == "openai" and bool(optional)

@@ -3,19 +3,20 @@ from pathlib import Path
 import click
 
 from gate.cli.output import say, show_problems
+from gate.importing.formats import FORMATS
 
-FORMATS = ("chat", "promptfoo", "adk", "deepeval", "bfcl", "json", "csv")
+*_OTHERS, _LAST = FORMATS
+_HELP = f"""Convert logs or another tool's tests to cases.
+
+FORMAT is {", ".join(_OTHERS)} or {_LAST}.
+"""
 
 
-@click.command("import")
-@click.argument("kind", metavar="FORMAT", type=click.Choice(FORMATS))
+@click.command("import", help=_HELP)
+@click.argument("kind", metavar="FORMAT", type=click.Choice(list(FORMATS)))
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @click.option("--output", metavar="FILE", required=True, help="The YAML file to write.")
 def command(kind: str, files: tuple[str, ...], output: str) -> int:
-    """Convert logs or another tool's tests to cases.
-
-    FORMAT is chat, promptfoo, adk, deepeval, bfcl, json or csv.
-    """
     from gate.core.figures import counted
     from gate.importing.convert import convert
 

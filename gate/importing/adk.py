@@ -1,55 +1,70 @@
 """Eval sets of Google's Agent Development Kit, in the current form and the older one."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from gate.core.chat import Json, JsonObject
+from gate.importing.formats import Importer
 from gate.importing.gathering import Gathering, Unusable, entries, snake_keys, with_steps
 from gate.suite.formats.document import Location
 from gate.suite.formats.writing import expectation, literal
 
 _BOOKKEEPING = ("invocation_id", "creation_timestamp")
-Invocation = tuple[
-    str, list[JsonObject], str
-]  # the user's text, the calls, and the reference answer
 
 
-def split(top: Location, gathering: Gathering) -> list[tuple[Json, Location]]:
-    found = entries(top, "eval_cases", "evalCases")
-    if found and all(isinstance(item, dict) and "query" in item for item, _ in found):
-        return [({"data": [item for item, _ in found]}, top)]  # an old test file is one session
-    return found
+@dataclass(frozen=True, slots=True)
+class Invocation:
+    """One user message, with the calls and the final answer that ADK expects for it."""
+
+    user: str
+    calls: list[JsonObject]
+    answer: str
 
 
-def convert(entry: Json, location: Location, gathering: Gathering) -> Iterator[JsonObject]:
-    entry = snake_keys(entry)
-    if not (written := entry.get("conversation") or entry.get("data")):
-        raise Unusable("it has no fixed conversation")
-    gathering.lose_others(
-        entry, ("eval_id", "name", "conversation", "data", *_BOOKKEEPING), location
-    )
-    read = _old_turn if "data" in entry else _turn
-    turns = [read(snake_keys(turn), location, gathering) for turn in written]
-    steps: list[JsonObject] = []
-    for number, (user, calls, _) in enumerate(turns, 1):
-        steps.append(
-            {"user": user, "expect": expectation(calls) | ({"ordered": True} if calls[1:] else {})}
+class AdkImporter(Importer):
+    def split(self, top: Location, gathering: Gathering) -> list[tuple[Json, Location]]:
+        found = entries(top, "eval_cases", "evalCases")
+        if found and all(isinstance(item, dict) and "query" in item for item, _ in found):
+            return [({"data": [item for item, _ in found]}, top)]  # an old test file is one session
+        return found
+
+    def convert(
+        self, entry: Json, location: Location, gathering: Gathering
+    ) -> Iterator[JsonObject]:
+        entry = snake_keys(entry)
+        if not (written := entry.get("conversation") or entry.get("data")):
+            raise Unusable("it has no fixed conversation")
+        gathering.lose_others(
+            entry, ("eval_id", "name", "conversation", "data", *_BOOKKEEPING), location
         )
-        steps += [{"expect": {"no_call": True}}] * bool(calls and number < len(turns))
-    case = with_steps({"id": entry.get("eval_id") or entry.get("name")}, steps)
-    if references := [reference for _, _, reference in turns if reference]:
-        gathering.lose(location, "matching against reference answers; they are kept in `metadata`")
-        case["metadata"] = {"references": references}
-    yield case
+        read = _old_turn if "data" in entry else _turn
+        turns = [read(snake_keys(turn), location, gathering) for turn in written]
+        steps: list[JsonObject] = []
+        for number, turn in enumerate(turns, 1):
+            expect = expectation(turn.calls)
+            if len(turn.calls) > 1:
+                expect["ordered"] = True
+            steps.append({"user": turn.user, "expect": expect})
+            if turn.calls and number < len(turns):
+                steps.append({"expect": {"no_call": True}})
+        case = with_steps({"id": entry.get("eval_id") or entry.get("name")}, steps)
+        if references := [turn.answer for turn in turns if turn.answer]:
+            gathering.lose(
+                location, "matching against reference answers; they are kept in `metadata`"
+            )
+            case["metadata"] = {"references": references}
+        yield case
 
 
 def _old_turn(turn: JsonObject, location: Location, gathering: Gathering) -> Invocation:
     gathering.lose_others(turn, ("query", "expected_tool_use", "reference"), location)
-    calls = [
-        {"tool": use["tool_name"], "arguments": literal(use.get("tool_input"))}
-        | ({"result": use["mock_tool_output"]} if "mock_tool_output" in use else {})
-        for use in map(snake_keys, turn.get("expected_tool_use") or ())
-    ]
-    return turn["query"], calls, turn.get("reference") or ""
+    calls = []
+    for use in map(snake_keys, turn.get("expected_tool_use") or ()):
+        call = {"tool": use["tool_name"], "arguments": literal(use.get("tool_input"))}
+        if "mock_tool_output" in use:
+            call["result"] = use["mock_tool_output"]
+        calls.append(call)
+    return Invocation(turn["query"], calls, turn.get("reference") or "")
 
 
 def _turn(turn: JsonObject, location: Location, gathering: Gathering) -> Invocation:
@@ -80,4 +95,4 @@ def _turn(turn: JsonObject, location: Location, gathering: Gathering) -> Invocat
             calls[-1]["result"] = answer.get("response")
     if answers:
         gathering.lose(location, "a tool's result that answers no call")
-    return text(turn["user_content"]), calls, text(turn.get("final_response"))
+    return Invocation(text(turn["user_content"]), calls, text(turn.get("final_response")))

@@ -7,7 +7,8 @@ from gate.core.feasibility import schema_complaints
 from gate.core.jsontext import show
 from gate.core.matchers import plain_form
 from gate.core.schema import Form, Shape, compile_schema, subschemas
-from gate.importing.gathering import Gathering, Unusable, entries
+from gate.importing.formats import Importer
+from gate.importing.gathering import Gathering, Unusable, entries, from_messages
 from gate.suite.formats.document import Location
 from gate.suite.formats.writing import expectation
 
@@ -15,35 +16,52 @@ _TYPES = {"dict": "object", "float": "number", "tuple": "array"}
 CREDIT = "From the Berkeley Function Calling Leaderboard (Apache-2.0), whose authors labelled it."
 
 
-def split(top: Location, gathering: Gathering) -> list[tuple[Json, Location]]:
-    return entries(top)
+class BfclImporter(Importer):
+    def split(self, top: Location, gathering: Gathering) -> list[tuple[Json, Location]]:
+        return entries(top)
 
+    def combine(self, found: list[tuple[Json, Location]]) -> list[tuple[Json, Location]]:
+        """Join each question with its answer, which BFCL keeps in another file."""
+        answers: dict[str, JsonObject] = {}
+        questions = []
+        for entry, location in found:
+            if not isinstance(entry, dict):
+                continue
+            if "question" in entry:
+                questions.append((entry, location))
+            else:
+                answers[str(entry.get("id"))] = entry
+        return [(answers.get(str(q.get("id")), {}) | q, location) for q, location in questions]
 
-def convert(entry: Json, location: Location, gathering: Gathering) -> Iterator[JsonObject]:
-    gathering.lose_others(entry, ("id", "question", "function", "ground_truth"), location)
-    if len(entry["question"]) != 1:
-        raise Unusable("it has several turns, which need BFCL's own simulated tools")
-    if "ground_truth" not in entry and "irrelevance" not in entry["id"]:
-        raise Unusable("it has no answer: give its file from possible_answer too")
-    tools = {tool["name"]: tool for tool in map(_tool, entry["function"])}
-    calls = []
-    for answer in entry.get("ground_truth", ()):
-        ((name, accepted),) = answer.items()
-        shape = compile_schema(tools[name := name.replace(".", "_")]["parameters"])
-        calls.append(
-            {"tool": name, "arguments": _Answers(location, gathering).fields(accepted, shape)}
-        )
-    *earlier, last = entry["question"][0]
-    system = "\n\n".join(m["content"] for m in earlier if m["role"] == "system")
-    before = {"system": system, "history": [m for m in earlier if m["role"] != "system"]}
-    yield {
-        "id": entry["id"],
-        **{key: value for key, value in before.items() if value},
-        "prompt": last["content"],
-        "tools": list(tools.values()),
-        "expect": expectation(calls) | ({"parallel": True} if calls[1:] else {}),
-        **({"exact": True} if calls else {}),
-    }
+    def convert(
+        self, entry: Json, location: Location, gathering: Gathering
+    ) -> Iterator[JsonObject]:
+        gathering.lose_others(entry, ("id", "question", "function", "ground_truth"), location)
+        if len(entry["question"]) != 1:
+            raise Unusable("it has several turns, which need BFCL's own simulated tools")
+        if "ground_truth" not in entry and "irrelevance" not in entry["id"]:
+            raise Unusable("it has no answer: give its file from possible_answer too")
+        tools = {tool["name"]: tool for tool in map(_tool, entry["function"])}
+        calls = []
+        for answer in entry.get("ground_truth", ()):
+            ((name, accepted),) = answer.items()
+            name = name.replace(".", "_")
+            shape = compile_schema(tools[name]["parameters"])
+            calls.append(
+                {"tool": name, "arguments": _Answers(location, gathering).fields(accepted, shape)}
+            )
+        *earlier, last = entry["question"][0]
+        case = {"id": entry["id"], **from_messages(earlier, last)}
+        case["tools"] = list(tools.values())
+        case["expect"] = expectation(calls)
+        if len(calls) > 1:
+            case["expect"]["parallel"] = True
+        if calls:
+            case["exact"] = True
+        yield case
+
+    def finish(self, cases: list[JsonObject]) -> list[str]:
+        return [CREDIT]
 
 
 def _tool(function: JsonObject) -> JsonObject:
@@ -56,8 +74,10 @@ def _tool(function: JsonObject) -> JsonObject:
 
 
 class _Answers:
+    """Turns BFCL's lists of accepted values into matchers."""
+
     def __init__(self, location: Location, gathering: Gathering) -> None:
-        self._spot, self._haul = location, gathering
+        self._location, self._gathering = location, gathering
 
     def fields(self, accepted: JsonObject, shape: Shape) -> JsonObject:
         form = shape.form_for({})
@@ -71,14 +91,14 @@ class _Answers:
             option = self._value(value, shape)
             if not form.permits(key) or schema_complaints(option, shape, required=True):
                 what = f"`{key}` = {show(value, 60)}, which its schema rules out"
-                self._haul.lose(self._spot, what)
+                self._gathering.lose(self._location, what)
             elif option not in options:
                 options.append(option)
         if not options and not may_omit:
             raise Unusable(f"its schema rules out every accepted value of `{key}`")
         if not options:
             return {"$absent": True}
-        either = {"$one_of": options} if options[1:] else options[0]
+        either = {"$one_of": options} if len(options) > 1 else options[0]
         return {"$optional": either} if may_omit else either
 
     def _value(self, value: Json, shape: Shape) -> Json:

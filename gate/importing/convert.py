@@ -4,54 +4,43 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from types import ModuleType
 
 from gate.core.chat import Json, JsonObject
 from gate.core.errors import InvalidInput, Problem
 from gate.core.jsontext import digest
 from gate.core.masking import Masker
-from gate.importing import adk, bfcl, chat, deepeval, promptfoo, rows
-from gate.importing.gathering import Gathering, Unusable
-from gate.importing.stand_ins import StandIns
+from gate.importing.formats import Importer, importer_for
+from gate.importing.gathering import TEXT_KEYS, Gathering, Unusable
 from gate.suite.cases import CaseBuilder, Scope
 from gate.suite.checking import Loading
-from gate.suite.config import read_config
 from gate.suite.datasets import WrittenCase
 from gate.suite.formats.document import Location
 from gate.suite.formats.writing import require_new, to_yaml
 from gate.suite.sources.tools import ToolReader
-from gate.suite.spec import CaseDefaults, CaseSpec, MaskSpec
+from gate.suite.spec import CaseDefaults, CaseSpec
 from gate.suite.variables import escape_slots
 from gate.system import disk
 from gate.system.files import Files
 
-_FORMATS: dict[str, ModuleType] = {"json": rows, "csv": rows} | {
-    module.__name__.rpartition(".")[2]: module for module in (chat, promptfoo, adk, deepeval, bfcl)
-}
-_FILLED = ("prompt", "system", "history", "expect", "steps")
 # What an entry of an unforeseen shape raises as it is picked apart.
 _MISSHAPEN = (LookupError, TypeError, AttributeError, ValueError)
 
 
 def convert(kind: str, names: tuple[str, ...], output: Path) -> tuple[int, list[Problem]]:
-    """How many cases were written, and what did not carry over."""
+    """Import the files. Return how many cases were written, and what did not carry over."""
     require_new(output)
-    gathering = Gathering()
+    importer, gathering = importer_for(kind), Gathering()
     paths = [path for name in names for path in gathering.loading.files.find(name, Path())]
-    found = [item for path in paths for item in _split(_FORMATS[kind], path, gathering)]
-    if kind == "bfcl":
-        found = _with_answers(found)
-        gathering.comments.append(bfcl.CREDIT)
-    for entry, location in found:
+    found = [item for path in paths for item in _split(importer, path, gathering)]
+    for entry, location in importer.combine(found):
         try:
             gathering.cases += [
-                (case, location) for case in _FORMATS[kind].convert(entry, location, gathering)
+                (case, location) for case in importer.convert(entry, location, gathering)
             ]
         except (Unusable, InvalidInput, *_MISSHAPEN) as error:
             why = f"it has no {error}" if isinstance(error, KeyError) else str(error)
             gathering.loading.notice(location, f"skipped an entry: {why}")
-    if kind == "chat":
-        _mask(gathering)
+    comments = importer.finish([case for case, _ in gathering.cases])
     cases = list(_checked(gathering))
     notices = _grouped(gathering.loading.notices)
     if not cases:
@@ -61,56 +50,34 @@ def convert(kind: str, names: tuple[str, ...], output: Path) -> tuple[int, list[
     notices += _needs(cases)
     disk.write_file(
         output,
-        [to_yaml(_with_defaults(cases), "dataset", [*gathering.comments, *map(str, notices)])],
+        [to_yaml(_with_defaults(cases), "dataset", [*comments, *map(str, notices)])],
     )
     return len(cases), notices
 
 
-def _split(module: ModuleType, path: Path, gathering: Gathering) -> list[tuple[Json, Location]]:
+def _split(importer: Importer, path: Path, gathering: Gathering) -> list[tuple[Json, Location]]:
     top = gathering.read(path)
     try:
-        return list(module.split(top, gathering))
+        return importer.split(top, gathering)
     except _MISSHAPEN as error:
         raise InvalidInput(
             top.problem(f"this is not in that format ({error})", "check the format")
         ) from None
 
 
-def _with_answers(found: list[tuple[Json, Location]]) -> list[tuple[Json, Location]]:
-    answers = {str(e.get("id")): e for e, _ in found if isinstance(e, dict) and "question" not in e}
-    questions = [(e, location) for e, location in found if isinstance(e, dict) and "question" in e]
-    return [
-        (answers.get(str(entry.get("id")), {}) | entry, location) for entry, location in questions
-    ]
-
-
-def _mask(gathering: Gathering) -> None:
-    rules = read_config().spec.mask or MaskSpec()
-    masker = StandIns(rules.fields, rules.patterns)
-    for case, _ in gathering.cases:
-        masker.learn([case.get(key) for key in _FILLED])
-    for case, _ in gathering.cases:
-        masker.value([case.get(key) for key in _FILLED])
-    for case, _ in gathering.cases:
-        case |= {key: masker.value(case[key]) for key in ("id", *_FILLED) if key in case}
-    gathering.comments.append(
-        "Personal data was replaced by pattern. Names and street addresses were not."
-    )
-    gathering.comments.append(
-        "The recorded calls are now the expected ones: correct any that were wrong."
-    )
-
-
 def _checked(gathering: Gathering) -> Iterator[JsonObject]:
-    """The cases that would load, each with an id of its own."""
+    """Yield the cases that would load, and give each an id of its own."""
     uses: Counter[str] = Counter()
     for case, location in gathering.cases:
         name = str(case.get("id") or f"case-{digest([case.get('prompt'), case.get('steps')])[:8]}")
         uses[name] += 1
         case = {
-            key: escape_slots(v) if key in _FILLED else v for key, v in case.items() if key != "id"
+            key: escape_slots(v) if key in TEXT_KEYS else v
+            for key, v in case.items()
+            if key != "id"
         }
-        case = {"id": name + f"-{uses[name]}" * (uses[name] > 1), **case}
+        case_id = name if uses[name] == 1 else f"{name}-{uses[name]}"
+        case = {"id": case_id, **case}
         loading = Loading(Files())
         if spec := loading.check(CaseSpec, case, location):
             builder = CaseBuilder(loading, ToolReader(loading, {}))
@@ -145,15 +112,15 @@ def _needs(cases: list[JsonObject]) -> Iterator[Problem]:
 
 
 def _grouped(notices: list[Problem]) -> list[Problem]:
-    """One for each message and file, at its first place. No excerpt: it may be personal."""
+    """Keep one notice for each message and file. Drop its excerpt, which may be personal."""
     places: dict[tuple[str, str], list[Problem]] = {}
     for notice in dict.fromkeys(notices):
         places.setdefault((notice.file, notice.message), []).append(notice)
     mask, grouped = Masker().text, []
     for first, *others in places.values():
-        lines = ", ".join(
-            str(each.line) for each in others[:10]
-        ) + f" and {len(others) - 10} more" * (len(others) > 10)
+        lines = ", ".join(str(each.line) for each in others[:10])
+        if len(others) > 10:
+            lines += f" and {len(others) - 10} more"
         advice = f"also on line {lines}" if others else first.help
         grouped.append(replace(first, message=mask(first.message), help=advice, excerpt=""))
     return grouped

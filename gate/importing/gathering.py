@@ -12,6 +12,9 @@ from gate.suite.columns import read_records
 from gate.suite.formats.document import Location, read_document
 from gate.system.files import Files, display
 
+# The keys of a case whose text may hold `{{variables}}` or personal data.
+TEXT_KEYS = ("prompt", "system", "history", "expect", "steps")
+
 
 class Unusable(Exception):
     """One entry cannot become a case. The others still can."""
@@ -21,7 +24,6 @@ class Unusable(Exception):
 class Gathering:
     cases: list[tuple[JsonObject, Location]] = field(default_factory=list)
     loading: Loading = field(default_factory=lambda: Loading(Files()))
-    comments: list[str] = field(default_factory=list)
 
     def read(self, path: Path) -> Location:
         if path.suffix.lower() in (".csv", ".tsv"):
@@ -29,22 +31,24 @@ class Gathering:
         return Location(read_document(path, self.loading.files))
 
     def lose(self, location: Location, what: str) -> None:
+        """Tell the user that `what` is not carried over into the cases."""
         self.loading.notice(location, f"not carried over: {what}")
 
     def lose_others(self, entry: JsonObject, handled: Iterable[str], location: Location) -> None:
+        """Report as lost each key of `entry` that has a value and is not in `handled`."""
         for key in sorted(entry.keys() - set(handled)):
             if entry[key] not in (None, "", [], {}):
                 self.lose(location, f"`{key}`")
 
 
 def entries(top: Location, *keys: str) -> list[tuple[Json, Location]]:
-    """A file's items: it is a list, or holds one under one of `keys`, or is itself one item."""
+    """Return a file's items: its list, its list under one of `keys`, or itself as one item."""
     data = top.document.data
     if isinstance(data, dict):
-        key = next((key for key in keys if isinstance(data.get(key), list)), None)
-        return (
-            [(item, top.at(key, n)) for n, item in enumerate(data[key])] if key else [(data, top)]
-        )
+        for key in keys:
+            if isinstance(data.get(key), list):
+                return [(item, top.at(key, n)) for n, item in enumerate(data[key])]
+        return [(data, top)]
     if not isinstance(data, list):
         raise InvalidInput(
             top.problem("there is nothing here to import", "check the file and the format")
@@ -61,3 +65,14 @@ def with_steps(case: JsonObject, steps: list[JsonObject]) -> JsonObject:
         raise Unusable("it has no answer to expect")
     prompt = {"prompt": steps[0].pop("user")} if "user" in steps[0] else {}
     return case | prompt | (steps[0] if len(steps) == 1 else {"steps": steps})
+
+
+def from_messages(earlier: list[JsonObject], last: JsonObject) -> JsonObject:
+    """Return the `system`, `history` and `prompt` of a case that asks `last` after `earlier`."""
+    case: JsonObject = {}
+    if system := "\n\n".join(m["content"] for m in earlier if m["role"] == "system"):
+        case["system"] = system
+    if history := [m for m in earlier if m["role"] != "system"]:
+        case["history"] = history
+    case["prompt"] = last["content"]
+    return case

@@ -7,7 +7,8 @@ from itertools import product
 from gate.core import jsontext
 from gate.core.chat import Json, JsonObject
 from gate.core.errors import InvalidInput
-from gate.importing.gathering import Gathering, Unusable, entries
+from gate.importing.formats import Importer
+from gate.importing.gathering import Gathering, Unusable, entries, from_messages
 from gate.importing.promptfoo_checks import Checks
 from gate.suite.formats.document import Location, parse_document
 from gate.suite.sources.tools import unwrap
@@ -16,90 +17,101 @@ from gate.suite.variables import fill_text, map_strings
 _FILE = "file://"
 
 
-def split(top: Location, gathering: Gathering) -> list[tuple[Json, Location]]:
-    """Each test, with the prompts, tools and defaults that it runs with."""
-    config = top.document.data
-    if not isinstance(config, dict) or "prompts" not in config:
-        raise InvalidInput(
-            top.problem("this has no `prompts`", "give the promptfooconfig.yaml itself")
-        )
-    gathering.lose_others(
-        config, ("prompts", "providers", "tests", "defaultTest", "description"), top
-    )
-    gathering.lose(top.at("providers"), "the providers: write them under `targets` in the config")
-    settings = [
-        p.get("config") or {} for p in _several(config.get("providers")) if isinstance(p, dict)
-    ]
-    offered: Json = next(
-        filter(None, (each.get("tools") or each.get("functions") for each in settings)), []
-    )
-    loaded = [_load(source, top, gathering) for source in _several(offered)]
-    shared = {
-        "prompts": [
-            p for source in _several(config["prompts"]) for p in _prompts(source, top, gathering)
-        ],
-        "tools": [tool for tool, _ in unwrap([each for each in loaded if each], top)],
-        "default": _load(config.get("defaultTest") or {}, top, gathering) or {},
-    }
-    tests = []
-    for index, source in enumerate(_several(config.get("tests"))):
-        if not isinstance(source, str):
-            tests.append((source, top.at("tests", index)))
-        for location in _files(source, top, gathering) if isinstance(source, str) else ():
-            is_sheet = location.document.name.endswith((".csv", ".tsv"))
-            tests += [(_from_row(t) if is_sheet else t, at) for t, at in entries(location)]
-    return [(shared | {"test": test}, location) for test, location in tests]
-
-
-def convert(entry: Json, location: Location, gathering: Gathering) -> Iterator[JsonObject]:
-    test, default = entry["test"], entry["default"]
-    for each in (test, default):
-        gathering.lose_others(
-            each, ("description", "vars", "assert", "metadata", "options"), location
-        )
-        gathering.lose_others(each.get("options") or {}, ("transform",), location)
-    transform = ((default.get("options") or {}) | (test.get("options") or {})).get("transform", "")
-    written = (default.get("vars") or {}) | (test.get("vars") or {})
-    # promptfoo runs a test once for each item of a list of texts.
-    choices = [
-        v if isinstance(v, list) and v and isinstance(v[0], str) else [v] for v in written.values()
-    ]
-    for prompt, values in product(entry["prompts"], product(*choices)):
-        variables = dict(
-            zip(written, (_variable(v, location, gathering) for v in values), strict=True)
-        )
-        checks = Checks([tool["name"] for tool in entry["tools"]])
-        for check in (*(default.get("assert") or ()), *(test.get("assert") or ())):
-            value = _rendered(check.get("value"), variables)
-            if not checks.take(check.get("type", "$ref"), value, check.get("transform", transform)):
-                gathering.lose(
-                    location, f"a `{check.get('type', '$ref')}` assertion, or a part of it"
-                )
-                checks.is_partial = True
-            gathering.lose_others(check, ("type", "value", "transform"), location)
-        if (expect := checks.expect()) is None:
-            raise Unusable("its assertions do not say which call or text to expect")
-        if checks.text and "text" not in expect:
-            gathering.lose(location, "text assertions beside a call")
-        elif checks.text and checks.tools:
-            message = "this has only text assertions, so it now expects text and no call"
-            gathering.loading.notice(
-                location, message, "if a call is right here, write it under `expect`"
+class PromptfooImporter(Importer):
+    def split(self, top: Location, gathering: Gathering) -> list[tuple[Json, Location]]:
+        """Return each test, with the prompts, tools and defaults that it runs with."""
+        config = top.document.data
+        if not isinstance(config, dict) or "prompts" not in config:
+            raise InvalidInput(
+                top.problem("this has no `prompts`", "give the promptfooconfig.yaml itself")
             )
-        about = {key: test.get(key) for key in ("description", "metadata")}
-        about |= {"tools": entry["tools"], "forbid": checks.forbid}
-        name = re.sub(r"\W+", "-", str(about["description"] or "")).strip("-").lower()[:60]
-        case = {"id": name, **_asked(_rendered(prompt, variables)), "expect": expect}
-        yield case | {key: value for key, value in about.items() if value}
+        gathering.lose_others(
+            config, ("prompts", "providers", "tests", "defaultTest", "description"), top
+        )
+        gathering.lose(
+            top.at("providers"), "the providers: write them under `targets` in the config"
+        )
+        settings = [
+            p.get("config") or {} for p in _several(config.get("providers")) if isinstance(p, dict)
+        ]
+        offered: Json = next(
+            filter(None, (each.get("tools") or each.get("functions") for each in settings)), []
+        )
+        loaded = [_load(source, top, gathering) for source in _several(offered)]
+        shared = {
+            "prompts": [
+                p
+                for source in _several(config["prompts"])
+                for p in _prompts(source, top, gathering)
+            ],
+            "tools": [tool for tool, _ in unwrap([each for each in loaded if each], top)],
+            "default": _load(config.get("defaultTest") or {}, top, gathering) or {},
+        }
+        tests = []
+        for index, source in enumerate(_several(config.get("tests"))):
+            if not isinstance(source, str):
+                tests.append((source, top.at("tests", index)))
+                continue
+            for location in _files(source, top, gathering):
+                is_sheet = location.document.name.endswith((".csv", ".tsv"))
+                tests += [(_from_row(t) if is_sheet else t, at) for t, at in entries(location)]
+        return [(shared | {"test": test}, location) for test, location in tests]
+
+    def convert(
+        self, entry: Json, location: Location, gathering: Gathering
+    ) -> Iterator[JsonObject]:
+        test, default = entry["test"], entry["default"]
+        for each in (test, default):
+            gathering.lose_others(
+                each, ("description", "vars", "assert", "metadata", "options"), location
+            )
+            gathering.lose_others(each.get("options") or {}, ("transform",), location)
+        transform = ((default.get("options") or {}) | (test.get("options") or {})).get(
+            "transform", ""
+        )
+        written = (default.get("vars") or {}) | (test.get("vars") or {})
+        # promptfoo runs a test once for each item of a list of texts.
+        choices = [
+            v if isinstance(v, list) and v and isinstance(v[0], str) else [v]
+            for v in written.values()
+        ]
+        for prompt, values in product(entry["prompts"], product(*choices)):
+            variables = dict(
+                zip(written, (_variable(v, location, gathering) for v in values), strict=True)
+            )
+            checks = Checks([tool["name"] for tool in entry["tools"]])
+            for check in (*(default.get("assert") or ()), *(test.get("assert") or ())):
+                value = _rendered(check.get("value"), variables)
+                if not checks.take(
+                    check.get("type", "$ref"), value, check.get("transform", transform)
+                ):
+                    gathering.lose(
+                        location, f"a `{check.get('type', '$ref')}` assertion, or a part of it"
+                    )
+                    checks.is_partial = True
+                gathering.lose_others(check, ("type", "value", "transform"), location)
+            if (expect := checks.expect()) is None:
+                raise Unusable("its assertions do not say which call or text to expect")
+            if checks.text and "text" not in expect:
+                gathering.lose(location, "text assertions beside a call")
+            elif checks.text and checks.tools:
+                message = "this has only text assertions, so it now expects text and no call"
+                gathering.loading.notice(
+                    location, message, "if a call is right here, write it under `expect`"
+                )
+            about = {key: test.get(key) for key in ("description", "metadata")}
+            about |= {"tools": entry["tools"], "forbid": checks.forbid}
+            name = re.sub(r"\W+", "-", str(about["description"] or "")).strip("-").lower()[:60]
+            case = {"id": name, **_asked(_rendered(prompt, variables)), "expect": expect}
+            yield case | {key: value for key, value in about.items() if value}
 
 
 def _asked(prompt: Json) -> JsonObject:
     if isinstance(prompt, str):
         return {"prompt": prompt}
-    system = "\n\n".join(m["content"] for m in prompt if m["role"] == "system")
+    system = [message for message in prompt if message["role"] == "system"]
     *history, last = (message for message in prompt if message["role"] != "system")
-    before = {"system": system, "history": history}
-    return {key: value for key, value in before.items() if value} | {"prompt": last["content"]}
+    return from_messages([*system, *history], last)
 
 
 def _rendered(template: Json, variables: JsonObject) -> Json:
@@ -112,7 +124,8 @@ def _rendered(template: Json, variables: JsonObject) -> Json:
 
 
 def _prompts(source: Json, top: Location, gathering: Gathering) -> list[Json]:
-    source = source.get("raw") or source.get("id") if isinstance(source, dict) else source
+    if isinstance(source, dict):
+        source = source.get("raw") or source.get("id")
     if not isinstance(source, str):
         return [source]
     if not source.startswith(_FILE) and not re.fullmatch(r"\S+\.(txt|md|json|ya?ml|j2)", source):
@@ -151,11 +164,10 @@ def _from_row(row: JsonObject) -> JsonObject:
         typed = re.fullmatch(
             r"(?s)((?:not-)?[a-z][a-z-]+(?:\([\d.]+\))?):\s*(.*)|(is-[a-z-]+)", cell
         )
-        checks.append(
-            {"type": typed[1] or typed[3], "value": typed[2]}
-            if typed
-            else {"type": "equals", "value": cell}
-        )
+        if typed:
+            checks.append({"type": typed[1] or typed[3], "value": typed[2]})
+        else:
+            checks.append({"type": "equals", "value": cell})
     own = {
         k[2:]: v for k, v in row.items() if k.startswith("__") and not k.startswith("__expected")
     }
@@ -174,21 +186,18 @@ def _load(value: Json, top: Location, gathering: Gathering) -> Json:
 def _files(source: str, top: Location, gathering: Gathering) -> list[Location]:
     if _is_code(source, top, gathering):
         return []
-    return list(
-        map(
-            gathering.read,
-            gathering.loading.files.find(source.removeprefix(_FILE), top.document.folder),
-        )
-    )
+    paths = gathering.loading.files.find(source.removeprefix(_FILE), top.document.folder)
+    return [gathering.read(path) for path in paths]
 
 
 def _is_code(source: str, top: Location, gathering: Gathering) -> bool:
-    if is_code := bool(
-        re.search(r"\.(py|[cm]?js|ts|xlsx)(:\w+)?$|^(https?|huggingface)://", source)
-    ):
-        gathering.lose(top, f"{jsontext.show(source)}, which would have to be run or fetched")
-    return is_code
+    if not re.search(r"\.(py|[cm]?js|ts|xlsx)(:\w+)?$|^(https?|huggingface)://", source):
+        return False
+    gathering.lose(top, f"{jsontext.show(source)}, which would have to be run or fetched")
+    return True
 
 
 def _several(value: Json) -> list[Json]:
-    return value if isinstance(value, list) else [] if value is None else [value]
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]

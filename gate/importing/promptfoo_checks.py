@@ -33,30 +33,36 @@ class Checks:
     is_partial: bool = False
 
     def take(self, kind: str, value: Json, transform: str) -> bool:
-        """False if the assertion has no counterpart here."""
+        """Add one assertion. Return False if some of it has no counterpart here."""
         if transform:
             return kind == "equals" and self._equate(transform, value)
         if kind == "javascript" and isinstance(value, str):
-            return False not in [self._take_code(part.strip()) for part in value.split("&&")]
-        self.some_call |= kind in VALID_CALL
-        return kind in VALID_CALL or self._take_call(kind, value) or self._take_text(kind, value)
+            taken = [self._take_code(part.strip()) for part in value.split("&&")]
+            return all(taken)
+        if kind in VALID_CALL:
+            self.some_call = True
+            return True
+        return self._take_call(kind, value) or self._take_text(kind, value)
 
     def expect(self) -> JsonObject | None:
         if self.calls and all("tool" in call for call in self.calls):
             return expectation(self.calls) | ({"ordered": True} if self.ordered else {})
         tools = [name for name in self.tools if name not in self.forbid]
         if self.calls:
-            return (
-                self.calls[0] | {"tool": tools[0]} if len(tools) == len(self.calls) == 1 else None
-            )
+            if len(tools) == len(self.calls) == 1:
+                return self.calls[0] | {"tool": tools[0]}
+            return None
         if self.text and not self.some_call:
             return {"text": self.text}
         # "Any call" is safe only if no assertion was lost that would have narrowed it.
         if self.is_partial or not (self.some_call or self.forbid):
             return None
         ways: list[Json] = [{"tool": name} for name in tools]
-        ways += [{"no_call": True}] * (not self.some_call)
-        return {"any_of": ways} if ways[1:] else next(iter(ways), None)
+        if not self.some_call:
+            ways.append({"no_call": True})
+        if len(ways) > 1:
+            return {"any_of": ways}
+        return ways[0] if ways else None
 
     def _take_code(self, code: str) -> bool:
         if not (match := _COMPARISON.fullmatch(code)):
@@ -64,24 +70,26 @@ class Checks:
         left, sign, right = match[1], match[2], _constant(match[3])
         if sign == "=":
             return self._equate(left, right)
-        self.forbid += [right] * bool(is_name := _NAME.fullmatch(left))
-        return bool(is_name)
+        if not _NAME.fullmatch(left):
+            return False
+        self.forbid.append(right)
+        return True
 
     def _equate(self, code: str, value: Json) -> bool:
-        if not (match := _NAME.fullmatch(code.strip()) or _ARGUMENTS.fullmatch(code.strip())):
+        match = _NAME.fullmatch(code.strip()) or _ARGUMENTS.fullmatch(code.strip())
+        if not match:
             return False
         self.calls += [{} for _ in range(len(self.calls), int(match[1]) + 1)]
         call = self.calls[int(match[1])]
         if match.re is _NAME:
             call["tool"] = value
         else:
-            whole = (
-                {match[2]: value}
-                if match[2]
-                else jsontext.loads(value)
-                if isinstance(value, str)
-                else value
-            )
+            if match[2]:
+                whole = {match[2]: value}
+            elif isinstance(value, str):
+                whole = jsontext.loads(value)
+            else:
+                whole = value
             call["arguments"] = call.get("arguments", {}) | literal(whole)
         return True
 
@@ -89,10 +97,13 @@ class Checks:
         if kind == "trajectory:tool-args-match" and "name" in value:
             call = self._call(value["name"], lambda call: "arguments" not in call)
             call["arguments"] = literal(value.get("args", value.get("arguments")))
-            call |= {"exact": True} if value.get("mode") == "exact" else {}
+            if value.get("mode") == "exact":
+                call["exact"] = True
             return not value.keys() - {"name", "args", "arguments", "mode"}
         if kind == "trajectory:tool-sequence":
-            value, self.ordered = value.get("steps") if isinstance(value, dict) else value, True
+            self.ordered = True
+            if isinstance(value, dict):
+                value = value.get("steps")
         elif kind.removeprefix("not-") in ("contains", "icontains") and value in self.tools:
             value = [value]  # promptfoo looks for it in the call's JSON
         elif kind not in ("tool-call-f1", "trajectory:tool-used", "not-trajectory:tool-used"):
@@ -108,17 +119,19 @@ class Checks:
         return all(named) and not (isinstance(value, dict) and value.keys() - {"name"})
 
     def _call(self, name: str, is_free: Callable[[JsonObject], bool]) -> JsonObject:
-        if not (
-            free := [call for call in self.calls if call.get("tool") == name and is_free(call)]
-        ):
-            self.calls.append({"tool": name})
-        return free[0] if free else self.calls[-1]
+        """Return the first free call to the tool `name`, adding one if there is none."""
+        for call in self.calls:
+            if call.get("tool") == name and is_free(call):
+                return call
+        self.calls.append({"tool": name})
+        return self.calls[-1]
 
     def _take_text(self, kind: str, value: Json) -> bool:
         parts = [
             str(part) for part in (_listed(value) if kind.endswith(("-all", "-any")) else [value])
         ]
-        either, flag = "|".join(map(re.escape, parts)), "(?i)" * ("icontains" in kind)
+        either = "|".join(map(re.escape, parts))
+        flag = "(?i)" if "icontains" in kind else ""
         several = {
             **dict.fromkeys(("contains", "contains-all"), ("contains", parts)),
             **dict.fromkeys(("not-contains", "not-contains-any"), ("not_contains", parts)),
@@ -139,10 +152,10 @@ class Checks:
             self.text[key] = self.text.get(key, []) + values
         elif kind == "equals" and not isinstance(value, dict | list):
             self.text["equals"] = str(value)
-        elif kind in ("equals", "is-json"):
-            self.text["json_schema"] = (
-                {"const": value} if kind == "equals" else value or {"title": "any JSON"}
-            )
+        elif kind == "equals":
+            self.text["json_schema"] = {"const": value}
+        elif kind == "is-json":
+            self.text["json_schema"] = value or {"title": "any JSON"}
         elif kind == "llm-rubric":
             self.text["judge"] = f"{self.text.get('judge', '')} {value}".strip()
         else:

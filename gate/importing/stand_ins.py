@@ -13,7 +13,7 @@ _TELLING = 7  # a number is known by its last digits, however it is spaced or pr
 
 
 class StandIns(Masker):
-    """Mask everything twice: the first time it learns which numbers are personal."""
+    """A masker that needs two passes: in the first it learns which numbers are personal."""
 
     def __init__(self, fields: Iterable[str], patterns: Iterable[str]) -> None:
         super().__init__(fields=fields, patterns=patterns)
@@ -44,10 +44,10 @@ class StandIns(Masker):
         stream.update(ending.encode())
         chars = list(run[0])
         places = [at for at, char in enumerate(chars) if char.isdigit()]
-        # From the right, and sparing a country code, so that two spellings of one number agree.
-        for at, shift in zip(
-            reversed(places[len(places) > 10 :]), stream.digest(len(places)), strict=False
-        ):
+        # Go from the right and spare a country code, so that two spellings of one number agree.
+        if len(places) > 10:
+            places = places[1:]
+        for at, shift in zip(reversed(places), stream.digest(len(places)), strict=True):
             chars[at] = str((int(chars[at]) + 1 + shift % 9) % 10)
         return "".join(chars)
 
