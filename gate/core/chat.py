@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from gate.core.kinds import FindingKind
+
 Json = Any
 JsonObject = dict[str, Any]
 
@@ -15,7 +17,7 @@ class Tool:
     strict: bool | None = None
 
     def definition(self, schema_key: str = "parameters", schema: Json = None) -> JsonObject:
-        """By default OpenAI's function object, which is also how we store a tool."""
+        """Return the tool as JSON. The default is OpenAI's function object, which we also store."""
         written: JsonObject = {"name": self.name}
         if self.description:
             written["description"] = self.description
@@ -43,7 +45,7 @@ class Message:
 
     @property
     def flagged_text(self) -> str:
-        """For a format that has no flag to mark a tool's error."""
+        """The text, prefixed if it is an error, for protocols that have no error flag."""
         return f"Error: {self.text}" if self.is_error else self.text
 
 
@@ -73,8 +75,13 @@ class Usage:
         )
 
 
-# A reply that cannot be graded as it stands. Each value is also a finding's kind.
-Fault = Literal["truncated", "refused", "malformed_call", "protocol_error"]
+# The kinds of finding that mean a reply cannot be graded as it stands.
+Fault = Literal[
+    FindingKind.TRUNCATED,
+    FindingKind.REFUSED,
+    FindingKind.MALFORMED_CALL,
+    FindingKind.PROTOCOL_ERROR,
+]
 
 
 @dataclass(slots=True)

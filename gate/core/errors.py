@@ -8,7 +8,7 @@ from typing import Literal
 
 @dataclass(frozen=True, slots=True)
 class Problem:
-    """Something to mend in the user's files, flags or variables."""
+    """Something that the user must fix in their files, flags or variables."""
 
     message: str
     help: str = ""
@@ -26,7 +26,7 @@ class Problem:
 
 
 class InvalidInput(Exception):
-    """Exit 2. Carries every problem found, so that one round of edits mends them all."""
+    """The user's input is wrong (exit 2). It lists every problem, so all can be fixed at once."""
 
     def __init__(self, *problems: Problem) -> None:
         self.problems = sorted(dict.fromkeys(problems), key=lambda p: (p.file, p.line))

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 
 from gate.core.chat import Json
 from gate.core.dates import read_date
-from gate.core.errors import did_you_mean
-from gate.core.flaws import standard_flaws
+from gate.core.errors import did_you_mean, nearest
+from gate.core.flaws import Flaw, standard_flaws
 from gate.core.jsontext import JsonPath, is_number, show
 from gate.core.matchers import OPERATORS, Comparison, operator, render
 from gate.core.schema import Form, Shape
@@ -54,6 +54,7 @@ _NEEDS_TYPE = {
 
 
 def syntax_complaints(expected: Json, path: JsonPath = ()) -> Iterator[Complaint]:
+    """Find matchers that are unknown, misplaced, or given the wrong kind of argument."""
     if isinstance(expected, list):
         for index, item in enumerate(expected):
             yield from syntax_complaints(item, (*path, index))
@@ -66,9 +67,7 @@ def syntax_complaints(expected: Json, path: JsonPath = ()) -> Iterator[Complaint
             if op != "$approx" or not is_number(value) or value < 0:
                 yield here, "`$within` takes a number of 0 or more, beside `$approx`", ""
         elif key.startswith("$") and key not in OPERATORS:
-            near = did_you_mean(key, OPERATORS)
-            advice = "to expect this as data, wrap the object in {$literal: ...}"
-            yield here, f"unknown matcher `{key}`", f"{near} Or, {advice}" * ("?" in near) or advice
+            yield here, f"unknown matcher `{key}`", _unknown_matcher_advice(key)
         elif op and key != op:
             yield here, f"`{key}` cannot stand beside `{op}`", "give one matcher for a value"
         elif key in _TAKES and not _TAKES[key][0](value):
@@ -77,10 +76,18 @@ def syntax_complaints(expected: Json, path: JsonPath = ()) -> Iterator[Complaint
             yield from syntax_complaints(value, here)
 
 
+def _unknown_matcher_advice(key: str) -> str:
+    advice = "to expect this as data, wrap the object in {$literal: ...}"
+    suggestion = nearest(key, OPERATORS)
+    if suggestion is None:
+        return advice
+    return f"did you mean `{suggestion}`? Or, {advice}"
+
+
 def schema_complaints(
     expected: Json, shape: Shape, path: JsonPath = (), *, required: bool = False
 ) -> list[Complaint]:
-    """Empty if some value that fits `shape` can meet `expected`."""
+    """Say why no value that fits `shape` can meet `expected`. The list is empty if one can."""
     op = operator(expected)
     if op == "$absent" and required and not (shape.nullable or shape.keyword("default")):
         return [(path, "it is required, so it cannot be absent", "")]
@@ -91,16 +98,18 @@ def schema_complaints(
         return min((schema_complaints(o, shape, path, required=required) for o in options), key=len)
     if op == "$literal" or not isinstance(expected, dict | list):
         value = expected[op] if op else expected
-        return [
-            ((*path, *flaw.path), f"the schema wants {flaw.expected}, not {flaw.actual}", advice)
-            for flaw in standard_flaws(value, shape)[:1]
-            for advice in [_advice(value, flaw.expected)]
-        ]
+        flaws = standard_flaws(value, shape)
+        if not flaws:
+            return []
+        flaw = flaws[0]
+        message = f"the schema wants {flaw.expected}, not {flaw.actual}"
+        return [((*path, *flaw.path), message, _advice(value, flaw))]
     kind = "array" if isinstance(expected, list) else "object"
     needed = _NEEDS_TYPE.get(op or "", {kind})
     if op and op not in _NEEDS_TYPE:
         return []
-    if not (forms := [form for form in shape.forms if form.types & needed]):
+    forms = [form for form in shape.forms if form.types & needed]
+    if not forms:
         types = " or ".join(sorted({name for form in shape.forms for name in form.types}))
         return [(path, f"the schema wants {types}, not {render(expected)}", "")]
     return min((list(_form_complaints(op, expected, form, path)) for form in forms), key=len)
@@ -125,7 +134,9 @@ def _form_complaints(
         too_few = any(len(items) < least for least in form.keyword("minItems"))
         if too_few or any(len(items) > most for most in form.keyword("maxItems")):
             yield path, f"the schema does not allow {len(items)} items", ""
-        for index, item in enumerate([] if op and form.keyword("prefixItems") else items):
+        if op == "$unordered" and form.keyword("prefixItems"):
+            return  # each position has its own schema, and an item may be at any of them
+        for index, item in enumerate(items):
             yield from schema_complaints(item, form.child(index), (*path, index), required=True)
     elif op is None:
         for key, value in expected.items():
@@ -137,9 +148,10 @@ def _form_complaints(
                 yield here, "the schema has no such argument", did_you_mean(key, form.declared)
 
 
-def _advice(value: Json, wanted: str) -> str:
+def _advice(value: Json, flaw: Flaw) -> str:
     if value is None:
         return "write {$absent: true} to expect no value"
-    if wanted.startswith("string") and not isinstance(value, dict | list):
+    wants_string = flaw.expected_types[:1] == ("string",)
+    if wants_string and not isinstance(value, dict | list):
         return "put the value in quotes"
     return ""

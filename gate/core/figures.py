@@ -13,7 +13,7 @@ def percent(share: float | Fraction | None) -> str:
 
 def points(share: float | Fraction) -> str:
     number = f"{round(float(share) * 100, 2):g}"
-    return f"{number} point{'s' * (number != '1')}"
+    return "1 point" if number == "1" else f"{number} points"
 
 
 def signed_points(share: float) -> str:
@@ -21,9 +21,13 @@ def signed_points(share: float) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def listed(words: list[str], most: int = 5) -> str:
-    more = f" and {len(words) - most:,} more" if len(words) > most else ""
-    return ", ".join(f"`{word.replace('`', chr(39))}`" for word in words[:most]) + more
+    """Join the first words as code spans, and count the rest."""
+    shown = [word.replace("`", "'") for word in words[:most]]
+    text = ", ".join(f"`{word}`" for word in shown)
+    if len(words) > most:
+        text += f" and {len(words) - most:,} more"
+    return text

@@ -9,19 +9,23 @@ from jsonschema import ValidationError
 
 from gate.core import jsontext
 from gate.core.chat import Json
-from gate.core.errors import did_you_mean
+from gate.core.errors import nearest
 from gate.core.jsontext import JsonPath, describe, is_blank, show, type_name
+from gate.core.kinds import FindingKind
 from gate.core.schema import Shape
 
 
 @dataclass(frozen=True, slots=True)
 class Flaw:
-    kind: str
+    """One place where a value is not what was expected."""
+
+    kind: FindingKind
     path: JsonPath
     expected: str
     actual: str
     hint: str = ""
     family: str = ""  # `actual` without its particulars, so that like faults group together
+    expected_types: tuple[str, ...] = ()  # the JSON types that would fit, if the type is wrong
 
     def __str__(self) -> str:
         text = f"expected {self.expected}, got {self.actual}"
@@ -49,42 +53,55 @@ _BOUNDS = {
 
 
 def schema_flaws(value: Json, shape: Shape) -> list[Flaw]:
-    """The schema's own rules, and ours: no undeclared field, no null or blank required one."""
+    """Check a value against its schema and the house rules, giving at most one flaw a place."""
     flaws: dict[JsonPath, Flaw] = {}
     ours = list(_house_rules(value, shape, ()))
-    theirs = sorted(_from_errors(shape.errors(value)), key=lambda f: f.kind != "wrong_type")
+    theirs = sorted(
+        _from_errors(shape.errors(value)), key=lambda f: f.kind != FindingKind.WRONG_TYPE
+    )
     for flaw in ours + theirs:
         flaws.setdefault(flaw.path, flaw)
     return sorted(flaws.values(), key=lambda flaw: jsontext.path_text(flaw.path))
 
 
 def standard_flaws(value: Json, shape: Shape) -> list[Flaw]:
-    """The schema's own rules alone."""
+    """Check a value against its schema, without the house rules."""
     return list(_from_errors(shape.errors(value)))
 
 
 def _house_rules(value: Json, shape: Shape, path: JsonPath) -> Iterator[Flaw]:
+    """Find undeclared fields, and required fields that are null or blank."""
     if isinstance(value, list):
         form = shape.form_for(value)
         for index, item in enumerate(value):
             yield from _house_rules(item, form.child(index), (*path, index))
-    elif isinstance(value, dict) and "object" in (form := shape.form_for(value)).types:
+    elif isinstance(value, dict):
+        form = shape.form_for(value)
+        if "object" not in form.types:
+            return
         for key, item in value.items():
             here = (*path, key)
             if not form.permits(key):
                 yield _extra(here, item, form.declared)
             elif key in form.required and item is None and not form.child(key).nullable:
-                yield Flaw("null_argument", here, "a value", "null")
+                yield Flaw(FindingKind.NULL_ARGUMENT, here, "a value", "null")
             elif key in form.required and is_blank(item):
-                yield Flaw("empty_argument", here, "a value", f"blank {show(item)}", "", "a blank")
+                yield Flaw(
+                    FindingKind.EMPTY_ARGUMENT,
+                    here,
+                    "a value",
+                    f"blank {show(item)}",
+                    "",
+                    "a blank",
+                )
             else:
                 yield from _house_rules(item, form.child(key), here)
 
 
 def _extra(path: JsonPath, value: Json, declared: Iterable[str]) -> Flaw:
-    near = did_you_mean(str(path[-1]), declared)
-    hint = near if near.startswith("did") else ""
-    return Flaw("extra_argument", path, "no such argument", show(value), hint, "one")
+    suggestion = nearest(str(path[-1]), declared)
+    hint = "" if suggestion is None else f"did you mean `{suggestion}`?"
+    return Flaw(FindingKind.EXTRA_ARGUMENT, path, "no such argument", show(value), hint, "one")
 
 
 def _from_errors(errors: Iterable[ValidationError]) -> Iterator[Flaw]:
@@ -100,7 +117,7 @@ def _from_errors(errors: Iterable[ValidationError]) -> Iterator[Flaw]:
         elif error.validator == "required":
             for name in rule:
                 if name not in value:
-                    yield Flaw("missing_argument", (*path, name), "a value", "nothing")
+                    yield Flaw(FindingKind.MISSING_ARGUMENT, (*path, name), "a value", "nothing")
         elif error.validator == "additionalProperties":
             declared, patterns = schema.get("properties", {}), schema.get("patternProperties", {})
             for key in value:
@@ -108,27 +125,33 @@ def _from_errors(errors: Iterable[ValidationError]) -> Iterator[Flaw]:
                     yield _extra((*path, key), value[key], declared)
         elif error.validator == "unevaluatedProperties" and rule is False:
             continue  # the house rules name each such field
-        elif error.validator == "enum" and rule and _kind(value) not in map(_kind, rule):
+        elif (
+            error.validator == "enum" and rule and _broad_type(value) not in map(_broad_type, rule)
+        ):
             yield _wrong_type(path, [type_name(member) for member in rule], value)
         else:
             wording = _BOUNDS.get(str(error.validator), f"a value that fits `{error.validator}`")
             expected = wording.format(show(rule))
-            yield Flaw("invalid_value", path, expected, show(value), "", "something else")
+            yield Flaw(FindingKind.INVALID_VALUE, path, expected, show(value), "", "something else")
 
 
 def _nearest_alternative(error: ValidationError) -> list[Flaw]:
+    """Return the flaws of the `anyOf` or `oneOf` branch that the value comes nearest to."""
     path = tuple(error.absolute_path)
     branches: dict[object, list[ValidationError]] = defaultdict(list)
     for cause in error.context or ():
         branches[cause.relative_schema_path[0] if cause.relative_schema_path else 0].append(cause)
-    types, plausible = [], []
+    types: list[str] = []
+    plausible = []
     for causes in branches.values():
         flaws = list(_from_errors(causes))
-        if mistyped := [f for f in flaws if f.kind == "wrong_type" and f.path == path]:
-            types += mistyped[0].expected.split(" or ")
+        mistyped = [f for f in flaws if f.kind == FindingKind.WRONG_TYPE and f.path == path]
+        if mistyped:
+            types += mistyped[0].expected_types
         else:
             # A failed `const` is a tag which says that this is not the alternative meant.
-            plausible.append((sum(c.validator == "const" for c in causes), len(flaws), flaws))
+            wrong_tags = [cause for cause in causes if cause.validator == "const"]
+            plausible.append((len(wrong_tags), len(flaws), flaws))
     if not plausible:
         return [_wrong_type(path, types, error.instance)]
     return min(plausible, key=lambda entry: entry[:2])[2]
@@ -142,9 +165,12 @@ def _wrong_type(path: JsonPath, types: list[str], value: Json) -> Flaw:
                 hint = "stringified: the JSON was sent inside a string"
         except ValueError:
             pass
-    expected = " or ".join(dict.fromkeys(types))
-    return Flaw("wrong_type", path, expected, describe(value), hint, type_name(value))
+    distinct = tuple(dict.fromkeys(types))
+    expected = " or ".join(distinct)
+    return Flaw(
+        FindingKind.WRONG_TYPE, path, expected, describe(value), hint, type_name(value), distinct
+    )
 
 
-def _kind(value: Json) -> str:
+def _broad_type(value: Json) -> str:
     return "number" if jsontext.is_number(value) else type_name(value)

@@ -33,12 +33,12 @@ def dumps(value: Json) -> str:
 
 
 def as_text(value: Json) -> str:
-    """A string as it is, and any other value as JSON."""
+    """Return a string as it is, and any other value as JSON."""
     return value if isinstance(value, str) else dumps(value)
 
 
 def encode(text: str) -> bytes:
-    """UTF-8, with a lone surrogate written as the escape that JSON has for it."""
+    """Encode as UTF-8, writing a lone surrogate as its JSON escape."""
     return text.encode("utf-8", "backslashreplace")
 
 
@@ -55,7 +55,7 @@ def is_blank(value: Json) -> bool:
 
 
 def equal(left: Json, right: Json) -> bool:
-    """Equality as JSON means it: 5 is 5.0, but true is not 1."""
+    """Compare as JSON does: 5 equals 5.0, but true does not equal 1."""
     if isinstance(left, dict) and isinstance(right, dict):
         return left.keys() == right.keys() and all(equal(v, right[k]) for k, v in left.items())
     if isinstance(left, list) and isinstance(right, list):
@@ -85,7 +85,7 @@ def show(value: Json, limit: int = 300) -> str:
 
 
 def describe(value: Json) -> str:
-    """A value with its type, as in `string "5000"`."""
+    """Show a value with its type, as in `string "5000"`."""
     return "null" if value is None else f"{type_name(value)} {show(value)}"
 
 
@@ -95,11 +95,16 @@ def path_text(path: JsonPath) -> str:
 
 
 def depth(value: Json) -> int:
+    """Count how many objects and arrays are nested inside one another."""
     level, deepest = [value], 0
-    while level := [item for item in level if isinstance(item, dict | list)]:
+    while True:
+        containers = [item for item in level if isinstance(item, dict | list)]
+        if not containers:
+            return deepest
         deepest += 1
-        level = [v for item in level for v in (item.values() if isinstance(item, dict) else item)]
-    return deepest
+        level = []
+        for container in containers:
+            level.extend(container.values() if isinstance(container, dict) else container)
 
 
 _TYPE_NAMES: tuple[tuple[type, str], ...] = (

@@ -18,7 +18,7 @@ _NOT_PROSE = re.compile(r"(?s)```.*?```|`[^`\n]*`|https?://\S+")
 
 @cache
 def known_codes() -> frozenset[str]:
-    """Raises `ImportError` on a platform for which pycld2 publishes no wheel."""
+    """Return the detectable languages. Raises `ImportError` where pycld2 has no wheel."""
     import pycld2
 
     detected = set(pycld2.DETECTED_LANGUAGES)
@@ -30,7 +30,7 @@ def base_code(code: str) -> str:
 
 
 def is_in(text: str, code: str) -> tuple[bool | None, str]:
-    """Yes, no, or None for undecided; and what the text seems to be."""
+    """Return whether the text is in this language (None if unsure), and what it seems to be in."""
     import pycld2
 
     wanted = _CLD_CODES.get(base_code(code), base_code(code))
@@ -44,7 +44,9 @@ def is_in(text: str, code: str) -> tuple[bool | None, str]:
         reliable, _, found = pycld2.detect(prose, isPlainText=True, **hint)
         name, seen = found[0][0].title(), base_code(found[0][1])
         if seen == wanted:
-            return (True if reliable and not hint else None), name
+            if reliable and not hint:
+                return True, name
+            return None, name
     if size >= _FEWEST_LETTERS and reliable and seen != "un":
         return False, name
     if size >= _FEWEST_LETTERS // 2 and wanted in _SCRIPTS and _SCRIPTS[wanted] not in scripts:

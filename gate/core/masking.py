@@ -15,6 +15,11 @@ def _digits(text: str) -> str:
     return re.sub(r"\D", "", text)
 
 
+def _always(text: str) -> bool:
+    """Accept any match but an empty one, for patterns that need no further check."""
+    return text != ""
+
+
 def _is_card(text: str) -> bool:
     digits = [int(d) for d in reversed(_digits(text))]
     total = sum(digits[::2]) + sum(sum(divmod(d * 2, 10)) for d in digits[1::2])
@@ -47,12 +52,12 @@ _NUMBERS: tuple[tuple[str, re.Pattern[str], Callable[[str], bool]], ...] = tuple
     for label, pattern, test in (
         ("iban", r"[A-Z]{2}\d\d(?: ?[A-Z0-9]{4}){2,7}(?: ?[A-Z0-9]{1,3})?", _is_iban),
         ("card", r"[2-6]\d{12,18}|\d{4}(?:[ -]\d{4}){3}|\d{4}[ -]\d{6}[ -]\d{4,5}", _is_card),
-        ("id", r"\d{3}-\d\d-\d{4}|\d{3}\.\d{3}\.\d{3}-\d\d|\d{3}-\d{3}-\d{3}[ -]\d\d", bool),
-        ("id", r"[A-Z]{2} ?\d\d ?\d\d ?\d\d ?[A-D]|\d{4} \d{4} \d{4}|\d{17}[\dX]", bool),
+        ("id", r"\d{3}-\d\d-\d{4}|\d{3}\.\d{3}\.\d{3}-\d\d|\d{3}-\d{3}-\d{3}[ -]\d\d", _always),
+        ("id", r"[A-Z]{2} ?\d\d ?\d\d ?\d\d ?[A-D]|\d{4} \d{4} \d{4}|\d{17}[\dX]", _always),
         ("id", r"\d{12}", _is_kazakh_iin),
         ("phone", r"\+\d(?:[ .()-]{0,2}\d){7,14}", _is_phone),
-        ("phone", r"(?:[18][ -]?)?(?:\(\d{3}\) ?|\d{3}[ .-])\d{3}[ .-]\d\d[ -]?\d\d", bool),
-        ("phone", r"0\d{2,4}[ -]\d{3,4}[ -]?\d{3,4}|0\d(?:[ .]\d\d){4}|8[79]\d{9}", bool),
+        ("phone", r"(?:[18][ -]?)?(?:\(\d{3}\) ?|\d{3}[ .-])\d{3}[ .-]\d\d[ -]?\d\d", _always),
+        ("phone", r"0\d{2,4}[ -]\d{3,4}[ -]?\d{3,4}|0\d(?:[ .]\d\d){4}|8[79]\d{9}", _always),
     )
 )
 _MAY_HOLD_NUMBER = re.compile(r"\d(?:[ .()-]{0,2}\d){5}")
@@ -83,13 +88,13 @@ class Masker:
         self._fields = frozenset(fields)
         self._patterns = [re.compile(pattern) for pattern in patterns]
         self._field_values: set[str] = set()
-        self._known: re.Pattern[str] | None = None
+        self._field_pattern: re.Pattern[str] | None = None
         self._in_json = re.compile(
             rf'("(?:{"|".join(map(re.escape, self._fields))})"\s*:\s*)'
             r'("(?:[^"\\]|\\.)*"?|-?\d[\d.]*)'
         )
-        self._owners: dict[str, str] = {}
-        self._done: dict[str, str] = {}
+        self._value_by_tag: dict[str, str] = {}
+        self._cache: dict[str, str] = {}
 
     @property
     def has_fields(self) -> bool:
@@ -107,12 +112,14 @@ class Masker:
                 self.learn(item, inside_field)
         elif inside_field and not isinstance(value, bool | None) and len(str(value)) > 2:
             self._field_values |= {str(value), jsontext.dumps(str(value))[1:-1]}
-            self._known = None
-            self._done.clear()
+            self._field_pattern = None
+            self._cache.clear()
 
     def text(self, text: str) -> str:
-        if (masked := self._done.get(text)) is None:
-            masked = self._done[text] = self._mask(text)
+        masked = self._cache.get(text)
+        if masked is None:
+            masked = self._cache[text] = self._mask(text)
+        # Unchanged text is returned as the same object, so that callers need not copy it.
         return text if masked == text else masked
 
     def value(self, value: Json, inside_field: bool = False) -> Json:
@@ -133,7 +140,7 @@ class Masker:
     def tag(self, label: str, value: str) -> str:
         code = hashlib.sha256(jsontext.encode(value)).hexdigest()
         size = 4
-        while self._owners.setdefault(f"{label}:{code[:size]}", value) != value:
+        while self._value_by_tag.setdefault(f"{label}:{code[:size]}", value) != value:
             size += 1
         return f"[{label}:{code[:size]}]"
 
@@ -146,20 +153,22 @@ class Masker:
                 return jsontext.dumps(self.value(jsontext.loads(text)))
         if self._fields:
             text = self._in_json.sub(self._field_in_json, text)
-            self._known = self._known or _any_of(self._field_values)
-        for pattern in filter(None, (self._known, *self._patterns)):
-            text = self._replace(text, "masked", pattern, bool)
+            if self._field_pattern is None:
+                self._field_pattern = _any_of(self._field_values)
+        for pattern in filter(None, (self._field_pattern, *self._patterns)):
+            text = self._replace(text, "masked", pattern, _always)
         if not self._personal:
             return text
         if "@" in text or "u0040" in text or "%40" in text:
-            text = self._replace(text, "email", _EMAIL, bool)
+            text = self._replace(text, "email", _EMAIL, _always)
         if _MAY_HOLD_NUMBER.search(text):
             for label, pattern, test in _NUMBERS:
                 text = self._replace(text, label, pattern, test)
         return text
 
     def _field_in_json(self, match: re.Match[str]) -> str:
-        return f'{match[1]}"{self.tag("masked", match[2].strip(chr(34)))}"'
+        tag = self.tag("masked", match[2].strip('"'))
+        return f'{match[1]}"{tag}"'
 
     def _replace(
         self, text: str, label: str, pattern: re.Pattern[str], test: Callable[[str], bool]
@@ -168,7 +177,7 @@ class Masker:
 
 
 def _any_of(words: Iterable[str]) -> re.Pattern[str] | None:
-    """Longest first. A short word counts only when it stands alone."""
+    """Build a pattern for any of the words, longest first. A short word must stand alone."""
     parts = [
         re.escape(word) if len(word) >= 8 else rf"(?<![^\W_]){re.escape(word)}(?![^\W_])"
         for word in sorted(words, key=len, reverse=True)

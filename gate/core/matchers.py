@@ -11,8 +11,9 @@ from gate.core.chat import Json, JsonObject
 from gate.core.dates import read_date
 from gate.core.flaws import Flaw
 from gate.core.jsontext import JsonPath, as_text, equal, is_number, show
+from gate.core.kinds import FindingKind
 from gate.core.pairing import best_pairs
-from gate.core.schema import Shape
+from gate.core.schema import Form, Shape
 
 ABSENT: Final = object()
 OPERATORS = (
@@ -72,14 +73,19 @@ class Comparison:
             return []
         value = _default(shape) if missing else actual
         if op == "$judge" and value is not ABSENT:
-            objection = self.judge and self.judge(expected[op], as_text(value))
-            return [replace(_mismatch(expected, actual, path), hint=objection)] if objection else []
+            if self.judge is None:
+                return []
+            objection = self.judge(expected[op], as_text(value))
+            if not objection:
+                return []
+            return [replace(_mismatch(expected, actual, path), hint=objection)]
         if op is None and isinstance(expected, dict) and isinstance(value, dict):
             return self._object_flaws(expected, value, shape, path)
         if isinstance(expected, list) and isinstance(value, list) and len(expected) == len(value):
             form = shape.form_for(value)
-            items = enumerate(zip(expected, value, strict=True))
-            flaws = [f for i, (e, v) in items for f in self.flaws(e, v, form.child(i), (*path, i))]
+            flaws = []
+            for index, (wanted, item) in enumerate(zip(expected, value, strict=True)):
+                flaws += self.flaws(wanted, item, form.child(index), (*path, index))
             if flaws and self._test("$unordered", {"$unordered": expected}, value, shape, path):
                 return [replace(_mismatch(expected, actual, path), hint="only the order differs")]
             return flaws
@@ -128,17 +134,25 @@ class Comparison:
             wanted = [arg] if op == "$contains" else arg
             if op == "$unordered" and len(wanted) != len(value):
                 return False
-            cost = [
-                [bool(self.flaws(w, v, form.child(i), (*at, i))) for i, v in enumerate(value)]
-                for w in wanted
-            ]
-            return sum(not cost[w][v] for w, v in best_pairs(cost)) == len(wanted)
+            return self._each_has_a_match(wanted, value, form, at)
         test = _TEXT_TESTS.get(op)
         return bool(test and isinstance(value, str) and isinstance(arg, str) and test(arg, value))
 
+    def _each_has_a_match(
+        self, wanted: list[Json], items: list[Json], form: Form, at: JsonPath
+    ) -> bool:
+        """Tell whether every expected item can be paired with an item of its own."""
+
+        def cost(expected: Json, index: int) -> int:
+            return 1 if self.flaws(expected, items[index], form.child(index), (*at, index)) else 0
+
+        costs = [[cost(expected, index) for index in range(len(items))] for expected in wanted]
+        matches = [(row, column) for row, column in best_pairs(costs) if costs[row][column] == 0]
+        return len(matches) == len(wanted)
+
 
 def plain_form(text: str) -> str:
-    """`text` without case, Unicode form, spaces and punctuation; numbers keep sign and point."""
+    """Drop case, Unicode form, spaces and punctuation. Numbers keep their sign and point."""
     text = unicodedata.normalize("NFKC", text).casefold().replace("\u2212", "-")
     kept = {match.start() for match in _SIGN_OR_POINT.finditer(text)}
     return "".join(
@@ -149,7 +163,7 @@ def plain_form(text: str) -> str:
 
 
 def render(expected: Json) -> str:
-    """An expected value in words, for a report."""
+    """Put an expected value into words, for a report."""
     op = operator(expected)
     if op is None and isinstance(expected, dict):
         return "{" + ", ".join(f"{show(k)}: {render(v)}" for k, v in expected.items()) + "}"
@@ -206,9 +220,10 @@ def _default(shape: Shape) -> Json:
 
 
 def _unset(actual: Json, shape: Shape) -> bool:
+    """Tell whether a value is missing or equal to the schema's default."""
     return _missing(actual, shape) or equal(actual, _default(shape))
 
 
 def _mismatch(expected: Json, actual: Json, path: JsonPath) -> Flaw:
     got = "nothing" if actual is ABSENT else show(actual)
-    return Flaw("wrong_value", path, render(expected), got)
+    return Flaw(FindingKind.WRONG_VALUE, path, render(expected), got)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 
 def best_pairs(cost: Sequence[Sequence[float]]) -> list[tuple[int, int]]:
-    """(row, column) pairs, as many as the shorter side has, sorted by row."""
+    """Return (row, column) pairs, as many as the shorter side has, sorted by row."""
     if not cost or not cost[0]:
         return []
     rows, columns = len(cost), len(cost[0])

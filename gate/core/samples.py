@@ -33,8 +33,13 @@ _DEEPEST = 6
 
 
 def sample(shape: Shape, name: str = "value", *, optional: bool = False, depth: int = 0) -> Json:
-    """`ABSENT` if none is found. With `optional`, objects near the top get optional fields."""
-    for form in shape.forms if depth < _DEEPEST else ():
+    """Return a value that fits `shape`, or `ABSENT` if none is found.
+
+    With `optional`, objects near the top get their optional fields too.
+    """
+    if depth >= _DEEPEST:
+        return ABSENT
+    for form in shape.forms:
         for value in _candidates(form, name, optional, depth):
             if value is not None and not is_blank(value) and not schema_flaws(value, shape):
                 return value
@@ -44,10 +49,14 @@ def sample(shape: Shape, name: str = "value", *, optional: bool = False, depth: 
 def _candidates(form: Form, name: str, optional: bool, depth: int) -> Iterator[Json]:
     yield from form.keyword("const")
     for values in (*form.keyword("examples"), *form.keyword("enum")):
-        yield from values if isinstance(values, list) else ()
+        if isinstance(values, list):
+            yield from values
     types = form.types
     if "object" in types and (form.declared or len(types) < 3):
-        for keys in [form.declared] * optional + [form.required, form.declared]:
+        key_sets = [form.required, form.declared]
+        if optional:
+            key_sets.insert(0, form.declared)
+        for keys in key_sets:
             deeper = partial(sample, optional=optional and depth < 1, depth=depth + 1)
             values = {key: deeper(form.child(key), key) for key in keys}
             yield {key: value for key, value in values.items() if value is not ABSENT}
@@ -59,7 +68,10 @@ def _candidates(form: Form, name: str, optional: bool, depth: int) -> Iterator[J
         yield True
     if "array" in types:
         size = min(max([1, *form.keyword("minItems")]), 50)
-        items = [sample(form.child(n), f"{name}{n or ''}", depth=depth + 1) for n in range(size)]
+        items = []
+        for index in range(size):
+            item_name = name if index == 0 else f"{name}{index}"
+            items.append(sample(form.child(index), item_name, depth=depth + 1))
         yield [item for item in items if item is not ABSENT]
     yield from form.keyword("default")
 
@@ -69,9 +81,8 @@ def _texts(form: Form, name: str) -> Iterator[str]:
     for description in map(str, form.keyword("description")):
         yield from (quoted or bare for quoted, bare in _EXAMPLE.findall(description))
         yield from (value for spelling, value in _SPELLINGS.items() if spelling in description)
-    text = f"{name.replace('_', '-')}-1".ljust(
-        min(max([0, *form.keyword("minLength")]), 10_000), "x"
-    )
+    shortest = min(max([0, *form.keyword("minLength")]), 10_000)
+    text = f"{name.replace('_', '-')}-1".ljust(shortest, "x")
     yield text[: min([len(text), *form.keyword("maxLength")])]
     for pattern in form.keyword("pattern"):
         from rstr.xeger import Xeger

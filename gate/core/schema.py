@@ -44,7 +44,7 @@ def compile_schema(raw: Json) -> "Shape":
 
 
 def subschemas(schema: Json, path: JsonPath = ()) -> Iterator[tuple[JsonPath, JsonObject]]:
-    """`schema` and every schema written inside it. References are not followed."""
+    """Yield `schema` and every schema written inside it. References are not followed."""
     if not isinstance(schema, dict):
         return
     yield path, schema
@@ -98,7 +98,8 @@ class _Document:
         if not isinstance(schema, dict):
             return [[schema]]
         choices = [[[schema]]]
-        if isinstance(ref := schema.get("$ref"), str):
+        ref = schema.get("$ref")
+        if isinstance(ref, str):
             if ref in trail:
                 raise BadSchema(f"the $ref {ref} leads only to itself")
             try:
@@ -133,23 +134,25 @@ class Shape:
 
     @cached_property
     def forms(self) -> list["Form"]:
-        """One for each way through `anyOf` and `oneOf`."""
+        """The alternatives, one for each way through `anyOf` and `oneOf`."""
         choices = [self._document.expand(part, ()) for part in self._parts]
         return [Form(self._document, parts) for parts in _combinations(choices)]
 
     def form_for(self, value: Json) -> "Form":
-        """The alternatives that `value` takes, or else the one that it comes nearest to."""
+        """Return the alternatives that `value` fits, or else the one that it comes nearest to."""
         if len(self.forms) == 1:
             return self.forms[0]
         typed = [form for form in self.forms if type_name(value) in form.types] or self.forms
         if len(typed) == 1:
             return typed[0]
         if fitting := [form for form in typed if form.accepts(value)]:
-            return Form(self._document, [part for form in fitting for part in form._parts], True)
+            return Form(
+                self._document, [part for form in fitting for part in form._parts], merged=True
+            )
         return min(typed, key=lambda form: sum(1 for _ in form.errors(value)))
 
     def keyword(self, name: str) -> list[Json]:
-        """Every value given for a keyword here."""
+        """Return every value that the schemas here give for a keyword."""
         return [p[name] for form in self.forms for p in form.objects if name in p]
 
     @cached_property
@@ -175,7 +178,9 @@ class Form(Shape):
         allowed = ALL_TYPES
         for written in self.keyword("type"):
             named = {written} if isinstance(written, str) else set(written)
-            allowed &= named | ({"integer"} if "number" in named else set())
+            if "number" in named:
+                named.add("integer")
+            allowed &= named
         return allowed
 
     @cached_property
@@ -218,7 +223,9 @@ def _property_schemas(schema: JsonObject, key: Any) -> list[Json]:
     if key in schema.get("properties", {}):
         found.append(schema["properties"][key])
     extra = schema.get("additionalProperties")
-    return found or ([extra] if isinstance(extra, dict) else [])
+    if not found and isinstance(extra, dict):
+        return [extra]
+    return found
 
 
 def _item_schemas(schema: JsonObject, index: Any) -> list[Json]:

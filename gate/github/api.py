@@ -4,9 +4,9 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from enum import Enum, auto
 from functools import cached_property
 from itertools import count
-from typing import Literal
 
 import httpx
 
@@ -19,13 +19,27 @@ from gate.system.network import ssl_context
 
 _MOST_WAITING = 90  # seconds in a whole job
 _MOST_PAGES = 100
-Cause = Literal["permission", "missing", "outage", "other"]
+_MOST_ATTEMPTS = 3
+
+
+class Cause(Enum):
+    """Why a request to GitHub failed."""
+
+    PERMISSION = auto()
+    MISSING = auto()
+    OUTAGE = auto()
+    OTHER = auto()
 
 
 class GitHubError(Exception):
-    def __init__(self, message: str, cause: Cause = "other") -> None:
+    def __init__(self, message: str, cause: Cause = Cause.OTHER) -> None:
         super().__init__(message)
         self.cause = cause
+
+    @property
+    def may_be_access(self) -> bool:
+        """Whether a permission may be the fix. GitHub also answers 404 for what it hides."""
+        return self.cause in (Cause.PERMISSION, Cause.MISSING)
 
 
 class GitHub:
@@ -35,11 +49,11 @@ class GitHub:
         self._repository = f"{context.api_url}/repos/{context.repository}"
 
     def send(self, method: str, path: str, body: JsonObject | None = None) -> Json:
-        """`path` is under the repository."""
+        """Make a request to a path under the repository, and return its JSON."""
         return _json(self._request(method, self._repository + path, body))
 
     def raw(self, path: str) -> bytes:
-        """The only form in which a file over 1 MB is given."""
+        """Return a file's bytes. GitHub gives a file over 1 MB in no other form."""
         accept = "application/vnd.github.raw+json"
         return self._request("GET", self._repository + path, accept=accept).content
 
@@ -47,7 +61,8 @@ class GitHub:
         url = f"{self._repository}{path}{'&' if '?' in path else '?'}per_page=100"
         for _ in range(_MOST_PAGES):
             response = self._request("GET", url)
-            if not isinstance(items := _json(response), list):
+            items = _json(response)
+            if not isinstance(items, list):
                 raise GitHubError("GitHub's answer is not a list")
             yield from items
             url = response.links.get("next", {}).get("url", "")
@@ -56,7 +71,7 @@ class GitHub:
 
     @cached_property
     def login(self) -> str:
-        """Whom the token acts as. REST tells only a person; GraphQL also tells an app."""
+        """The name that the token posts under. REST knows it for a person, GraphQL for an app."""
         api = self._context.api_url
         with suppress(GitHubError):
             if login := dig(_json(self._request("GET", f"{api}/user")), "login"):
@@ -93,7 +108,7 @@ class GitHub:
         body: JsonObject | None = None,
         accept: str = "application/vnd.github+json",
     ) -> httpx.Response:
-        for attempt in count():
+        for attempt in count(1):
             wait: float | None
             try:
                 response = self._http.request(method, url, json=body, headers={"accept": accept})
@@ -101,32 +116,37 @@ class GitHub:
                     return response
                 error, wait = self._diagnose(response)
             except (httpx.HTTPError, httpx.InvalidURL, NoAnswer) as failure:
-                error, wait = GitHubError(f"GitHub cannot be reached ({failure})", "outage"), 1
+                error, wait = GitHubError(f"GitHub cannot be reached ({failure})", Cause.OUTAGE), 1
             # A POST that failed this way may have taken effect: its caller must look first.
-            unsure = method == "POST" and error.cause == "outage"
-            if wait is None or unsure or attempt == 2 or self._waited + wait > _MOST_WAITING:
+            unsure = method == "POST" and error.cause == Cause.OUTAGE
+            if (
+                wait is None
+                or unsure
+                or attempt == _MOST_ATTEMPTS
+                or self._waited + wait > _MOST_WAITING
+            ):
                 raise error
             self._waited += wait
             time.sleep(wait)
         raise AssertionError("unreachable")
 
     def _diagnose(self, response: httpx.Response) -> tuple[GitHubError, float | None]:
+        """Return the error, and the seconds to wait before a retry (None for no retry)."""
         status, headers = response.status_code, response.headers
-        said = f"HTTP {status}: {error_message(response.text).replace(self._token, '[token]')}"
+        detail = f"HTTP {status}: {error_message(response.text).replace(self._token, '[token]')}"
         after, reset = headers.get("retry-after", ""), headers.get("x-ratelimit-reset", "")
         spent = headers.get("x-ratelimit-remaining") == "0"
-        limited = after or spent or re.search("(?i)rate limit|abuse", said)
+        limited = spent or after != "" or re.search("(?i)rate limit|abuse", detail) is not None
         if status == 429 or (status == 403 and limited):
             wait = max(0, int(reset) - time.time()) if spent and reset.isdecimal() else 60
-            error = GitHubError(f"GitHub's rate limit was reached ({said})")
+            error = GitHubError(f"GitHub's rate limit was reached ({detail})")
             return error, int(after) if after.isdecimal() else wait
         if status >= 500:
-            return GitHubError(f"GitHub failed ({said})", "outage"), 1
-        if status == 403 and re.search("(?i)not accessible|permission|must have", said):
-            return GitHubError(f"the token lacks a permission ({said})", "permission"), None
-        return GitHubError(
-            f"GitHub refused ({said})", "missing" if status == 404 else "other"
-        ), None
+            return GitHubError(f"GitHub failed ({detail})", Cause.OUTAGE), 1
+        if status == 403 and re.search("(?i)not accessible|permission|must have", detail):
+            return GitHubError(f"the token lacks a permission ({detail})", Cause.PERMISSION), None
+        cause = Cause.MISSING if status == 404 else Cause.OTHER
+        return GitHubError(f"GitHub refused ({detail})", cause), None
 
 
 def _json(response: httpx.Response) -> Json:

@@ -5,7 +5,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from gate.core.errors import NoAnswer
-from gate.github.api import GitHub, GitHubError
+from gate.github.api import Cause, GitHub, GitHubError
 from gate.github.context import Context, dig
 from gate.pipeline.options import BaseCopy
 
@@ -21,12 +21,12 @@ def fetch(github: GitHub, context: Context, path: Path) -> BaseCopy:
         try:
             return BaseCopy(commit[:7], github.raw(f"/contents/{quote(name)}?ref={commit}"))
         except GitHubError as error:
-            if error.cause != "missing":
+            if error.cause is not Cause.MISSING:
                 raise
         github.send("GET", f"/git/commits/{commit}")  # a 404 can also mean no access
         return BaseCopy(commit[:7], None)
     except GitHubError as error:
-        advice = ": give the job `contents: read`" * (error.cause in ("permission", "missing"))
+        advice = ": give the job `contents: read`" if error.may_be_access else ""
         raise NoAnswer(f"the base branch's baseline could not be read: {error}{advice}") from None
 
 
@@ -37,7 +37,7 @@ def _base_commit(github: GitHub, context: Context) -> str:
             parents = dig(github.send("GET", f"/git/commits/{context.sha}"), "parents")
             if isinstance(parents, list) and len(parents) == 2:
                 return str(dig(parents[0], "sha"))
-    in_queue = dig(context.payload, "merge_group", "base_sha")
-    if commit := in_queue or dig(context.payload, "pull_request", "base", "sha"):
-        return str(commit)
+    for keys in (("merge_group", "base_sha"), ("pull_request", "base", "sha")):
+        if commit := dig(context.payload, *keys):
+            return str(commit)
     raise GitHubError("the event names no base commit")

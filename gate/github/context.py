@@ -1,4 +1,4 @@
-"""What the runner says of this job."""
+"""The job's event, repository and commit, read from the runner's environment."""
 
 import json
 import os
@@ -10,6 +10,7 @@ from gate.core.chat import Json
 
 
 def dig(value: Json, *keys: str) -> Json:
+    """Follow keys into nested objects, and return None if one is missing."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
@@ -38,14 +39,13 @@ class Context:
     @property
     def is_fork(self) -> bool:
         head = dig(self.payload, "pull_request", "head")
-        from_elsewhere = (
-            head and "repo" in head and dig(head, "repo", "full_name") != self.repository
-        )
-        return self.event == "pull_request" and bool(from_elsewhere)
+        if self.event != "pull_request" or not head or "repo" not in head:
+            return False
+        return bool(dig(head, "repo", "full_name") != self.repository)
 
     @property
     def is_nightly(self) -> bool:
-        """Scheduled, or started by hand on the branch that schedules run on."""
+        """Whether the run was scheduled, or started by hand on the default branch."""
         default = f"refs/heads/{dig(self.payload, 'repository', 'default_branch')}"
         by_hand = self.event == "workflow_dispatch" and dig(self.payload, "ref") == default
         return by_hand or self.event == "schedule"

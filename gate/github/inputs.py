@@ -46,47 +46,62 @@ class Inputs:
     def __init__(self) -> None:
         # Taken out of the environment, where a config's ${...} or an agent could read the token.
         names = sorted(name for name in os.environ if name.startswith("INPUT_"))
-        values = ((name[6:].lower().replace("_", "-"), os.environ.pop(name)) for name in names)
+        values = (
+            (name.removeprefix("INPUT_").lower().replace("_", "-"), os.environ.pop(name))
+            for name in names
+        )
         self._given = {name: value.strip() for name, value in values if value.strip()}
 
     def __getitem__(self, name: str) -> str:
-        value, choices = self._given.get(name, ""), OWN[name].choices if name in OWN else ()
-        if choices:
-            return value.lower() if value.lower() in choices else choices[0]
-        return value
+        value = self._given.get(name, "")
+        choices = _choices(name)
+        if not choices:
+            return value
+        return value.lower() if value.lower() in choices else choices[0]
 
     @property
     def key(self) -> str:
-        """Steps that plainly test different things get different comments without being told."""
-        command = self["command"] * (self["command"] not in ("run", "report"))
-        parts = (command, self["working-directory"], self["config"], self["target"])
-        return (self["comment-key"] or ":".join(filter(None, parts)) or "default")[:200]
+        """Names this step's comment and issue. Steps that test different things get their own."""
+        if self["comment-key"]:
+            return self["comment-key"][:200]
+        parts = [self["working-directory"], self["config"], self["target"]]
+        if self["command"] not in ("run", "report"):
+            parts.insert(0, self["command"])
+        key = ":".join(part for part in parts if part)
+        return key[:200] if key else "default"
 
     def arguments(self, command: click.Command, known: set[str]) -> list[str]:
-        """The command line for these inputs. `known` names every command's options."""
+        """Build the command line for these inputs. `known` names every command's options."""
         parameters = {input_name(parameter): parameter for parameter in command.params}
         options, positional, problems = [], [], []
         for name, value in self._given.items():
             parameter = parameters.get(name)
             is_switch = getattr(parameter, "is_flag", False)
-            choices = OWN[name].choices if name in OWN else _SWITCH * is_switch
+            choices = _choices(name, is_switch=is_switch)
             if choices and value.lower() not in choices:
                 message = f"the input `{name}` cannot be `{value}`"
                 problems.append(Problem(message, f"write one of {', '.join(choices)}"))
             elif isinstance(parameter, click.Argument):
                 positional += _items(value)
             elif is_switch:
-                options += [f"--{name}"] * (value.lower() == "true")
+                if value.lower() == "true":
+                    options.append(f"--{name}")
             elif parameter:
-                options += [
-                    f"--{name}={v}" for v in (_items(value) if parameter.multiple else [value])
-                ]
+                items = _items(value) if parameter.multiple else [value]
+                options += [f"--{name}={item}" for item in items]
             elif name in known and value.lower() != "false":
                 message = f"`command: {command.name}` does not take the input `{name}`"
                 problems.append(Problem(message, "remove it"))
         if problems:
             raise InvalidInput(*problems)
         return [*options, "--", *positional]
+
+
+def _choices(name: str, *, is_switch: bool = False) -> tuple[str, ...]:
+    """Return the values that an input may have, or nothing if it may have any."""
+    if name in OWN:
+        return OWN[name].choices
+    return _SWITCH if is_switch else ()
 
 
 def _items(value: str) -> list[str]:

@@ -3,7 +3,7 @@
 from urllib.parse import quote
 
 from gate.core.chat import Json, JsonObject
-from gate.github.api import GitHub, GitHubError
+from gate.github.api import Cause, GitHub, GitHubError
 from gate.github.context import Context, dig
 
 
@@ -50,7 +50,7 @@ class Posts:
         return next(ours, None)
 
     def _find_or_create(self, listing: str, path: str, post: JsonObject) -> Json:
-        """The post that was there, or None once a new one is made."""
+        """Return our existing post. If there is none, create it and return None."""
         for is_last_try in (False, True):
             if own := self._find(listing):
                 return own
@@ -58,6 +58,6 @@ class Posts:
                 self._github.send("POST", path, post)
                 break
             except GitHubError as error:
-                if is_last_try or error.cause != "outage":
+                if is_last_try or error.cause is not Cause.OUTAGE:
                     raise
         return None

@@ -1,4 +1,4 @@
-"""Tell everyone the verdict. Nothing that goes wrong here changes it, or stops the rest."""
+"""Publish the verdict on GitHub. A step that fails changes neither it nor the other steps."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -24,7 +24,11 @@ class Publisher:
 
     def publish(self, outcome: Outcome, out: Path) -> None:
         results, context = outcome.results, self.context
-        verdict = "pass" if outcome.recorded else "" if outcome.plan else results.verdict
+        verdict: str = results.verdict
+        if outcome.recorded:
+            verdict = "pass"
+        elif outcome.plan:
+            verdict = ""
         with self._attempt("write the outputs"):
             folder = step.in_workspace(out, context.workspace)
             step.append("GITHUB_OUTPUT", step.outputs(results, verdict, folder))
@@ -50,8 +54,10 @@ class Publisher:
                 if verdict == "pass":
                     posts.report_recovery(f"It passes again.\n{self._footer()}")
                 else:
-                    which = f" ({self.inputs.key})" * (self.inputs.key != "default")
-                    posts.report_failure(f"The scheduled tool-call check is failing{which}", text)
+                    title = "The scheduled tool-call check is failing"
+                    if self.inputs.key != "default":
+                        title += f" ({self.inputs.key})"
+                    posts.report_failure(title, text)
 
     def _footer(self) -> str:
         parts = [f"Commit {self.context.commit[:7]}"] if self.context.commit else []
@@ -69,7 +75,7 @@ class Publisher:
             cause = str(error) if isinstance(error, GitHubError | OSError) else repr(error)
             message = f"Could not {what}: {cause}. The verdict stands."
             fix = ""
-            if isinstance(error, GitHubError) and error.cause in ("permission", "missing"):
+            if isinstance(error, GitHubError) and error.may_be_access:
                 fix = f"Add this to the job:\npermissions:\n  contents: read\n  {scope}: write"
                 if self.context.is_fork:
                     fix = "A fork's token can only read. The job summary has the report."

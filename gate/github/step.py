@@ -13,7 +13,7 @@ OUTPUTS = {
     "verdict": "pass, fail, invalid or inconclusive. Empty after a dry run.",
     "accuracy": "From 0 to 1. With several targets, that of the one that fell most.",
     "baseline-accuracy": "That target's accuracy in the baseline. Empty if nothing was compared.",
-    "drop": "How far it fell, over the cases that both have. A gain is negative.",
+    "drop": "How far it fell, over the cases that compared have. A gain is negative.",
     "unstable": "How many cases are unstable.",
     "report-dir": "The folder of reports, from the repository's root.",
 }
@@ -27,15 +27,16 @@ def outputs(results: Results, verdict: str, report_dir: str) -> str:
 
     answered = [target for target in results.targets if target.metrics.accuracy is not None]
     worst = max(answered, key=badness, default=TargetResult(""))
-    both = worst.compared
+    compared = worst.compared
     shares = {
         "accuracy": worst.metrics.accuracy,
-        "baseline-accuracy": both.before.accuracy if both else None,
-        "drop": both.drop if both else None,
+        "baseline-accuracy": compared.before.accuracy if compared else None,
+        "drop": compared.drop if compared else None,
     }
-    unstable = sum(case.stability == "unstable" for t in results.targets for case in t.cases)
+    cases = [case for target in results.targets for case in target.cases]
+    unstable = [case for case in cases if case.stability == "unstable"]
     values = {name: "" if v is None else str(round(v, 4)) for name, v in shares.items()}
-    values |= {"verdict": verdict, "unstable": str(unstable), "report-dir": report_dir}
+    values |= {"verdict": verdict, "unstable": str(len(unstable)), "report-dir": report_dir}
     return "".join(f"{name}={' '.join(values[name].splitlines())}\n" for name in OUTPUTS)
 
 
@@ -55,7 +56,7 @@ def annotation(level: str, message: str, **properties: object) -> str:
 
 
 def annotations(results: Results, workspace: Path) -> Iterator[str]:
-    """Worst first."""
+    """Yield a workflow command for each problem and new failure, worst first."""
     found = [(p.file, p.line, "Invalid input", f"{p.message}\n{p.help}") for p in results.problems]
     news = [(t, case) for t in results.targets for case in t.cases if evidence.is_news(case)]
     for target, case in sorted(news, key=lambda pair: evidence.gravity(pair[1])):
@@ -73,7 +74,7 @@ def annotations(results: Results, workspace: Path) -> Iterator[str]:
 
 
 def in_workspace(path: Path, workspace: Path) -> str:
-    """The runner does not map the container's paths back to its own."""
+    """Make a path relative to the workspace, since the runner cannot use the container's paths."""
     return Path(os.path.relpath(path, workspace)).as_posix()
 
 
