@@ -58,11 +58,13 @@ def annotation(level: str, message: str, **properties: object) -> str:
 def annotations(results: Results, workspace: Path) -> Iterator[str]:
     """Yield a workflow command for each problem and new failure, worst first."""
     found = [(p.file, p.line, "Invalid input", f"{p.message}\n{p.help}") for p in results.problems]
-    news = [(t, case) for t in results.targets for case in t.cases if evidence.is_news(case)]
-    for target, case in sorted(news, key=lambda pair: evidence.gravity(pair[1])):
-        if trial := evidence.telling_trial(case):
+    new_failures = [
+        (t, case) for t in results.targets for case in t.cases if evidence.is_new_failure(case)
+    ]
+    for target, case in sorted(new_failures, key=lambda pair: evidence.severity(pair[1])):
+        if trial := evidence.representative_trial(case):
             title = f"{case.id} on {target.name}: {trial.findings[0].kind}"
-            found.append((case.file, case.line, title, "\n".join(evidence.diff_lines(trial))))
+            found.append((case.file, case.line, title, evidence.diff_text(trial)))
     if not found and results.verdict != "pass":
         found.append(("", 0, summary.headline(results), "\n".join(summary.reasons(results))))
     level = "warning" if results.verdict == "pass" else "error"

@@ -8,7 +8,7 @@ _MOST_ROWS = 30
 
 
 def table(results: Results) -> tuple[list[str], list[list[str]]]:
-    """Headers and rows. There are none unless there are targets or capabilities to compare."""
+    """Return headers and rows, both empty if there are no targets or capabilities to compare."""
     targets = results.targets
     names = list(dict.fromkeys(name for target in targets for name in target.capabilities))
     is_answered = any(target.spending for target in targets)
@@ -19,10 +19,8 @@ def table(results: Results) -> tuple[list[str], list[list[str]]]:
         for name in names[:_MOST_ROWS]
     ]
     rows.append(["All cases", *(_accuracy(target.cases) for target in targets)])
-    rows += [
-        list(row)
-        for row in zip(("Latency, median", "Tokens a trial"), *map(_spent, targets), strict=True)
-    ]
+    rows.append(["Latency, median", *map(_latency, targets)])
+    rows.append(["Tokens a trial", *map(_tokens, targets)])
     if any(target.cost for target in targets):
         rows.append(["Cost of this run", *(money(t.cost) if t.cost else "–" for t in targets)])
     return ["Capability", *(target.name for target in targets)], rows
@@ -37,8 +35,12 @@ def _accuracy(cases: list[CaseResult]) -> str:
     return percent(sum(now for now, _ in scores) / len(scores)) + moved
 
 
-def _spent(target: TargetResult) -> tuple[str, str]:
-    if not (spent := target.spending):
-        return "–", "–"
-    tokens = spent.input_tokens + spent.output_tokens
-    return f"{spent.latency_ms:,} ms", f"{tokens:,}" if tokens else "–"
+def _latency(target: TargetResult) -> str:
+    return f"{target.spending.latency_ms:,} ms" if target.spending else "–"
+
+
+def _tokens(target: TargetResult) -> str:
+    if not target.spending:
+        return "–"
+    tokens = target.spending.input_tokens + target.spending.output_tokens
+    return f"{tokens:,}" if tokens else "–"

@@ -3,57 +3,98 @@
 import shlex
 from collections import defaultdict
 from dataclasses import dataclass
+from enum import Enum
 
 from gate.core import jsontext
 from gate.core.jsontext import clip, show
-from gate.core.results import CaseResult, MadeCall, Results, TargetResult, Trial
+from gate.core.kinds import FindingKind, Rule
+from gate.core.results import CaseResult, Finding, MadeCall, Results, TargetResult, Trial
 from gate.reports.text import one_line
 
-_GRAVEST_FIRST = ("forbidden_call", "mandatory_call", "critical_case")
+# The rules that a single case can break, worst first, each with its label in a report.
+_CASE_RULES = {
+    Rule.FORBIDDEN_CALL: "forbidden",
+    Rule.MANDATORY_CALL: "mandatory",
+    Rule.CRITICAL_CASE: "critical",
+}
+
+
+class Mark(Enum):
+    """What a line of a diff shows. The value is its sign."""
+
+    CONTEXT = " "
+    EXPECTED = "-"
+    ACTUAL = "+"
+    FINDING = "!"
+
+
+_LABELS = {
+    Mark.CONTEXT: "",
+    Mark.EXPECTED: "expected:",
+    Mark.ACTUAL: "actual:  ",
+    Mark.FINDING: "finding: ",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class DiffLine:
+    mark: Mark
+    text: str
+
+    @property
+    def signed(self) -> str:
+        """The line as a diff writes it, such as `+ find()`."""
+        return f"{self.mark.value} {one_line(self.text)}"
+
+    @property
+    def labelled(self) -> str:
+        """The line with a word in place of its sign, such as `expected: find()`."""
+        return f"{_LABELS[self.mark]} {one_line(self.text)}".strip()
 
 
 @dataclass(frozen=True, slots=True)
 class Group:
     """Cases that fail in the same way."""
 
-    kind: str
+    kind: FindingKind
     cause: str
     cases: list[CaseResult]
 
 
-def telling_trial(case: CaseResult) -> Trial | None:
-    """The failed trial that best shows why the case is reported."""
+def representative_trial(case: CaseResult) -> Trial | None:
+    """Pick the failed trial that best shows why the case is reported."""
 
     def rank(trial: Trial) -> tuple[bool, bool, bool]:
-        is_forbidden = any(finding.kind == "forbidden_call" for finding in trial.findings)
+        is_forbidden = any(finding.kind == FindingKind.FORBIDDEN_CALL for finding in trial.findings)
         return is_forbidden, case.mandatory and trial.no_call, trial.scored
 
     return max((trial for trial in case.trials if trial.findings), key=rank, default=None)
 
 
-def is_news(case: CaseResult) -> bool:
-    """It fails, and the baseline does not excuse that."""
+def is_new_failure(case: CaseResult) -> bool:
+    """Tell whether a case fails in a way that the baseline does not excuse."""
     worse = case.status == "fail" and case.change in ("regressed", "new")
-    return worse or any(rule in case.breaks for rule in _GRAVEST_FIRST)
+    return worse or any(rule in case.breaks for rule in _CASE_RULES)
 
 
 def is_known_failure(case: CaseResult) -> bool:
-    return case.status == "fail" and not is_news(case)
+    return case.status == "fail" and not is_new_failure(case)
 
 
-def gravity(case: CaseResult) -> tuple[int, bool, float]:
-    """A sort key that puts the worst first."""
-    ranks = [index for index, rule in enumerate(_GRAVEST_FIRST) if rule in case.breaks]
-    return min(ranks, default=len(_GRAVEST_FIRST)), case.change != "regressed", case.score or 0
+def severity(case: CaseResult) -> tuple[int, bool, float]:
+    """Return a sort key that puts the worst case first."""
+    ranks = [index for index, rule in enumerate(_CASE_RULES) if rule in case.breaks]
+    return min(ranks, default=len(_CASE_RULES)), case.change != "regressed", case.score or 0
 
 
 def grouped(cases: list[CaseResult]) -> list[Group]:
-    by_cause: dict[tuple[str, str], list[CaseResult]] = defaultdict(list)
-    for case in sorted(cases, key=gravity):
-        if trial := telling_trial(case):
+    """Group failing cases by the cause of their first finding, worst group first."""
+    by_cause: dict[tuple[FindingKind, str], list[CaseResult]] = defaultdict(list)
+    for case in sorted(cases, key=severity):
+        if trial := representative_trial(case):
             by_cause[trial.findings[0].kind, trial.findings[0].cause].append(case)
     groups = [Group(kind, cause, members) for (kind, cause), members in by_cause.items()]
-    return sorted(groups, key=lambda group: (gravity(group.cases[0])[:2], -len(group.cases)))
+    return sorted(groups, key=lambda group: (severity(group.cases[0])[:2], -len(group.cases)))
 
 
 def call_text(call: MadeCall, limit: int = 400) -> str:
@@ -65,57 +106,87 @@ def call_text(call: MadeCall, limit: int = 400) -> str:
     return f"{clip(call.name, 100)}({clip(inside, limit)})"
 
 
-def diff_lines(trial: Trial, most: int = 12) -> list[str]:
-    """`-` is expected, `+` is what came, and `!` is a finding."""
-    step = trial.findings[0].step
-    before, came = [], []
-    for turn in trial.conversation:
-        is_last = turn is trial.conversation[-1]
-        for call in turn.calls:
-            if call.step == step:
-                came.append(f"+ {call_text(call)}")
-            else:
-                before.append(f"  model: {call_text(call)}")
-        if turn.role != "assistant":
-            before.append(f"  {turn.role}: {clip(turn.text, 300)}")
-        elif not turn.calls:
-            (came if is_last else before).append(
-                f"+ {show(turn.text)}" if is_last else f"  model: {show(turn.text)}"
-            )
-    expected = [f"- {clip(line, 600)}" for line in trial.expected]
-    if [line[2:] for line in expected] == [line[2:] for line in came]:
+def diff_lines(trial: Trial, most: int = 12) -> list[DiffLine]:
+    """Show a failed trial: what led up to it, what was expected, what came, and the findings."""
+    context, actual = _split_conversation(trial)
+    if len(context) > most:
+        context = ["…", *context[-most:]]
+    expected = [clip(line, 600) for line in trial.expected]
+    if expected == actual:
         expected = []  # the fault is against the schema, and equal lines would only puzzle
-    # Text that is already shown as `+` need not be quoted again.
-    said = [
-        f.cause if f.kind in ("text_only", "leaked_call") else f.message for f in trial.findings
+    findings = [clip(_finding_text(finding), 600) for finding in trial.findings]
+    return [
+        *(DiffLine(Mark.CONTEXT, text) for text in context),
+        *_marked(Mark.EXPECTED, expected, most),
+        *_marked(Mark.ACTUAL, actual, most),
+        *_marked(Mark.FINDING, findings, most),
     ]
-    findings = [f"! {clip(message, 600)}" for message in said]
-    before = ["  …", *before[-most:]] if len(before) > most else before
-    parts = (before, _first(expected, most), _first(came, most), _first(findings, most))
-    return [one_line(line) for part in parts for line in part]
+
+
+def diff_text(trial: Trial) -> str:
+    return "\n".join(line.signed for line in diff_lines(trial))
+
+
+def _split_conversation(trial: Trial) -> tuple[list[str], list[str]]:
+    """Return the lines that led up to the failed step, and what the model did at that step."""
+    step = trial.findings[0].step
+    context, actual = [], []
+    for entry in trial.conversation:
+        for call in entry.calls:
+            if call.step == step:
+                actual.append(call_text(call))
+            else:
+                context.append(f"model: {call_text(call)}")
+        if entry.role != "assistant":
+            context.append(f"{entry.role}: {clip(entry.text, 300)}")
+        elif entry.calls:
+            continue
+        elif entry is trial.conversation[-1]:
+            actual.append(show(entry.text))
+        else:
+            context.append(f"model: {show(entry.text)}")
+    return context, actual
+
+
+def _finding_text(finding: Finding) -> str:
+    if finding.kind in (FindingKind.TEXT_ONLY, FindingKind.LEAKED_CALL):
+        return finding.cause  # the message quotes text that the diff already shows
+    return finding.message
 
 
 def circumstances(case: CaseResult) -> list[str]:
-    """What a reader needs beside a failing case's name."""
-    trial, scored = telling_trial(case), case.counted
+    """List the notes that go beside a failing case's name."""
+    trial = representative_trial(case)
     notes = [f"{case.file}:{case.line}"] if case.file else []
-    notes += [rule.split("_")[0] for rule in _GRAVEST_FIRST if rule in case.breaks]
+    notes += [label for rule, label in _CASE_RULES.items() if rule in case.breaks]
     if trial and any(finding.dangerous for finding in trial.findings):
         notes.append("dangerous")
     if trial and not trial.scored and case.status == "pass":
         notes.append(f"only at temperature {trial.temperature}")
     elif case.score:
-        notes.append(f"failed {sum(t.status == 'fail' for t in scored)} of {len(scored)} trials")
-    notes += [f"only when {case.only_when}"] * bool(case.only_when) + ["edited"] * case.edited
-    return notes + [f"owner: {case.owner}"] * bool(case.owner)
+        failed = [each for each in case.counted if each.status == "fail"]
+        notes.append(f"failed {len(failed)} of {len(case.counted)} trials")
+    if case.only_when:
+        notes.append(f"only when {case.only_when}")
+    if case.edited:
+        notes.append("edited")
+    if case.owner:
+        notes.append(f"owner: {case.owner}")
+    return notes
 
 
 def command(results: Results, name: str, target: TargetResult | None = None, case: str = "") -> str:
+    """Write the command line that repeats this run, or one case of it."""
     words = ["toolcall-gate", name, *results.flags]
     if target and len(results.targets) > 1:
         words += ["--target", target.name]
-    return shlex.join(words + ["--case", case] * bool(case))
+    if case:
+        words += ["--case", case]
+    return shlex.join(words)
 
 
-def _first(lines: list[str], most: int) -> list[str]:
-    return lines if len(lines) <= most else [*lines[:most], f"  … {len(lines) - most} more"]
+def _marked(mark: Mark, texts: list[str], most: int) -> list[DiffLine]:
+    lines = [DiffLine(mark, text) for text in texts[:most]]
+    if len(texts) > most:
+        lines.append(DiffLine(Mark.CONTEXT, f"… {len(texts) - most} more"))
+    return lines

@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 from junit_xml import TestCase, TestSuite
 
 from gate.core.jsontext import clip
+from gate.core.kinds import Rule
 from gate.core.results import CaseResult, Results, TargetResult
 from gate.reports import evidence, summary
 from gate.reports.text import one_line, printable
@@ -17,8 +18,8 @@ def render(results: Results) -> str:
     ]
     if results.problems or results.aborted:
         test = TestCase(results.command, "toolcall-gate")
-        said = [*map(str, results.problems), *summary.reasons(results)]
-        test.add_error_info(one_line(said[0]), printable("\n".join(said)), results.verdict)
+        messages = [*map(str, results.problems), *summary.reasons(results)]
+        test.add_error_info(one_line(messages[0]), printable("\n".join(messages)), results.verdict)
         suites.append(TestSuite("toolcall-gate", [test]))
     root = ElementTree.Element("testsuites", name="toolcall-gate", time=f"{results.seconds:.3f}")
     root.extend(suite.build_xml_doc() for suite in suites)
@@ -35,22 +36,21 @@ def _case(results: Results, target: TargetResult, case: CaseResult) -> TestCase:
     seconds = sum(trial.latency_ms for trial in case.trials) / 1000
     place = {"file": one_line(case.file), "line": case.line} if case.file else {}
     test = TestCase(one_line(case.id), one_line(target.name), seconds, **place)
-    trial = evidence.telling_trial(case)
+    trial = evidence.representative_trial(case)
     if case.stability in ("unstable", "temperature_sensitive"):
         test.stdout = case.stability
     if case.status == "skipped":
         test.add_skipped_info(one_line(case.skip), printable(case.skip))
-    elif trial and (case.status == "fail" or evidence.is_news(case)):
+    elif trial and (case.status == "fail" or evidence.is_new_failure(case)):
         finding = trial.findings[0]
         message = one_line(clip(finding.message, 600))
-        words = {"-": "expected:", "+": "actual:  ", "!": "finding: ", " ": ""}
-        lines = [f"{words[x[0]]}{x[1:]}".strip() for x in evidence.diff_lines(trial)]
+        lines = [line.labelled for line in evidence.diff_lines(trial)]
         lines.append(one_line(" · ".join(evidence.circumstances(case))))
         lines.append(
             one_line(f"repeat: {evidence.command(results, results.command, target, case.id)}")
         )
-        if evidence.is_news(case):
-            test.add_failure_info(message, "\n".join(lines), finding.kind)
+        if evidence.is_new_failure(case):
+            test.add_failure_info(message, "\n".join(lines), str(finding.kind))
         else:
             test.add_skipped_info(f"no worse than in the baseline: {message}", "\n".join(lines))
     elif case.status == "error":
@@ -67,12 +67,14 @@ def _rules(results: Results, target: TargetResult) -> list[TestCase]:
     for rule in results.broken_rules:
         if rule.target == target.name:
             text = printable("\n".join([rule.message, *rule.cases[:200]]))
-            tests[rule.label].add_failure_info(one_line(rule.message), text, rule.rule)
+            tests[rule.label].add_failure_info(one_line(rule.message), text, str(rule.rule))
     if target.inconclusive:
         why = one_line(target.inconclusive)
         tests["max_errors"].add_error_info(why, why, "inconclusive")
     if not target.compared and results.command in ("run", "baseline"):
-        tests["accuracy_drop"] = TestCase("accuracy_drop", group)
-        tests["accuracy_drop"].add_skipped_info("nothing was compared", "no case has a baseline")
-    tests["max_errors"].stdout = printable("\n".join(summary.remarks(results, target))) or None
+        tests[Rule.ACCURACY_DROP] = TestCase(Rule.ACCURACY_DROP.value, group)
+        tests[Rule.ACCURACY_DROP].add_skipped_info("nothing was compared", "no case has a baseline")
+    remarks = "\n".join(summary.remarks(results, target))
+    if remarks:
+        tests["max_errors"].stdout = printable(remarks)
     return list(tests.values())

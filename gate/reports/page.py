@@ -12,20 +12,28 @@ from markupsafe import Markup, escape
 from gate.core.chat import Json
 from gate.core.figures import percent
 from gate.core.jsontext import clip
+from gate.core.kinds import FindingKind
 from gate.core.results import CaseResult, Exchange, Results, TargetResult, Trace
 from gate.reports import capabilities, evidence, spending, summary
+from gate.reports.evidence import Mark
 from gate.reports.text import printable
 
-MOST_FAILURES = 200  # a target; the JSON files have the rest
+MOST_FAILURES = 200  # for each target; the JSON files have the rest
+_TONES = {
+    Mark.CONTEXT: "skipped",
+    Mark.EXPECTED: "pass",
+    Mark.ACTUAL: "fail",
+    Mark.FINDING: "error",
+}
 
 
 def render(results: Results, trace: Trace) -> Iterator[str]:
     traced = {(each.target, each.case, each.trial): each.exchanges for each in trace.trials}
 
     def exchanges(target: TargetResult, case: CaseResult) -> list[Exchange]:
-        telling = evidence.telling_trial(case)
+        shown = evidence.representative_trial(case)
         for number, trial in enumerate(case.trials, 1):
-            if trial is telling or (not telling and trial.error):
+            if trial is shown or (shown is None and trial.error):
                 return traced.get((target.name, case.id, number), [])
         return []
 
@@ -33,13 +41,15 @@ def render(results: Results, trace: Trace) -> Iterator[str]:
 
 
 def _failures(target: TargetResult) -> list[CaseResult]:
-    """What is new first, then what failed before or only when warm, then the unanswered."""
-    cases = [c for c in target.cases if c.status == "error" or evidence.telling_trial(c)]
-    cases.sort(key=lambda c: (not evidence.is_news(c), c.status == "error", evidence.gravity(c)))
+    """List the cases to show: new failures, then other failures, then unanswered cases."""
+    cases = [c for c in target.cases if c.status == "error" or evidence.representative_trial(c)]
+    cases.sort(
+        key=lambda c: (not evidence.is_new_failure(c), c.status == "error", evidence.severity(c))
+    )
     return cases
 
 
-def _kinds(target: TargetResult) -> list[tuple[str, int]]:
+def _kinds(target: TargetResult) -> list[tuple[FindingKind, int]]:
     found = (
         {finding.kind for trial in case.trials for finding in trial.findings}
         for case in target.cases
@@ -48,8 +58,19 @@ def _kinds(target: TargetResult) -> list[tuple[str, int]]:
 
 
 def _spans(sentence: str) -> Markup:
-    parts = enumerate(sentence.split("`"))
-    return Markup().join(Markup("<code>%s</code>") % p if n % 2 else escape(p) for n, p in parts)
+    """Escape a sentence, and turn what is between backticks into code."""
+    pieces = []
+    for index, part in enumerate(sentence.split("`")):
+        is_code = index % 2 == 1
+        pieces.append(Markup("<code>%s</code>") % part if is_code else escape(part))
+    return Markup().join(pieces)
+
+
+def _notes(case: CaseResult) -> list[str]:
+    notes = evidence.circumstances(case)
+    if evidence.is_known_failure(case):
+        notes.insert(0, "failing as before")
+    return notes
 
 
 def _raw(body: Json) -> str:
@@ -68,8 +89,8 @@ def template() -> Template:
         "evidence": evidence,
         "spent": spending.spent,
         "most": MOST_FAILURES,
-    }
-    environment.globals |= {
+        "tones": _TONES,
+        "notes_of": _notes,
         "failures_of": _failures,
         "kinds_of": _kinds,
         "capabilities": capabilities,

@@ -21,6 +21,7 @@ _USER_DATA = ("metadata", "params")
 
 
 def masked(results: Results, masker: Masker) -> Results:
+    """Return the results with keys and personal data masked. The original is not changed."""
     for target in results.targets:
         for call in (call for trial in target.trials() for call in trial.calls):
             with suppress(ValueError):
@@ -35,13 +36,13 @@ def masked(results: Results, masker: Masker) -> Results:
 
 
 def without_keys(setup: Setup, masker: Masker) -> Setup:
-    """For a baseline, which must keep the rest as it is in order to put it back."""
+    """Mask only the keys. A baseline needs the rest of the setup intact, to run it again."""
     cleaned: Setup = _masked(setup, Masker(masker.secrets, personal=False))
     return cleaned
 
 
 def _masked(value: Any, masker: Masker) -> Any:
-    """The same object if nothing in it changes, so that a large run is not held twice."""
+    """Mask a value. What does not change is shared, so that a large run is not held twice."""
     if isinstance(value, str):
         return masker.text(value)
     if isinstance(value, list):
@@ -54,18 +55,21 @@ def _masked(value: Any, masker: Masker) -> Any:
     result = value
     for name in type(value).__slots__:  # type: ignore[union-attr]
         is_ours = name in _AS_THEY_ARE or (name == "cause" and isinstance(value, Blame))
-        if (old := getattr(value, name)) and not is_ours:
-            new = masker.value(old) if name in _USER_DATA else _masked(old, masker)
-            if isinstance(value, MadeCall) and name == "arguments":
-                new = _arguments(old, new, masker)
-            if new is not old:
-                result = copy.copy(value) if result is value else result
-                object.__setattr__(result, name, new)
+        old = getattr(value, name)
+        if is_ours or not old:
+            continue
+        new = masker.value(old) if name in _USER_DATA else _masked(old, masker)
+        if isinstance(value, MadeCall) and name == "arguments":
+            new = _arguments(old, new, masker)
+        if new is not old:
+            if result is value:
+                result = copy.copy(value)
+            object.__setattr__(result, name, new)
     return result
 
 
 def _arguments(raw: str, as_text: str, masker: Masker) -> str:
-    """Raw text stays raw unless it must change; escapes could otherwise hide a value."""
+    """Mask a call's arguments as parsed JSON too, since escapes can hide a value in raw text."""
     if as_text == raw and "\\" not in raw and not masker.has_fields:
         return raw
     try:

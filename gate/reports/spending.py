@@ -8,14 +8,21 @@ from gate.verdict.confirmation import ACCURACY_RULES
 
 
 def spent(target: TargetResult) -> str:
-    if not (now := target.spending):
+    """Say in one line what the run used, beside the baseline's figures where they differ."""
+    now = target.spending
+    if not now:
         return ""
-    before = (target.baseline and target.baseline.spending) or now
-    requests = sum(trial.requests for trial in target.trials())
-    parts = [counted(requests, "request") + (f", {money(target.cost)}" if target.cost else "")]
-    tokens = [each.input_tokens + each.output_tokens for each in (before, now)]
-    parts += [f"{_moved(*tokens)} tokens a trial"] * bool(tokens[1])
-    return " · ".join([*parts, f"{_moved(before.latency_ms, now.latency_ms)} ms median"])
+    before = now
+    if target.baseline and target.baseline.spending:
+        before = target.baseline.spending
+    requests = counted(sum(trial.requests for trial in target.trials()), "request")
+    parts = [f"{requests}, {money(target.cost)}" if target.cost else requests]
+    tokens_before = before.input_tokens + before.output_tokens
+    tokens_now = now.input_tokens + now.output_tokens
+    if tokens_now:
+        parts.append(f"{_moved(tokens_before, tokens_now)} tokens a trial")
+    parts.append(f"{_moved(before.latency_ms, now.latency_ms)} ms median")
+    return " · ".join(parts)
 
 
 def money(amount: float) -> str:
@@ -29,23 +36,24 @@ def replay_remarks(target: TargetResult) -> Iterator[str]:
 
 
 def noise_remarks(results: Results, target: TargetResult) -> Iterator[str]:
-    looked = [
+    """Say what confirming trials found, and how much the verdict owes to unstable cases."""
+    rechecked = [
         c for c in target.cases if c.first_score is not None and c.first_score < c.usual_score
     ]
     for title, is_worse in (("Confirmed", True), ("Noise", False)):
-        cases = [case for case in looked if _is_worse(case) == is_worse]
+        cases = [case for case in rechecked if _is_worse(case) == is_worse]
         if cases and not results.recording:
-            more = f" and {len(cases) - 5:,} more" * (len(cases) > 5)
+            more = f" and {len(cases) - 5:,} more" if len(cases) > 5 else ""
             replayed = any(t.replayed for case in cases for t in case.counted)
             how = "trials from the cache" if replayed else "fresh trials"
             yield f"{title}, by {how}: {', '.join(map(_passes, cases[:5]))}{more}."
     shaky = [
         case for case in target.cases if case.stability == "unstable" or 0 < case.usual_score < 1
     ]
-    both = target.compared
-    if both and both.drop and (shaky or looked) and not results.shard:
-        low, high = map(signed_points, both.interval)
-        change = signed_points(-both.drop)
+    compared = target.compared
+    if compared and compared.drop and (shaky or rechecked) and not results.shard:
+        low, high = map(signed_points, compared.interval)
+        change = signed_points(-compared.drop)
         yield f"The change in accuracy is {change} points (95% interval: {low} to {high})."
     broken = [
         r for r in results.broken_rules if r.target == target.name and r.rule in ACCURACY_RULES
@@ -53,8 +61,9 @@ def noise_remarks(results: Results, target: TargetResult) -> Iterator[str]:
     blamed = {name for rule in broken for name in rule.cases}
     doubted = [case for case in shaky if case.id in blamed]
     lost = sum(case.usual_score - (case.score or 0) for case in doubted)
-    stands = both and both.drop - lost / both.cases > results.rules.max_drop + 1e-9
-    if doubted and not stands and not results.rules.confirm:
+    if compared and compared.drop - lost / compared.cases > results.rules.max_drop + 1e-9:
+        return  # the stable cases alone make the run red
+    if doubted and not results.rules.confirm:
         names = listed([case.id for case in doubted])
         yield f"This red rests on unstable cases ({names}). `confirm: 10` would check them."
 
@@ -64,8 +73,8 @@ def _is_worse(case: CaseResult) -> bool:
 
 
 def _passes(case: CaseResult) -> str:
-    passes = sum(trial.status == "pass" for trial in case.counted)
-    return f"{listed([case.id])} passed {passes} of {len(case.counted)}"
+    passes = [trial for trial in case.counted if trial.status == "pass"]
+    return f"{listed([case.id])} passed {len(passes)} of {len(case.counted)}"
 
 
 def _moved(before: int, now: int) -> str:

@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from gate.core.figures import counted, listed, percent, points, signed_points
+from gate.core.kinds import Rule
 from gate.core.results import Metrics, Results, TargetResult
-from gate.reports.evidence import is_news
+from gate.reports.evidence import is_new_failure
 from gate.reports.spending import noise_remarks, replay_remarks
 
 ICONS = {"pass": "✅", "fail": "❌", "invalid": "🛑", "inconclusive": "⚠️"}
@@ -15,7 +16,6 @@ METRICS = {
     "argument_fidelity": "Argument fidelity",
     "completeness": "Completeness",
 }
-NOTHING_COMPARED = "Nothing was compared"
 _CHECKLISTS = {
     "probe": ("The wire contract holds", "The wire contract is broken"),
     "drill": ("The agent survives a misbehaving model", "The agent lets faults through"),
@@ -30,34 +30,41 @@ def headline(results: Results) -> str:
     if results.verdict == "invalid":
         return f"Nothing was tested: {counted(len(results.problems), 'problem')} to mend first"
     if results.verdict == "inconclusive":
-        return "No verdict: " + (
-            "the run is not whole" if results.aborted else "answers are missing"
-        )
+        why = "the run is not whole" if results.aborted else "answers are missing"
+        return f"No verdict: {why}"
     if results.is_checklist:
         return _checklist_headline(results)
     if results.broken_rules:
         rule = results.broken_rules[0]
-        verb = "regressed" if rule.rule in ("accuracy_drop", "max_regressions") else "failed"
+        verb = "regressed" if rule.rule in (Rule.ACCURACY_DROP, Rule.MAX_REGRESSIONS) else "failed"
         return f"Tool calls {verb}{on(results, rule.target)}: {rule.message}"
     if shard := results.shard:
         return (
             f"Shard {shard.index}/{shard.count} is done: `toolcall-gate report` gives the verdict"
         )
-    news = sum(is_news(case) for target in results.targets for case in target.cases)
-    compared = any(target.compared for target in results.targets)
-    but = f", but {counted(news, 'case')} newly {'fails' if news == 1 else 'fail'}"
-    but *= bool(news and compared)
+    return _passing_headline(results)
+
+
+def _passing_headline(results: Results) -> str:
+    failing = [case for target in results.targets for case in target.cases if is_new_failure(case)]
+    but = ""
+    if failing and any(target.compared for target in results.targets):
+        verb = "fails" if len(failing) == 1 else "fail"
+        but = f", but {counted(len(failing), 'case')} newly {verb}"
     if len(results.targets) > 1:
         return f"Tool calls pass on {len(results.targets)} targets{but}"
     target = results.targets[0]
-    if not (both := target.compared):
+    compared = target.compared
+    if not compared:
         accuracy = percent(target.metrics.accuracy)
         return f"No rule is broken, and there is nothing to compare: accuracy {accuracy}"
-    now, allowed = percent(both.now.accuracy), points(results.rules.max_drop)
-    moved = (
-        f"{percent(both.before.accuracy)} → {now}" if both.drop else f"{now}, as in the baseline"
-    )
-    return f"Tool calls pass{but}: accuracy {moved}" + f" ({allowed} allowed)" * (both.drop > 0)
+    now = percent(compared.now.accuracy)
+    if not compared.drop:
+        return f"Tool calls pass{but}: accuracy {now}, as in the baseline"
+    text = f"Tool calls pass{but}: accuracy {percent(compared.before.accuracy)} → {now}"
+    if compared.drop > 0:
+        text += f" ({points(results.rules.max_drop)} allowed)"
+    return text
 
 
 def _checklist_headline(results: Results) -> str:
@@ -65,12 +72,12 @@ def _checklist_headline(results: Results) -> str:
     if results.broken_rules:
         rule = results.broken_rules[0]
         return f"{bad}{on(results, rule.target)}: {rule.message}"
-    passed = sum(case.status == "pass" for target in results.targets for case in target.cases)
-    return f"{good}: {counted(passed, results.command)} passed"
+    passed = [case for target in results.targets for case in target.cases if case.status == "pass"]
+    return f"{good}: {counted(len(passed), results.command)} passed"
 
 
 def advice(results: Results) -> str:
-    """May I merge?"""
+    """Say whether the change may be merged."""
     if results.command == "probe":
         words = {"pass": "Nothing to do", "fail": "Clients of this endpoint may break"}
         return words.get(results.verdict, "The endpoint was not checked")
@@ -88,15 +95,17 @@ def advice(results: Results) -> str:
 
 
 def _is_clean(target: TargetResult) -> bool:
-    """All of the baseline was run, all was answered, and nothing is worse."""
+    """Tell whether every case of the baseline was run and answered, and none got worse."""
     if not target.compared or target.not_selected or target.removed:
         return False
-    doubtful = (is_news(case) or (case.skip and case.change != "new") for case in target.cases)
+    doubtful = (
+        is_new_failure(case) or (case.skip and case.change != "new") for case in target.cases
+    )
     return not any(doubtful) and all(trial.answered for trial in target.trials())
 
 
 def reasons(results: Results) -> Iterator[str]:
-    """Why, beyond the headline."""
+    """Yield the reasons for the verdict that the headline leaves out."""
     for rule in results.broken_rules[1:]:
         yield f"Also{on(results, rule.target)}: {rule.message}."
     if results.aborted:
@@ -107,7 +116,7 @@ def reasons(results: Results) -> Iterator[str]:
 
 
 def metric_rows(target: TargetResult) -> list[tuple[str, float | None, float | None]]:
-    """Label, baseline and now. With a baseline, both are over the cases that both have."""
+    """List each metric's label, baseline and value now, over the cases that both have."""
     before, now = Metrics(), target.metrics
     if target.compared and target.metrics.accuracy is not None:
         before, now = target.compared.before, target.compared.now
@@ -116,8 +125,10 @@ def metric_rows(target: TargetResult) -> list[tuple[str, float | None, float | N
 
 
 def metric_table(results: Results, target: TargetResult) -> tuple[list[str], list[list[str]]]:
+    if results.command == "probe":
+        return ["Result"], [[case.id, case.status] for case in target.cases]
     if results.is_checklist:
-        return ["Result"], [[c.id, c.status] for c in target.cases if results.command == "probe"]
+        return ["Result"], []
     rows = metric_rows(target)
     if not target.compared:
         return ["Now"], [[label, percent(now)] for label, _, now in rows]
@@ -132,20 +143,27 @@ def changed(target: TargetResult, most: int = 6) -> str:
 
 
 def cause(target: TargetResult) -> str:
-    if not (blame := target.blame):
+    blame = target.blame
+    if not blame:
         return ""
-    used = f" ({blame.requests} of at most {counted(blame.budget, 'request')})" * bool(blame.budget)
-    return f"{blame.summary}{used}."
+    if not blame.budget:
+        return f"{blame.summary}."
+    return f"{blame.summary} ({blame.requests} of at most {counted(blame.budget, 'request')})."
 
 
-def remarks(results: Results, target: TargetResult) -> Iterator[str]:
-    """What limits the worth of this target's verdict."""
+def remarks(
+    results: Results, target: TargetResult, *, missing_baseline: bool = True
+) -> Iterator[str]:
+    """Yield the caveats to this target's verdict.
+
+    `missing_baseline` says whether to point out that there was no baseline to compare with.
+    """
     if target.metrics.accuracy is None:
         return
     yield from (*target.notes, *noise_remarks(results, target), *replay_remarks(target))
-    if not target.compared and not results.is_checklist:
+    if missing_baseline and not target.compared and not results.is_checklist:
         why = "the baseline has none of these cases" if target.baseline else "it has no baseline"
-        yield f"{NOTHING_COMPARED} for `{target.name}`: {why}, so no regression can show."
+        yield f"Nothing was compared for `{target.name}`: {why}, so no regression can show."
     if target.sampling in _SAMPLING:
         yield f"Sampling {target.sampling}: {_SAMPLING[target.sampling]}."
     if target.not_selected:
@@ -160,9 +178,10 @@ def remarks(results: Results, target: TargetResult) -> Iterator[str]:
     for way in ("streamed", "not streamed"):
         if ids := [case.id for case in target.cases if case.only_when == way]:
             yield f"Faults only when {way}: {listed(ids)}."
-    for warning, cases in warnings.most_common(0 if results.is_checklist else 3):
+    if not results.is_checklist:
         kind = "New protocol warning" if target.compared else "Protocol warning"
-        yield f"{kind} in {counted(cases, 'case')}: {warning}."
+        for warning, cases in warnings.most_common(3):
+            yield f"{kind} in {counted(cases, 'case')}: {warning}."
     if target.baseline:
         edits = {
             "new": [case.id for case in target.cases if case.change == "new" and not case.skip],
@@ -178,9 +197,11 @@ def noun(results: Results) -> str:
     return results.command if results.is_checklist else "case"
 
 
-def news_title(results: Results, target: TargetResult, number: int) -> str:
+def failures_title(results: Results, target: TargetResult, number: int) -> str:
     verb = "fails" if number == 1 else "fail"
-    return f"{counted(number, noun(results))} {'newly ' * bool(target.compared)}{verb}"
+    if target.compared:
+        verb = f"newly {verb}"
+    return f"{counted(number, noun(results))} {verb}"
 
 
 def capitalised(text: str) -> str:
@@ -188,6 +209,7 @@ def capitalised(text: str) -> str:
 
 
 def on(results: Results, target: str) -> str:
+    """Name the target, as in ` on gpt`, if the run has several."""
     return f" on `{target}`" if len(results.targets) > 1 else ""
 
 

@@ -9,11 +9,17 @@ from gate.core.errors import Problem
 from gate.core.jsontext import clip
 from gate.core.results import Results, TargetResult
 from gate.reports import capabilities, evidence, spending, summary
+from gate.reports.evidence import Mark
 from gate.reports.text import one_line
 
 Line = tuple[str, str]  # the text, and its colour
 _COLOURS = {"pass": "green", "fail": "red", "invalid": "red", "inconclusive": "yellow"}
-_MARKS = {"-": "green", "+": "red", "!": "yellow"}
+_MARK_COLOURS = {
+    Mark.CONTEXT: "",
+    Mark.EXPECTED: "green",
+    Mark.ACTUAL: "red",
+    Mark.FINDING: "yellow",
+}
 _MOST_GROUPS = 10
 
 
@@ -29,11 +35,11 @@ def problem_lines(problems: list[Problem], level: str = "error") -> Iterator[Lin
 
 
 def render(results: Results, *, verdict: bool = True) -> Iterator[Line]:
-    """The verdict comes last, where the eye rests when a command ends."""
+    """Yield the report's lines. The verdict comes last, where a reader looks first."""
     yield from problem_lines(results.notices, "warning")
     yield from problem_lines(results.problems)
     for target in results.targets:
-        yield from _target(results, target, remarks=verdict)
+        yield from _target(results, target, missing_baseline=verdict)
     headers, rows = capabilities.table(results)
     if rows and len(results.targets) > 1:
         yield f"\n{_table(headers, rows)}", ""
@@ -48,19 +54,20 @@ def render(results: Results, *, verdict: bool = True) -> Iterator[Line]:
     yield from ((one_line(caution), "yellow") for caution in results.cautions)
 
 
-def _target(results: Results, target: TargetResult, *, remarks: bool) -> Iterator[Line]:
+def _target(results: Results, target: TargetResult, *, missing_baseline: bool) -> Iterator[Line]:
     headers, rows = summary.metric_table(results, target)
     if target.metrics.accuracy is None:
         return
-    groups = evidence.grouped([case for case in target.cases if evidence.is_news(case)])
+    groups = evidence.grouped([case for case in target.cases if evidence.is_new_failure(case)])
     for group in groups[:_MOST_GROUPS]:
         first, *others = group.cases
-        title = summary.news_title(results, target, len(group.cases))
+        title = summary.failures_title(results, target, len(group.cases))
         yield "", ""
         yield one_line(f"{title} [{group.kind}]: {clip(group.cause, 200)}"), "red"
         yield one_line(f"  {' · '.join([first.id, *evidence.circumstances(first)])}"), ""
-        if trial := evidence.telling_trial(first):
-            yield from ((f"  {x}", _MARKS.get(x[0], "")) for x in evidence.diff_lines(trial))
+        if trial := evidence.representative_trial(first):
+            for line in evidence.diff_lines(trial):
+                yield f"  {line.signed}", _MARK_COLOURS[line.mark]
         if others:
             yield one_line(f"  also: {clip(', '.join(case.id for case in others), 500)}"), ""
         repeat = evidence.command(results, results.command, target, first.id)
@@ -75,9 +82,8 @@ def _target(results: Results, target: TargetResult, *, remarks: bool) -> Iterato
         yield one_line(f"Cause: {summary.cause(target)}"), "red"
     if target.changes:
         yield one_line(f"Changed since the baseline: {summary.changed(target)}."), ""
-    for remark in summary.remarks(results, target):
-        if remarks or not remark.startswith(summary.NOTHING_COMPARED):
-            yield one_line(remark), "yellow"
+    for remark in summary.remarks(results, target, missing_baseline=missing_baseline):
+        yield one_line(remark), "yellow"
 
 
 def _table(headers: list[str], rows: list[list[str]]) -> str:
@@ -88,7 +94,7 @@ def _table(headers: list[str], rows: list[list[str]]) -> str:
 
 def _counts(target: TargetResult) -> str:
     counts = Counter(case.status for case in target.cases)
-    known = sum(map(evidence.is_known_failure, target.cases))
+    known = len([case for case in target.cases if evidence.is_known_failure(case)])
     stability = Counter(case.stability for case in target.cases)
     parts = {
         "passing": counts["pass"],

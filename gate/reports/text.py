@@ -21,14 +21,14 @@ def one_line(text: str) -> str:
 
 
 def for_log(text: str) -> str:
-    """A CI runner obeys `::command::` at the start of a line, and `##[command]` anywhere."""
+    """Escape `::command::` and `##[command]`, which a CI runner would obey."""
     return _COMMAND.sub(lambda match: f"{match[0]}\\", printable(text))
 
 
 def code(text: str) -> str:
     text = one_line(text)
     ticks = "`" * (_longest_ticks(text) + 1)
-    pad = " " * (len(ticks) > 1 or not text)
+    pad = " " if len(ticks) > 1 or not text else ""
     return f"{ticks}{pad}{text}{pad}{ticks}"
 
 
@@ -38,13 +38,16 @@ def fenced(text: str, language: str = "") -> str:
 
 
 def prose(text: str) -> str:
-    """A sentence of ours that quotes others: its code spans stay, and no other markup can act."""
+    """Make a sentence safe as markdown: its code spans stay, and no other markup can act."""
     parts = _CODE_SPAN.split(one_line(text))
     pieces: list[str] = []
     for index, part in enumerate(parts):
-        piece = code(part) if index % 2 else _defused(part)
+        is_code = index % 2 == 1
+        piece = code(part) if is_code else _defused(part)
         # Two spans that touch would read as one with a longer fence.
-        pieces.append(" " + piece if piece[:1] == "`" and "".join(pieces)[-1:] == "`" else piece)
+        if piece.startswith("`") and "".join(pieces).endswith("`"):
+            pieces.append(" ")
+        pieces.append(piece)
     return "".join(pieces)
 
 
