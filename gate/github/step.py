@@ -13,7 +13,7 @@ OUTPUTS = {
     "verdict": "pass, fail, invalid or inconclusive. Empty after a dry run.",
     "accuracy": "From 0 to 1. With several targets, that of the one that fell most.",
     "baseline-accuracy": "That target's accuracy in the baseline. Empty if nothing was compared.",
-    "drop": "How far it fell, over the cases that compared have. A gain is negative.",
+    "drop": "How far it fell, over the cases that both have. A gain is negative.",
     "unstable": "How many cases are unstable.",
     "report-dir": "The folder of reports, from the repository's root.",
 }
