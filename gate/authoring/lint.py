@@ -151,7 +151,7 @@ def _definition(offered: OfferedTool, endpoint: Endpoint) -> Iterator[Problem]:
     family = protocol.partition("-")[0]
     if family not in _NOT_STRICT:
         return
-    rejected = [key for key in ("anyOf", "oneOf", "allOf") if key in tool.parameters]
+    rejected: list[str] = [key for key in ("anyOf", "oneOf", "allOf") if key in tool.parameters]
     if tool.strict:
         rejected += sorted(used.intersection(_NOT_STRICT[family]))
     if rejected:

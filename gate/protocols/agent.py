@@ -15,7 +15,7 @@ def build(request: Request, endpoint: Endpoint) -> JsonObject:
     extras = {
         "model": endpoint.model,
         "params": endpoint.params | request.params,
-        "tool_choice": request.tool_choice != "auto" and request.tool_choice,
+        "tool_choice": None if request.tool_choice == "auto" else request.tool_choice,
     }
     asked = {"messages": chat["messages"], "tools": chat.get("tools", [])}
     return asked | {"temperature": request.temperature} | {k: v for k, v in extras.items() if v}
@@ -44,7 +44,8 @@ def parse(answer: Json, request: Request, runs_tools: bool | None) -> Reply:
 
 
 def _call(entry: Json, call_id: str) -> Call:
-    if not (name := field(entry, "name", str)) or entry.keys() & {"args", "input", "parameters"}:
+    name = field(entry, "name", str)
+    if not name or entry.keys() & {"args", "input", "parameters"}:
         raise OffProtocol(f"a call has the keys {jsontext.show(list(entry), 100)}")
     arguments = entry.get("arguments")
     return Call(name, "{}" if arguments is None else jsontext.as_text(arguments), call_id)

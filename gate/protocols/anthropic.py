@@ -52,8 +52,10 @@ def _blocks(message: Message) -> list[Json]:
     if message.answers:
         result = {"type": "tool_result", "tool_use_id": message.answers.id, "content": message.text}
         return [result | {"is_error": True} if message.is_error else result]
-    said = [{"type": "text", "text": not_blank(message.text)}]
-    return said * bool(message.text or not message.calls) + [
+    said: list[Json] = []
+    if message.text or not message.calls:
+        said.append({"type": "text", "text": not_blank(message.text)})
+    return said + [
         {
             "type": "tool_use",
             "id": call.id,

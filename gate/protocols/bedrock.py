@@ -17,7 +17,8 @@ _INPUTS = ("inputTokens", "cacheReadInputTokens", "cacheWriteInputTokens")
 
 
 def path(endpoint: Endpoint, stream: bool) -> str:
-    return f"/model/{quote(endpoint.model, '')}/converse{'-stream' * stream}"
+    method = "converse-stream" if stream else "converse"
+    return f"/model/{quote(endpoint.model, '')}/{method}"
 
 
 def build(request: Request, endpoint: Endpoint) -> JsonObject:
@@ -43,8 +44,10 @@ def _blocks(message: Message) -> list[Json]:
     if message.answers:
         result = {"toolUseId": message.answers.id, "content": [{"text": not_blank(message.text)}]}
         return [{"toolResult": result | {"status": "error"} if message.is_error else result}]
-    said: list[Json] = [{"text": not_blank(message.text)}]
-    return said * bool(message.text or not message.calls) + [
+    said: list[Json] = []
+    if message.text or not message.calls:
+        said.append({"text": not_blank(message.text)})
+    return said + [
         {"toolUse": {"toolUseId": c.id, "name": c.name, "input": jsontext.loads(c.arguments)}}
         for c in message.calls
     ]
@@ -78,10 +81,9 @@ def fold(events: Iterable[JsonObject], reply: Reply) -> JsonObject:
     deltas: dict[int, list[JsonObject]] = defaultdict(list)
     for event in events:
         kind, index = label(event, "type"), field(event, "contentBlockIndex", int)
-        if kind == "contentBlockStart" and (
-            use := field(field(event, "start", dict), "toolUse", dict)
-        ):
-            if uses.setdefault(index, use) is not use:
+        if kind == "contentBlockStart":
+            use = field(field(event, "start", dict), "toolUse", dict)
+            if use and uses.setdefault(index, use) is not use:
                 raise OffProtocol("two blocks share an index")
         elif kind == "contentBlockDelta":
             deltas[index].append(field(event, "delta", dict))

@@ -6,6 +6,7 @@ from typing import TypeVar
 from gate.core import jsontext
 from gate.core.chat import Call, Json, JsonObject, Reply, Usage
 from gate.core.errors import NoAnswer
+from gate.core.kinds import FindingKind
 
 T = TypeVar("T")
 
@@ -37,7 +38,8 @@ def usage_of(usage: Json, inputs: tuple[str, ...], outputs: tuple[str, ...]) -> 
     counts = usage if isinstance(usage, dict) else {}
 
     def total(keys: tuple[str, ...]) -> int:
-        return sum(n for key in keys if type(n := counts.get(key)) is int and 0 <= n < 10**9)
+        values = (counts.get(key) for key in keys)
+        return sum(n for n in values if type(n) is int and 0 <= n < 10**9)
 
     return Usage(total(inputs), total(outputs))
 
@@ -76,11 +78,17 @@ def note_ending(
     """`legal` are the endings of a whole reply with these calls, or with none."""
     reason = reply.finish_reason
     if reason in truncated:
-        reply.fail("truncated", f"the reply was cut off: it ended with {reason}; raise the limit")
+        reply.fail(
+            FindingKind.TRUNCATED, f"the reply was cut off: it ended with {reason}; raise the limit"
+        )
     elif reason in refused:
-        reply.fail("refused", f"the provider refused to answer: the reply ended with {reason}")
+        reply.fail(
+            FindingKind.REFUSED, f"the provider refused to answer: the reply ended with {reason}"
+        )
     elif reason in bad:
-        reply.fail("malformed_call", f"the provider could not read the model's call: {reason}")
+        reply.fail(
+            FindingKind.MALFORMED_CALL, f"the provider could not read the model's call: {reason}"
+        )
     elif not reason:
         reply.warn("the reply has no finish reason")
     elif reason not in legal:

@@ -9,6 +9,7 @@ from gate.core import jsontext
 from gate.core.chat import Json, Reply, Request
 from gate.core.errors import NoAnswer
 from gate.core.jsontext import clip, show
+from gate.core.kinds import FindingKind
 from gate.protocols.endpoint import Endpoint
 
 _BAD_CALL = re.compile(
@@ -84,9 +85,11 @@ def judge_error(
     quoted = f"HTTP {status}: {said}" if said else f"HTTP {status}"
     reply = Reply()
     if _BAD_CALL.search(text) and not ("tool call arguments" in text and _echoes_bad_json(request)):
-        reply.fail("malformed_call", f"the provider could not read the model's call: {said}")
+        reply.fail(
+            FindingKind.MALFORMED_CALL, f"the provider could not read the model's call: {said}"
+        )
     elif status == 400 and _FILTERED.search(text):
-        reply.fail("refused", f"the provider's filter refused the request: {said}")
+        reply.fail(FindingKind.REFUSED, f"the provider's filter refused the request: {said}")
     if reply.fault:
         return reply
 
@@ -146,7 +149,8 @@ def _echoes_bad_json(request: Request) -> bool:
 def _wait(headers: Mapping[str, str], text: str) -> float | None:
     after = headers.get("retry-after", "")
     in_body = re.search(r'"retryDelay"\s*:\s*"([\d.]+)s"', text)
-    spellings = ((headers.get("retry-after-ms"), 1e-3), (after, 1), (in_body and in_body[1], 1))
+    delay = in_body[1] if in_body else None
+    spellings = ((headers.get("retry-after-ms"), 1e-3), (after, 1), (delay, 1))
     for written, scale in spellings:
         if written and re.fullmatch(r"\d{1,12}(\.\d+)?", written.strip()):
             return float(written) * scale

@@ -8,6 +8,7 @@ from urllib.parse import quote, urlsplit
 from gate.core import jsontext
 from gate.core.chat import Json, JsonObject, Message, Reply, Request
 from gate.core.errors import NoAnswer
+from gate.core.kinds import FindingKind
 from gate.protocols import sse
 from gate.protocols.blocks import call_with_object, not_blank, turns, whole_system
 from gate.protocols.common import cut_stream, field, label, note_ending, usage_of
@@ -62,7 +63,9 @@ def _parts(message: Message) -> list[Json]:
     ]
     if calls:
         calls[0]["thoughtSignature"] = _NO_SIGNATURE
-    return [{"text": not_blank(message.text)}] * bool(message.text or not calls) + calls
+    if calls and not message.text:
+        return calls
+    return [{"text": not_blank(message.text)}, *calls]
 
 
 def parse(body: JsonObject, request: Request, reply: Reply) -> None:
@@ -70,7 +73,8 @@ def parse(body: JsonObject, request: Request, reply: Reply) -> None:
     outputs = ("candidatesTokenCount", "thoughtsTokenCount")
     reply.usage = usage_of(body.get("usageMetadata"), ("promptTokenCount",), outputs)
     if blocked := _block_reason(body):
-        return reply.fail("refused", f"the provider's filter refused the request: {blocked}")
+        reply.fail(FindingKind.REFUSED, f"the provider's filter refused the request: {blocked}")
+        return
     if not (candidates := field(body, "candidates", list)):
         raise NoAnswer(f"the reply has no candidates: {jsontext.show(body, 200)}", "retry")
     reply.finish_reason = field(candidates[0], "finishReason", str)

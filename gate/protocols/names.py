@@ -25,7 +25,9 @@ def legalised(request: Request, tool_name: str, call_id: str) -> tuple[Request, 
         return Call(names.get(call.name, call.name), call.arguments, ids.get(call.id, call.id))
 
     messages = (
-        replace(m, calls=tuple(map(renamed, m.calls)), answers=m.answers and renamed(m.answers))
+        replace(
+            m, calls=tuple(map(renamed, m.calls)), answers=renamed(m.answers) if m.answers else None
+        )
         for m in request.messages
     )
     request = replace(

@@ -3,6 +3,7 @@
 from gate.core.chat import Json, JsonObject, Message, Reply, Request
 from gate.core.errors import NoAnswer
 from gate.core.jsontext import show
+from gate.core.kinds import FindingKind
 from gate.protocols import openai_chat_stream, sse
 from gate.protocols.common import call_with_text, field, label, note_ending, usage_of
 from gate.protocols.endpoint import Endpoint
@@ -18,7 +19,7 @@ def path(endpoint: Endpoint, stream: bool) -> str:
 def auth(endpoint: Endpoint) -> dict[str, str]:
     if endpoint.vendor.key_header:
         return {endpoint.vendor.key_header: endpoint.key}
-    return {"authorization": endpoint.key and f"Bearer {endpoint.key}"}
+    return {"authorization": f"Bearer {endpoint.key}" if endpoint.key else ""}
 
 
 def build(request: Request, endpoint: Endpoint) -> JsonObject:
@@ -64,14 +65,14 @@ def parse(body: JsonObject, request: Request, reply: Reply) -> None:
     reply.usage = usage_of(body.get("usage"), ("prompt_tokens",), ("completion_tokens",))
     reply.finish_reason = field(choices[0], "finish_reason", str)
     if choices[0].get("native_finish_reason") == "MALFORMED_FUNCTION_CALL":
-        reply.fail("malformed_call", "the provider could not read the model's call")
+        reply.fail(FindingKind.MALFORMED_CALL, "the provider could not read the model's call")
     elif reply.finish_reason.endswith(_OUTAGES) or choices[0].get("error"):
         detail = show(choices[0].get("error") or reply.finish_reason, 200)
         raise NoAnswer(f"the provider failed while it was answering: {detail}", "retry")
     message = field(choices[0], "message", dict)
     reply.text = openai_chat_stream.text_of(message)
     if refusal := field(message, "refusal", str):
-        reply.fail("refused", f"the model refused: {show(refusal, 200)}")
+        reply.fail(FindingKind.REFUSED, f"the model refused: {show(refusal, 200)}")
     entries = field(message, "tool_calls", list)
     if not entries and message.get("function_call"):
         reply.warn("the call came in the deprecated function_call field")
@@ -82,7 +83,9 @@ def parse(body: JsonObject, request: Request, reply: Reply) -> None:
         function = field(entry, "function", dict)
         name, call_id = field(function, "name", str), field(entry, "id", str)
         reply.calls.append(call_with_text(name, function.get("arguments"), call_id, reply))
-    with_calls = {"tool_calls", "function_call", *["stop"] * bool(request.forced_tool)}
+    with_calls = {"tool_calls", "function_call"}
+    if request.forced_tool:
+        with_calls.add("stop")
     note_ending(
         reply,
         legal=with_calls if reply.calls else {"stop"},

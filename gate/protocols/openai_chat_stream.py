@@ -88,8 +88,10 @@ class _Message:
             else:
                 call.name += name
             call.id = call.id or call_id
-        call.pieces += [piece] * bool(piece)
-        call.value = call.value if isinstance(arguments, str | None) else arguments
+        if piece:
+            call.pieces.append(piece)
+        if not isinstance(arguments, str | None):
+            call.value = arguments
         call.extras |= {k: v for k, v in entry.items() if k != "index" and v is not None}
 
     def written(self) -> JsonObject:
@@ -106,7 +108,8 @@ def fold(events: Iterable[JsonObject], reply: Reply) -> JsonObject:
     choice: JsonObject = {}
     message, done, has_choice = _Message(reply), False, False
     for event in events:
-        if done := event is DONE:
+        if event is DONE:
+            done = True
             break
         raise_any_error(event.get("x_groq"))
         # A filter's chunk has blanks, and usage may be a running total: keep the last of each.

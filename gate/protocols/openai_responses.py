@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from gate.core.chat import Json, JsonObject, Message, Reply, Request
 from gate.core.errors import NoAnswer
 from gate.core.jsontext import show
+from gate.core.kinds import FindingKind
 from gate.protocols import openai_chat, sse
 from gate.protocols.common import (
     call_with_text,
@@ -55,8 +56,10 @@ def _items(message: Message) -> list[Json]:
         return [
             {"type": "function_call_output", "call_id": call.id, "output": message.flagged_text}
         ]
-    said = [{"type": "message", "role": message.role, "content": message.text}]
-    return said * bool(message.text or not message.calls) + [
+    said: list[Json] = []
+    if message.text or not message.calls:
+        said.append({"type": "message", "role": message.role, "content": message.text})
+    return said + [
         {"type": "function_call", "call_id": c.id, "name": c.name, "arguments": c.arguments}
         for c in message.calls
     ]
@@ -78,7 +81,7 @@ def parse(body: JsonObject, request: Request, reply: Reply) -> None:
             for part in field(item, "content", list):
                 reply.text += field(part, "text", str)
                 if refusal := field(part, "refusal", str):
-                    reply.fail("refused", f"the model refused: {show(refusal, 200)}")
+                    reply.fail(FindingKind.REFUSED, f"the model refused: {show(refusal, 200)}")
     cut_short = {reply.finish_reason} - {"content_filter"} if status == "incomplete" else set()
     note_ending(reply, legal={"completed"}, truncated=cut_short, refused={"content_filter"})
 
@@ -122,4 +125,6 @@ def _check_deltas(
         pieces = deltas.get(label(item, "id") or call_id)
         if call_id not in final or (pieces and "".join(pieces) != final[call_id]):
             detail = f"{show(''.join(pieces or ()), 200)}, then {show(final.get(call_id), 200)}"
-            reply.fail("protocol_error", f"a call's deltas differ from its final form: {detail}")
+            reply.fail(
+                FindingKind.PROTOCOL_ERROR, f"a call's deltas differ from its final form: {detail}"
+            )

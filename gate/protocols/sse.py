@@ -50,8 +50,10 @@ def _frames(content: bytes, unframed: list[bytes]) -> Iterator[tuple[str, bytes]
             name, data = b"", []
         elif key == b"data":
             data.append(value.removeprefix(b" "))
-        elif key in (b"event", b"error"):
-            name = value.strip() if key == b"event" else key
-            data += [value] * (key == b"error")  # llama.cpp has written its errors so
+        elif key == b"event":
+            name = value.strip()
+        elif key == b"error":  # llama.cpp has written its errors this way
+            name = key
+            data.append(value)
         elif key not in (b"", b"id", b"retry"):
             unframed.append(line)

@@ -21,7 +21,7 @@ class Vendor:
 
     def address(self, protocol: str) -> str:
         region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
-        other = self.openai_path * protocol.startswith("openai")
+        other = self.openai_path if protocol.startswith("openai") else ""
         return self.base_url.replace("REGION", region or "us-east-1") + other
 
     def owns(self, address: str) -> bool:
@@ -94,7 +94,11 @@ def azure_address(address: str, model: str, api_version: str | None, protocol: s
     url = urlsplit(address)
     path = url.path.rstrip("/")
     if "/openai/" not in path:
-        older = f"/deployments/{quote(model, '')}" * (protocol == "openai-chat")
-        path = path.removesuffix("/openai") + "/openai" + (older if api_version else "/v1")
-    query = "&".join(filter(None, (url.query, api_version and f"api-version={quote(api_version)}")))
+        path = path.removesuffix("/openai") + "/openai"
+        if not api_version:
+            path += "/v1"
+        elif protocol == "openai-chat":
+            path += f"/deployments/{quote(model, '')}"
+    version = f"api-version={quote(api_version)}" if api_version else ""
+    query = "&".join(filter(None, (url.query, version)))
     return url._replace(path=path, query=query).geturl()

@@ -12,6 +12,7 @@ from urllib.parse import unquote, urlsplit, urlunsplit
 from gate.core import jsontext
 from gate.core.chat import Json, JsonObject, Reply, Request
 from gate.core.errors import NoAnswer
+from gate.core.kinds import FindingKind
 from gate.core.response import Response
 from gate.protocols.common import OffProtocol, is_json, merged
 from gate.protocols.endpoint import Endpoint
@@ -67,7 +68,7 @@ class EncodedRequest:
             text = jsontext.dumps(error.payload)
             return judge_error(error.status, response.headers, text, self.request, self.endpoint)
         except OffProtocol as error:
-            reply.fail("protocol_error", f"the reply is off its protocol: {error}")
+            reply.fail(FindingKind.PROTOCOL_ERROR, f"the reply is off its protocol: {error}")
         self._check_limit(reply)
         _check_ids(reply, optional=self.endpoint.protocol == "gemini")
         if self._names:
@@ -95,10 +96,10 @@ class EncodedRequest:
         settings = nested if isinstance(nested, dict) else self.body
         limit = next((settings[key] for key in _TOKEN_LIMITS if key in settings), None)
         if isinstance(limit, int) and 0 < limit <= reply.usage.output_tokens:
-            whole = reply.calls and all(is_json(call.arguments) for call in reply.calls)
+            whole = bool(reply.calls) and all(is_json(call.arguments) for call in reply.calls)
             if not whole:
                 detail = f"the reply was cut off: it used all {limit} tokens; raise the limit"
-                reply.fail("truncated", detail)
+                reply.fail(FindingKind.TRUNCATED, detail)
 
 
 def read_json(text: str) -> JsonObject:
@@ -138,7 +139,7 @@ def _check_ids(reply: Reply, *, optional: bool) -> None:
     ids = [call.id for call in reply.calls if call.id or not optional]
     if len(set(ids)) < len(ids):
         detail = "calls cannot be told apart: two of them share an id, so neither can be answered"
-        reply.fail("protocol_error", detail)
+        reply.fail(FindingKind.PROTOCOL_ERROR, detail)
     elif "" in ids:
         reply.warn("a call has no id")
         # The next turn must name the call that it answers.

@@ -1,4 +1,4 @@
-"""Resolve a case for one target: the case beats its file, its target and the config."""
+"""Build each case for a target. Its own settings override its file's, target's and config's."""
 
 import re
 from dataclasses import dataclass, field
@@ -42,6 +42,7 @@ class CaseBuilder:
         self._loading, self._tools = loading, tools
 
     def narrow(self, outer: Scope, spec: Prompting, location: Location, owner: str = "") -> Scope:
+        """Return `outer` with the system prompt, tools and variables of `spec` laid over it."""
         system, system_location, tools = outer.system, outer.system_location, outer.tools
         if spec.system is not None and spec.system_file is not None:
             self._loading.error(location.at("system"), "`system_file` is given too", "keep one")
@@ -120,9 +121,13 @@ class CaseBuilder:
     def _tool_choice(self, written: Json, tools: Toolbox | None, location: Location) -> str:
         if isinstance(written, dict):
             named = written.get("function", written)
-            written = named.get("name", written.get("type")) if isinstance(named, dict) else named
+            if isinstance(named, dict):
+                named = named.get("name", written.get("type"))
+            written = named
         choice = "required" if written == "any" and "any" not in (tools or {}) else str(written)
-        known = ["auto", "none", *(["required", *tools] if tools else [])]
+        known = ["auto", "none"]
+        if tools:
+            known += ["required", *tools]
         if tools is not None and choice not in known:
             message = f"`tool_choice` cannot be `{choice}` with these tools"
             self._loading.error(location, message, did_you_mean(choice, known))

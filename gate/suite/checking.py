@@ -12,6 +12,7 @@ from gate.core.chat import Json
 from gate.core.errors import InvalidInput, Problem, did_you_mean
 from gate.core.jsontext import JsonPath, describe, path_text, type_name
 from gate.suite.formats.document import Location
+from gate.suite.spec import BadValue
 from gate.system.files import Files
 
 S = TypeVar("S", bound=BaseModel)
@@ -39,7 +40,7 @@ _MEANT = {
 
 @dataclass(slots=True)
 class Loading:
-    """What one load has found so far. It goes on after a problem, to list them all at once."""
+    """Collects the problems and notices of one load, so that all can be listed at once."""
 
     files: Files
     problems: list[Problem] = field(default_factory=list)
@@ -53,6 +54,7 @@ class Loading:
 
     @contextmanager
     def collecting(self, location: Location) -> Iterator[None]:
+        """Catch `InvalidInput` and keep its problems, at `location` if they have no place."""
         try:
             yield
         except InvalidInput as error:
@@ -66,7 +68,7 @@ class Loading:
             return None
 
     def salvage(self, spec: type[S], data: Json, location: Location) -> S | None:
-        """As `check`, but then go on with the keys that are right."""
+        """Check `data`, and if some keys are wrong, report them and return the rest."""
         try:
             return spec.model_validate(data)
         except ValidationError as error:
@@ -102,12 +104,17 @@ def _wording(details: ErrorDetails, path: JsonPath, keys: list[str]) -> tuple[st
         return f"{named} must be {wanted}, not {got}", advice
     if kind == "literal_error":
         return f"{named} cannot be {describe(value)}", f"write {details['ctx']['expected']}"
-    message, _, advice = details["msg"].removeprefix("Value error, ").partition("; ")
-    return f"{named}: {message[:1].lower()}{message[1:]}".replace(" after validation", ""), advice
+    cause = details.get("ctx", {}).get("error")
+    if isinstance(cause, BadValue):
+        message, advice = cause.message, cause.help
+    else:
+        message = details["msg"].removeprefix("Value error, ").replace(" after validation", "")
+        advice = ""
+    return f"{named}: {message[:1].lower()}{message[1:]}", advice
 
 
 def _follow(kind: Any, steps: JsonPath) -> tuple[JsonPath, list[str]]:
-    """The part of pydantic's steps that is in the file, and the keys known at its end."""
+    """Return the part of pydantic's error path that is in the file, and the keys allowed there."""
     keys: list[str] = []
     for index, part in enumerate(steps):
         while get_origin(kind) is Annotated or type(None) in get_args(kind)[1:2]:

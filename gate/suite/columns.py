@@ -38,7 +38,7 @@ def role_of(column: str) -> str:
 
 
 def check_columns(columns: Iterable[str]) -> list[str]:
-    """Those that become metadata. Raises if the known ones are too few, or say a thing twice."""
+    """Return the columns that become metadata. Raise if a known one is missing or repeated."""
     by_role: dict[str, list[str]] = {}
     for column in filter(None, columns):
         by_role.setdefault(role_of(column), []).append(column)
@@ -64,12 +64,13 @@ def metadata_notice(columns: list[str]) -> tuple[str, str]:
 
 
 def case_of(row: JsonObject) -> JsonObject:
-    """`row` holds text from a sheet, or values from JSON."""
+    """Make a case from a row, which holds text from a sheet or values from JSON."""
     known = {role_of(column): value for column, value in row.items()}
     names = _items(known.get("tool"))
     arguments = _arguments(known.get("arguments"), names)
     calls = [{"tool": n, "arguments": a} for n, a in zip(names, arguments, strict=True)]
-    mandatory = _WORDS.get(word := str(known.get("mandatory") or "").strip().lower())
+    word = str(known.get("mandatory") or "").strip().lower()
+    mandatory = _WORDS.get(word)
     if mandatory is None:
         raise InvalidInput(Problem(f"`mandatory` cannot be {show(word)}", "write yes or no"))
     optional = {
@@ -88,9 +89,7 @@ def case_of(row: JsonObject) -> JsonObject:
 
 
 def read_sheet(text: str, name: str, loading: Loading) -> Document:
-    (top, header), rows = read_table(
-        text, name, lambda cells: sum(map(bool, map(role_of, cells))), USUAL
-    )
+    (top, header), rows = read_table(text, name, _known_columns, USUAL)
     cases: list[Json] = []
     lines: Lines = {}
     document, problems = Document(name, cases, text, lines), []
@@ -115,7 +114,7 @@ def read_sheet(text: str, name: str, loading: Loading) -> Document:
 
 
 def read_records(text: str, name: str) -> Document:
-    """A sheet with any columns, as a list of objects. The header is the row most like one."""
+    """Read a sheet with any columns as a list of objects, guessing which row is the header."""
     (_, header), rows = read_table(text, name, _header_weight, "each one")
     records: list[Json] = []
     lines: Lines = {}
@@ -131,10 +130,14 @@ def read_records(text: str, name: str) -> Document:
     return Document(name, records, text, lines)
 
 
+def _known_columns(cells: list[str]) -> int:
+    return sum(1 for cell in cells if role_of(cell))
+
+
 def _header_weight(cells: list[str]) -> int:
-    return sum(
-        bool(re.fullmatch(r"[\w :-]{1,40}", cell)) + 100 * bool(role_of(cell)) for cell in cells
-    )
+    """Score a row as a header. A known column name counts far more than any other short name."""
+    short_names = sum(1 for cell in cells if re.fullmatch(r"[\w :-]{1,40}", cell))
+    return 100 * _known_columns(cells) + short_names
 
 
 def _row(header: list[str], cells: list[str]) -> JsonObject:
@@ -144,7 +147,8 @@ def _row(header: list[str], cells: list[str]) -> JsonObject:
     row = {column: cell for column, cell in zip(header, cells, strict=False) if column}
     known = {role_of(column): cell for column, cell in row.items()}
     # An empty `expected_tool` means no call, so a footer would otherwise become a case.
-    is_remark = sum(map(bool, cells)) == 1 and not known.get("prompt") and " " in "".join(cells)
+    filled = [cell for cell in cells if cell]
+    is_remark = len(filled) == 1 and " " in filled[0] and not known.get("prompt")
     if is_remark or not known.keys() >= {"tool", "prompt"}:
         raise InvalidInput(Problem("this row is not a whole case", "fill it in, or remove it"))
     return row
@@ -154,12 +158,15 @@ def _items(value: Json) -> list[Json]:
     if isinstance(value, str) and value.lstrip().startswith("["):
         value = value.strip()[1:].removesuffix("]")
     if isinstance(value, str):
-        return [word for item in re.split(r"[,;|\n]", value) if (word := item.strip().strip("'\""))]
-    return value if isinstance(value, list) else [] if value is None else [value]
+        words = (item.strip().strip("'\"") for item in re.split(r"[,;|\n]", value))
+        return [word for word in words if word]
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
 
 
 def _arguments(value: Json, names: list[Json]) -> list[Json]:
-    """One set for each name."""
+    """Return the expected arguments of each tool in `names`, in order."""
     if isinstance(value, str):
         value = _parsed(value.strip()) if value.strip() else None
     if not value:
@@ -183,7 +190,9 @@ def _parsed(text: str) -> Json:
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             if "'" in text and len(text) < 100_000:
                 return jsontext.loads(jsontext.dumps(ast.literal_eval(text)))
-        advice = 'write them as {"name": "value"}' + ", with straight quotes" * ("“" in text)
+        advice = 'write them as {"name": "value"}'
+        if "“" in text:
+            advice += ", with straight quotes"
         raise InvalidInput(
             Problem(f"the expected arguments are not JSON ({error})", advice)
         ) from None

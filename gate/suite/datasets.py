@@ -28,7 +28,9 @@ class WrittenCase:
 
     @property
     def capability(self) -> str:
-        return (self.spec if self.spec.given("capability") else self.defaults).capability
+        if self.spec.given("capability"):
+            return self.spec.capability
+        return self.defaults.capability
 
 
 def read_entries(
@@ -113,13 +115,15 @@ def _assign_ids(entries: list[WrittenCase], loading: Loading) -> None:
     for entry in entries:
         if uses[entry.id] > 1 and not entry.spec.id:
             entry.id = _content_id(entry, whole=True)
-        if (earlier := first.setdefault(entry.id, entry)) is not entry:
+        earlier = first.setdefault(entry.id, entry)
+        if earlier is not entry:
             place = f"{earlier.location.document.name}:{earlier.location.line}"
             what = f"the id `{entry.id}`" if entry.spec.id else "this very case"
             loading.error(entry.location, f"{what} is already at {place}", "give each its own `id`")
 
 
 def _content_id(entry: WrittenCase, *, whole: bool) -> str:
+    """Make an id from the prompt's first words and a hash of the request, or of the whole case."""
     spec = entry.spec
     content = spec.model_dump(include=None if whole else set(_ASKED), exclude_defaults=True)
     turns = [step.user for step in spec.steps or () if step.user is not None]

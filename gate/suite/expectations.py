@@ -39,7 +39,8 @@ class StepReader:
                 self._error(
                     location, "has both `prompt` and a `user` in its first step", "keep one"
                 )
-            users[0] = users[0] if case.prompt is None else case.prompt
+            if case.prompt is not None:
+                users[0] = case.prompt
         else:
             advice = "write `expect: {tool: NAME}` or `expect: {no_call: true}`"
             self._error(location, "needs either `expect` or `steps`", advice)
@@ -85,7 +86,7 @@ class StepReader:
                 tuple(calls),
                 bool(_nearest(layers, "ordered")),
                 bool(_nearest(layers, "parallel")),
-                text and self._text(text, location.at("text")),
+                self._text(text, location.at("text")) if text else None,
             ),
         )
 
@@ -116,9 +117,9 @@ class StepReader:
                 location.at("arguments", *path), f"cannot pass: `{named}`: {message}", advice
             )
         exact = bool(_nearest(layers, "exact"))
-        return ExpectedCall(tool, arguments, exact, self._outcome(layers, location))
+        return ExpectedCall(tool, arguments, exact, self._scripted_result(layers, location))
 
-    def _outcome(self, layers: list[Spec], location: Location) -> ScriptedResult:
+    def _scripted_result(self, layers: list[Spec], location: Location) -> ScriptedResult:
         for layer in layers:
             if isinstance(layer, Scripted) and (layer.given("result") or layer.error is not None):
                 if layer.given("result") and layer.error is not None:
@@ -149,17 +150,25 @@ class StepReader:
 
 
 def names_field(fields: list[str], path: jsontext.JsonPath) -> bool:
-    """Whether a `tool_settings` list such as [amount, to.zip] names this place."""
+    """Say whether a `tool_settings` list such as [amount, to.zip] names this place."""
     dotted = ".".join(part for part in path if isinstance(part, str))
     return any(fnmatchcase(dotted, field.replace("[]", "")) for field in fields)
 
 
 def _nearest(layers: list[Spec], key: str) -> Json:
-    return next((v for layer in layers if (v := getattr(layer, key, None)) is not None), None)
+    """Return the value of `key` in the innermost layer that sets it."""
+    for layer in layers:
+        value = getattr(layer, key, None)
+        if value is not None:
+            return value
+    return None
 
 
 def _with_closing_answer(steps: list[Step]) -> tuple[Step, ...]:
-    """A last step with a scripted result and a text check means the answer after that result."""
+    """Split a last step that has both a scripted result and a text check into two steps.
+
+    The text check then applies to the answer that follows the result.
+    """
     *earlier, last = steps
     way = last.alternatives[0]
     if (

@@ -1,4 +1,4 @@
-"""Earlier messages, from OpenAI's chat spelling."""
+"""Read a case's `history`, which is written in OpenAI's chat format."""
 
 from gate.core import jsontext
 from gate.core.chat import Call, Json, JsonObject, Message

@@ -17,8 +17,8 @@ def read_function(
     if not re.fullmatch(r"[\w.]+:[\w.]+", entry or ""):
         advice = "write it as module:function, such as myapp.agent:run"
         loading.error(location, "the agent's function is missing or miswritten", advice)
-    found = python and _find(python, location, loading)
-    return Program(_folder(location), entry=entry or "", python=found or "")
+    found = _find(python, location, loading) if python else ""
+    return Program(_folder(location), entry=entry or "", python=found)
 
 
 def read_command(written: str | list[str] | None, location: Location, loading: Loading) -> Program:

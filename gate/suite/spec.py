@@ -10,19 +10,27 @@ from gate.core.jsontext import is_number, show
 from gate.core.language import base_code, known_codes
 
 
+class BadValue(ValueError):
+    """A value that a validator refuses: `message` says what is wrong, and `help` how to fix it."""
+
+    def __init__(self, message: str, help: str) -> None:
+        super().__init__(f"{message}; {help}")
+        self.message, self.help = message, help
+
+
 def share(value: object) -> float:
-    """A share from 0.05 or "5%". A message is "what is wrong; how to mend it"."""
+    """Read a share written as 0.05 or "5%", or raise `BadValue`."""
     text = str(value).strip()
     try:
         if not (is_number(value) or isinstance(value, str)) or len(text) > 30:
             raise ValueError
         number = Fraction(str(float(text.removesuffix("%")))) / (100 if "%" in text else 1)
     except ValueError:
-        raise ValueError(f"{show(value)} is not a share; write it as 0.05 or 5%") from None
+        raise BadValue(f"{show(value)} is not a share", "write it as 0.05 or 5%") from None
     if 1 < number <= 100 and "%" not in text:
-        raise ValueError(f"{text} is ambiguous; write {text}% or {float(number / 100)}")
+        raise BadValue(f"{text} is ambiguous", f"write {text}% or {float(number / 100)}")
     if not 0 <= number <= 1:
-        raise ValueError(f"{text} is out of range; give a share from 0 to 100%")
+        raise BadValue(f"{text} is out of range", "give a share from 0 to 100%")
     return float(number)
 
 
@@ -36,23 +44,30 @@ def _digits_as_text(value: object) -> object:
 
 def _pattern(value: str) -> str:
     if error := regex_error(value):
-        raise ValueError(f"this is not a regular expression: {error}; escape it with a backslash")
+        raise BadValue(f"this is not a regular expression: {error}", "escape it with a backslash")
     return value
 
 
 def _language(code: str) -> str:
     try:
         if base_code(code) not in known_codes():
-            raise ValueError(f"{show(code)} is not a language's code; write one such as en or ru")
+            raise BadValue(f"{show(code)} is not a language's code", "write one such as en or ru")
     except ImportError:
-        raise ValueError("this check needs pycld2; run `pip install pycld2`") from None
+        raise BadValue("this check needs pycld2", "run `pip install pycld2`") from None
     return code
 
 
 def _reason(value: object) -> object:
     if value is True:
-        raise ValueError("a skipped case needs a reason; write `skip: waiting for the new API`")
+        raise BadValue("a skipped case needs a reason", "write `skip: waiting for the new API`")
     return None if value is False else value
+
+
+def _mask_settings(value: object) -> object:
+    """`mask: false` turns masking off, and `true` or no value means the defaults."""
+    if value is False:
+        return None
+    return {} if value in (True, None) else value
 
 
 Share = Annotated[float, BeforeValidator(share, json_schema_input_type=float | str)]
@@ -182,7 +197,8 @@ class CapabilityTestSpec(CaseDefaults):
         fields = {
             key: getattr(self, key) for key in self.model_fields_set & {*CaseSpec.model_fields}
         }
-        fields |= {"instruction": self.input.instruction} if self.input.instruction else {}
+        if self.input.instruction:
+            fields["instruction"] = self.input.instruction
         if self.name:
             fields.setdefault("description" if self.id else "id", self.name)
         expect = ExpectSpec(text=self.expected)
@@ -285,7 +301,7 @@ class ConfigSpec(Prompting):
     mask: Annotated[
         MaskSpec | None,
         BeforeValidator(
-            lambda value: None if value is False else {} if value in (True, None) else value,
+            _mask_settings,
             json_schema_input_type=MaskSpec | bool,
         ),
     ] = Field(default_factory=lambda: MaskSpec())

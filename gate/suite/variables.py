@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from gate.core import jsontext
 from gate.core.chat import Json, JsonObject
-from gate.core.errors import InvalidInput, Problem, did_you_mean
+from gate.core.errors import InvalidInput, Problem, did_you_mean, nearest
 
 _SLOT = re.compile(r"(\\?)\{\{\s*([A-Za-z_][\w.-]*)\s*\}\}")
 _VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
@@ -25,8 +25,10 @@ def fill_text(text: str, variables: JsonObject) -> str:
         if slot[1]:
             return slot[0][1:]
         if slot[2] not in variables:
-            near = did_you_mean(slot[2], variables)
-            advice = near if "?" in near else f"add it to `vars`, or write \\{slot[0]} for the text"
+            if nearest(slot[2], variables):
+                advice = did_you_mean(slot[2], variables)
+            else:
+                advice = f"add it to `vars`, or write \\{slot[0]} for the text"
             raise InvalidInput(Problem(f"{slot[0]} has no value", advice))
         value = variables[slot[2]]
         return value if isinstance(value, str) else jsontext.dumps(value)
@@ -39,21 +41,22 @@ def fill(value: Json, variables: JsonObject) -> Json:
 
     def change(text: str) -> Json:
         slot = _SLOT.fullmatch(text)
-        whole = slot and not slot[1] and slot[2] in variables
-        return variables[slot[2]] if slot and whole else fill_text(text, variables)
+        if slot and not slot[1] and slot[2] in variables:
+            return variables[slot[2]]
+        return fill_text(text, variables)
 
     return map_strings(value, change)
 
 
 def escape_slots(value: Json) -> Json:
-    """The form of `value` that `fill` gives back unchanged."""
+    """Escape each `{{name}}` in `value`, so that `fill` keeps it as text."""
     return map_strings(
         value, lambda text: _SLOT.sub(lambda s: f"{s[1]}\\{s[0][len(s[1]) :]}", text)
     )
 
 
 def expand_environment(value: Json, used: dict[str, str | None]) -> Json:
-    """`used` gains each variable that was needed: its value, or None if it is not set."""
+    """Expand each `${NAME}`. Note in `used` the value of each, or None if it is not set."""
 
     def replace(match: re.Match[str]) -> str:
         found = os.environ.get(match[1], "").strip() or None

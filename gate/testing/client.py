@@ -10,7 +10,7 @@ class ChatClient(Protocol):
     def complete(
         self, messages: Sequence[JsonObject], tools: Sequence[JsonObject] = (), **settings: Json
     ) -> JsonObject:
-        """The assistant's message. All three are in OpenAI's chat spelling."""
+        """Return the assistant's message. Messages and tools are in OpenAI's chat format."""
 
 
 class ModelError(Exception):

@@ -38,8 +38,12 @@ class ScriptedModel:
     def play(self, script: Script) -> Self:
         """Replace what is left of the script."""
         script = [script] if isinstance(script, str | Turn) else script
-        turns = None if callable(script) else iter(script)
-        self._next = script if callable(script) else lambda _: next(turns or iter(()), None)
+        self._next: Callable[[Received], Turn | str | None]
+        if callable(script):
+            self._next = script
+        else:
+            turns = iter(script)
+            self._next = lambda _: next(turns, None)
         return self
 
     @property
@@ -62,7 +66,8 @@ class ScriptedModel:
         body = json.loads(
             json.dumps({"messages": list(messages), "tools": list(tools), **settings})
         )
-        turn = self._answer(received := openai_chat.decode(body, ""))
+        received = openai_chat.decode(body, "")
+        turn = self._answer(received)
         wait = math.inf if turn.kind == "hang" else turn.delay
         self._closed.wait(min(wait, threading.TIMEOUT_MAX if limit is None else limit))
         if turn.kind == "hang" or (limit is not None and wait > limit):
@@ -81,9 +86,10 @@ class ScriptedModel:
 
     def check(self) -> None:
         """Raise `AssertionError` if the script has run out since the last check."""
-        if faults := self._faults[:1]:
+        if self._faults:
+            first = self._faults[0]
             self._faults = []
-            raise AssertionError(faults[0])
+            raise AssertionError(first)
 
     def __enter__(self) -> Self:
         return self

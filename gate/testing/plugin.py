@@ -17,7 +17,8 @@ def scripted_model(request: pytest.FixtureRequest) -> Iterator[Callable[[Script]
     with ExitStack() as stack:
 
         def start(script: Script) -> ScriptedModel:
-            models.append(model := stack.enter_context(ScriptedModel(script)))
+            model = stack.enter_context(ScriptedModel(script))
+            models.append(model)
             return model
 
         yield start
@@ -25,7 +26,7 @@ def scripted_model(request: pytest.FixtureRequest) -> Iterator[Callable[[Script]
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
-    """So that it counts as a failure of the test, and not as an error in its teardown."""
+    """Check the scripts here, so that running out fails the test itself and not its teardown."""
     try:
         return (yield)
     finally:

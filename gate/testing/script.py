@@ -55,20 +55,7 @@ def read_script(name: str) -> list[Turn]:
     for index, entry in enumerate(written):
         entry = {"text": entry} if isinstance(entry, str) else entry
         if reply := loading.check(ReplySpec, entry, location.at(index)):
-            keys = reply.model_fields_set - {"delay"}
-            is_whole = (
-                reply.text is not None
-                or reply.tool
-                or reply.calls
-                or reply.status
-                or reply.drop
-                or reply.hang
-            )
-            if (
-                not is_whole
-                or not any(keys <= group for group in _GO_TOGETHER)
-                or ("arguments" in keys and not reply.tool)
-            ):
+            if not _is_one_kind(reply):
                 advice = "give `text`, `tool` or `calls`; or `status`; or `drop`; or `hang`"
                 loading.error(location.at(index), "this is not one kind of reply", advice)
             turns.append(_turn(reply).after(reply.delay))
@@ -77,10 +64,24 @@ def read_script(name: str) -> list[Turn]:
     return turns
 
 
+def _is_one_kind(reply: ReplySpec) -> bool:
+    """Say whether the keys make up exactly one kind of reply."""
+    keys = reply.model_fields_set - {"delay"}
+    if reply.text is None and not any(
+        (reply.tool, reply.calls, reply.status, reply.drop, reply.hang)
+    ):
+        return False
+    if "arguments" in keys and not reply.tool:
+        return False
+    return any(keys <= group for group in _GO_TOGETHER)
+
+
 def _turn(reply: ReplySpec) -> Turn:
     if reply.status:
         return http_error(reply.status, reply.body, reply.headers)
-    if reply.drop or reply.hang:
-        return drop() if reply.drop else hang()
+    if reply.drop:
+        return drop()
+    if reply.hang:
+        return hang()
     made = [call(reply.tool, reply.arguments)] if reply.tool else []
     return calls(text(reply.text or ""), *made, *(call(c.tool, c.arguments) for c in reply.calls))

@@ -21,7 +21,7 @@ class Turn:
     delay: float = 0
 
     def after(self, seconds: float) -> "Turn":
-        """The same reply, that late."""
+        """Return the same reply, delayed by `seconds`."""
         return replace(self, delay=seconds)
 
 
@@ -56,11 +56,12 @@ class Received:
 
 
 def text(words: str) -> Turn:
+    """Reply with text and no call."""
     return Turn(words)
 
 
 def call(tool: str, arguments: Mapping[str, Json] | str | None = None) -> Turn:
-    """A string is sent as it is, so it may be broken JSON."""
+    """Reply with one call. Arguments in a string are sent as they are, even if not JSON."""
     raw = (
         arguments if isinstance(arguments, str) else json.dumps(arguments or {}, ensure_ascii=False)
     )
@@ -68,12 +69,12 @@ def call(tool: str, arguments: Mapping[str, Json] | str | None = None) -> Turn:
 
 
 def calls(*turns: Turn) -> Turn:
-    """Several calls, and any text, in one reply."""
+    """Join several calls, and any text, into one reply."""
     return Turn("".join(t.text for t in turns), tuple(made for t in turns for made in t.calls))
 
 
 def http_error(status: int, body: Json = None, headers: Mapping[str, str] | None = None) -> Turn:
-    """`body` is bytes, text or JSON; by default, an error envelope."""
+    """Reply with an HTTP status. `body` is bytes, text or JSON; by default, a JSON error."""
     if body is None:
         body = {
             "type": "error",
@@ -85,10 +86,10 @@ def http_error(status: int, body: Json = None, headers: Mapping[str, str] | None
 
 
 def drop() -> Turn:
-    """The connection breaks partway through the reply."""
+    """Break the connection partway through the reply."""
     return Turn(kind="drop")
 
 
 def hang() -> Turn:
-    """No reply, until the client gives up or the model is closed."""
+    """Send no reply until the client gives up or the model is closed."""
     return Turn(kind="hang")

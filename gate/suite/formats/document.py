@@ -47,10 +47,13 @@ class Document:
         return self._find_lines(MAX_DEPTH)
 
     def _text_of(self, line: int) -> str:
-        """Found only as far as is needed, since a file may have millions of lines."""
+        """Return a line's text. Lines are indexed only as far as needed: there may be millions."""
         starts, text = self._line_starts, self._text
-        while len(starts) < line and (start := text.find("\n", starts[-1]) + 1):
-            starts.append(start)
+        while len(starts) < line:
+            end = text.find("\n", starts[-1])
+            if end == -1:
+                break
+            starts.append(end + 1)
         if not 0 < line <= len(starts):
             return ""
         return text[starts[line - 1] : starts[line - 1] + 2000].partition("\n")[0]
@@ -62,10 +65,13 @@ class Document:
         return next((lines[part] for part in nearest if part in lines), 1 if self._text else 0)
 
     def cut_prompts(self) -> Iterator[Problem]:
-        """In `prompt: Where is order #123`, YAML takes the number for a comment."""
+        """Warn of prompts such as `Where is order #123`, whose end YAML takes for a comment."""
+        if " #" not in self._text:
+            return
         line, position = 1, 0
-        for match in _CUT_BY_COMMENT.finditer(self._text) if " #" in self._text else ():
-            line, position = line + self._text.count("\n", position, match.start()), match.start()
+        for match in _CUT_BY_COMMENT.finditer(self._text):
+            line += self._text.count("\n", position, match.start())
+            position = match.start()
             yield self.problem(line, "YAML drops this text from the `#` on", "put it in quotes")
 
     def problem(self, line: int, message: str, help: str = "") -> Problem:
@@ -92,7 +98,7 @@ class Location:
         return self.document.problem(self.line, message, help)
 
     def claim(self, error: InvalidInput) -> list[Problem]:
-        """The error's problems, with those that have no place of their own placed here."""
+        """Return the error's problems, and give this location to those that have none."""
         return [p if p.file else self.problem(p.message, p.help) for p in error.problems]
 
 
@@ -124,7 +130,7 @@ def parse_document(text: str, name: str) -> Document:
 
 
 def parse_json(text: str, name: str, *, as_lines: bool = False) -> Document:
-    """JSON or JSON Lines, by what the text holds: many files have the other one's ending."""
+    """Parse JSON or JSON Lines. The text decides which, since many files are misnamed."""
     try:
         data = jsontext.loads(text) if text.strip() else None
     except ValueError as error:
@@ -144,7 +150,9 @@ def _parse_json_lines(text: str, name: str) -> Document:
     problems: list[Problem] = []
     for number, line in enumerate(text.split("\n"), 1):
         if len(rows) > MAX_CASES or len(problems) > 100:
-            raise InvalidInput(*problems or [document.problem(number, *too_many_cases())])
+            if not problems:
+                problems.append(document.problem(number, *too_many_cases()))
+            break
         if line := line.strip().lstrip("\ufeff"):
             try:
                 lines[(len(rows),)] = number
@@ -180,9 +188,21 @@ def _json_problem(document: Document, text: str, error: ValueError, above: int =
                 line, advice = number, "remove one"
                 break
             seen.add(path)
-    elif word := next((t for t in _TOKEN.finditer(text) if message.startswith(t[0] + " ")), None):
+    elif word := _refused_word(text):
         line = text.count("\n", 0, word.start()) + 1
     return document.problem(above + line, f"this is not valid JSON: {message}", advice)
+
+
+def _refused_word(text: str) -> re.Match[str] | None:
+    """Find the first unquoted value that is not allowed, such as NaN or 1e999."""
+    for token in _TOKEN.finditer(text):
+        if token[0][0] in '"{}[],:':
+            continue
+        try:
+            jsontext.loads(token[0])
+        except ValueError:
+            return token
+    return None
 
 
 def _json_lines(text: str, depth: int) -> Iterator[tuple[JsonPath, int]]:

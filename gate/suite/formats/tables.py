@@ -15,7 +15,7 @@ Row = tuple[int, list[str]]  # its first line, and its cells
 def read_table(
     text: str, name: str, weigh: Callable[[list[str]], int], columns: str
 ) -> tuple[Row, Iterator[Row]]:
-    """The header and the rows below it. `weigh` counts the known names in a row."""
+    """Return the header and the later rows. The row that `weigh` rates best is the header."""
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     opening = text[:65_536]
     found = [
@@ -23,14 +23,14 @@ def read_table(
         for separator in _SEPARATORS
         for line, cells in islice(_rows(opening, name, separator, strict=False), _MOST_ABOVE_HEADER)
     ]
-    weight, above, separator = max(found, default=(0, 0, ","))
+    weight, negated_line, separator = max(found, default=(0, 0, ","))
     if not weight:
         raise InvalidInput(
             Problem("no row here is a header", f"name the columns: {columns}", name, 1)
         )
-    rows = _rows(
-        "\n" * (-above - 1) + text.split("\n", -above - 1)[-1], name, separator, strict=True
-    )
+    # Blank the lines above the header, so that the rest keep their numbers.
+    above = -negated_line - 1
+    rows = _rows("\n" * above + text.split("\n", above)[-1], name, separator, strict=True)
     header = next(rows)
     return header, (row for row in rows if row[1] != header[1])
 
@@ -50,7 +50,8 @@ def _rows(text: str, name: str, separator: str, *, strict: bool) -> Iterator[Row
     line = 1
     try:
         for cells in reader:
-            if any(cells := [cell.strip() for cell in cells]):
+            cells = [cell.strip() for cell in cells]
+            if any(cells):
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error:

@@ -50,7 +50,7 @@ def to_yaml(
 
 
 def literal(value: Json) -> Json:
-    """An expected value that stands for itself, even with a key that looks like a matcher."""
+    """Protect an expected value, so that a key starting with `$` is not read as a matcher."""
     if isinstance(value, dict):
         is_odd = any(key.startswith("$") for key in value)
         return {"$literal": value} if is_odd else {key: literal(v) for key, v in value.items()}
@@ -58,8 +58,11 @@ def literal(value: Json) -> Json:
 
 
 def expectation(calls: list[JsonObject]) -> JsonObject:
+    """Write the shortest `expect` that asks for these calls."""
     calls = [{k: v for k, v in call.items() if k != "arguments" or v} for call in calls]
-    return calls[0] if len(calls) == 1 else {"calls": calls} if calls else {"no_call": True}
+    if not calls:
+        return {"no_call": True}
+    return calls[0] if len(calls) == 1 else {"calls": calls}
 
 
 def require_new(path: Path) -> None:

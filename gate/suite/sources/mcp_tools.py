@@ -22,7 +22,7 @@ def is_address(server: str | list[str]) -> bool:
 
 
 def list_tools(spec: McpSpec, command: tuple[str, ...], folder: Path) -> list[JsonObject]:
-    """`command` is empty for a server that is reached over HTTP."""
+    """Ask the server for its tools. `command` is empty if it is reached over HTTP."""
     try:
         import mcp  # noqa: F401
     except ImportError:
@@ -43,11 +43,12 @@ def list_tools(spec: McpSpec, command: tuple[str, ...], folder: Path) -> list[Js
                 cause = cause.exceptions[0]
             log.seek(0)
             printed = "".join(log.read().strip().splitlines()[-1:])
-    why = (
-        f"no answer in {spec.timeout:g} s" if isinstance(cause, TimeoutError) else printed or cause
-    )
+    if isinstance(cause, TimeoutError):
+        why = f"no answer in {spec.timeout:g} s"
+    else:
+        why = printed or str(cause)
     secrets = [os.environ[name] for name in names] + str(spec.mcp).split("?")[1:]
-    message = f"the MCP server did not list its tools ({clip(Masker(secrets).text(str(why)), 300)})"
+    message = f"the MCP server did not list its tools ({clip(Masker(secrets).text(why), 300)})"
     if command:
         raise InvalidInput(Problem(message, "run its command by hand to see why"))
     raise NoAnswer(f"{message}: start it, or correct its address")
@@ -69,13 +70,11 @@ async def _ask(
             )
             transport = stdio_client(server, log)
         else:
-            key = (
-                {"authorization": f"Bearer {os.environ[spec.api_key_env]}"}
-                if spec.api_key_env
-                else {}
-            )
+            headers = {}
+            if spec.api_key_env:
+                headers["authorization"] = f"Bearer {os.environ[spec.api_key_env]}"
             http = await stack.enter_async_context(
-                httpx2.AsyncClient(headers=key, timeout=spec.timeout)
+                httpx2.AsyncClient(headers=headers, timeout=spec.timeout)
             )
             transport = streamable_http_client(str(spec.mcp), http_client=http)
         client = await stack.enter_async_context(Client(transport))

@@ -35,7 +35,7 @@ class ToolReader:
     def read(
         self, sources: list[Json], location: Location, outer: Toolbox | None, owner: str = ""
     ) -> Toolbox | None:
-        """None if some tool could not be read. A bare name picks a tool from `outer`."""
+        """Return the tools, or None if one has a problem. A bare name picks from `outer`."""
         problems_before = len(self._loading.problems)
         toolbox: Toolbox = {}
         for index, source in enumerate(sources):
@@ -68,7 +68,7 @@ class ToolReader:
                     self._documents[path] = read_document(path, self._loading.files)
                 document = self._documents[path]
                 yield from self._definitions(
-                    document.data, Location(document), owner and document.name
+                    document.data, Location(document), document.name if owner else ""
                 )
 
     def _from_server(self, source: JsonObject, location: Location) -> list[JsonObject]:
@@ -77,10 +77,9 @@ class ToolReader:
         if (key := repr(source)) not in self._served:
             problems_before = len(self._loading.problems)
             spec = self._loading.check(McpSpec, source, location)
-            is_command = spec and not is_address(spec.mcp)
-            command = (
-                read_command(source["mcp"], location, self._loading).command if is_command else ()
-            )
+            command: tuple[str, ...] = ()
+            if spec and not is_address(spec.mcp):
+                command = read_command(source["mcp"], location, self._loading).command
             if not spec or len(self._loading.problems) > problems_before:
                 return []
             self._served[key] = list_tools(spec, command, location.document.folder)
@@ -99,7 +98,8 @@ class ToolReader:
             self._loading.error(location, message, "give it `name`, `description` and `parameters`")
             return None
         key = next((key for key in _SCHEMA_KEYS if definition.get(key) is not None), "")
-        if not key and (stray := _stray_schema(definition)):
+        stray = None if key else _stray_schema(definition)
+        if stray:
             message = f"`{stray}` of the tool `{name}` would not be sent"
             self._loading.error(location.at(stray), message, "put the schema under `parameters`")
             return None
@@ -117,16 +117,22 @@ class ToolReader:
         settings = self._settings.get(name) or ToolSettings()
         hints = definition.get("annotations")
         if not settings.effect and isinstance(hints, dict):
-            reads, destroys = hints.get("readOnlyHint"), hints.get("destructiveHint")
-            effect = (
-                "read" if reads else "write" if reads is False or destroys is not None else None
-            )
-            settings = settings.model_copy(update={"effect": effect})
+            settings = settings.model_copy(update={"effect": _hinted_effect(hints)})
         return OfferedTool(tool, shape, settings, location, f"{name}@{owner}" if owner else name)
 
 
+def _hinted_effect(hints: JsonObject) -> str | None:
+    """Say whether a tool reads or writes, if its MCP annotations tell."""
+    read_only = hints.get("readOnlyHint")
+    if read_only:
+        return "read"
+    if read_only is False or hints.get("destructiveHint") is not None:
+        return "write"
+    return None
+
+
 def unwrap(data: Json, location: Location) -> Iterator[tuple[Json, Location]]:
-    """Each definition inside the lists and wrappers that providers put around them."""
+    """Yield each definition inside the lists and wrappers that providers put around them."""
     if isinstance(data, list):
         for index, item in enumerate(data):
             yield from unwrap(item, location.at(index))
@@ -154,7 +160,7 @@ def to_tool(definition: JsonObject) -> Tool:
 
 
 def _as_json_schema(schema: Json) -> Json:
-    """Gemini's OpenAPI dialect has upper-case types, `nullable`, and counts in quotes."""
+    """Convert Gemini's OpenAPI dialect: upper-case types, `nullable`, and counts in quotes."""
     schema = copy.deepcopy(schema)
     for _, part in subschemas(schema):
         if isinstance(kind := part.get("type"), str):
@@ -171,7 +177,7 @@ def _as_json_schema(schema: Json) -> Json:
 
 
 def _stray_schema(definition: JsonObject) -> str | None:
-    """A misspelt key would leave the tool with no arguments, without a word."""
+    """Find a schema under a misspelt key, which would silently leave the tool no arguments."""
     for key, value in definition.items():
         holds_one = key == "properties" or (isinstance(value, dict) and "properties" in value)
         if holds_one and not key.lower().startswith(("output", "response", "return")):

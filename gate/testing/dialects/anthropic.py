@@ -36,13 +36,14 @@ def encode(turn: Turn, received: Received) -> JsonObject:
         {"type": "tool_use", "id": call.id, "name": call.name, "input": parts.as_object(call)}
         for call in turn.calls
     ]
+    said = [{"type": "text", "text": turn.text}] if turn.text else []
     asked, answered = parts.tokens(turn, received)
     return {
         "id": "msg_scripted",
         "type": "message",
         "role": "assistant",
         "model": parts.model_of(received.body),
-        "content": [{"type": "text", "text": turn.text}] * bool(turn.text) + calls,
+        "content": said + calls,
         "stop_reason": "tool_use" if calls else "end_turn",
         "stop_sequence": None,
         "usage": {"input_tokens": asked, "output_tokens": answered},
@@ -52,7 +53,8 @@ def encode(turn: Turn, received: Received) -> JsonObject:
 def stream(turn: Turn, received: Received) -> Iterator[bytes]:
     whole = encode(turn, received)
     yield typed_event("message_start", message=whole | {"content": [], "stop_reason": None})
-    texts = [turn.text] * bool(turn.text) + [call.arguments for call in turn.calls]
+    texts = [turn.text] if turn.text else []
+    texts += [call.arguments for call in turn.calls]
     for index, (block, text) in enumerate(zip(whole["content"], texts, strict=True)):
         is_text = block["type"] == "text"
         empty: JsonObject = {"text": ""} if is_text else {"input": {}}

@@ -40,7 +40,7 @@ def decode(body: JsonObject, path: str) -> Received:
 
 
 def encode(turn: Turn, received: Received) -> JsonObject:
-    said: list[Json] = [{"text": turn.text}] * bool(turn.text)
+    said: list[Json] = [{"text": turn.text}] if turn.text else []
     calls = [
         {"toolUse": {"toolUseId": call.id, "name": call.name, "input": parts.as_object(call)}}
         for call in turn.calls
@@ -59,8 +59,10 @@ def stream(turn: Turn, received: Received) -> Iterator[bytes]:
     yield frame("messageStart", role="assistant")
     for piece in parts.fragments(turn.text):
         yield frame("contentBlockDelta", contentBlockIndex=0, delta={"text": piece})
-    yield from [frame("contentBlockStop", contentBlockIndex=0)] * bool(turn.text)
-    for index, call in enumerate(turn.calls, bool(turn.text)):
+    if turn.text:
+        yield frame("contentBlockStop", contentBlockIndex=0)
+    first_index = 1 if turn.text else 0
+    for index, call in enumerate(turn.calls, first_index):
         start = {"toolUse": {"toolUseId": call.id, "name": call.name}}
         yield frame("contentBlockStart", contentBlockIndex=index, start=start)
         for piece in parts.fragments(call.arguments):

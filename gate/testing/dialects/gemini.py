@@ -42,7 +42,7 @@ def _result(response: JsonObject) -> Message:
 
 
 def encode(turn: Turn, received: Received) -> JsonObject:
-    return _last(turn, received, [{"text": turn.text}] * bool(turn.text))
+    return _last(turn, received, [{"text": turn.text}] if turn.text else [])
 
 
 def stream(turn: Turn, received: Received) -> Iterator[bytes]:

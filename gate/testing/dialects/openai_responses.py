@@ -39,6 +39,7 @@ def encode(turn: Turn, received: Received) -> JsonObject:
         | {"arguments": c.arguments}
         for c in turn.calls
     ]
+    items: list[Json] = [said, *calls] if turn.text else calls
     asked, answered = tokens(turn, received)
     return {
         "id": "resp_scripted",
@@ -46,7 +47,7 @@ def encode(turn: Turn, received: Received) -> JsonObject:
         "created_at": 1,
         "status": "completed",
         "model": model_of(received.body),
-        "output": [{**item, "status": "completed"} for item in [said] * bool(turn.text) + calls],
+        "output": [{**item, "status": "completed"} for item in items],
         "parallel_tool_calls": True,
         "tool_choice": "auto",
         "tools": [],

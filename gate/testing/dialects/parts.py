@@ -9,7 +9,8 @@ SSE = "text/event-stream"
 
 
 def event(data: Json, name: str = "") -> bytes:
-    return f"{f'event: {name}{chr(10)}' * bool(name)}data: {json.dumps(data)}\n\n".encode()
+    heading = f"event: {name}\n" if name else ""
+    return f"{heading}data: {json.dumps(data)}\n\n".encode()
 
 
 def fragments(text: str) -> list[str]:
@@ -32,7 +33,9 @@ def as_object(call: Call) -> Json:
 def from_blocks(role: str, text: str, calls: list[Call], results: list[Message]) -> list[Message]:
     if role != "user":
         return [Message("assistant", text, tuple(calls))]
-    return results + [Message("user", text)] * bool(text or not results)
+    if results and not text:
+        return results
+    return [*results, Message("user", text)]
 
 
 def model_of(body: JsonObject) -> str:
@@ -48,6 +51,5 @@ def flat_text(content: Json) -> str:
 def tokens(turn: Turn, received: Received) -> tuple[int, int]:
     """A rough count, at four characters a token."""
     sent = len(received.system) + sum(len(message.text) for message in received.messages)
-    return sent // 4 + 1, (
-        len(turn.text) + sum(len(call.arguments) for call in turn.calls)
-    ) // 4 + 1
+    answered = len(turn.text) + sum(len(call.arguments) for call in turn.calls)
+    return sent // 4 + 1, answered // 4 + 1
