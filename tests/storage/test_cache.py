@@ -1,0 +1,131 @@
+import os
+import time
+from dataclasses import replace
+
+import pytest
+
+from gate.core.chat import Message, Request
+from gate.core.errors import InvalidInput
+from gate.core.response import Response
+from gate.protocols.endpoint import Endpoint
+from gate.protocols.vendors import Vendor
+from gate.protocols.wire import EncodedRequest
+from gate.storage.cache import Cache, CachedReply
+
+DAY = 86_400
+KEY, OTHER_KEY = "a" * 64, "b" * 64
+ENDPOINT = Endpoint("openai-chat", Vendor(), "http://127.0.0.1/v1", "m")
+REPLY = CachedReply(Response(201, {"content-type": "text/plain"}, b"one\n\xff\ntwo"), 1.5, True)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return tmp_path / "cache"
+
+
+@pytest.fixture
+def cache(folder):
+    filled = Cache(folder, 1, offline=False)
+    filled.put(KEY, REPLY)
+    return filled
+
+
+def key_of(cache, prompt="hello", trial=0, **endpoint):
+    request = Request("", (Message("user", prompt),))
+    return cache.key(EncodedRequest(replace(ENDPOINT, **endpoint), request), trial)
+
+
+def test_a_reply_comes_back_whole_in_a_later_run(cache, folder):
+    later = Cache(folder, 1, offline=True)
+    assert (later.get(KEY), later.get(OTHER_KEY)) == (REPLY, None)
+    assert (cache.offline, later.offline, cache.failure) == (False, True, "")
+
+
+def test_no_header_but_the_content_type_is_stored(cache):
+    cache.put(KEY, CachedReply(Response(200, {"set-cookie": "secret"}, b""), 0, False))
+    assert cache.get(KEY) == CachedReply(Response(200, {"content-type": ""}, b""), 0, False)
+
+
+def test_whatever_could_change_the_reply_changes_the_key(cache):
+    differences = [
+        {},
+        {"prompt": "bye"},
+        {"trial": 1},
+        {"model": "n"},
+        {"base_url": "http://localhost/v1"},
+        {"base_url": "http://127.0.0.1/v2"},
+        {"base_url": "http://127.0.0.1/v1?api-version=2"},
+        {"headers": {"x-beta": "token"}},
+    ]
+    assert len({key_of(cache, **each) for each in differences}) == len(differences)
+
+
+@pytest.mark.parametrize(
+    "credential",
+    [
+        {"key": "secret"},
+        {"headers": {"Authorization": "secret", "X-Api-Key": "secret"}},
+        {"base_url": "http://127.0.0.1/v1?key=secret&sig=secret"},
+        {"base_url": "http://me:secret@127.0.0.1/v1"},
+    ],
+)
+def test_credentials_do_not_change_the_key(cache, credential):
+    assert key_of(cache, **credential) == key_of(cache)
+
+
+def test_a_damaged_or_renamed_entry_is_a_miss(cache, folder):
+    whole = (folder / f"{KEY}.reply").read_bytes()
+    (folder / f"{OTHER_KEY}.reply").write_bytes(whole)
+    assert cache.get(OTHER_KEY) is None
+    for damaged in (whole[:-1], b""):
+        (folder / f"{KEY}.reply").write_bytes(damaged)
+        assert cache.get(KEY) is None
+
+
+@pytest.mark.parametrize(("age", "found"), [(2 * DAY, REPLY), (2 * DAY + 1, None)])
+def test_an_entry_expires_after_its_days(cache, folder, monkeypatch, age, found):
+    monkeypatch.setattr(time, "time", lambda: 1000)
+    cache.put(KEY, REPLY)
+    monkeypatch.setattr(time, "time", lambda: 1000 + age)
+    assert Cache(folder, 2, offline=True).get(KEY) == found
+
+
+def test_only_our_own_old_files_are_pruned_and_never_offline(cache, folder):
+    old = {f"{OTHER_KEY}.reply", f".{OTHER_KEY}.reply.tmp1", "notes.reply"}
+    for name in old:
+        (folder / name).touch()
+        os.utime(folder / name, (0, 0))
+    Cache(folder, 1, offline=True)
+    assert old < set(os.listdir(folder))
+    Cache(folder, 1, offline=False)
+    assert set(os.listdir(folder)) == {".gitignore", f"{KEY}.reply", "notes.reply"}
+
+
+def test_an_entry_that_cannot_be_pruned_does_not_stop_the_run(cache, folder):
+    (folder / f"{OTHER_KEY}.reply").symlink_to("gone")
+    assert Cache(folder, 1, offline=False).get(KEY) == REPLY
+
+
+def test_a_new_folder_is_private_and_ignored_by_git(cache, folder):
+    assert (folder / ".gitignore").read_text() == "*\n"
+    assert folder.stat().st_mode & 0o777 == 0o700
+    assert {path.stat().st_mode & 0o777 for path in folder.iterdir()} == {0o600}
+
+
+def test_an_existing_folder_gets_no_gitignore_and_offline_makes_no_folder(tmp_path, folder):
+    Cache(tmp_path, 1, offline=False)
+    assert Cache(folder, 1, offline=True).get(KEY) is None
+    assert os.listdir(tmp_path) == []
+
+
+def test_a_folder_that_cannot_be_made_is_refused_by_name(folder):
+    folder.touch()
+    with pytest.raises(InvalidInput, match="cannot write .*cache"):
+        Cache(folder, 1, offline=False)
+
+
+def test_a_reply_that_cannot_be_saved_is_noted_and_the_run_goes_on(cache, folder):
+    (folder / f"{OTHER_KEY}.reply").mkdir()
+    cache.put(OTHER_KEY, REPLY)
+    assert cache.failure.startswith("cannot write")
+    assert cache.get(OTHER_KEY) is None

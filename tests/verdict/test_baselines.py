@@ -1,0 +1,146 @@
+from types import SimpleNamespace
+
+import pytest
+
+from gate.core.errors import InvalidInput, Problem
+from gate.core.results import FORMAT_VERSION, Baseline, Results, Setup, Spending
+from gate.suite.model import Case
+from gate.verdict import baselines
+from verdict_support import case, cases, decided, decided_run, recorded, target
+
+AGAIN = "record it again with `toolcall-gate baseline`"
+
+
+def baseline(**targets):
+    return Baseline(FORMAT_VERSION, targets)
+
+
+def suite(skipped="", **names_by_target):
+    """Build as much of a suite as `weakenings` reads. Each letter names a case."""
+    targets = []
+    for name, names in names_by_target.items():
+        its_cases = [Case(each, (), skip="later" if each in skipped else "") for each in names]
+        targets.append(SimpleNamespace(name=name, cases=its_cases))
+    return SimpleNamespace(targets=targets, case_ids=names_by_target)
+
+
+@pytest.mark.parametrize(("targets", "had"), [({"old": recorded(a="P")}, "`old`"), ({}, "none")])
+def test_a_baseline_with_no_shared_target_is_refused(targets, had):
+    with pytest.raises(InvalidInput) as raised:
+        baselines.require_overlap(baseline(**targets), {"bot": frozenset("a")}, "b.json")
+    message = f"the baseline shares no target with the config: it has {had}, not `bot`"
+    assert raised.value.problems == [
+        Problem(message, f"restore the target's name, or {AGAIN}", "b.json")
+    ]
+
+
+def test_each_target_in_the_baseline_must_share_a_case():
+    stored = baseline(bot=recorded(a="P", z="P"), other=recorded(z="P"))
+    case_ids = {"bot": frozenset("ab"), "new": frozenset("a")}
+    baselines.require_overlap(stored, case_ids, "b.json")
+    with pytest.raises(InvalidInput) as raised:
+        baselines.require_overlap(stored, case_ids | {"other": frozenset("a")}, "b.json")
+    assert raised.value.problems == [
+        Problem("the baseline of `other` shares no case with the dataset", AGAIN, "b.json")
+    ]
+
+
+def test_each_way_of_guarding_less_is_named():
+    base = baseline(bot=recorded(a="PP", b="PP", c="PP", d="PF", e="PF", f="PF", g="FF"))
+    own = baseline(bot=recorded(a="PF", c="FF", e="PP", f="PF"))
+    assert baselines.weakenings(base, own, suite(new="a", bot="abcef", skipped="c"), "abc") == [
+        "Against its base (`abc`), this pull request lowers the baseline of `a`; "
+        "deletes the baseline of `b`; removes or skips `c`, `d`."
+    ]
+    assert baselines.weakenings(base, base, suite(bot="abcdef"), "abc") == []
+
+
+@pytest.mark.parametrize("own", [None, baseline()])
+def test_with_several_targets_a_weakening_names_its_own(own):
+    base = baseline(bot=recorded(a="P"), old=recorded(a="P"))
+    assert baselines.weakenings(base, own, suite(bot="a"), "abc") == [
+        "Against its base (`abc`), this pull request removes the target `old`; "
+        "deletes the baseline of `a` on `bot`."
+    ]
+
+
+def test_only_a_whole_run_can_be_recorded():
+    why = baselines.why_not_recordable
+    stopped = target(cases("EE"), stopped="no credit")
+    assert why(decided([*cases("FF", "PE"), case("c", skip="later")])) == ""
+    assert why(decided(cases("PP", "EE"))) == "1 case got no answer: HTTP 503"
+    assert why(decided(cases("", ""))) == "2 cases got no answer: "
+    assert why(decided_run(target(cases("P")), stopped)) == "no credit"
+    assert why(decided_run(stopped, aborted="interrupted")) == "interrupted"
+    assert why(Results()) == "the run has no results"
+
+
+def test_an_update_keeps_what_did_not_run_and_drops_what_is_gone():
+    old = baseline(zed=recorded(a="P"), bot=recorded(d="P", c="PF", a="PP", gone="P", e="P"))
+    its_cases = [*cases("FF", "PP"), case("c", skip="later"), case("e", "EE")]
+    bot = target(its_cases, not_selected=["d"], setup=Setup(model="m"), sampling="ignored")
+    new = baselines.updated(old, decided_run(bot))
+    entry = new.targets["bot"]
+    counts = [(name, kept.passes, kept.trials) for name, kept in entry.cases.items()]
+    assert counts == [("a", 0, 2), ("b", 2, 2), ("c", 1, 2), ("d", 1, 1)]
+    assert (entry.setup.model, entry.sampling) == ("m", "ignored")
+    assert (new.version, list(new.targets)) == (FORMAT_VERSION, ["bot", "zed"])
+    assert new.targets["zed"] == recorded(a="P")
+    assert old.targets["bot"].cases["a"].passes == 2
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "not_selected", "kept"),
+    [
+        (Spending(1, 1, 400), Spending(2, 2, 600), [], Spending(2, 2, 400)),
+        (Spending(1, 1, 400), Spending(2, 2, 601), [], Spending(2, 2, 601)),
+        (Spending(1, 1, 400), Spending(2, 2, 200), [], Spending(2, 2, 400)),
+        (Spending(1, 1, 400), Spending(2, 2, 199), [], Spending(2, 2, 199)),
+        (Spending(1, 1, 400), Spending(2, 2, 999), ["b"], Spending(1, 1, 400)),
+        (None, Spending(2, 2, 50), ["b"], Spending(2, 2, 50)),
+        (Spending(1, 1, 400), None, [], None),
+    ],
+)
+def test_noise_and_filtered_runs_leave_the_spending_alone(before, now, not_selected, kept):
+    old = baseline(bot=recorded(a="P"))
+    old.targets["bot"].spending = before
+    results = Results(targets=[target(cases("P"), spending=now, not_selected=not_selected)])
+    assert baselines.updated(old, results).targets["bot"].spending == kept
+    assert baselines.updated(None, results).targets["bot"].spending == now
+
+
+def test_a_weak_baseline_and_a_rule_that_it_cannot_excuse_are_warned_of():
+    assert baselines.warnings_for(None, decided(cases("PF"))) == []
+    assert baselines.warnings_for(baseline(), decided([case("a", "F", critical=True)])) == [
+        Problem(
+            "a run will still fail on `bot`: a critical case failed: `a`", "no baseline excuses it"
+        ),
+        Problem(
+            "`bot` scores only 0%, so this guards little",
+            "a case that already fails cannot regress",
+        ),
+    ]
+
+
+def test_lowered_and_dropped_cases_are_warned_of():
+    old = baseline(bot=recorded(a="PP", b="PF", c="FF", d="PP", filtered="P", gone="P"))
+    bot = target(cases("PF", "PF", "PP", "EE", "PF"), not_selected=["filtered"])
+    assert baselines.warnings_for(old, decided_run(bot)) == [
+        Problem("this drops `gone` from the baseline of `bot`"),
+        Problem(
+            "this lowers the baseline of `a` on `bot`",
+            "commit it only if you accept that they got worse",
+        ),
+    ]
+
+
+def test_a_filtered_recording_with_a_new_setup_is_warned_of():
+    old, setup = baseline(bot=recorded(a="P")), Setup(digests={"model": "new"})
+    assert baselines.warnings_for(old, decided_run(target(cases("P"), setup=setup))) == []
+    filtered = target(cases("P"), setup=setup, not_selected=["b"])
+    assert baselines.warnings_for(old, decided_run(filtered)) == [
+        Problem(
+            "the other cases of `bot` were recorded with an earlier setup",
+            "record them all, with no filter",
+        )
+    ]
