@@ -1,1 +1,1 @@
-"""An expectation and a reply in, findings out. No I/O."""
+"""Grade a model's replies against what a case expects, and return findings. It does no I/O."""

@@ -1,4 +1,4 @@
-"""An expectation in the words that a report shows."""
+"""Describe an expectation in the words that a report shows."""
 
 from gate.core.jsontext import show
 from gate.core.matchers import operator, render
@@ -6,24 +6,30 @@ from gate.suite.model import Expectation, ExpectedCall, Step
 
 
 def expected_lines(step: Step) -> list[str]:
-    return [
-        f"{'or ' * bool(number and not index)}{line}"
-        for number, way in enumerate(step.alternatives)
-        for index, line in enumerate(_lines(way))
-    ]
+    """Describe what `step` expects, one call a line, with "or" before each later alternative."""
+    lines: list[str] = []
+    for expectation in step.alternatives:
+        first, *rest = _lines(expectation)
+        if lines:
+            first = f"or {first}"
+        lines += [first, *rest]
+    return lines
 
 
 def call_text(call: ExpectedCall) -> str:
+    """Write an expected call as code, such as `find(id="A")`."""
     if call.arguments is None:
         return f"{call.tool}(…)"
     if operator(call.arguments):
         return f"{call.tool}({render(call.arguments)})"
-    return f"{call.tool}({', '.join(f'{k}={render(v)}' for k, v in call.arguments.items())})"
+    arguments = ", ".join(f"{name}={render(value)}" for name, value in call.arguments.items())
+    return f"{call.tool}({arguments})"
 
 
-def _lines(way: Expectation) -> list[str]:
-    lines = [call_text(call) for call in way.calls] or ["text, and no call"]
-    if way.text:
-        checks = way.text.model_dump(exclude_defaults=True)
-        lines[-1] += f" ({'; '.join(f'{key} {show(v, 120)}' for key, v in checks.items())})"
+def _lines(expectation: Expectation) -> list[str]:
+    lines = [call_text(call) for call in expectation.calls] or ["text, and no call"]
+    if expectation.text:
+        checks = expectation.text.model_dump(exclude_defaults=True)
+        described = "; ".join(f"{name} {show(value, 120)}" for name, value in checks.items())
+        lines[-1] += f" ({described})"
     return lines
