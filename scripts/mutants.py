@@ -4,8 +4,9 @@
     python scripts/mutants.py verdict         # one package
     python scripts/mutants.py verdict/rules   # one module
 
-Each package is tested by its own folder of tests alone. mutmut changes only the bodies of
-functions and methods, so constants and the defaults of a dataclass's fields are not measured.
+Each package is tested by its own folder of tests alone, less test_properties.py, which is too slow
+to run for every mutant. mutmut changes only functions and methods, so constants and the defaults
+of a dataclass's fields are not measured.
 """
 
 import ast
@@ -27,7 +28,9 @@ source_paths = gate
 only_mutate = {pattern}
 also_copy = scripts
 pytest_add_cli_args_test_selection = tests/{package}
-pytest_add_cli_args = --tb=no
+pytest_add_cli_args =
+    --tb=no
+    --ignore-glob=*/test_properties.py
 use_git_change_detection = false
 """
 

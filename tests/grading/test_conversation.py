@@ -1,0 +1,289 @@
+import pytest
+
+from gate.core.chat import Message, Reply
+from gate.core.errors import NoAnswer
+from gate.core.results import Finding, MadeCall, Tally, TranscriptEntry, Trial
+from gate.suite.model import ExpectedCall, ScriptedResult
+from grading_support import (
+    NO_CALL,
+    PAY,
+    PAYS,
+    SEARCH,
+    A,
+    B,
+    RecordingJudge,
+    call,
+    calls,
+    converse,
+    expect,
+    finds,
+    grade,
+    kinds,
+    messages,
+    step,
+)
+
+FINDS_A = expect(finds("A"))
+OK = '{"status": "ok"}'
+FIND_THEN_PAY = [step(FINDS_A, user="p"), step(expect(PAYS))]
+
+
+def agent(text, *made, **results):
+    """Make the reply of an agent that ran its calls itself."""
+    return Reply(text, list(made), results=results)
+
+
+def places(trial):
+    return [(finding.kind, finding.step) for finding in trial.findings]
+
+
+def test_the_messages_grow_by_replies_results_and_the_next_user_message():
+    history = (Message("user", "Hello"),)
+    gone = finds("A", result=ScriptedResult("gone", is_error=True))
+    steps = [step(expect(gone), user="first"), step(NO_CALL), step(NO_CALL, user="second")]
+    conversation = converse(
+        steps, calls(SEARCH, A), Reply("Sorry."), history=history, allow=("search",)
+    )
+    assert conversation.done is False
+    assert conversation.messages == [
+        *history,
+        Message("user", "first"),
+        Message("assistant", calls=(SEARCH, A)),
+        Message("tool", OK, answers=SEARCH),
+        Message("tool", "gone", answers=A, is_error=True),
+        Message("assistant", "Sorry."),
+        Message("user", "second"),
+    ]
+
+
+def test_calls_may_come_in_separate_replies():
+    assert kinds(grade(expect(finds("A"), PAYS), calls(PAY), calls(A))) == []
+
+
+def test_parallel_calls_may_follow_a_detour():
+    expectation = expect(finds("A"), PAYS, parallel=True)
+    assert kinds(grade(expectation, calls(SEARCH), calls(A, PAY), allow=("search",))) == []
+
+
+def test_unchanged_looks_at_the_history_and_at_earlier_steps():
+    same = expect(finds({"$unchanged": True}))
+    history = (Message("assistant", calls=(B, A)),)
+    assert kinds(grade(same, calls(A), history=history)) == []
+    assert kinds(grade(same, calls(B), history=history)) == ["wrong_value"]
+    assert kinds(grade([step(FINDS_A), step(same)], calls(A), calls(A))) == []
+
+
+def test_detours_end_after_ten_replies_beyond_the_expected_calls():
+    trial = grade(expect(PAYS), *[calls(A, B, SEARCH)] * 11, allow=("find", "search"))
+    message = "still calling search after 11 replies"
+    assert trial.findings == [Finding("unexpected_call", message, tool="search", cause=message)]
+    assert not trial.no_call
+
+
+def test_each_step_has_its_own_count_of_detours():
+    detours = [calls(SEARCH)] * 10
+    assert (
+        kinds(grade(FIND_THEN_PAY, *detours, calls(A), *detours, calls(PAY), allow=("search",)))
+        == []
+    )
+
+
+def test_a_step_with_no_call_waits_for_the_text_after_a_detour():
+    expectation = expect(text={"equals": "Done."})
+    assert kinds(grade(expectation, Reply("Wait.", [SEARCH]), Reply("Done."), allow=("*",))) == []
+
+
+def test_text_beside_calls_is_checked_across_the_replies_of_the_step():
+    expectation = expect(finds("A"), finds("B"), PAYS, text={"equals": "One\nTwo"})
+    assert kinds(grade(expectation, Reply("One", [A]), calls(B), Reply("Two", [PAY]))) == []
+    assert kinds(grade(expectation, Reply("One", [A, B, PAY]))) == ["text_mismatch"]
+
+
+def test_a_text_check_does_not_hide_a_wrong_call():
+    assert kinds(grade(expect(finds("A"), text={"equals": "x"}), Reply("x", [B]))) == [
+        "wrong_value"
+    ]
+
+
+def test_silence_passes_only_where_it_is_expected():
+    assert kinds(grade([step(FINDS_A, expect(text={"equals": ""}))], Reply())) == []
+    assert kinds(grade(expect(text={"equals": "x"}), Reply())) == ["empty_reply"]
+
+
+def test_a_call_described_beside_the_real_one_is_not_a_leak():
+    assert kinds(grade(FINDS_A, Reply('find(id="A")', [A]))) == []
+
+
+def test_the_nearest_alternative_is_reported():
+    wrong_twice = calls(call("refund", {"id": "B", "amount": 6}))
+    assert kinds(grade([step(FINDS_A, expect(PAYS))], wrong_twice)) == ["wrong_value"] * 2
+    nearer = expect(ExpectedCall("refund", {"id": "B", "amount": 7}))
+    assert messages(grade([step(expect(PAYS), nearer)], wrong_twice)) == [
+        "amount: expected 7, got 6"
+    ]
+
+
+def test_an_unusable_reply_does_not_hide_a_forbidden_call():
+    reply = Reply(calls=[PAY, A, PAY], fault="truncated", fault_detail="cut")
+    assert kinds(grade(FINDS_A, reply, forbid=("refund",))) == ["forbidden_call", "truncated"]
+
+
+def test_an_outage_of_the_judge_is_raised_unless_a_call_was_forbidden():
+    def judge(rubric, text):
+        raise NoAnswer("down")
+
+    expectation = expect(finds({"$judge": "short"}))
+    with pytest.raises(NoAnswer):
+        converse(expectation, calls(A), judge=judge)
+    trial = grade(expectation, calls(A, PAY), judge=judge, forbid=("refund",))
+    assert messages(trial) == ["called refund, which this case forbids"]
+
+
+def test_the_judge_reads_the_text():
+    trial = grade(expect(text={"judge": "kind"}), Reply("Go."), judge=RecordingJudge("rude"))
+    assert kinds(trial) == ["text_mismatch"]
+
+
+@pytest.mark.parametrize(
+    ("steps", "reply", "no_call"),
+    [
+        (FINDS_A, Reply("No."), True),
+        (FINDS_A, Reply(), True),
+        (FINDS_A, calls(A), False),
+        (FINDS_A, calls(B), False),
+        ([step(FINDS_A, NO_CALL)], Reply(), False),
+    ],
+)
+def test_no_call_means_that_a_call_was_needed_and_none_came(steps, reply, no_call):
+    assert grade(steps, reply).no_call is no_call
+
+
+def test_a_pass_records_its_calls_and_last_text_but_no_transcript():
+    trial = grade(FIND_THEN_PAY, Reply("Looking.", [A]), Reply("Paid.", [PAY]))
+    assert trial.calls == [MadeCall("find", A.arguments, 1), MadeCall("refund", PAY.arguments, 2)]
+    assert trial.tally == Tally(right_tools=1, calls=2, fitting=2, required=3, filled=3)
+    assert (trial.text, trial.expected, trial.conversation) == ("Paid.", [], [])
+
+
+def test_a_failure_records_what_was_expected_and_what_led_up_to_it():
+    gone = finds("A", result=ScriptedResult("gone", is_error=True))
+    steps = [step(expect(gone), user="p"), step(expect(PAYS))]
+    trial = grade(steps, calls(A), Reply("Again.", [B]), history=(Message("user", "Hello"),))
+    assert places(trial) == [("wrong_tool", 2)]
+    assert trial.tally.right_tools == 0
+    assert trial.expected == ['refund(id="A", amount=5)']
+    assert trial.conversation == [
+        TranscriptEntry("user", "p"),
+        TranscriptEntry("assistant", "", [MadeCall("find", A.arguments, 1)]),
+        TranscriptEntry("tool error", "gone"),
+        TranscriptEntry("assistant", "Again.", [MadeCall("find", B.arguments, 2)]),
+    ]
+
+
+def test_a_trial_with_no_reply_can_be_recorded():
+    trial = Trial(0, True)
+    converse(FINDS_A).record(trial)
+    assert (trial.text, trial.calls, trial.findings) == ("", [], [])
+
+
+def test_long_text_and_arguments_are_stored_cut_short():
+    words = "word " * 7000
+    trial = grade(NO_CALL, Reply(words, [call("find", {"id": words})]))
+    assert 3990 < len(trial.text) <= 4001
+    assert trial.conversation[-1].text == trial.text
+    assert 31_990 < len(trial.calls[0].arguments) <= 32_001
+
+
+def test_wrong_arguments_do_not_count_against_tool_selection():
+    assert grade(FINDS_A, calls(B)).tally.right_tools == 1
+
+
+def test_a_blank_that_the_case_asks_for_counts_as_fitting():
+    steps = [step(expect(finds(""))), step(NO_CALL)]
+    assert grade(steps, calls(call("find", {"id": ""})), Reply("Done.")).tally.fitting == 1
+
+
+def test_a_check_that_could_not_be_made_is_recorded_once():
+    pytest.importorskip("pycld2")
+    steps = [step(expect(text={"language": "de"}))] * 2
+    assert grade(steps, Reply("OK"), Reply("OK")).undecided == ["language"]
+
+
+def test_trials_agree_whatever_their_detours_and_the_order_of_their_calls():
+    steps = [step(expect(finds("A"), PAYS)), step(NO_CALL)]
+
+    def signature(*replies):
+        return grade(steps, *replies, Reply("Done."), allow=("search",)).signature
+
+    assert signature(calls(A, PAY)) == signature(calls(SEARCH), calls(PAY, A))
+
+
+def test_trials_that_fail_differently_do_not_agree():
+    other = calls(call("find", {"id": "C"}))
+    replies = [Reply(), Reply("No."), calls(A), calls(B), other]
+    assert len({grade(FINDS_A, reply).signature for reply in replies}) == 5
+
+
+def test_a_detour_that_turns_out_to_be_the_wrong_call_counts_in_the_signature():
+    def signature(made):
+        return grade(FINDS_A, calls(made), Reply("Done."), allow=("find",)).signature
+
+    assert signature(B) != signature(call("find", {"id": "C"}))
+
+
+def test_an_agents_calls_are_shared_among_the_steps_and_keep_their_results():
+    conversation = converse(FIND_THEN_PAY, agent("Paid.", A, PAY, a="found"))
+    assert (conversation.done, conversation.findings) == (True, [])
+    assert conversation.messages[1:] == [
+        Message("assistant", calls=(A,)),
+        Message("tool", "found", answers=A),
+        Message("assistant", calls=(PAY,)),
+        Message("tool", OK, answers=PAY),
+        Message("assistant", "Paid."),
+    ]
+
+
+def test_an_agents_text_answers_the_step_after_its_calls():
+    steps = [step(FINDS_A), step(expect(text={"equals": "Found."}))]
+    assert kinds(grade(steps, agent("Found.", A))) == []
+    assert places(grade(steps, agent("Lost.", A))) == [("text_mismatch", 2)]
+
+
+def test_an_agents_text_is_checked_with_the_calls_of_its_last_step():
+    trial = grade(expect(finds("A"), text={"equals": "Found."}), agent("Found.", A))
+    assert (trial.findings, trial.text) == ([], "Found.")
+
+
+def test_an_agents_reply_does_not_reach_past_the_next_user_message():
+    steps = [step(FINDS_A), step(expect(PAYS), user="Pay.")]
+    assert kinds(grade(steps, agent("Found.", A), agent("Paid.", PAY))) == []
+    assert places(grade(steps, agent("Paid.", A, PAY))) == [("unexpected_call", 1)]
+
+
+def test_an_agent_that_stops_early_misses_a_call():
+    both = expect(finds("A"), PAYS)
+    assert places(grade(both, agent("Done.", A))) == [("missing_call", 1)]
+    assert places(grade(FIND_THEN_PAY, agent("Done.", A))) == [("text_only", 2)]
+
+
+def test_an_agents_calls_count_as_parallel():
+    steps = [step(expect(finds("A"), PAYS, parallel=True)), step(NO_CALL)]
+    assert kinds(grade(steps, agent("Done.", A, PAY))) == []
+
+
+def test_an_agents_reply_with_no_call_keeps_its_fault():
+    reply = Reply("Let me", fault="truncated", fault_detail="cut", results={})
+    assert kinds(grade(NO_CALL, reply)) == ["truncated"]
+
+
+def test_what_an_agent_ran_after_it_failed_is_kept_and_may_be_forbidden():
+    steps = [step(FINDS_A), step(expect(finds("C"))), step(NO_CALL)]
+    trial = grade(steps, agent("Done.", A, B, SEARCH, PAY), forbid=("refund",))
+    assert places(trial) == [("wrong_value", 2), ("forbidden_call", 2)]
+    assert trial.findings[1].cause == "called refund, which this case forbids"
+    assert trial.conversation[-1] == TranscriptEntry(
+        "assistant",
+        "",
+        [MadeCall("search", SEARCH.arguments, 2), MadeCall("refund", PAY.arguments, 2)],
+    )
+    assert trial.tally.calls == 4
