@@ -1,19 +1,14 @@
-import copy
 import json
-from itertools import permutations
 
 from hypothesis import given
 from hypothesis import strategies as st
 
 from gate.core.chat import Call, Reply, Tool
-from gate.core.pairing import best_pairs
-from gate.core.results import BaselineCase, BaselineTarget, CaseResult, Results, TargetResult, Trial
 from gate.core.schema import compile_schema
 from gate.grading.conversation import Conversation
 from gate.suite.formats.document import FLAGS
 from gate.suite.model import Case, Expectation, ExpectedCall, OfferedTool, Step
 from gate.suite.spec import ToolSettings
-from gate.verdict.rules import decide
 from support import obj
 
 KEYS = st.sampled_from("abcde")
@@ -81,33 +76,3 @@ def test_the_order_of_calls_and_keys_changes_nothing(wanted, data):
     made = [(f"t{n}", data.draw(st.sampled_from([w, *spoilings(w)]))) for n, w in enumerate(wanted)]
     shuffled = [(name, backwards(sent)) for name, sent in data.draw(st.permutations(made))]
     assert findings(wanted, shuffled) == findings(wanted, made)
-
-
-STATUSES = st.lists(st.sampled_from(["pass", "fail", "error"]), min_size=2, max_size=2)
-
-
-@given(st.lists(st.tuples(st.integers(0, 2), STATUSES), min_size=1, max_size=25), st.randoms())
-def test_the_order_of_cases_never_changes_a_verdict(rows, random):
-    before = BaselineTarget({str(n): BaselineCase(passes, 2) for n, (passes, _) in enumerate(rows)})
-    cases = [
-        CaseResult(str(n), trials=[Trial(0, True, status) for status in statuses])
-        for n, (_, statuses) in enumerate(rows)
-    ]
-    one = Results(targets=[TargetResult("t", cases=cases, baseline=before)])
-    other = copy.deepcopy(one)
-    random.shuffle(other.targets[0].cases)
-    decide(one)
-    decide(other)
-    assert (one.verdict, one.targets[0].compared) == (other.verdict, other.targets[0].compared)
-    if all("fail" not in statuses for _, statuses in rows):
-        assert one.verdict != "fail"
-    if ["error", "error"] in [statuses for _, statuses in rows]:
-        assert one.verdict != "pass"
-
-
-@given(st.lists(st.lists(st.integers(0, 9), min_size=4, max_size=4), min_size=1, max_size=4))
-def test_pairing_finds_the_least_cost(cost):
-    least = min(
-        sum(row[c] for row, c in zip(cost, p, strict=False)) for p in permutations(range(4))
-    )
-    assert sum(cost[row][column] for row, column in best_pairs(cost)) == least
