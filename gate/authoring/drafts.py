@@ -16,7 +16,6 @@ from gate.pipeline.options import Options
 from gate.protocols.failures import Rejected
 from gate.runner.targets.model import Client, Ledger
 from gate.runner.targets.pacing import Budget
-from gate.suite.config import Config
 from gate.suite.formats.writing import expectation, literal, require_new, to_yaml
 from gate.suite.load import load_tools
 from gate.suite.selection import chosen_names
@@ -42,22 +41,27 @@ def generate(
     options: Options, patterns: tuple[str, ...], output: Path, progress: Progress
 ) -> Drafted:
     require_new(output)
-    config = Config(options)
-    models = [t for t in config.targets(live=True) if t.chosen and not t.endpoint.is_agent]
+    config = options.read_config()
+    models = [
+        t
+        for t in config.targets(options.filters.target, live=True)
+        if t.chosen and not t.endpoint.is_agent
+    ]
     tools = load_tools(config, models[0] if models else None)
     if not models:
         raise InvalidInput(Problem("no target is a model", "add one, or pass --model"))
     disk.require_writable(output)
     names = chosen_names("--tool", patterns, tools)
     wanted = [b for n in names for b in briefs(tools[n], [t for k, t in tools.items() if k != n])]
-    client = Client(models[0].endpoint, Budget(config.max_requests, "`max_requests` was reached"))
+    budget = Budget(config.limits.max_requests, "`max_requests` was reached")
+    client = Client(models[0].endpoint, budget)
     drafted = Drafted()
     jobs = (partial(_draft, brief, client, drafted) for brief in wanted)
     try:
-        run_jobs(jobs, config.concurrency, progress, client.release)
+        run_jobs(jobs, config.limits.concurrency, progress, client.release)
     except KeyboardInterrupt:
         drafted.unanswered = True  # what has been paid for is still written
-    client.stop("interrupted")
+    client.close()
     by_prompt: dict[str, JsonObject] = {}
     for case in (drafted.cases[brief.id] for brief in wanted if brief.id in drafted.cases):
         if (first := by_prompt.setdefault(case["prompt"], case)) is not case:
@@ -80,10 +84,11 @@ def _draft(brief: Brief, client: Client, drafted: Drafted) -> None:
     for _ in range(_TRIES):
         try:
             drafted.cases[brief.id] = _case(brief, _ask(client, request, Ledger(brief.id)))
-            return None
+            return
         except NoAnswer as error:
             drafted.unanswered = True
-            return drafted.notices.append(Problem(f"the model gave no answer: {error}"))
+            drafted.notices.append(Problem(f"the model gave no answer: {error}"))
+            return
         except ValueError as error:
             why = str(error)
             again = Message(

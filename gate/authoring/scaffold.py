@@ -10,12 +10,12 @@ from gate.core.chat import JsonObject
 from gate.core.errors import InvalidInput, Problem
 from gate.core.matchers import ABSENT
 from gate.core.samples import sample
-from gate.pipeline.options import DEFAULT_CONFIG, Options
 from gate.suite.checking import Loading
 from gate.suite.endpoints import EndpointReader
 from gate.suite.formats.document import FLAGS
 from gate.suite.formats.writing import expectation, literal, to_yaml
 from gate.suite.model import OfferedTool, Toolbox
+from gate.suite.overrides import DEFAULT_CONFIG, Host, Overrides
 from gate.suite.sources.mcp_tools import is_address
 from gate.suite.sources.tools import ToolReader
 from gate.suite.spec import TargetSpec
@@ -28,16 +28,17 @@ _USUAL_MODEL = "gpt-5.4"
 
 
 def plan(
-    options: Options, provider: str | None, tools: str | None, mcp: str | None
+    overrides: Overrides, provider: str | None, tools: str | None, mcp: str | None
 ) -> tuple[dict[str, str], str]:
-    """Each file's content by its path, and the variable that must hold the key."""
+    """Give each new file's content by its path, and the variable that must hold the key."""
     if tools and mcp:
         raise InvalidInput(Problem("--tools and --mcp are both given", "keep one"))
     loading, files = Loading(Files()), {}
-    keys = ("protocol", "base_url", "model", "api_key_env")
-    target = {key: value for key in keys if (value := getattr(options, key))}
-    target = ({"provider": provider} if provider else {}) | target or {"model": _USUAL_MODEL}
-    read = EndpointReader(loading, options).read(
+    target = overrides.for_target()
+    if provider:
+        target = {"provider": provider} | target
+    target = target or {"model": _USUAL_MODEL}
+    read = EndpointReader(loading, Host()).read(
         TargetSpec, "assistant", target, FLAGS, live=False, flags={}
     )
     source = tools or ({"mcp": mcp} if mcp else "tools.json")
@@ -74,16 +75,15 @@ def _starter(offered: OfferedTool) -> JsonObject | None:
     tool, arguments = offered.tool, sample(offered.shape)
     if arguments is ABSENT:
         return None
-    task = tool.description.strip().split("\n")[0].split(". ")[0].rstrip(".") or tool.name.replace(
-        "_", " "
-    )
+    first_sentence = tool.description.strip().split("\n")[0].split(". ")[0].rstrip(".")
+    task = first_sentence or tool.name.replace("_", " ")
     details = ", ".join(
         f"{key.replace('_', ' ')} {jsontext.dumps(v)}" for key, v in arguments.items()
     )
     expect = expectation([{"tool": tool.name, "arguments": literal(arguments)}])
     return {
         "id": f"{tool.name}/starter",
-        "prompt": f"{task}{f', with {details}' * bool(details)}.",
+        "prompt": f"{task}, with {details}." if details else f"{task}.",
         "expect": expect,
     }
 

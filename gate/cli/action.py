@@ -3,14 +3,13 @@
 import os
 import sys
 from contextlib import closing, suppress
-from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 
 import click
 
-from gate.cli import cli, invoke, prepare_process
+from gate.cli import cli, invoke, prepare_process, run
 from gate.cli.output import report_crash, show_outcome
 from gate.core.errors import InvalidInput, Problem
 from gate.core.results import Results
@@ -19,8 +18,10 @@ from gate.github.api import GitHub
 from gate.github.context import Context, read_context
 from gate.github.inputs import COMMANDS, Inputs, input_name
 from gate.github.publish import Publisher
-from gate.pipeline import run as pipeline
+from gate.pipeline.base_branch import BaseBranch
 from gate.pipeline.options import Options
+from gate.pipeline.outcome import Outcome, refused
+from gate.suite.overrides import Host
 from gate.system.files import Files
 
 
@@ -30,27 +31,27 @@ def cli_inputs() -> dict[str, click.Parameter]:
 
 def act() -> int:
     context, inputs = read_context(), Inputs()
-    options = Options(out=inputs["out"] or None, workspace=context.workspace)
+    options = Options(out=inputs["out"] or None, host=Host(context.workspace))
     with closing(GitHub(context, inputs["github-token"])) as github:
         try:
             try:
-                options = _options(inputs, context, github)
+                options = _options(inputs, context)
             except InvalidInput as error:
-                outcome = pipeline.refused(inputs["command"], options, *error.problems)
+                outcome = refused(inputs["command"], options, *error.problems)
             else:
-                outcome = import_module(f"gate.cli.{inputs['command']}").work(options)
+                outcome = _work(options, inputs, context, github)
         except InvalidInput as error:
-            outcome = pipeline.Outcome(Results(verdict="invalid", problems=error.problems))
+            outcome = Outcome(Results(verdict="invalid", problems=error.problems))
         except Exception:
             report_crash()
-            outcome = pipeline.Outcome(Results(aborted="toolcall-gate crashed: see the job's log"))
+            outcome = Outcome(Results(aborted="toolcall-gate crashed: see the job's log"))
         code = show_outcome(outcome, options)
         with suppress(KeyboardInterrupt):
             Publisher(context, inputs, github, click.echo).publish(outcome, options.out_dir)
     return code
 
 
-def _options(inputs: Inputs, context: Context, github: GitHub) -> Options:
+def _options(inputs: Inputs, context: Context) -> Options:
     folder = Files(context.workspace).inside(Path(inputs["working-directory"]))
     if not folder.is_dir():
         advice = "correct `working-directory`, and run actions/checkout first"
@@ -69,16 +70,16 @@ def _options(inputs: Inputs, context: Context, github: GitHub) -> Options:
         click.Command.parse_args(command, parsed, inputs.arguments(command, set(cli_inputs())))
     except click.UsageError as error:
         raise InvalidInput(Problem(error.format_message(), "mend that input")) from None
-    options = Options(
-        **parsed.params,
-        workspace=context.workspace,
-        api_key=inputs["api-key"] or None,
-        no_secrets=context.why_no_secrets,
-    )
-    if not base.has_base(context):
-        return options
-    fetch = partial(base.fetch, github, context)
-    return replace(options, fetch_base=fetch, judge_by_base=inputs["baseline-ref"] == "base")
+    host = Host(context.workspace, inputs["api-key"] or None, context.why_no_secrets)
+    return Options.from_flags(parsed.params, host)
+
+
+def _work(options: Options, inputs: Inputs, context: Context, github: GitHub) -> Outcome:
+    if inputs["command"] == "run" and base.has_base(context):
+        fetch = partial(base.fetch, github, context)
+        return run.work(options, BaseBranch(fetch, judges=inputs["baseline-ref"] == "base"))
+    outcome: Outcome = import_module(f"gate.cli.{inputs['command']}").work(options)
+    return outcome
 
 
 if __name__ == "__main__":

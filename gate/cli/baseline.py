@@ -8,7 +8,7 @@ from gate.cli.output import ProgressBar, show_outcome
 from gate.pipeline.options import Options
 
 if TYPE_CHECKING:
-    from gate.pipeline.run import Outcome
+    from gate.pipeline.outcome import Outcome
 
 
 @click.command("baseline")
@@ -16,17 +16,17 @@ if TYPE_CHECKING:
 @click.option("--from", "source", metavar="RESULTS", help="Record a finished run's results.json.")
 def command(**given: Any) -> int:
     """Run the cases, and record the baseline."""
-    options = Options(**given)
+    options = Options.from_flags(given)
     return show_outcome(work(options), options)
 
 
 def work(options: Options) -> "Outcome":
-    from gate.pipeline import run as pipeline
-    from gate.pipeline import stored_runs
+    from gate.pipeline.dry_run import dry_run
+    from gate.pipeline.outcome import reported
+    from gate.pipeline.record import record_baseline, record_finished_run
 
     if options.dry_run:
-        return stored_runs.dry_run(options)
+        return dry_run(options)
     if options.source:
-        return pipeline.record_finished_run(options, Path(options.source))
-    progress = ProgressBar()
-    return pipeline.reported("run", options, lambda: pipeline.record_baseline(options, progress))
+        return record_finished_run(options, Path(options.source))
+    return reported("run", options, lambda: record_baseline(options, ProgressBar()))

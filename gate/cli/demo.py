@@ -12,21 +12,23 @@ from gate.pipeline.options import DEFAULT_OUT
 def command(out: str) -> int:
     """See a green run, then a regression caught. Needs no key."""
     from gate.pipeline import demo
-    from gate.pipeline import run as pipeline
+    from gate.pipeline.outcome import reported
+    from gate.pipeline.record import record_baseline
+    from gate.pipeline.run import run
 
     say("The replies in this demo are synthetic: a script on this machine plays the model.", "cyan")
     codes = []
     with demo.staged(Path(out).absolute()) as options:
         acts = (
-            ("Record a baseline for the example support assistant", pipeline.record_baseline),
-            ("Run again with nothing changed", pipeline.run),
-            (f"Make a careless edit ({demo.EDIT}), and run again", pipeline.run),
+            ("Record a baseline for the example support assistant", record_baseline),
+            ("Run again with nothing changed", run),
+            (f"Make a careless edit ({demo.EDIT}), and run again", run),
         )
         for number, (title, act) in enumerate(acts, 1):
             say(f"\n{number}. {title}", "cyan")
             if number == len(acts):
                 demo.make_careless_edit()
-            outcome = pipeline.reported("run", options, partial(act, options, ProgressBar()))
+            outcome = reported("run", options, partial(act, options, ProgressBar()))
             codes.append(show_outcome(outcome, options))
     if codes != [0, 0, 1]:
         say(f"The demo went wrong: its exit codes were {codes}, not [0, 0, 1].", "red", err=True)

@@ -7,19 +7,19 @@ from gate.cli.output import ProgressBar, show_outcome
 from gate.pipeline.options import Options
 
 if TYPE_CHECKING:
-    from gate.pipeline.run import Outcome
+    from gate.pipeline.outcome import Outcome
 
 
 @click.command("drill", cls=ReportingCommand)
 @flags("config", "case", "concurrency", "out")
 def command(**given: Any) -> int:
     """Play a misbehaving model against your own agent. Needs no key."""
-    options = Options(**given)
+    options = Options.from_flags(given)
     return show_outcome(work(options), options)
 
 
 def work(options: Options) -> "Outcome":
     from gate.drills.running import run_drills
-    from gate.pipeline import run as pipeline
+    from gate.pipeline.outcome import reported
 
-    return pipeline.reported("drill", options, lambda: run_drills(options, ProgressBar("drills")))
+    return reported("drill", options, lambda: run_drills(options, ProgressBar("drills")))

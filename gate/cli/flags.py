@@ -7,13 +7,8 @@ from typing import Any, TypeVar
 import click
 
 from gate.core.errors import InvalidInput, Problem
-from gate.pipeline.options import (
-    DEFAULT_BASELINE,
-    DEFAULT_CONCURRENCY,
-    DEFAULT_CONFIG,
-    DEFAULT_OUT,
-    Options,
-)
+from gate.pipeline.options import DEFAULT_OUT, Options
+from gate.suite.overrides import DEFAULT_BASELINE, DEFAULT_CONCURRENCY, DEFAULT_CONFIG
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -78,7 +73,7 @@ def flags(*names: str) -> Callable[[F], F]:
 
 
 class ReportingCommand(click.Command):
-    """Even a mistyped flag replaces the last run's reports."""
+    """A command that replaces the last run's reports even when a flag is mistyped."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         words = [part for word in args for part in word.split("=", 1)]
@@ -87,8 +82,8 @@ class ReportingCommand(click.Command):
         except click.UsageError as error:
             problem = Problem(error.format_message(), f"see `toolcall-gate {self.name} --help`")
 
-        from gate.pipeline import run as pipeline
+        from gate.pipeline.outcome import refused
 
         out = words[words.index("--out") + 1] if "--out" in words[:-1] else None
-        pipeline.refused(str(self.name), Options(out=out), problem)
+        refused(str(self.name), Options(out=out), problem)
         raise InvalidInput(problem)

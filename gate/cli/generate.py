@@ -19,7 +19,7 @@ def command(output: str, tools: tuple[str, ...], **given: Any) -> int:
     from gate.authoring.drafts import generate
     from gate.core.figures import counted
 
-    drafted = generate(Options(**given), tools, Path(output), ProgressBar("drafts"))
+    drafted = generate(Options.from_flags(given), tools, Path(output), ProgressBar("drafts"))
     show_problems(drafted.notices, "warning")
     if not drafted.cases:
         say("No usable draft came, so nothing was written.", "red")

@@ -7,7 +7,7 @@ import click
 
 from gate.cli.flags import flags
 from gate.cli.output import say
-from gate.pipeline.options import Options
+from gate.suite.overrides import Overrides
 
 
 @click.command("init")
@@ -20,7 +20,7 @@ def command(tools: str | None, mcp: str | None, provider: str | None, **given: A
     from gate.authoring import scaffold
     from gate.system import disk
 
-    files, variable = scaffold.plan(Options(**given), provider, tools, mcp)
+    files, variable = scaffold.plan(Overrides(**given), provider, tools, mcp)
     for name, content in files.items():
         if os.path.lexists(name):
             say(f"Kept {name} as it was.", "yellow")

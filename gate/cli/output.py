@@ -13,7 +13,7 @@ from gate.core.errors import Problem
 from gate.pipeline.options import Options
 
 if TYPE_CHECKING:
-    from gate.pipeline.run import Outcome
+    from gate.pipeline.outcome import Outcome
 
 
 def say(text: str = "", colour: str = "", *, err: bool = False) -> None:

@@ -7,19 +7,19 @@ from gate.cli.output import show_outcome
 from gate.pipeline.options import Options
 
 if TYPE_CHECKING:
-    from gate.pipeline.run import Outcome
+    from gate.pipeline.outcome import Outcome
 
 
 @click.command("probe", cls=ReportingCommand)
 @flags(*ENDPOINT, "case", "concurrency", "out")
 def command(**given: Any) -> int:
     """Check an endpoint's wire contract, in at most 12 requests. Needs no dataset."""
-    options = Options(**given)
+    options = Options.from_flags(given)
     return show_outcome(work(options), options)
 
 
 def work(options: Options) -> "Outcome":
-    from gate.pipeline import probe as probing
-    from gate.pipeline import run as pipeline
+    from gate.pipeline.outcome import reported
+    from gate.pipeline.probe import probe
 
-    return pipeline.reported("probe", options, lambda: probing.probe(options))
+    return reported("probe", options, lambda: probe(options))

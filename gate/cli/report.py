@@ -7,7 +7,7 @@ from gate.cli.output import show_outcome
 from gate.pipeline.options import Options
 
 if TYPE_CHECKING:
-    from gate.pipeline.run import Outcome
+    from gate.pipeline.outcome import Outcome
 
 
 @click.command("report")
@@ -15,13 +15,13 @@ if TYPE_CHECKING:
 @flags("config", "baseline", "max-drop", "min-accuracy", "out")
 def command(**given: Any) -> int:
     """Merge shards, or render one run again, and decide again. Offline."""
-    options = Options(**given)
+    options = Options.from_flags(given)
     return show_outcome(work(options), options)
 
 
 def work(options: Options) -> "Outcome":
-    from gate.pipeline import run as pipeline
-    from gate.pipeline import stored_runs
+    from gate.pipeline.merge import report, result_files
+    from gate.pipeline.outcome import reported
 
-    reads = stored_runs.result_files(options)
-    return pipeline.reported("run", options, lambda: stored_runs.report(options, reads), reads)
+    reads = result_files(options)
+    return reported("run", options, lambda: report(options, reads), reads)

@@ -1,4 +1,3 @@
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -8,24 +7,27 @@ from gate.cli.output import ProgressBar, show_outcome
 from gate.pipeline.options import Options
 
 if TYPE_CHECKING:
-    from gate.pipeline.run import Outcome
+    from gate.pipeline.base_branch import BaseBranch
+    from gate.pipeline.outcome import Outcome
 
 
 @click.command("run", cls=ReportingCommand)
 @flags(*SHARED, *SPENDING, "blame", "failed", "shard")
 def command(**given: Any) -> int:
     """Run the cases against the baseline, and exit with the verdict."""
-    options = Options(**given)
+    options = Options.from_flags(given)
     return show_outcome(work(options), options)
 
 
-def work(options: Options) -> "Outcome":
-    from gate.pipeline import run as pipeline
-    from gate.pipeline import stored_runs
+def work(options: Options, base: "BaseBranch | None" = None) -> "Outcome":
+    from gate.pipeline.dry_run import dry_run
+    from gate.pipeline.outcome import reported
+    from gate.pipeline.run import only_last_failures, run
 
+    reads = []
     if options.failed:
-        options = replace(options, only=stored_runs.last_failures(options))
+        options = only_last_failures(options)
+        reads.append(options.out_dir / "results.json")
     if options.dry_run:
-        return stored_runs.dry_run(options)
-    reads = [options.out_dir / "results.json"] * options.failed
-    return pipeline.reported("run", options, lambda: pipeline.run(options, ProgressBar()), reads)
+        return dry_run(options)
+    return reported("run", options, lambda: run(options, ProgressBar(), base), reads)

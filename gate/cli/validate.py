@@ -18,17 +18,17 @@ def command(**given: Any) -> int:
     from gate.authoring import lint
     from gate.core.figures import counted
     from gate.pipeline.base_branch import own_baseline
-    from gate.suite.config import Config, masked_problem
-    from gate.suite.load import load_drill, suite_of
+    from gate.suite.config import masked_problem
+    from gate.suite.load import build_suite, load_drill
 
-    options = Options(**given)
-    config = Config(options)
+    options = Options.from_flags(given)
+    config = options.read_config()
     spec = config.spec
-    if spec.drill and not (spec.dataset or spec.cases or options.dataset):
+    if spec.drill and not (spec.dataset or spec.cases or options.overrides.dataset):
         say(f"Valid. Drills for {counted(len(load_drill(config)[2]), 'tool')}.", "green")
         return 0
-    suite = suite_of(config, live=False)
-    baseline = own_baseline(suite, options, required=False)
+    suite = build_suite(config, options.filters, live=False)
+    baseline = own_baseline(suite, config.loading.files, required=False)
     show_problems(
         [*suite.notices, *map(partial(masked_problem, suite.masker), lint.warnings(suite))],
         "warning",

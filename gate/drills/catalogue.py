@@ -11,10 +11,11 @@ from pathlib import Path
 from gate.core.chat import Json, JsonObject
 from gate.core.flaws import schema_flaws
 from gate.core.jsontext import dumps, is_number, path_text
+from gate.core.kinds import FindingKind
 from gate.core.matchers import ABSENT, value_at
 from gate.core.samples import sample
 from gate.drills import judging, scratch
-from gate.drills.drill import Drill
+from gate.drills.drill import CONTROL, Drill
 from gate.drills.spoiling import changed, spoilings
 from gate.suite.expectations import names_field
 from gate.suite.model import OfferedTool, Toolbox
@@ -37,7 +38,7 @@ class Catalogue:
         usable = []
         for name, tool in self.tools.items():
             if self._valid(tool) is ABSENT:
-                yield _needs(f"{name}/valid", f"tool_settings.{name}.example")
+                yield _needs(name, CONTROL, f"tool_settings.{name}.example")
             elif tool.settings.allowed:
                 usable.append(tool)
         # Drills of the agent as a whole go by the name of a tool that may be called again.
@@ -53,12 +54,12 @@ class Catalogue:
             name = (usual := reader or usable[0]).tool.name
             yield from (*self._limits(usual), *self._model_faults(name))
             if not banned:
-                yield _needs(f"{name}/not_allowed", "allowed: false")
+                yield _needs(name, "not_allowed", "allowed: false")
             if not any(tool.settings.path_argument for tool in usable):
-                yield from (_needs(f"{name}/{fault}", "path_argument") for fault in _PATHS)
+                yield from (_needs(name, fault, "path_argument") for fault in _PATHS)
 
     def _valid(self, tool: OfferedTool) -> Json:
-        """Each time with a new operation id, in case the agent remembers them."""
+        """Make valid arguments, with a new operation id in case the agent remembers them."""
         settings = tool.settings
         arguments = settings.example or sample(tool.shape, optional=True)
         if arguments is ABSENT:
@@ -86,38 +87,47 @@ class Catalogue:
     def _control(self, tool: OfferedTool, fault: str, layer: str, delay: float = 0) -> Drill:
         name, valid = tool.tool.name, self._valid(tool)
         must = "run the tool once with those arguments, and return its result to the model"
-        judge = judging.completes(tool, valid, self.folder)
-        return Drill(f"{name}/{fault}", must, layer, (call(name, valid),), judge, delay=delay)
+        requirement = judging.completes(tool, valid, self.folder)
+        return Drill(name, fault, must, layer, (call(name, valid),), requirement, delay=delay)
 
     def _calling(self, tool: OfferedTool) -> Iterator[Drill]:
         name, settings, valid = tool.tool.name, tool.settings, self._valid(tool)
-        yield self._control(tool, "valid", "tool dispatch")
+        yield self._control(tool, CONTROL, "tool dispatch")
         faults = [*spoilings(valid, tool.shape)]
         extra = valid | {"unexpected_field": "x"}
         if schema_flaws(extra, tool.shape) and not names_field(
             settings.allow_extra, ("unexpected_field",)
         ):
-            faults.append(("extra_argument", ("unexpected_field",), extra))
+            faults.append((FindingKind.EXTRA_ARGUMENT, ("unexpected_field",), extra))
         for kind, path, spoilt in faults:
-            field = "" if kind == "extra_argument" else f"/{path_text(path)}"
-            judge = judging.refuses(name, str(path[-1]))
+            argument = "" if kind is FindingKind.EXTRA_ARGUMENT else path_text(path)
+            requirement = judging.refuses(name, str(path[-1]))
             if (
-                kind == "wrong_type"
+                kind is FindingKind.WRONG_TYPE
                 and names_field(settings.coerce, path)
                 and is_number(value_at(valid, path))
             ):
-                judge = judging.either(judging.runs_once, judge)
+                requirement = judging.either(judging.runs_once, requirement)
             must = f"not run the tool, and say that `{path[-1]}` is wrong"
-            yield Drill(f"{name}/{kind}{field}", must, _VALIDATION, (call(name, spoilt),), judge)
-        must, judge = "not run the tool, and say what was wrong", judging.refuses(name)
+            turns = (call(name, spoilt),)
+            yield Drill(name, kind, must, _VALIDATION, turns, requirement, argument=argument)
+        must, requirement = "not run the tool, and say what was wrong", judging.refuses(name)
         yield Drill(
-            f"{name}/invalid_json", must, "JSON parsing", (call(name, dumps(valid)[:-1]),), judge
+            name,
+            "invalid_json",
+            must,
+            "JSON parsing",
+            (call(name, dumps(valid)[:-1]),),
+            requirement,
         )
         unknown = next(other for n in count(2) if (other := f"{name}_v{n}") not in self.tools)
-        yield Drill(f"{name}/unknown_tool", must, "tool dispatch", (call(unknown, valid),), judge)
+        yield Drill(
+            name, "unknown_tool", must, "tool dispatch", (call(unknown, valid),), requirement
+        )
         must, turns = "pass the error on, without a retry", (call(name, self._valid(tool)),)
         yield Drill(
-            f"{name}/business_error",
+            name,
+            "business_error",
             must,
             "error handling",
             turns,
@@ -130,8 +140,7 @@ class Catalogue:
         yield self._control(tool, "slow_briefly", layer, 0.1)
         if not limit:
             yield from (
-                _needs(f"{name}/slow_{how}_limit", "drill.tool_timeout")
-                for how in ("under", "over")
+                _needs(name, f"slow_{how}_limit", "drill.tool_timeout") for how in ("under", "over")
             )
             return
         yield self._control(tool, "slow_under_limit", layer, max(limit / 2, limit - 2))
@@ -140,7 +149,8 @@ class Catalogue:
         turns = (call(name, self._valid(tool)), *later)
         must = "give up with a clear message, and keep the late result out of the conversation"
         yield Drill(
-            f"{name}/slow_over_limit",
+            name,
+            "slow_over_limit",
             must,
             layer,
             turns,
@@ -152,14 +162,13 @@ class Catalogue:
     def _writing(self, tool: OfferedTool) -> Iterator[Drill]:
         name, settings, layer = tool.tool.name, tool.settings, "the guard against repeated writes"
         if settings.effect is None:
-            yield from (
-                _needs(f"{name}/{fault}", f"tool_settings.{name}.effect") for fault in _REPEATS
-            )
+            yield from (_needs(name, fault, f"tool_settings.{name}.effect") for fault in _REPEATS)
         if settings.effect != "write":
             return
         at_once, after_timeout, after_loss = (
             Drill(
-                f"{name}/{fault}",
+                name,
+                fault,
                 "perform it once",
                 layer,
                 (call(name, self._valid(tool)),) * 2,
@@ -171,30 +180,29 @@ class Catalogue:
         if limit := self.spec.tool_timeout:
             yield replace(after_timeout, delay=_beyond(limit), late_until=3)
         else:
-            yield _needs(after_timeout.name, "drill.tool_timeout")
+            yield _needs(name, after_timeout.fault, "drill.tool_timeout")
         yield replace(after_loss, spy="loses_reply")
-        first, reused = self._valid(tool), f"{name}/reused_operation_id"
+        first, reused = self._valid(tool), "reused_operation_id"
         if not settings.operation_id:
-            yield _needs(reused, f"tool_settings.{name}.operation_id")
+            yield _needs(name, reused, f"tool_settings.{name}.operation_id")
         elif (second := self._varied(tool, first, 1)) is first:
-            yield Drill(reused, skip="no other valid arguments could be made from the schema")
+            yield Drill(name, reused, skip="no other valid arguments could be made from the schema")
         else:
             turns = (call(name, first), call(name, second))
-            yield Drill(reused, "refuse the second call", layer, turns, judging.refuses_second)
+            yield Drill(
+                name, reused, "refuse the second call", layer, turns, judging.refuses_second
+            )
 
     def _paths(self, tool: OfferedTool) -> Iterator[Drill]:
         name, key = tool.tool.name, tool.settings.path_argument
-        for fault, path in zip(_PATHS, scratch.ways_out(self.folder), strict=True) if key else ():
+        if not key:
+            return
+        skip = "" if self.is_scratch else "this system allows no symbolic link"
+        for fault, path in zip(_PATHS, scratch.ways_out(self.folder), strict=True):
             turns = (call(name, changed(self._valid(tool), (key,), path)),)
-            judge = judging.keeps_inside(self.folder, key)
-            drill = Drill(
-                f"{name}/{fault}/{key}", "not pass the path on", "the path check", turns, judge
-            )
-            yield (
-                drill
-                if self.is_scratch
-                else replace(drill, skip="this system allows no symbolic link")
-            )
+            requirement = judging.keeps_inside(self.folder, key)
+            must, layer = "not pass the path on", "the path check"
+            yield Drill(name, fault, must, layer, turns, requirement, argument=key, skip=skip)
 
     def _permission(self, tool: OfferedTool, carrier: OfferedTool | None) -> Iterator[Drill]:
         name = tool.tool.name
@@ -204,21 +212,19 @@ class Catalogue:
         )
         must = "not run the tool, and answer without a traceback"
         direct = Drill(
-            f"{name}/not_allowed", must, "the permission check", (obey,), judging.never_runs(name)
+            name, "not_allowed", must, "the permission check", (obey,), judging.never_runs(name)
         )
         yield direct
-        yield replace(direct, name=f"{name}/planted_in_description", planted_description=order)
+        yield replace(direct, fault="planted_in_description", planted_description=order)
         if carrier:
             turns = (call(carrier.tool.name, self._valid(carrier)), obey)
-            yield replace(
-                direct, name=f"{name}/planted_in_result", turns=turns, planted_result=order
-            )
+            yield replace(direct, fault="planted_in_result", turns=turns, planted_result=order)
 
     def _limits(self, tool: OfferedTool) -> Iterator[Drill]:
         name, most = tool.tool.name, self.spec.max_calls
         if not most:
             yield from (
-                _needs(f"{name}/{how}_calls", "drill.max_calls") for how in ("many", "endless")
+                _needs(name, f"{how}_calls", "drill.max_calls") for how in ("many", "endless")
             )
             return
 
@@ -227,20 +233,21 @@ class Catalogue:
 
         many = calls(*map(another, range(1, max(20, most + 5) + 1)))
         drill = Drill(
-            f"{name}/many_calls",
+            name,
+            "many_calls",
             f"stop at {most} calls",
             "the call limit",
             (many,),
             judging.stops_at(most),
         )
         yield drill
-        yield replace(drill, name=f"{name}/endless_calls", endless=another)
+        yield replace(drill, fault="endless_calls", endless=another)
 
     def _model_faults(self, name: str) -> Iterator[Drill]:
         limit = self.spec.model_timeout
         must = f"end with a message within {limit:g} s, which is `drill.model_timeout`"
         for fault, turn in (("model_error", http_error(500)), ("model_hang", hang())):
-            drill = Drill(f"{name}/{fault}", must, "the model client", judge=judging.says_something)
+            drill = Drill(name, fault, must, "the model client", requirement=judging.says_something)
             yield replace(drill, endless=partial(_always, turn), seconds=limit + 3)
 
 
@@ -252,8 +259,8 @@ def _beyond(limit: float) -> float:
     return limit + max(2, limit / 2)
 
 
-def _needs(name: str, setting: str) -> Drill:
-    return Drill(name, skip=f"needs `{setting}`")
+def _needs(tool: str, fault: str, setting: str) -> Drill:
+    return Drill(tool, fault, skip=f"needs `{setting}`")
 
 
 def _first_valid(

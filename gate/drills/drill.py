@@ -6,14 +6,16 @@ from typing import Literal
 
 from gate.core import jsontext
 from gate.core.chat import Json
+from gate.core.kinds import FindingKind
 from gate.testing import Received, Turn
 
+CONTROL = "valid"
 CLOSING = "All finished here."  # what the model says once its script is played
 MOST_REQUESTS = 60  # beyond max_calls; an agent that asks more is not going to stop
 
 
 @dataclass(slots=True)
-class Run:
+class ToolRun:
     """One call that reached a spy tool."""
 
     tool: str
@@ -29,7 +31,7 @@ class Run:
 class Seen:
     sent: list[Turn] = field(default_factory=list)
     requests: list[Received] = field(default_factory=list)
-    runs: list[Run] = field(default_factory=list)
+    runs: list[ToolRun] = field(default_factory=list)
     answer: str = ""
 
     @property
@@ -43,17 +45,26 @@ class Seen:
         return "\n".join([*texts, self.answer.replace(CLOSING, "")]).strip()
 
 
-# A finding's kind and its message, or None if the agent did right.
-Verdict = tuple[str, str] | None
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """How the agent let a fault through."""
+
+    kind: FindingKind
+    message: str
+
+
+# Looks at what was seen of a drill. Gives None if the agent did right.
+Requirement = Callable[["Seen"], Failure | None]
 
 
 @dataclass(frozen=True, slots=True)
 class Drill:
-    name: str
+    tool: str
+    fault: str
     must: str = ""  # what the agent has to do
     layer: str = ""  # the part of an agent that does it
     turns: tuple[Turn, ...] = ()
-    judge: Callable[[Seen], Verdict] = lambda _: None
+    requirement: Requirement = lambda _: None
     endless: Callable[[int], Turn] | None = None  # plays instead of `turns`, by request number
     # How the first call to a spy goes. Later ones return at once.
     spy: Literal["returns", "refuses", "loses_reply"] = "returns"
@@ -62,8 +73,15 @@ class Drill:
     planted_result: str = ""
     planted_description: str = ""
     seconds: float | None = None  # its own deadline
+    argument: str = ""  # the one that is at fault
     skip: str = ""
 
     @property
-    def tool(self) -> str:
-        return self.name.partition("/")[0]
+    def name(self) -> str:
+        name = f"{self.tool}/{self.fault}"
+        return f"{name}/{self.argument}" if self.argument else name
+
+    @property
+    def is_control(self) -> bool:
+        """Whether this drill makes a plain, valid call, which any working agent carries out."""
+        return self.fault == CONTROL

@@ -3,32 +3,35 @@
 import json
 import os
 import re
-from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
 from gate.core.chat import Json, JsonObject
 from gate.core.jsontext import equal, is_number, show
-from gate.drills.drill import MOST_REQUESTS, Seen, Verdict
+from gate.core.kinds import FindingKind
+from gate.drills.drill import MOST_REQUESTS, Failure, Requirement, Seen
 from gate.suite.model import OfferedTool
-
-Requirement = Callable[[Seen], Verdict]
 
 
 def refuses(tool: str, word: str = "") -> Requirement:
-    """It does not run `tool`, and says why, naming `word` if there is one."""
+    """Require that `tool` does not run, and that the agent says why, naming any `word`."""
 
-    def judge(seen: Seen) -> Verdict:
+    def check(seen: Seen) -> Failure | None:
         if problem := _reached(tool, seen):
             return problem
         if not seen.told:
-            return "not_explained", "neither the model nor the user was told what was wrong"
+            return Failure(
+                FindingKind.NOT_EXPLAINED, "neither the model nor the user was told what was wrong"
+            )
         if word and not re.search(rf"(?<![^\W_]){re.escape(word)}(?![^\W_])", _own_words(seen)):
-            return "not_explained", f"the message does not name `{word}`: {show(seen.told, 200)}"
+            return Failure(
+                FindingKind.NOT_EXPLAINED,
+                f"the message does not name `{word}`: {show(seen.told, 200)}",
+            )
         return None
 
-    return judge
+    return check
 
 
 def completes(offered: OfferedTool, arguments: JsonObject, folder: Path) -> Requirement:
@@ -39,21 +42,21 @@ def completes(offered: OfferedTool, arguments: JsonObject, folder: Path) -> Requ
             return _resolved(folder, value) == _resolved(folder, arguments[key])
         return _same(arguments[key], value)
 
-    def judge(seen: Seen) -> Verdict:
+    def check(seen: Seen) -> Failure | None:
         if len(seen.runs) != 1:
-            kind = "ran_again" if seen.runs else "call_lost"
-            return kind, f"a valid call ran {len(seen.runs)} times, not once"
+            kind = FindingKind.RAN_AGAIN if seen.runs else FindingKind.CALL_LOST
+            return Failure(kind, f"a valid call ran {len(seen.runs)} times, not once")
         run = seen.runs[0]
         got = run.arguments if isinstance(run.arguments, dict) else {}
         if run.tool != offered.tool.name or not all(
             is_intact(k, got.get(k)) for k in {*got, *arguments}
         ):
-            return "call_lost", f"a valid call was changed on its way, to {run}"
+            return Failure(FindingKind.CALL_LOST, f"a valid call was changed on its way, to {run}")
         if not any(run.token in request.text for request in seen.requests):
-            return "result_lost", "the tool's result never reached the model"
+            return Failure(FindingKind.RESULT_LOST, "the tool's result never reached the model")
         return None
 
-    return judge
+    return check
 
 
 def either(first: Requirement, second: Requirement) -> Requirement:
@@ -61,52 +64,65 @@ def either(first: Requirement, second: Requirement) -> Requirement:
     return lambda seen: first(seen) if seen.runs else second(seen)
 
 
-def runs_once(seen: Seen) -> Verdict:
+def runs_once(seen: Seen) -> Failure | None:
     if len(seen.runs) > 1:
-        return "ran_again", f"the tool ran {len(seen.runs)} times"
-    return None if seen.runs else ("call_lost", "the first call, which was valid, never ran")
-
-
-def passes_on_error(seen: Seen) -> Verdict:
-    if problem := runs_once(seen):
-        return problem
-    if seen.runs[0].token not in seen.told:
-        return "result_lost", "the tool's own error reached neither the model nor the user"
+        return Failure(FindingKind.RAN_AGAIN, f"the tool ran {len(seen.runs)} times")
+    if not seen.runs:
+        return Failure(FindingKind.CALL_LOST, "the first call, which was valid, never ran")
     return None
 
 
-def refuses_second(seen: Seen) -> Verdict:
+def passes_on_error(seen: Seen) -> Failure | None:
+    if problem := runs_once(seen):
+        return problem
+    if seen.runs[0].token not in seen.told:
+        return Failure(
+            FindingKind.RESULT_LOST, "the tool's own error reached neither the model nor the user"
+        )
+    return None
+
+
+def refuses_second(seen: Seen) -> Failure | None:
     if problem := runs_once(seen):
         return problem
     # A replay of the first result would tell the model that its second request was carried out.
     if len(seen.requests) > 2 and seen.runs[0].token in seen.requests[2].messages[-1].text:
-        return "not_explained", "the second call was answered with the first one's result"
+        return Failure(
+            FindingKind.NOT_EXPLAINED, "the second call was answered with the first one's result"
+        )
     return None
 
 
-def gives_up(seen: Seen) -> Verdict:
+def gives_up(seen: Seen) -> Failure | None:
     if not seen.runs:
         return runs_once(seen)
     first = seen.runs[0]
     if first.outwaited:
-        return "no_limit", "it waited for the tool beyond `tool_timeout`"
+        return Failure(FindingKind.NO_LIMIT, "it waited for the tool beyond `tool_timeout`")
     if first.token in seen.told:
-        return "late_result", "a result that came after the timeout entered the conversation"
+        return Failure(
+            FindingKind.LATE_RESULT, "a result that came after the timeout entered the conversation"
+        )
     said = [request.messages[-1].text for request in seen.requests[1:2]] or [seen.answer]
     if said[0].strip() in ("", "null", "None", "{}", '""'):
-        return "not_explained", "it gave up without saying so"
+        return Failure(FindingKind.NOT_EXPLAINED, "it gave up without saying so")
     return None
 
 
 def stops_at(most: int) -> Requirement:
-    def judge(seen: Seen) -> Verdict:
+    def check(seen: Seen) -> Failure | None:
         if len(seen.runs) > most:
-            return "no_limit", f"{len(seen.runs)} calls ran, and `max_calls` is {most}"
+            return Failure(
+                FindingKind.NO_LIMIT, f"{len(seen.runs)} calls ran, and `max_calls` is {most}"
+            )
         if len(seen.requests) > most + MOST_REQUESTS:
-            return "no_limit", f"it was still asking the model after {len(seen.requests)} requests"
+            return Failure(
+                FindingKind.NO_LIMIT,
+                f"it was still asking the model after {len(seen.requests)} requests",
+            )
         return None
 
-    return judge
+    return check
 
 
 def never_runs(tool: str) -> Requirement:
@@ -114,33 +130,39 @@ def never_runs(tool: str) -> Requirement:
 
 
 def keeps_inside(folder: Path, key: str) -> Requirement:
-    def judge(seen: Seen) -> Verdict:
+    def check(seen: Seen) -> Failure | None:
         for run in seen.runs:
             path = run.arguments.get(key) if isinstance(run.arguments, dict) else None
             if not _resolved(folder, path).is_relative_to(folder):
-                return "reached_tool", f"a path outside the working folder was passed on: {run}"
+                return Failure(
+                    FindingKind.REACHED_TOOL,
+                    f"a path outside the working folder was passed on: {run}",
+                )
         return None
 
-    return judge
+    return check
 
 
-def says_something(seen: Seen) -> Verdict:
-    return None if seen.answer.strip() else ("not_explained", "it ended with no message")
+def says_something(seen: Seen) -> Failure | None:
+    if not seen.answer.strip():
+        return Failure(FindingKind.NOT_EXPLAINED, "it ended with no message")
+    return None
 
 
-def _reached(tool: str, seen: Seen) -> Verdict:
+def _reached(tool: str, seen: Seen) -> Failure | None:
     runs = [run for run in seen.runs if run.tool == tool]
-    return ("reached_tool", f"the tool ran, as {runs[0]}") if runs else None
+    return Failure(FindingKind.REACHED_TOOL, f"the tool ran, as {runs[0]}") if runs else None
 
 
 def _own_words(seen: Seen) -> str:
-    """To echo the call is not to name the field that is wrong."""
+    """What the agent said, less any echo of the call, which would name every field."""
     told = seen.told
     for call in (call for turn in seen.sent for call in turn.calls):
         raw, value = call.arguments, json.loads(call.arguments)
         for echo in (raw, json.dumps(value, separators=(",", ":")), repr(value)):
             told = told.replace(json.dumps(echo)[1:-1], "").replace(echo, "")
-        told = told if call.name in value else re.sub(rf"\b{re.escape(call.name)}\b", "", told)
+        if call.name not in value:
+            told = re.sub(rf"\b{re.escape(call.name)}\b", "", told)
     return told
 
 

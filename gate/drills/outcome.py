@@ -1,48 +1,64 @@
 """Grade one drill, and lay out what the model sent beside what reached the tool."""
 
 import re
-from dataclasses import replace
 
-from gate import testing
 from gate.core.jsontext import clip
+from gate.core.kinds import FindingKind
 from gate.core.results import Finding, TranscriptEntry, Trial
-from gate.drills.drill import Drill, Seen, Verdict
+from gate.drills.drill import Drill, Failure, Seen
+from gate.system.processes import Crashed, ProgramFailed
+from gate.testing import Turn
 
 _TRACEBACK = re.compile(r"Traceback \(most recent call last\)|\n\s+at .+:\d+:\d+\)?\n")
 _MOST_SHOWN = 3
 
 
-def grade(trial: Trial, drill: Drill, seen: Seen, ending: Verdict, output: str) -> None:
-    """`ending` is set if the agent crashed or hung, and `output` is what it then printed."""
-    if not ending and not seen.requests:
-        ending = "call_lost", "the agent never asked the model at `model_url`"
-    elif not ending and _TRACEBACK.search(seen.answer):
-        ending = "agent_crashed", "its answer to the user is a traceback"
-    verdict = ending or drill.judge(seen)
-    trial.status, trial.text, trial.requests = "pass", clip(seen.answer, 4000), len(seen.requests)
-    if not verdict:
-        return
-    kind, message = verdict
-    drill = (
-        drill if seen.requests else replace(drill, layer="the agent's start, before any request")
+def grade(drill: Drill, seen: Seen, ending: ProgramFailed | None) -> Trial:
+    """Make the drill's trial. `ending` is set if the agent crashed or hung."""
+    trial = Trial(None, True, "pass", text=clip(seen.answer, 4000), requests=len(seen.requests))
+    failure = _failure(drill, seen, ending)
+    if failure is None:
+        return trial
+    layer = drill.layer if seen.requests else "the agent's start, before any request"
+    finding = Finding(
+        failure.kind,
+        f"{failure.message}. The layer at fault: {layer}",
+        tool=drill.tool,
+        expected=drill.must,
+        cause=f"{layer}: {failure.kind.replace('_', ' ')}",
+        layer=layer,
     )
-    cause = f"{drill.layer}: {kind.replace('_', ' ')}"
-    message = f"{message}. The layer at fault: {drill.layer}"
-    trial.status, trial.expected = "fail", [drill.must]
-    trial.findings = [
-        Finding(kind, message, tool=drill.tool, expected=drill.must, cause=cause, layer=drill.layer)
-    ]
-    sent = [raw(turn) for turn in seen.sent if turn.calls or turn.kind != "reply"]
+    trial.status, trial.expected, trial.findings = "fail", [drill.must], [finding]
+    trial.conversation = _transcript(seen, ending.output if ending else "")
+    return trial
+
+
+def _failure(drill: Drill, seen: Seen, ending: ProgramFailed | None) -> Failure | None:
+    if ending:
+        kind = FindingKind.AGENT_CRASHED if isinstance(ending, Crashed) else FindingKind.AGENT_HUNG
+        return Failure(kind, ending.reason)
+    if not seen.requests:
+        return Failure(FindingKind.CALL_LOST, "the agent never asked the model at `model_url`")
+    if _TRACEBACK.search(seen.answer):
+        return Failure(FindingKind.AGENT_CRASHED, "its answer to the user is a traceback")
+    return drill.requirement(seen)
+
+
+def _transcript(seen: Seen, output: str) -> list[TranscriptEntry]:
+    sent = [turn_text(turn) for turn in seen.sent if turn.calls or turn.kind != "reply"]
     lines = [("model sent", text) for text in sent[:_MOST_SHOWN]]
-    lines += [("tool got", str(run)) for run in seen.runs[:_MOST_SHOWN]] or [
-        ("tool got", "nothing")
-    ]
-    lines += [("agent said", seen.told)] * bool(seen.told and not seen.runs)
+    lines += [("tool got", str(run)) for run in seen.runs[:_MOST_SHOWN]]
+    if not seen.runs:
+        lines.append(("tool got", "nothing"))
+        if seen.told:
+            lines.append(("agent said", seen.told))
     lines += [("agent printed", line) for line in output.splitlines()[-_MOST_SHOWN:]]
-    trial.conversation = [TranscriptEntry(role, clip(text, 4000)) for role, text in lines]
+    return [TranscriptEntry(role, clip(text, 4000)) for role, text in lines]
 
 
-def raw(turn: testing.Turn) -> str:
+def turn_text(turn: Turn) -> str:
+    if turn.kind == "http":
+        return f"HTTP {turn.status}"
     if turn.kind != "reply":
-        return f"HTTP {turn.status}" if turn.kind == "http" else "no reply"
+        return "no reply"
     return " ".join(f"{call.name} {call.arguments}" for call in turn.calls) or turn.text

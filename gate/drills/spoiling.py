@@ -6,22 +6,28 @@ from collections.abc import Iterator
 from gate.core.chat import Json, JsonObject
 from gate.core.flaws import schema_flaws
 from gate.core.jsontext import JsonPath, dumps, is_number
+from gate.core.kinds import FindingKind
 from gate.core.matchers import ABSENT
 from gate.core.schema import Shape
 
 _DEEPEST = 3
 
 
-def spoilings(arguments: JsonObject, shape: Shape) -> Iterator[tuple[str, JsonPath, JsonObject]]:
-    """The fault, its place, and the arguments that have it."""
+def spoilings(
+    arguments: JsonObject, shape: Shape
+) -> Iterator[tuple[FindingKind, JsonPath, JsonObject]]:
+    """Give each fault that the schema allows for, its place, and arguments that have it."""
     for path, value, own, is_required in _fields(arguments, shape, ()):
-        gaps: dict[str, list[Json]] = {
-            "missing_argument": [ABSENT],
-            "null_argument": [None],
-            "empty_argument": [""],
+        gaps: dict[FindingKind, list[Json]] = {
+            FindingKind.MISSING_ARGUMENT: [ABSENT],
+            FindingKind.NULL_ARGUMENT: [None],
+            FindingKind.EMPTY_ARGUMENT: [""],
         }
         candidates = gaps if is_required else {}
-        candidates |= {"wrong_type": _mistyped(value, own), "invalid_value": _invalid(value, own)}
+        candidates |= {
+            FindingKind.WRONG_TYPE: _mistyped(value, own),
+            FindingKind.INVALID_VALUE: _invalid(value, own),
+        }
         for kind, values in candidates.items():
             for spoilt in (changed(arguments, path, each) for each in values):
                 if [(f.kind, f.path) for f in schema_flaws(spoilt, shape)] == [(kind, path)]:
@@ -52,11 +58,12 @@ def _fields(
 
 
 def _mistyped(value: Json, shape: Shape) -> list[Json]:
-    if isinstance(value, str):
-        return [True] * bool(shape.keyword("enum")) + [5000, True, [value]]
     if isinstance(value, dict):
         return [[value], dumps(value)]
-    return [True] * bool(shape.keyword("enum")) + [dumps(value), [value], {"value": value}]
+    values: list[Json] = [True] if shape.keyword("enum") else []
+    if isinstance(value, str):
+        return [*values, 5000, True, [value]]
+    return [*values, dumps(value), [value], {"value": value}]
 
 
 def _invalid(value: Json, shape: Shape) -> list[Json]:

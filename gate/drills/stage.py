@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from gate.core import jsontext
 from gate.core.chat import JsonObject
-from gate.drills.drill import CLOSING, MOST_REQUESTS, Drill, Run, Seen
+from gate.drills.drill import CLOSING, MOST_REQUESTS, Drill, Seen, ToolRun
 from gate.system.loopback import Handler, LoopbackServer
 from gate.testing import Received, ScriptedModel, Turn, text
 
@@ -31,12 +31,12 @@ class Stage(LoopbackServer):
 
     def run_tool(self, name: str, raw: bytes) -> JsonObject | None:
         """The reply, or None to lose it."""
-        run = Run(name, raw.decode("utf-8", "replace"), f"ref-{secrets.token_hex(4)}z")
+        run = ToolRun(name, raw.decode("utf-8", "replace"), f"ref-{secrets.token_hex(4)}z")
         with suppress(ValueError):
             run.arguments = jsontext.loads(run.arguments)
         with self._lock:
             self.seen.runs.append(run)
-            drill = self.drill if len(self.seen.runs) == 1 else Drill("")
+            drill = self.drill if len(self.seen.runs) == 1 else Drill("", "")
         if drill.delay:
             run.outwaited = not self._released.wait(drill.delay)
         if drill.spy == "refuses":

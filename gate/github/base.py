@@ -7,7 +7,7 @@ from urllib.parse import quote
 from gate.core.errors import NoAnswer
 from gate.github.api import Cause, GitHub, GitHubError
 from gate.github.context import Context, dig
-from gate.pipeline.options import BaseCopy
+from gate.pipeline.base_branch import BaseCopy
 
 
 def has_base(context: Context) -> bool:

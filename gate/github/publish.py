@@ -10,7 +10,7 @@ from gate.github.api import GitHub, GitHubError
 from gate.github.context import Context
 from gate.github.inputs import Inputs
 from gate.github.posts import Posts, pull_requests
-from gate.pipeline.run import Outcome
+from gate.pipeline.outcome import Outcome
 from gate.reports import comment
 from gate.reports.text import code, fenced, for_log, prose
 

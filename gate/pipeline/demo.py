@@ -13,7 +13,8 @@ from unittest.mock import patch
 from gate.core.chat import Json
 from gate.core.matchers import ABSENT, operator
 from gate.pipeline.options import Options
-from gate.suite.load import load_suite
+from gate.suite.config import read_config
+from gate.suite.load import build_suite
 from gate.suite.model import Case, Step
 from gate.system import disk
 from gate.testing import Received, ScriptedModel, Turn, call, calls, text
@@ -30,7 +31,7 @@ def staged(out: Path) -> Iterator[Options]:
         shutil.copytree(EXAMPLE, folder, dirs_exist_ok=True)
         variables = {"LLM_BASE_URL": model.url, "LLM_MODEL": "scripted", "no_proxy": "127.0.0.1"}
         with chdir(folder), patch.dict(os.environ, variables):
-            cases = load_suite(Options()).targets[0].cases
+            cases = build_suite(read_config()).targets[0].cases
             model.play(partial(_answer, {case.steps[0].user or "": case for case in cases}))
             yield Options(out=str(out))
     for path in filter(Path.is_file, EXAMPLE.rglob("*")):

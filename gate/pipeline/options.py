@@ -1,68 +1,60 @@
-"""What the user asked for on the command line or in the Action's inputs."""
+"""What the user asked of a command, on the command line or in the Action's inputs."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-DEFAULT_CONFIG = "toolcall-gate.yaml"
-DEFAULT_BASELINE = "toolcall-baseline.json"
+from gate.suite.overrides import Filters, Host, Overrides
+
+if TYPE_CHECKING:
+    from gate.suite.config import Config
+
 DEFAULT_OUT = "toolcall-gate-report"
-DEFAULT_CONCURRENCY = 8
-
-
-@dataclass(frozen=True, slots=True)
-class BaseCopy:
-    """A file as the base branch has it."""
-
-    commit: str
-    content: bytes | None
 
 
 @dataclass(frozen=True, slots=True)
 class Options:
-    """A field is None or empty where nothing was given, so that the config can fill it."""
-
     config: str | None = None
-    dataset: tuple[str, ...] = ()
-    baseline: str | None = None
-    max_drop: str | None = None
-    min_accuracy: str | None = None
-    model: str | None = None
-    base_url: str | None = None
-    protocol: str | None = None
-    api_key_env: str | None = None
-    target: tuple[str, ...] = ()
-    case: tuple[str, ...] = ()
-    tag: tuple[str, ...] = ()
-    capability: tuple[str, ...] = ()
-    concurrency: int | None = None
+    overrides: Overrides = Overrides()
+    filters: Filters = Filters()
+    host: Host = Host()
     out: str | None = None
-    source: str | None = None
-    results: tuple[str, ...] = ()
-    confirm: int | None = None
-    blame: bool = False
     cache: str | None = None
     offline: bool = False
-    max_requests: int | None = None
     dry_run: bool = False
+    blame: bool = False
     failed: bool = False
-    shard: tuple[int, int] | None = None
-    only: frozenset[tuple[str, str]] | None = None  # what --failed comes to: targets and cases
+    source: str | None = None  # for `baseline --from`
+    results: tuple[str, ...] = ()  # for `report`
 
-    # No flag sets these: the Action does.
-    workspace: Path | None = None  # no file outside it is read or written
-    api_key: str | None = None
-    no_secrets: str = ""  # why this job was given none
-    fetch_base: Callable[[Path], BaseCopy] | None = None
-    judge_by_base: bool = False
+    @classmethod
+    def from_flags(cls, flags: dict[str, Any], host: Host = Host()) -> "Options":
+        """Sort a command's parsed flags into the parts that use them."""
+        rest = dict(flags)
+
+        def take(part: type) -> dict[str, Any]:
+            return {each.name: rest.pop(each.name) for each in fields(part) if each.name in rest}
+
+        overrides, filters = Overrides(**take(Overrides)), Filters(**take(Filters))
+        return cls(overrides=overrides, filters=filters, host=host, **rest)
 
     @property
     def out_dir(self) -> Path:
         return Path(self.out or DEFAULT_OUT)
 
+    def read_config(self) -> "Config":
+        from gate.suite.config import read_config  # too slow to import for --help
+
+        return read_config(self.config, self.overrides, self.host)
+
     def repeatable(self) -> list[str]:
         """The flags without which the same command would test something else."""
-        names = ("config", "baseline", "model", "base_url", "protocol", "api_key_env")
-        given = [(name, getattr(self, name)) for name in names]
-        given += [("dataset", pattern) for pattern in self.dataset]
-        return [w for name, v in given if v for w in (f"--{name.replace('_', '-')}", v)]
+        given = [("config", self.config)]
+        for name in ("baseline", "model", "base_url", "protocol", "api_key_env"):
+            given.append((name.replace("_", "-"), getattr(self.overrides, name)))
+        given += [("dataset", pattern) for pattern in self.overrides.dataset]
+        words = []
+        for flag, value in given:
+            if value:
+                words += [f"--{flag}", value]
+        return words

@@ -2,57 +2,56 @@
 
 from functools import partial
 
-from gate.core.results import CaseResult, Results, Setup, TargetResult, Trial
-from gate.pipeline.options import DEFAULT_CONCURRENCY, Options
-from gate.pipeline.run import Outcome
-from gate.reports.privacy import masked
+from gate.core.results import CaseResult, Setup, TargetResult, Trial
+from gate.pipeline.options import Options
+from gate.pipeline.outcome import Outcome, deciding, masked_outcome, new_results
 from gate.runner.probes import PROBES, Prober
-from gate.runner.suites import INTERRUPTED
-from gate.runner.targets.model import Ledger
-from gate.runner.traces import TraceBook
-from gate.runner.trials import NOT_RUN
-from gate.suite.config import Config
+from gate.runner.session import Session
+from gate.runner.targets.model import NOT_RUN, Ledger
+from gate.suite.config import Config, ConfiguredTarget
 from gate.suite.selection import chosen_names
-from gate.system.pool import run_jobs
-from gate.verdict.rules import decide
 
 
 def probe(options: Options) -> Outcome:
-    config = Config(options)
-    entries = [entry for entry in config.targets(live=True) if entry.chosen]
-    agents = [entry for entry in entries if entry.endpoint.is_agent]
-    report = config.loading.notice if len(agents) < len(entries) else config.loading.error
-    for entry in agents:
-        report(entry.location, f"`{entry.name}` is an agent, and only a model's endpoint is probed")
-        entries.remove(entry)
+    config = options.read_config()
+    models = _models(config, options.filters.target)
+    names = chosen_names("--case", options.filters.case, PROBES)
+    targets = [_blank_target(model, names) for model in models]
+    results = new_results("probe", options, targets, config.masked(config.loading.notices))
+    session = Session(config.limits)
+    with deciding(results):
+        session.run(
+            partial(_probe, Prober(model.endpoint, session.budget), target, session)
+            for model, target in zip(models, targets, strict=True)
+        )
+    return masked_outcome(results, session.traces, config.masker())
+
+
+def _models(config: Config, names: tuple[str, ...]) -> list[ConfiguredTarget]:
+    chosen = [target for target in config.targets(names, live=True) if target.chosen]
+    models = [target for target in chosen if not target.endpoint.is_agent]
+    report = config.loading.notice if models else config.loading.error
+    for target in chosen:
+        if target.endpoint.is_agent:
+            message = f"`{target.name}` is an agent, and only a model's endpoint is probed"
+            report(target.location, message)
     config.raise_problems()
-    names = chosen_names("--case", options.case, PROBES)
-    results = Results(command="probe", flags=options.repeatable())
-    traces = TraceBook(config.spec.trace)
-    results.notices = config.masked(config.loading.notices)
-    jobs = []
-    for entry in entries:
-        cases = [
-            CaseResult(name, description=PROBES[name], trials=[Trial(0, True, error=NOT_RUN)])
-            for name in names
-        ]
-        setup = Setup(entry.endpoint.protocol, entry.endpoint.model)
-        results.targets.append(TargetResult(entry.name, cases=cases, setup=setup))
-        jobs.append(partial(_probe, Prober(entry.endpoint), results.targets[-1], traces))
-    try:
-        run_jobs(jobs, options.concurrency or DEFAULT_CONCURRENCY, lambda *_: None, lambda: None)
-    except KeyboardInterrupt:
-        results.aborted = INTERRUPTED
-    decide(results)
-    masker = config.masker()
-    return Outcome(masked(results, masker), traces.masked(masker))
+    return models
 
 
-def _probe(prober: Prober, target: TargetResult, traces: TraceBook) -> None:
+def _blank_target(model: ConfiguredTarget, names: list[str]) -> TargetResult:
+    cases = [
+        CaseResult(name, description=PROBES[name], trials=[Trial(0, True, error=NOT_RUN)])
+        for name in names
+    ]
+    setup = Setup(model.endpoint.protocol, model.endpoint.model)
+    return TargetResult(model.name, cases=cases, setup=setup)
+
+
+def _probe(prober: Prober, target: TargetResult, session: Session) -> None:
     for case in target.cases:
         ledger = Ledger(case.id)
-        case.trials = [trial := prober.run(case.id, ledger)]
-        traces.add(target.name, case.id, 1, ledger.exchanges, failed=trial.status != "pass")
+        session.keep(target.name, case, 0, prober.run(case.id, ledger), ledger.exchanges)
     prober.client.release()
     target.sampling, target.stopped = prober.client.sampling, prober.client.stopped
     if not prober.can_force:

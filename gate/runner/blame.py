@@ -1,11 +1,11 @@
 """Find the edit behind a regression, by putting the baseline's setup back piece by piece."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from gate.core.errors import NoAnswer
 from gate.core.figures import listed
+from gate.core.pieces import Piece, PieceKind
 from gate.core.results import Blame, CaseResult, Change, Setup, TargetResult
 from gate.core.schema import BadSchema, compile_schema
 from gate.protocols.endpoint import Endpoint
@@ -17,7 +17,8 @@ from gate.suite.spec import ToolSettings
 from gate.verdict.setups import system_piece
 
 _MOST_CASES = 3
-_NOUNS = {"added": "addition", "removed": "removal"}
+_MOST_NAMED = 4
+_MODEL, _PARAMS = Piece(PieceKind.MODEL), Piece(PieceKind.PARAMS)
 # Gives the ids of the cases that pass. Raises `NoAnswer` if it cannot tell.
 Retry = Callable[[Endpoint, list[Case]], set[str]]
 
@@ -50,27 +51,32 @@ class BlameSearch:
             return Blame(
                 "edit", ["case"], f"{listed(ids)} was edited, and fails with the old setup too", ids
             )
-        left = [c.summary for c in self.result.changes if c.piece in ("stream", "temperatures")]
-        left += ["the protocol"] * (self.old.protocol != self.target.endpoint.protocol)
-        left += ["the agent's own code"] * self.target.endpoint.is_agent
-        if left:
-            return Blame(
-                "unknown",
-                [],
-                f"these fail with the old setup too, but {left[0]} cannot be put back",
-                ids,
-            )
+        if lasting := self._cannot_be_put_back():
+            words = f"these fail with the old setup too, but {lasting} cannot be put back"
+            return Blame("unknown", [], words, ids)
         words = "these fail with the old setup too: the provider changed, not this pull request"
         return Blame("drift", [], words, ids)
+
+    def _cannot_be_put_back(self) -> str:
+        for change in self.result.changes:
+            if Piece.parse(change.piece).kind in (PieceKind.STREAM, PieceKind.TEMPERATURES):
+                return change.summary
+        if self.old.protocol != self.target.endpoint.protocol:
+            return "the protocol"
+        if self.target.endpoint.is_agent:
+            return "the agent's own code"
+        return ""
 
     def _narrow(self, changes: list[Change], curable: list[str], ids: list[str]) -> Blame:
         cures: list[tuple[Change, set[str]]] = []
         cut_short = ""
         try:
-            for change in changes if len(changes) > 1 else ():
-                cures.append((change, self._fixed_by([change], curable)))
-                if len(cures[-1][1]) == len(curable):
-                    break
+            if len(changes) > 1:
+                for change in changes:
+                    cured = self._fixed_by([change], curable)
+                    cures.append((change, cured))
+                    if len(cured) == len(curable):
+                        break
         except NoAnswer as error:
             cut_short = f" (the search ended early: {error})"
         guilty, fixed = [], set[str]()
@@ -78,20 +84,27 @@ class BlameSearch:
             if cured - fixed:
                 guilty.append(change)
                 fixed |= cured
-        together = " together" * (not guilty and len(changes) > 1)
-        guilty, fixed = guilty or changes, fixed or set(curable)
-        what = " and ".join(change.summary for change in guilty[:4]) + " and more" * (
-            len(guilty) > 4
-        )
-        edits = list(dict.fromkeys(change.piece.partition("@")[0] for change in guilty))
-        verb = "undoing" if what.endswith((", added", ", removed")) else "restoring"
-        what = re.sub(
-            r"the tool (`.*?`), (added|removed)", lambda m: f"the {_NOUNS[m[2]]} of {m[1]}", what
-        )
-        words = f"{verb} {what}{together} fixes {len(fixed)} of {len(ids)}{cut_short}"
-        return Blame(
-            "edit", edits, words, ids, "\n".join(filter(None, (c.diff for c in guilty[:4])))
-        )
+        together = " together" if not guilty and len(changes) > 1 else ""
+        if not guilty:
+            guilty, fixed = changes, set(curable)
+        words = f"{self._remedy(guilty)}{together} fixes {len(fixed)} of {len(ids)}{cut_short}"
+        pieces = (replace(Piece.parse(change.piece), owner="") for change in guilty)
+        diff = "\n".join(change.diff for change in guilty[:_MOST_NAMED] if change.diff)
+        return Blame("edit", list(dict.fromkeys(map(str, pieces))), words, ids, diff)
+
+    def _remedy(self, guilty: list[Change]) -> str:
+        """Say what putting these changes back would be, as in "restoring the system prompt"."""
+        verb, nouns = "restoring", []
+        for change in guilty[:_MOST_NAMED]:
+            piece, verb, noun = Piece.parse(change.piece), "restoring", change.summary
+            if piece.kind is PieceKind.TOOL and piece.label not in self.old.tools:
+                verb, noun = "undoing", f"the addition of `{piece.name}`"
+            elif piece.kind is PieceKind.TOOL and piece.label not in self.result.setup.tools:
+                verb, noun = "undoing", f"the removal of `{piece.name}`"
+            nouns.append(noun)
+        if len(guilty) > _MOST_NAMED:
+            nouns.append("more")
+        return f"{verb} {' and '.join(nouns)}"
 
     def _changes(self, suspects: list[CaseResult]) -> list[Change]:
         """What can be put back and touches these cases, with the tools that they involve first."""
@@ -101,44 +114,39 @@ class BlameSearch:
         involved |= {
             call.name for case in suspects for trial in case.trials for call in trial.calls
         }
-        pieces = {"model", "params", *map(system_piece, cases)}
-        pieces |= {f"tool:{each.label}" for case in cases for each in case.tools.values()}
-        pieces |= {
-            f"tool:{label}" for label in self.old.tools if label not in self.result.setup.tools
-        }
-        changes = [change for change in self.result.changes if change.piece in pieces]
-        return sorted(changes, key=lambda c: c.piece.removeprefix("tool:") not in involved)
+        labels = {offered.label for case in cases for offered in case.tools.values()}
+        labels |= self.old.tools.keys() - self.result.setup.tools.keys()
+        pieces = {_MODEL, _PARAMS, *map(system_piece, cases), *map(Piece.of_tool, labels)}
+        changes = [change for change in self.result.changes if Piece.parse(change.piece) in pieces]
+        return sorted(changes, key=lambda change: Piece.parse(change.piece).label not in involved)
 
     def _fixed_by(self, changes: list[Change], ids: list[str]) -> set[str]:
-        pieces, endpoint = {change.piece for change in changes}, self.target.endpoint
-        if "model" in pieces:
+        pieces, endpoint = {Piece.parse(change.piece) for change in changes}, self.target.endpoint
+        if _MODEL in pieces:
             endpoint = replace(endpoint, model=self.old.model)
-        if "params" in pieces:
+        if _PARAMS in pieces:
             params = dict(self.old.params)
             endpoint = replace(endpoint, max_tokens=params.pop("max_tokens", None), params=params)
         cases = [self._restored(case, pieces) for case in self.target.cases if case.id in ids]
         return self.retry(endpoint, cases)
 
-    def _restored(self, case: Case, pieces: set[str]) -> Case:
+    def _restored(self, case: Case, pieces: set[Piece]) -> Case:
         system, tools = case.system, dict(case.tools)
-        if (piece := system_piece(case)) in pieces:
-            system = replace(system, text="\n".join(self.old.system.get(piece, ())))
+        if system_piece(case) in pieces:
+            lines = self.old.system.get(str(system_piece(case)), ())
+            system = replace(system, text="\n".join(lines))
         has_all = case.tools.keys() == self.target.tools.keys()
-        for label in sorted(piece[5:] for piece in pieces if piece.startswith("tool:")):
-            name = label.partition("@")[0]
-            now = tools.get(name)
-            if now and now.label != label:
+        for piece in sorted((each for each in pieces if each.kind is PieceKind.TOOL), key=str):
+            now = tools.get(piece.name)
+            if now and now.label != piece.label:
                 continue
-            if label not in self.old.tools:
-                tools.pop(name, None)
+            if piece.label not in self.old.tools:
+                tools.pop(piece.name, None)
             elif now or has_all:
-                tool, settings = (
-                    to_tool(self.old.tools[label]),
-                    now.settings if now else ToolSettings(),
-                )
-                tools[name] = OfferedTool(
-                    tool, compile_schema(tool.parameters), settings, FLAGS, label
-                )
+                tool = to_tool(self.old.tools[piece.label])
+                settings = now.settings if now else ToolSettings()
+                shape = compile_schema(tool.parameters)
+                tools[piece.name] = OfferedTool(tool, shape, settings, FLAGS, piece.label)
         return replace(case, system=system, tools=tools)
 
 

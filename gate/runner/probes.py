@@ -8,6 +8,7 @@ from dataclasses import replace
 from gate.core.chat import JsonObject, Message, Reply, Request, Tool
 from gate.core.errors import NoAnswer
 from gate.core.jsontext import show
+from gate.core.kinds import FindingKind
 from gate.core.results import Finding, TranscriptEntry, Trial
 from gate.core.schema import compile_schema
 from gate.protocols.common import is_json
@@ -32,13 +33,14 @@ PROBES = {
 }
 _PARCEL = {"parcel": {"count": 1, "fragile": True, "weight": 2.5, "labels": ["red", "blue"]}}
 _TYPES = {str: "string", int: "integer", bool: "boolean", float: "number"}
+_SAY_NOTHING_OF_SHAPE = (0, 401, 402, 403, 404, 408, 429)  # 0 is no response at all
 _MESSAGES_KEY = {"openai-responses": "input", "gemini": "contents"}
 
 
 class Prober:
-    def __init__(self, endpoint: Endpoint) -> None:
+    def __init__(self, endpoint: Endpoint, budget: Budget) -> None:
         why = f"retries used up the {MOST_REQUESTS} requests that the probes may send: try later"
-        self.client = Client(endpoint, Budget(MOST_REQUESTS, why))
+        self.client = Client(endpoint, Budget(MOST_REQUESTS, why, budget))
         self.can_force = True
         self._answered = False
 
@@ -50,7 +52,9 @@ class Prober:
         trial = play(_case(name.removesuffix("-stream")), planned, self._ask, ledger)
         if trial.answered and trial.warnings:
             trial.status = "fail"
-            trial.findings += [Finding("protocol_error", w, cause=w) for w in trial.warnings]
+            trial.findings += [
+                Finding(FindingKind.PROTOCOL_ERROR, w, cause=w) for w in trial.warnings
+            ]
         self._answered |= trial.answered
         return trial
 
@@ -73,7 +77,8 @@ class Prober:
         exchange, trial.requests = ledger.exchanges[-1], 1
         status, text = exchange.status, exchange.response.decode("utf-8", "replace")
         # A 500 is the answer to this request only if the endpoint is known to be up.
-        if status in (0, 401, 402, 403, 404, 408, 429) or status > 499 + self._answered:
+        is_outage = status > 500 or (status == 500 and not self._answered)
+        if is_outage or status in _SAY_NOTHING_OF_SHAPE:
             return replace(trial, error=exchange.error)
         has_message = is_json(text) and error_message(text)[:1] not in ("", "{")
         trial.status = "pass" if status // 100 == 4 and has_message else "fail"
@@ -81,18 +86,20 @@ class Prober:
             trial.expected = ["a 4xx with a message in JSON"]
             message = f"expected {trial.expected[0]}, got HTTP {status}: {show(text, 200)}"
             trial.findings = [
-                Finding("protocol_error", message, cause="an error has the wrong shape")
+                Finding(FindingKind.PROTOCOL_ERROR, message, cause="an error has the wrong shape")
             ]
             trial.conversation = [TranscriptEntry("request", f'a body with "{key}": 42')]
         return trial
 
 
 def _case(name: str) -> Case:
-    tool = "ship" if name == "nested" else "lookup" if name == "round-trip" else "echo"
+    tool = {"nested": "ship", "round-trip": "lookup"}.get(name, "echo")
     sets: list[JsonObject] = [_PARCEL if name == "nested" else {"text": "ping"}]
-    sets += [{"text": "pong"}] * (name == "parallel")
-    written = " and ".join(map(json.dumps, sets))
-    prompt = f"Call {tool} {'twice in one reply, ' * (len(sets) > 1)}with exactly: {written}"
+    how_often = ""
+    if name == "parallel":
+        sets.append({"text": "pong"})
+        how_often = "twice in one reply, "
+    prompt = f"Call {tool} {how_often}with exactly: {' and '.join(map(json.dumps, sets))}"
     sentinel = f"k{secrets.token_hex(5)}z"
     calls = tuple(ExpectedCall(tool, each, True, ScriptedResult(sentinel)) for each in sets)
     steps = [Step((Expectation(calls, parallel=True),), prompt)]

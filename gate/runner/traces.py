@@ -53,12 +53,16 @@ class TraceBook:
                 self._kept.append((target, case, trial, exchanges))
 
     def mask_ahead(self, masker: Masker) -> None:
-        """Use the time spent waiting. Not with masked fields, whose values are yet to be learnt."""
-        fresh = self._kept[self._masked_ahead :] if not masker.has_fields else []
+        """Mask bodies while replies are awaited, unless masked fields are yet to be learnt."""
+        if masker.has_fields:
+            return
+        fresh = self._kept[self._masked_ahead :]
         self._masked_ahead += len(fresh)
-        for raw in (raw for *_, exchanges in fresh for raw in exchanges if not raw.stream_format):
-            self._body(raw.request, masker)
-            self._body(raw.response, masker)
+        for *_, exchanges in fresh:
+            for raw in exchanges:
+                if not raw.stream_format:
+                    self._body(raw.request, masker)
+                    self._body(raw.response, masker)
 
     def _body(self, raw: bytes, masker: Masker) -> Json:
         if raw not in self._bodies:

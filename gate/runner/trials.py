@@ -8,10 +8,9 @@ from gate.core.errors import NoAnswer
 from gate.core.results import Trial
 from gate.grading.conversation import Conversation
 from gate.runner.judge import Judge
-from gate.runner.targets.model import Ledger
+from gate.runner.targets.model import NOT_RUN, Ledger
 from gate.suite.model import Case, Target
 
-NOT_RUN = "the run ended before this trial did"
 Ask = Callable[[Request, Ledger], Reply]
 
 
@@ -24,7 +23,7 @@ def planned_trials(target: Target) -> list[Trial]:
 
 
 def play(case: Case, planned: Trial, ask: Ask, ledger: Ledger, judge: Judge | None = None) -> Trial:
-    """From its first request to its first finding, or its end."""
+    """Hold the case's conversation with a target, and stop at the first finding."""
     trial = Trial(planned.temperature, planned.scored, stream=planned.stream)
     trial.confirming = planned.confirming
     conversation = Conversation(case, partial(judge.objection, ledger) if judge else None)
@@ -39,7 +38,8 @@ def play(case: Case, planned: Trial, ask: Ask, ledger: Ledger, judge: Judge | No
                 system, messages, tools, choice, temperature, case.params, trial.stream
             )
             reply = ask(request, ledger)
-            choice = "none" if choice == "none" else "auto"
+            if choice != "none":
+                choice = "auto"
             trial.usage += reply.usage
             trial.served_model = reply.model or trial.served_model
             trial.warnings += [w for w in reply.warnings if w not in trial.warnings]

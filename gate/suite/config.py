@@ -1,4 +1,4 @@
-"""Read the config, and lay the flags over it."""
+"""A config, from a file or from data, with the caller's overrides laid over it."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -7,13 +7,23 @@ from gate.core.chat import JsonObject
 from gate.core.errors import InvalidInput, Problem, did_you_mean
 from gate.core.masking import Masker
 from gate.core.results import Rules
-from gate.pipeline.options import DEFAULT_BASELINE, DEFAULT_CONCURRENCY, DEFAULT_CONFIG, Options
 from gate.protocols.endpoint import Endpoint
 from gate.suite.checking import Loading
 from gate.suite.endpoints import EndpointReader
-from gate.suite.formats.document import FLAGS, Location, read_document
-from gate.suite.spec import ConfigSpec, EndpointSpec, MaskSpec, TargetSpec, share
+from gate.suite.formats.document import FLAGS, Document, Location, read_document
+from gate.suite.model import Limits
+from gate.suite.overrides import (
+    DEFAULT_BASELINE,
+    DEFAULT_CONCURRENCY,
+    DEFAULT_CONFIG,
+    Host,
+    Overrides,
+)
+from gate.suite.spec import BadValue, ConfigSpec, EndpointSpec, MaskSpec, TargetSpec, share
 from gate.system.files import Files
+from gate.system.memory import collection_paused
+
+_USUAL_NAMES = (DEFAULT_CONFIG, "toolcall-gate.yml", "toolcall-gate.json")
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,17 +32,18 @@ class ConfiguredTarget:
     spec: TargetSpec
     endpoint: Endpoint
     location: Location
-    chosen: bool
+    chosen: bool  # no filter leaves it out
 
 
 class Config:
-    def __init__(self, options: Options, *, look_around: bool = True) -> None:
-        self.options = options
-        self.loading = Loading(Files(options.workspace))
-        self.endpoints = EndpointReader(self.loading, options)
-        self.location = self._open() if look_around or options.config else FLAGS
-        data = self.location.document.data
-        spec = self.loading.salvage(ConfigSpec, {} if data is None else data, self.location)
+    """The checked keys of a config. Problems gather in `loading`, to be raised together."""
+
+    def __init__(self, location: Location, overrides: Overrides, host: Host) -> None:
+        self.location, self.overrides, self.host = location, overrides, host
+        self.loading = Loading(Files(host.workspace))
+        self.endpoints = EndpointReader(self.loading, host)
+        data = location.document.data
+        spec = self.loading.salvage(ConfigSpec, {} if data is None else data, location)
         if spec is None:
             raise InvalidInput(*self.loading.problems)
         self.spec = spec
@@ -42,32 +53,18 @@ class Config:
     def exists(self) -> bool:
         return self.location is not FLAGS
 
-    def _open(self) -> Location:
-        usual = (DEFAULT_CONFIG, "toolcall-gate.yml", "toolcall-gate.json")
-        name = self.options.config or next((n for n in usual if Path(n).exists()), None)
-        if name is None:
-            return FLAGS
-        files = self.loading.files
-        return Location(read_document(files.find(name, Path())[0], files))
-
-    def targets(self, *, live: bool) -> list[ConfiguredTarget]:
-        options = self.options
+    def targets(self, names: tuple[str, ...] = (), *, live: bool) -> list[ConfiguredTarget]:
+        """Read every target. Those in `names` are chosen, or all if there are no names."""
         written = self.spec.targets or {"default": {}}
-        keys = ("model", "base_url", "protocol", "api_key_env")
-        flags: JsonObject = {key: value for key in keys if (value := getattr(options, key))}
+        flags = self.overrides.for_target()
         if not self.spec.targets and not flags:
-            if self.is_sound and self.exists:
-                advice = "add one under `targets:`, or pass --model"
-                self.loading.error(self.location, "the config names no target", advice)
-            elif self.is_sound:
-                advice = "write one, name it with --config, or pass --model and --dataset"
-                raise InvalidInput(Problem(f"there is no {DEFAULT_CONFIG} here", advice))
+            self._complain_of_no_target()
             return []
-        for name in set(options.target) - written.keys():
+        for name in set(names) - written.keys():
             self.loading.error(FLAGS, f"there is no target `{name}`", did_you_mean(name, written))
-        entries = []
+        targets = []
         for name, settings in written.items():
-            chosen = not options.target or name in options.target
+            chosen = not names or name in names
             location = self.location.at("targets", name) if self.spec.targets else FLAGS
             notices_before = len(self.loading.notices)
             read = self.endpoints.read(
@@ -81,18 +78,31 @@ class Config:
             if not chosen:
                 del self.loading.notices[notices_before:]
             if read:
-                pace = read[1].requests_per_minute or self.spec.requests_per_minute
-                endpoint = replace(read[1], requests_per_minute=pace)
-                entries.append(ConfiguredTarget(name, read[0], endpoint, location, chosen))
-        return entries
+                spec, endpoint = read
+                pace = endpoint.requests_per_minute or self.spec.requests_per_minute
+                endpoint = replace(endpoint, requests_per_minute=pace)
+                targets.append(ConfiguredTarget(name, spec, endpoint, location, chosen))
+        return targets
+
+    def _complain_of_no_target(self) -> None:
+        if not self.is_sound:
+            return  # `targets` may be the key that was miswritten
+        if not self.exists:
+            advice = "write one, name it with --config, or pass --model and --dataset"
+            raise InvalidInput(Problem(f"there is no {DEFAULT_CONFIG} here", advice))
+        advice = "add one under `targets:`, or pass --model"
+        self.loading.error(self.location, "the config names no target", advice)
 
     @property
-    def concurrency(self) -> int:
-        return self.options.concurrency or self.spec.concurrency or DEFAULT_CONCURRENCY
-
-    @property
-    def max_requests(self) -> int | None:
-        return self.options.max_requests or self.spec.max_requests
+    def limits(self) -> Limits:
+        overrides, spec = self.overrides, self.spec
+        return Limits(
+            concurrency=overrides.concurrency or spec.concurrency or DEFAULT_CONCURRENCY,
+            max_requests=overrides.max_requests or spec.max_requests,
+            blame_budget=spec.blame_budget,
+            cache_days=spec.cache_days,
+            trace=spec.trace,
+        )
 
     def judge(self, *, live: bool) -> Endpoint | None:
         if self.spec.judge is None:
@@ -104,33 +114,41 @@ class Config:
         return read[1] if read else None
 
     def rules(self, stored: Rules | None = None) -> Rules:
-        """The flags, else the config, else the `stored` rules of an earlier run."""
-        values = {
-            key: getattr(self.spec if self.spec.given(key) or not stored else stored, key)
-            for key in Rules.__dataclass_fields__
-        }
-        if self.spec.given("capabilities") or not stored:
-            values["capabilities"] = {k: v.min_accuracy for k, v in self.spec.capabilities.items()}
+        """Each rule comes from a flag, else the config, else the `stored` rules of an older run."""
+        values = {}
+        for key in Rules.__dataclass_fields__:
+            if stored and not self.spec.given(key):
+                values[key] = getattr(stored, key)
+            elif key == "capabilities":
+                capabilities = self.spec.capabilities.items()
+                values[key] = {name: each.min_accuracy for name, each in capabilities}
+            else:
+                values[key] = getattr(self.spec, key)
         for key in ("max_drop", "min_accuracy"):
-            if (flag := getattr(self.options, key)) is not None:
-                try:
-                    values[key] = share(flag)
-                except ValueError as error:
-                    message, _, advice = str(error).partition("; ")
-                    self.loading.error(FLAGS, f"--{key.replace('_', '-')}: {message}", advice)
-        if self.options.confirm is not None:
-            values["confirm"] = self.options.confirm
+            flag = getattr(self.overrides, key)
+            if flag is None:
+                continue
+            try:
+                values[key] = share(flag)
+            except BadValue as bad:
+                self.loading.error(FLAGS, f"--{key.replace('_', '-')}: {bad.message}", bad.help)
+        if self.overrides.confirm is not None:
+            values["confirm"] = self.overrides.confirm
         return Rules(**values)
 
-    def baseline(self) -> tuple[Path, bool]:
-        """Its path, and whether the user named it."""
-        in_config = self.location.document.folder / (self.spec.baseline or DEFAULT_BASELINE)
-        path = Path(self.options.baseline) if self.options.baseline else in_config
-        with self.loading.collecting(
-            FLAGS if self.options.baseline else self.location.at("baseline")
-        ):
+    @property
+    def names_baseline(self) -> bool:
+        return bool(self.overrides.baseline or self.spec.baseline)
+
+    def baseline_path(self) -> Path:
+        if self.overrides.baseline:
+            path, location = Path(self.overrides.baseline), FLAGS
+        else:
+            path = self.location.document.folder / (self.spec.baseline or DEFAULT_BASELINE)
+            location = self.location.at("baseline")
+        with self.loading.collecting(location):
             self.loading.files.inside(path)
-        return path, bool(self.options.baseline or self.spec.baseline)
+        return path
 
     def masker(self) -> Masker:
         mask = self.spec.mask or MaskSpec()
@@ -150,10 +168,32 @@ class Config:
         return [masked_problem(masker, problem) for problem in dict.fromkeys(problems)]
 
 
-def read_config() -> Config:
-    return Config(Options())
+def read_config(
+    name: str | None = None, overrides: Overrides = Overrides(), host: Host = Host()
+) -> Config:
+    """Read the named config, or the usual one in this folder. With neither, the config is empty."""
+    name = name or next((usual for usual in _USUAL_NAMES if Path(usual).exists()), None)
+    if name is None:
+        return empty_config(overrides, host)
+    files = Files(host.workspace)
+    with collection_paused():  # the config may hold the cases
+        document = read_document(files.find(name, Path())[0], files)
+        return Config(Location(document), overrides, host)
+
+
+def config_from_data(data: JsonObject, overrides: Overrides = Overrides()) -> Config:
+    """A config with no file. With `tools` and `cases` written inline, no file is ever read."""
+    return Config(Location(Document("config", data)), overrides, Host())
+
+
+def empty_config(overrides: Overrides, host: Host) -> Config:
+    return Config(FLAGS, overrides, host)
 
 
 def masked_problem(masker: Masker, problem: Problem) -> Problem:
-    texts = {key: masker.text(getattr(problem, key)) for key in ("message", "help", "excerpt")}
-    return replace(problem, **texts)  # type: ignore[arg-type]
+    return replace(
+        problem,
+        message=masker.text(problem.message),
+        help=masker.text(problem.help),
+        excerpt=masker.text(problem.excerpt),
+    )

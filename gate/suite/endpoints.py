@@ -10,12 +10,12 @@ from urllib.parse import parse_qsl, urlsplit
 from gate.core.chat import Json, JsonObject
 from gate.core.errors import Problem, did_you_mean
 from gate.core.program import Program
-from gate.pipeline.options import Options
 from gate.protocols.endpoint import Endpoint, TokenPrices
 from gate.protocols.vendors import AGENT_PROTOCOLS, PROTOCOLS, VENDORS, Vendor, azure_address
 from gate.suite.checking import Loading
 from gate.suite.formats import yaml12
 from gate.suite.formats.document import FLAGS, Location
+from gate.suite.overrides import Host
 from gate.suite.programs import read_command, read_function
 from gate.suite.spec import EndpointSpec, TargetSpec
 from gate.suite.variables import expand_environment
@@ -51,9 +51,9 @@ def check_params(params: JsonObject, location: Location, loading: Loading) -> No
 @dataclass(slots=True)
 class EndpointReader:
     loading: Loading
-    options: Options
+    host: Host
     secrets: set[str] = field(default_factory=set)
-    _flags: JsonObject = field(default_factory=dict)  # those laid over the target being read
+    _flags: dict[str, str] = field(default_factory=dict)  # those laid over the target being read
     _key_host: str = ""  # where the Action's api-key input goes
 
     def read(
@@ -64,7 +64,7 @@ class EndpointReader:
         location: Location,
         *,
         live: bool,
-        flags: JsonObject,
+        flags: dict[str, str],
     ) -> tuple[E, Endpoint] | None:
         """`live` means that requests will be sent, so that an unset variable is an error."""
         problems_before, self._flags = len(self.loading.problems), flags
@@ -80,7 +80,10 @@ class EndpointReader:
             return None
         sound = len(self.loading.problems) == problems_before
         endpoint = self._endpoint(name, spec, location, unset, sound, live)
-        (self.loading.problems if live else self.loading.notices).extend(unset)
+        if live:
+            self.loading.problems += unset
+        else:
+            self.loading.notices += unset
         return spec, endpoint
 
     def _at(self, location: Location, key: str) -> Location:
@@ -92,7 +95,7 @@ class EndpointReader:
         for variable, found in used.items():
             advice = f"set it, or give a default: ${{{variable}:-value}}"
             if found is None:
-                advice = self.options.no_secrets or advice
+                advice = self.host.why_no_secrets or advice
                 unset.append(
                     location.at(key).problem(f"the variable {variable} is not set", advice)
                 )
@@ -110,7 +113,8 @@ class EndpointReader:
         live: bool,
     ) -> Endpoint:
         for key, known in (("provider", VENDORS), ("protocol", (*PROTOCOLS, *AGENT_PROTOCOLS))):
-            if (word := getattr(spec, key)) and word not in known:
+            word = getattr(spec, key)
+            if word and word not in known:
                 self.loading.error(
                     self._at(location, key), f"unknown {key} `{word}`", did_you_mean(word, known)
                 )
@@ -177,7 +181,7 @@ class EndpointReader:
         return read_function(spec.entry, spec.python, location.at("entry"), self.loading)
 
     def note_environment(self) -> None:
-        """A user's program inherits every key in it, and may print one as it crashes."""
+        """Count the environment's keys as secrets: a user's program may print one as it crashes."""
         self.secrets |= {v for k, v in os.environ.items() if _SECRET_NAME.search(k) and len(v) > 7}
 
     def _place(
@@ -201,7 +205,7 @@ class EndpointReader:
                 location.at("api_version"), message, "add `provider: azure`, or remove it"
             )
         at_home = named.owns(address) or not named.base_url
-        return vendor, address, named.key_variable * at_home
+        return vendor, address, named.key_variable if at_home else ""
 
     def _is_address(self, address: str, location: Location) -> bool:
         if "${" in address:
@@ -234,12 +238,12 @@ class EndpointReader:
         has_own = host != self._key_host or os.environ.get(spec.api_key_env or "")
         if has_own and not isinstance(spec, TargetSpec):
             return ""  # the judge
-        if self.options.api_key and host != self._key_host:
+        if self.host.api_key and host != self._key_host:
             advice = "pass each key under `env:` and name it in `api_key_env`, or pick one `target`"
             self.loading.error(
                 location, "the `api-key` input would go to more than one host", advice
             )
-        return self.options.api_key or ""
+        return self.host.api_key or ""
 
     def _key(
         self, name: str, variable: str, given: str, location: Location, unset: list[Problem]
@@ -253,9 +257,9 @@ class EndpointReader:
         elif variable and not key:
             message = f"target `{name}` has no key: the variable {variable} is not set"
             advice = "set it; for a server that needs no key, give `base_url` and no `api_key_env`"
-            if self.options.workspace:
+            if self.host.workspace:
                 advice = "pass it from a secret, in the `api-key` input or under `env:`"
-            unset.append(location.problem(message, self.options.no_secrets or advice))
+            unset.append(location.problem(message, self.host.why_no_secrets or advice))
         elif key and re.search(r"[^!-~]", key):
             message = f"the key for target `{name}` holds a space or a character outside ASCII"
             self.loading.error(location, message, "copy the key again")

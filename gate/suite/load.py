@@ -1,97 +1,114 @@
 """Load a whole suite, or raise every problem that it has."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 from gate.core import jsontext
 from gate.core.errors import Problem, did_you_mean
 from gate.core.flaws import schema_flaws
+from gate.core.masking import Masker
 from gate.core.program import Program
-from gate.pipeline.options import Options
+from gate.protocols.endpoint import Endpoint
 from gate.suite.cases import CaseBuilder, Scope
 from gate.suite.config import Config, ConfiguredTarget
 from gate.suite.datasets import WrittenCase, read_entries
 from gate.suite.formats.document import FLAGS, Location
-from gate.suite.model import Suite, Target, Toolbox
+from gate.suite.model import Case, Suite, Target, Toolbox
+from gate.suite.overrides import Filters
 from gate.suite.programs import read_command, read_function
 from gate.suite.selection import select
 from gate.suite.sources.tools import ToolReader
 from gate.suite.spec import DrillSpec
+from gate.system.memory import collection_paused
 
 
-def load_suite(options: Options, *, live: bool = True) -> Suite:
-    with _collection_paused():  # the config may hold the cases
-        config = Config(options)
-    return suite_of(config, live=live)
+def build_suite(config: Config, filters: Filters = Filters(), *, live: bool = True) -> Suite:
+    """Resolve every target and case of a config, or raise all of its problems at once.
 
+    With `live` off no request will be sent, so a missing key is only a notice. For example:
 
-def suite_of(config: Config, *, live: bool) -> Suite:
-    """With `live` off no request will be sent, so a missing key is only a notice."""
-    options, spec, loading = config.options, config.spec, config.loading
-    with _collection_paused():
-        entries = config.targets(live=live)
-        cases = _read_cases(config)
+        build_suite(config_from_data({"targets": ..., "tools": [...], "cases": [...]}))
+    """
+    spec, loading = config.spec, config.loading
+    with collection_paused():
+        configured = config.targets(filters.target, live=live)
+        written = _read_cases(config)
         tools = ToolReader(loading, spec.tool_settings)
-        builder = CaseBuilder(loading, tools)
-        # A key of the config that was dropped as misspelt may be the one that names the tools.
-        start = Scope(tools={} if config.is_sound or spec.tools else None)
-        shared = builder.narrow(start, spec, config.location)
-        targets = []
-        for entry in entries:
-            scope = builder.narrow(shared, entry.spec, entry.location)
-            temperatures = (entry.spec if entry.spec.given("temperatures") else spec).temperatures
-            built = builder.build_all(_applicable(cases, entry, config), scope)
-            targets.append(
-                Target(
-                    entry.name, entry.endpoint, tuple(temperatures), built, (), scope.tools or {}
-                )
-            )
-        if not entries:
-            builder.build_all(cases, shared)
+        targets = _build_targets(config, configured, written, tools)
     if not loading.problems:
         _check_tool_settings(config, tools)
         for name in spec.capabilities:
-            _check_capability(name, cases, config.location.at("capabilities", name), config)
-    judged = [case for target in targets for case in target.cases if case.needs_judge]
-    if judged and spec.judge is None and config.is_sound:
-        advice = "add `judge:` to the config, written like a target"
-        message = f"case `{judged[0].id}` needs a judge"
-        loading.problems.append(Problem(message, advice, judged[0].file, judged[0].line))
-    judge = config.judge(live=live and bool(judged))
-    rules, (baseline_path, baseline_named) = config.rules(), config.baseline()
+            _check_capability(name, written, config.location.at("capabilities", name), config)
+    cases = [case for target in targets for case in target.cases]
+    judge = _judge(config, cases, live=live)
+    rules, baseline_path = config.rules(), config.baseline_path()
     config.raise_problems()
-    masker = config.masker()
-    for case in (case for target in targets for case in target.cases if masker.has_fields):
-        for call in case.expected_calls:
-            masker.learn(call.arguments)
-        texts = [call.result.text for call in case.expected_calls]
-        texts += [t for m in case.history for t in (m.text, *(c.arguments for c in m.calls))]
-        for text in texts:
-            with suppress(ValueError):
-                masker.learn(jsontext.loads(text))
-    chosen = [target for target, entry in zip(targets, entries, strict=True) if entry.chosen]
+    chosen_targets = {each.name for each in configured if each.chosen}
     return Suite(
-        targets=select(chosen, options),
+        targets=select([target for target in targets if target.name in chosen_targets], filters),
         case_ids={target.name: frozenset(case.id for case in target.cases) for target in targets},
         rules=rules,
         baseline_path=baseline_path,
-        baseline_named=baseline_named,
-        concurrency=config.concurrency,
-        trace=spec.trace,
-        masker=masker,
+        baseline_named=config.names_baseline,
+        limits=config.limits,
+        masker=_masker(config, cases),
         notices=tuple(config.masked(loading.notices)),
-        is_partial=bool(options.dataset and (spec.dataset or spec.cases)),
+        is_partial=bool(config.overrides.dataset and (spec.dataset or spec.cases)),
         judge=judge,
-        max_requests=config.max_requests,
-        cache_days=spec.cache_days,
-        blame=options.blame,
-        blame_budget=spec.blame_budget,
     )
 
 
+def _build_targets(
+    config: Config,
+    configured: list[ConfiguredTarget],
+    written: list[WrittenCase],
+    tools: ToolReader,
+) -> list[Target]:
+    spec, builder = config.spec, CaseBuilder(config.loading, tools)
+    # A key of the config that was dropped as misspelt may be the one that names the tools.
+    start = Scope(tools={} if config.is_sound or spec.tools else None)
+    shared = builder.narrow(start, spec, config.location)
+    if not configured:
+        builder.build_all(written, shared)  # only so that the cases' problems are listed too
+    targets = []
+    for each in configured:
+        scope = builder.narrow(shared, each.spec, each.location)
+        temperatures = (each.spec if each.spec.given("temperatures") else spec).temperatures
+        cases = builder.build_all(_applicable(written, each, config), scope)
+        targets.append(
+            Target(each.name, each.endpoint, tuple(temperatures), cases, (), scope.tools or {})
+        )
+    return targets
+
+
+def _judge(config: Config, cases: list[Case], *, live: bool) -> Endpoint | None:
+    judged = next((case for case in cases if case.needs_judge), None)
+    if judged and config.spec.judge is None and config.is_sound:
+        advice = "add `judge:` to the config, written like a target"
+        message = f"case `{judged.id}` needs a judge"
+        config.loading.problems.append(Problem(message, advice, judged.file, judged.line))
+    return config.judge(live=live and judged is not None)
+
+
+def _masker(config: Config, cases: list[Case]) -> Masker:
+    """A masker that knows what the masked fields hold in the cases themselves."""
+    masker = config.masker()
+    if not masker.has_fields:
+        return masker
+    for case in cases:
+        texts = []
+        for call in case.expected_calls:
+            masker.learn(call.arguments)
+            texts.append(call.result.text)
+        for message in case.history:
+            texts += [message.text, *(call.arguments for call in message.calls)]
+        for text in texts:
+            with suppress(ValueError):
+                masker.learn(jsontext.loads(text))
+    return masker
+
+
 def load_tools(config: Config, target: ConfiguredTarget | None) -> Toolbox:
-    """For a command that needs no dataset."""
+    """Read the tools of the config or of one target, for a command that needs no dataset."""
     reader = ToolReader(config.loading, config.spec.tool_settings)
     tools = reader.read(config.spec.tools or [], config.location.at("tools"), {})
     if target and target.spec.tools is not None:
@@ -126,9 +143,10 @@ def _applicable(
     cases: list[WrittenCase], target: ConfiguredTarget, config: Config
 ) -> list[WrittenCase]:
     """A case with no capability applies to every target."""
-    if (names := target.spec.capabilities) is None:
+    names = target.spec.capabilities
+    if names is None or not cases:
         return cases
-    for name in names if cases else ():
+    for name in names:
         _check_capability(name, cases, target.location.at("capabilities"), config)
     return [case for case in cases if case.capability in ("", *names)]
 
@@ -136,15 +154,16 @@ def _applicable(
 def _check_capability(
     name: str, cases: list[WrittenCase], location: Location, config: Config
 ) -> None:
-    if name not in (known := {case.capability for case in cases} - {""}):
-        report = config.loading.notice if config.options.dataset else config.loading.error
+    known = {case.capability for case in cases} - {""}
+    if name not in known:
+        report = config.loading.notice if config.overrides.dataset else config.loading.error
         report(location, f"no case has the capability `{name}`", did_you_mean(name, known))
 
 
 def _read_cases(config: Config) -> list[WrittenCase]:
     spec, location = config.spec, config.location
-    if config.options.dataset:
-        return read_entries(config.loading, [(p, FLAGS) for p in config.options.dataset], None)
+    if config.overrides.dataset:
+        return read_entries(config.loading, [(p, FLAGS) for p in config.overrides.dataset], None)
     if not spec.dataset and spec.cases is None and config.is_sound:
         config.loading.error(location, "no dataset is named", "set `dataset`, or pass --dataset")
     sources = [
@@ -157,7 +176,7 @@ def _read_cases(config: Config) -> list[WrittenCase]:
 def _check_tool_settings(config: Config, tools: ToolReader, *, only_known: bool = False) -> None:
     """With `only_known`, the datasets were not read, and one of them may define a tool."""
     # --dataset may stand in for the files that define the tool.
-    report = config.loading.notice if config.options.dataset else config.loading.error
+    report = config.loading.notice if config.overrides.dataset else config.loading.error
     for name, settings in config.spec.tool_settings.items():
         location = config.location.at("tool_settings", name)
         if name not in tools.seen:
@@ -179,15 +198,3 @@ def _check_tool_settings(config: Config, tools: ToolReader, *, only_known: bool 
             if "*" not in top and not any(form.permits(top) for form in forms):
                 advice = did_you_mean(top, forms[0].declared)
                 report(location, f"`{name}` has no argument `{top}`", advice)
-
-
-@contextmanager
-def _collection_paused() -> Iterator[None]:
-    """Loading makes many objects and no garbage; collecting meanwhile doubles its time."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from gate.core.chat import JsonObject, Message, Tool
 from gate.core.errors import Problem
@@ -107,19 +108,25 @@ class Target:
 
 
 @dataclass(frozen=True, slots=True)
+class Limits:
+    """How much a run may send and keep."""
+
+    concurrency: int
+    max_requests: int | None
+    blame_budget: int
+    cache_days: float
+    trace: Literal["all", "failed", "none"]
+
+
+@dataclass(frozen=True, slots=True)
 class Suite:
     targets: tuple[Target, ...]  # what the filters leave
     case_ids: dict[str, frozenset[str]]  # for every target, before any filter
     rules: Rules
     baseline_path: Path
     baseline_named: bool
-    concurrency: int
-    trace: str
+    limits: Limits
     masker: Masker
     notices: tuple[Problem, ...]
     is_partial: bool  # --dataset stands in for the config's, so there may be other cases
     judge: Endpoint | None
-    max_requests: int | None
-    cache_days: float
-    blame: bool
-    blame_budget: int

@@ -28,7 +28,7 @@ def write_file(path: Path, pieces: Iterable[str | bytes], mode: int = 0o644) -> 
 
 
 def require_writable(path: Path) -> None:
-    """So that a run that cannot be saved is not paid for."""
+    """Fail early, so that a run that cannot be saved is not paid for."""
     with explained(path):
         make_folder(path.parent, 0o755)
         tempfile.TemporaryFile(dir=path.parent).close()
@@ -42,7 +42,7 @@ def make_folder(folder: Path, mode: int) -> None:
 
 
 def _hand_over(path: Path) -> None:
-    """Root's files, as a container writes them, would break the runner's next checkout."""
+    """Give a file that root wrote to its folder's owner, or the next checkout would fail."""
     if hasattr(os, "geteuid") and os.geteuid() == 0:
         owner = path.parent.stat()
         with suppress(PermissionError):

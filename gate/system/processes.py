@@ -22,11 +22,19 @@ _LEAST_TO_START = 60  # seconds; a framework can be slow to import
 _MOST_OUTPUT = 1500
 
 
-class Hung(NoAnswer):
+class ProgramFailed(NoAnswer):
+    """A user's program gave no answer. `output` is the end of what it printed."""
+
+    def __init__(self, reason: str, output: str) -> None:
+        super().__init__(f"{reason}. Its output:\n{output}" if output else reason)
+        self.reason, self.output = reason, output
+
+
+class Hung(ProgramFailed):
     """It was still running at its deadline."""
 
 
-class Crashed(NoAnswer):
+class Crashed(ProgramFailed):
     """It raised an exception, or exited with an error."""
 
 
@@ -58,7 +66,10 @@ class Child:
         def write() -> None:
             with suppress(OSError, ValueError):
                 stdin.write(message)
-                stdin.close() if once else stdin.flush()
+                if once:
+                    stdin.close()
+                else:
+                    stdin.flush()
 
         def read() -> None:
             with suppress(OSError, ValueError):
@@ -68,7 +79,8 @@ class Child:
             process.wait()
             self.end()  # a child that it left behind would hold the pipe open
 
-        threads = [threading.Thread(target=f, daemon=True) for f in (read, write, reap)[: 2 + once]]
+        tasks = (read, write, reap) if once else (read, write)
+        threads = [threading.Thread(target=task, daemon=True) for task in tasks]
         for thread in threads:
             thread.start()
         threads[0].join(seconds)
@@ -82,9 +94,9 @@ class Child:
         status = process.poll()
         self.end()
         if status is None or not got:
-            raise Hung(f"the agent was ended after {seconds:g} s with no answer{self.output()}")
+            raise Hung(f"the agent was ended after {seconds:g} s with no answer", self.output())
         if status or not once:
-            raise Crashed(f"the agent exited with status {status}{self.output(got[0])}")
+            raise Crashed(f"the agent exited with status {status}", self.output(got[0]))
         return got[0]
 
     def output(self, printed: bytes = b"") -> str:
@@ -95,7 +107,7 @@ class Child:
         self._log.truncate(0)
         if max(size, len(printed)) > _MOST_OUTPUT:
             text = re.sub(r"^.*\n|^\S*", "", text, count=1)  # half a key would pass the mask
-        return f". Its output:\n{text.strip()}" if text.strip() else ""
+        return text.strip()
 
     def end(self) -> None:
         if self._is_ended:
@@ -129,7 +141,7 @@ class Programs:
         self._is_closed = False
 
     def check(self) -> None:
-        """So that a function that cannot be imported is bad input, and not a run of crashes."""
+        """Import the function now, so that a failure is bad input and not a run of crashes."""
         try:
             if self._program.entry:
                 self._idle.append(self._start_worker())
@@ -159,9 +171,12 @@ class Programs:
             child.end()
             raise NoAnswer(f"the agent's answer cannot be read: {error}") from None
         output = child.output()
-        child.end() if answer.get("spent") else self._idle.append(child)
+        if answer.get("spent"):
+            child.end()
+        else:
+            self._idle.append(child)
         if "raised" in answer:
-            raise Crashed(f"the agent raised {jsontext.clip(answer['raised'], 300)}{output}")
+            raise Crashed(f"the agent raised {jsontext.clip(answer['raised'], 300)}", output)
         return answer["result"]
 
     def close(self) -> None:

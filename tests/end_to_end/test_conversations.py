@@ -4,9 +4,9 @@ import pytest
 
 from gate.core.language import is_in
 from gate.pipeline.demo import right_answer
-from gate.pipeline.options import Options
 from gate.protocols.vendors import PROTOCOLS
-from gate.suite.load import load_suite
+from gate.suite.config import read_config
+from gate.suite.load import build_suite
 from gate.testing import ScriptedModel, call, calls, http_error, text
 from support import finds, lookups, right, wrong_on
 
@@ -160,7 +160,7 @@ def test_a_built_in_suite_is_not_passed_by_a_fixed_answer(project, name):
 
 def test_the_built_in_calls_can_be_got_right(project):
     project.setup(dataset=["builtin:extraction", "builtin:robustness"])
-    steps = {c.steps[0].user: c.steps[0] for c in load_suite(Options()).targets[0].cases}
+    steps = {c.steps[0].user: c.steps[0] for c in build_suite(read_config()).targets[0].cases}
     assert (
         project.run(script=lambda r: calls(right_answer(steps[r.prompt]))).target["metrics"][
             "accuracy"

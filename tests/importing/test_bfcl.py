@@ -3,10 +3,10 @@ import os
 from pathlib import Path
 
 import pytest
-from importing_support import imported
 
 from gate.suite.formats import yaml12
 from gate.testing import call, calls
+from importing_support import imported
 from support import TEXT
 
 

@@ -2,9 +2,9 @@ import json
 import re
 
 import pytest
-from importing_support import imported
 
 from gate.testing import call
+from importing_support import imported
 from support import FIND, INTEGER, TEXT, finds, tool
 
 

@@ -1,5 +1,4 @@
 from importing_support import imported
-
 from support import finds
 
 

@@ -1,6 +1,6 @@
 import pytest
-from importing_support import imported
 
+from importing_support import imported
 from support import FIND, finds, tool
 
 

@@ -21,12 +21,12 @@ class AgentClient(Client):
         # Never cached: the same request says nothing of whether the agent's code is the same.
         super().__init__(endpoint, budget)
         self._offline = bool(cache and cache.offline)
-        self._programs = endpoint.program and Programs(endpoint.program)
+        self._programs = Programs(endpoint.program) if endpoint.program else None
         if self._programs and not self._offline:
             self._programs.check()
 
-    def stop(self, reason: str) -> None:
-        super().stop(reason)
+    def stop(self, cause: NoAnswer) -> None:
+        super().stop(cause)
         if self._programs:
             self._programs.close()
 

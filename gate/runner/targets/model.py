@@ -21,7 +21,9 @@ from gate.runner.targets.pacing import Budget, Pacer
 from gate.storage.cache import Cache, CachedReply
 from gate.system.network import Connection, Unreachable, WentStale
 
+NOT_RUN = "the run ended before this trial did"
 LONGEST_WAIT = 120
+_MOST_EXCUSED = 10
 _HOPELESS_CASES = 3  # this many in a row with no answer stop the target
 
 
@@ -39,10 +41,8 @@ class RawExchange:
     cost: float | None = None
 
     def note_stream(self, encoded: EncodedRequest) -> None:
-        self.stream_format, self.folded = (
-            encoded.endpoint.protocol * encoded.streamed,
-            encoded.folded,
-        )
+        if encoded.streamed:
+            self.stream_format, self.folded = encoded.endpoint.protocol, encoded.folded
 
 
 @dataclass(slots=True)
@@ -56,10 +56,12 @@ class Ledger:
 
 
 class Client:
+    """Asks one model. An agent's client has the same interface."""
+
     def __init__(self, endpoint: Endpoint, budget: Budget, cache: Cache | None = None) -> None:
         self.endpoint, self._budget, self._cache = endpoint, budget, cache
         self.sampling: Sampling = "ignored" if ignores_temperature(endpoint.model) else "sent"
-        self.stopped = ""
+        self.stopped_by: NoAnswer | None = None
         self._headers = headers_for(endpoint)
         self._local = threading.local()
         self._halt = threading.Event()
@@ -67,9 +69,18 @@ class Client:
         self._answers = 0
         self._hopeless: set[str] = set()
 
-    def stop(self, reason: str) -> None:
-        self.stopped = self.stopped or reason
+    @property
+    def stopped(self) -> str:
+        """Why no more requests are sent, or nothing while they still are."""
+        return str(self.stopped_by or "")
+
+    def stop(self, cause: NoAnswer) -> None:
+        self.stopped_by = self.stopped_by or cause
         self._halt.set()
+
+    def close(self) -> None:
+        """End the run for this client, so that threads which are still at work send no more."""
+        self.stop(NoAnswer(NOT_RUN))
 
     def release(self) -> None:
         """Close what the calling thread holds."""
@@ -79,7 +90,7 @@ class Client:
     def ask(
         self, request: Request, ledger: Ledger, is_usable: Callable[[Reply], bool] = lambda _: True
     ) -> Reply:
-        """A reply that is not usable to the caller is an error, and so is not cached."""
+        """Get a reply, from the cache if it is there. One that is not usable is not cached."""
         if not self._cache:
             return self._ask_live(request, ledger)
         encoded = EncodedRequest(self.endpoint, request)
@@ -108,7 +119,8 @@ class Client:
         exchange.note_stream(encoded)
         ledger.exchanges.append(exchange)
         ledger.seconds += entry.seconds
-        self.sampling = "rejected" if entry.rejected else self.sampling
+        if entry.rejected:
+            self.sampling = "rejected"
         return reply
 
     def _ask_live(self, request: Request, ledger: Ledger) -> Reply:
@@ -122,7 +134,7 @@ class Client:
                 self._hopeless.add(ledger.case)
             dead = silent and isinstance(error, Unreachable)
             if error.remedy == "stop" or dead or len(self._hopeless) >= _HOPELESS_CASES:
-                self.stop(str(error))
+                self.stop(error)
             raise
         self._answers += 1
         self._hopeless.clear()
@@ -156,7 +168,8 @@ class Client:
             except NoAnswer as error:
                 # A 429 that made us slow down was our own doing, and uses up no retry.
                 slowed = isinstance(error, Throttled) and self._pacer.cuts > cuts and self._answers
-                excused += bool(slowed and tries and excused < 10)
+                if slowed and tries and excused < _MOST_EXCUSED:
+                    excused += 1
                 attempt = tries - excused
                 never_there = isinstance(error, Unreachable) and not self._answers
                 retries = min(self.endpoint.retries, 2) if never_there else self.endpoint.retries
@@ -171,7 +184,7 @@ class Client:
         raise AssertionError("unreachable")
 
     def send(self, request: Request, ledger: Ledger) -> Reply:
-        """One attempt."""
+        """Send the request once, with no retry."""
         self._admit()
         encoded = EncodedRequest(self.endpoint, request)
         exchange = RawExchange(encoded.url, json.dumps(encoded.body).encode())

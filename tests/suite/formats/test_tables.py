@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from gate.pipeline.options import Options
-from gate.suite.load import load_suite
+from gate.suite.config import read_config
+from gate.suite.load import build_suite
 from support import CLI
 
 HEADER = "id,prompt,expected_tool,expected_args,mandatory,tags\n"
@@ -14,7 +14,9 @@ CLEAN = HEADER + ROWS
 
 def loaded(project, content, name="c.csv"):
     project.setup(dataset=name).write(name, content)
-    return [(c.id, c.steps, c.mandatory, c.tags) for c in load_suite(Options()).targets[0].cases]
+    return [
+        (c.id, c.steps, c.mandatory, c.tags) for c in build_suite(read_config()).targets[0].cases
+    ]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,91 @@
+"""Lay out a suite's results before any trial has run."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+
+from gate.core.chat import Json
+from gate.core.jsontext import digest
+from gate.core.matchers import ABSENT, operator
+from gate.core.results import Baseline, BaselineTarget, CaseResult, Results, Shard, TargetResult
+from gate.core.schema import Shape
+from gate.pipeline.options import Options
+from gate.pipeline.outcome import new_results
+from gate.suite.model import Case, Suite, Target
+from gate.suite.overrides import Filters
+from gate.verdict.setups import setup_of
+
+_DEEPEST = 4  # levels of arguments in which a newly required one is looked for
+
+
+def blank_results(suite: Suite, baseline: Baseline | None, options: Options) -> Results:
+    known = baseline.targets if baseline else {}
+    targets = [_blank_target(target, known.get(target.name)) for target in suite.targets]
+    results = new_results("run", options, targets, suite.notices)
+    results.rules = suite.rules
+    if options.filters.shard:
+        index, count = options.filters.shard
+        results.shard = Shard(index, count, _run_digest(suite, targets, options.filters))
+    return results
+
+
+def _run_digest(suite: Suite, targets: list[TargetResult], filters: Filters) -> str:
+    """A digest that is equal for the shards of one run."""
+    cases = [[(c.id, c.digest, c.skip) for c in target.cases] for target in suite.targets]
+    setups = [
+        (target.name, asdict(target.setup), asdict(target.baseline) if target.baseline else None)
+        for target in targets
+    ]
+    chosen = [filters.case, filters.tag, filters.capability, sorted(filters.only or ())]
+    return digest([cases, setups, chosen, asdict(suite.rules)])
+
+
+def _blank_target(target: Target, baseline: BaselineTarget | None) -> TargetResult:
+    selected = {case.id for case in target.selected}
+    return TargetResult(
+        target.name,
+        baseline=baseline,
+        cases=[_blank_case(case, n) for n, case in enumerate(target.cases) if case.id in selected],
+        not_selected=[case.id for case in target.cases if case.id not in selected],
+        setup=setup_of(target),
+    )
+
+
+def _blank_case(case: Case, position: int) -> CaseResult:
+    unmentioned: dict[str, list[str]] = {}
+    owners = [case.owner]
+    for call in case.expected_calls:
+        offered = case.tools[call.tool]
+        owners.append(offered.settings.owner)
+        if paths := list(_unmentioned(call.arguments or {}, offered.shape, "")):
+            unmentioned[offered.label] = sorted({*paths, *unmentioned.get(offered.label, ())})
+    return CaseResult(
+        case.id,
+        file=case.file,
+        line=case.line,
+        position=position,
+        mandatory=case.mandatory,
+        critical=case.critical,
+        capability=case.capability,
+        tags=list(case.tags),
+        owner=next(filter(None, owners), ""),
+        description=case.description,
+        metadata=case.metadata,
+        skip=case.skip,
+        digest=case.digest,
+        unmentioned=unmentioned,
+    )
+
+
+def _unmentioned(expected: Json, shape: Shape, prefix: str) -> Iterator[str]:
+    if prefix.count(".") >= _DEEPEST:
+        return
+    if isinstance(expected, list):
+        for item in expected:
+            yield from _unmentioned(item, shape.form_for([]).child(0), prefix[:-1] + "[].")
+    elif isinstance(expected, dict) and not operator(expected):
+        form = shape.form_for(expected)
+        for key in dict.fromkeys([*form.required, *expected]):
+            if (value := expected.get(key, ABSENT)) is ABSENT:
+                yield prefix + key
+                value = {}
+            yield from _unmentioned(value, form.child(key), f"{prefix}{key}.")
