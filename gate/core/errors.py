@@ -46,6 +46,10 @@ class NoAnswer(Exception):
         self.wait = wait
 
 
+class AccessRefused(NoAnswer):
+    """The endpoint did not accept the key, or the lack of one."""
+
+
 def nearest(word: str, known: Iterable[str]) -> str | None:
     """Return the known word that `word` is probably a misspelling of, if there is one."""
     close = get_close_matches(word.lower(), sorted(known), n=1, cutoff=0.6)

@@ -7,7 +7,7 @@ from email.utils import parsedate_to_datetime
 
 from gate.core import jsontext
 from gate.core.chat import Json, Reply, Request
-from gate.core.errors import NoAnswer
+from gate.core.errors import AccessRefused, NoAnswer
 from gate.core.jsontext import clip, show
 from gate.core.kinds import FindingKind
 from gate.protocols.endpoint import Endpoint
@@ -105,7 +105,7 @@ def judge_error(
         advice = "name a key's variable in `api_key_env`"
         if endpoint.key:
             advice = f"check the key in {endpoint.key_variable or 'the api-key input'}"
-        raise NoAnswer(f"the endpoint refused access ({quoted}): {advice}", "stop")
+        raise AccessRefused(f"the endpoint refused access ({quoted}): {advice}", "stop")
     if status in (400, 422):
         if "reasoning_effort" in text and "tool" in text and endpoint.protocol == "openai-chat":
             advice = "set `protocol: openai-responses`, or `params: {reasoning_effort: none}`"

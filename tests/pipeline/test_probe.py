@@ -89,3 +89,15 @@ def test_an_error_page_is_the_wrong_shape_unless_it_is_an_outage(
 def test_retries_stay_within_a_dozen_requests(project):
     ran = probe(project, lambda _: http_error(503, headers={"retry-after": "0"}))
     assert (ran.code, len(project.model.requests)) == (3, 12) and not re.search("fail", ran.comment)
+
+
+def test_probes_obey_max_requests(project):
+    ran = project.setup(script=sound, max_requests=3).cli("probe")
+    assert (ran.code, len(project.model.requests)) == (3, 3) and "max_requests" in ran.output
+
+
+def test_probes_obey_the_configs_concurrency(project):
+    targets = {name: {"base_url": project.model.url, "model": name} for name in "ab"}
+    project.setup(script=sound, targets=targets, concurrency=1).cli("probe")
+    models = [request.body["model"] for request in project.model.requests]
+    assert models == sorted(models) and set(models) == {"a", "b"}

@@ -76,7 +76,10 @@ def test_blame_names_the_guilty_edit_among_others(project, piece):
 
 def test_blame_tells_drift_even_with_the_old_replies_in_the_cache(project):
     project.setup(lookups(3)).baseline("--cache", "c")
-    ran = project.setup(lookups(3), wrong_on(0, 1), system="New").run("--blame", "--cache", "c")
+    # The first search finds an edit. Were its passing replies kept, the second would too.
+    first = project.setup(lookups(3), thrown_off, system="BAD").run("--blame", "--cache", "c")
+    assert first.target["blame"]["cause"] == "edit"
+    ran = project.run("--blame", "--cache", "c", script=wrong_on(0, 1, 2))
     assert ran.target["blame"]["cause"] == "drift" and "the provider changed" in ran.comment
 
 

@@ -1,0 +1,24 @@
+import pytest
+
+from gate.cli import action, invoke
+
+
+@pytest.fixture
+def crashing(project, monkeypatch):
+    def crash(*_):
+        raise RuntimeError("boom")
+
+    project.setup()
+    monkeypatch.setattr("gate.pipeline.run.blank_results", crash)
+
+
+@pytest.mark.usefixtures("crashing")
+def test_a_crash_is_inconclusive_and_neither_green_nor_red(capsys):
+    assert invoke(["run"]) == 3
+    assert "a bug in toolcall-gate" in capsys.readouterr().err
+
+
+@pytest.mark.usefixtures("crashing")
+def test_a_crash_in_the_action_is_inconclusive_too(capsys):
+    assert action.act() == 3
+    assert "a bug in toolcall-gate" in capsys.readouterr().err
