@@ -1,3 +1,4 @@
+import hashlib
 import os
 import time
 from dataclasses import replace
@@ -80,6 +81,14 @@ def test_a_damaged_or_renamed_entry_is_a_miss(cache, folder):
     for damaged in (whole[:-1], b""):
         (folder / f"{KEY}.reply").write_bytes(damaged)
         assert cache.get(KEY) is None
+
+
+@pytest.mark.parametrize("line", [b"not JSON", b"{}", b"[]"])
+def test_an_entry_in_an_unknown_form_is_a_miss_though_its_checksum_fits(cache, folder, line):
+    rest = line + b"\nbody"
+    checksum = hashlib.sha256(KEY.encode() + rest).hexdigest().encode()
+    (folder / f"{KEY}.reply").write_bytes(checksum + b"\n" + rest)
+    assert cache.get(KEY) is None
 
 
 @pytest.mark.parametrize(("age", "found"), [(2 * DAY, REPLY), (2 * DAY + 1, None)])
