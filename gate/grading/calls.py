@@ -114,7 +114,7 @@ class CheckedCall:
         else:
             cause = f"{general_path}: expected {flaw.expected}, got {flaw.family or flaw.actual}"
         return Finding(
-            kind=FindingKind(flaw.kind),
+            kind=flaw.kind,
             message=str(flaw) if path else f"arguments: {flaw}",
             path=path,
             tool=self.name,

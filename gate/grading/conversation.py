@@ -180,7 +180,7 @@ class Conversation:
     def _why_unusable(self, reply: Reply) -> Finding | None:
         """Return the finding for a reply that cannot be compared with an expectation at all."""
         if reply.fault:
-            return findings.faulty_reply(FindingKind(reply.fault), reply.fault_detail)
+            return findings.faulty_reply(reply.fault, reply.fault_detail)
         leaked = find_leaked_call(reply.text, self.case.tools, beside_calls=bool(reply.calls))
         if leaked:
             return leaked

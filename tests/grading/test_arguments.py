@@ -84,3 +84,14 @@ def test_text_at_or_under_a_flaw_is_kept():
     value = {"code": "a", "count": 5.0, "lines": [{"code": "b"}, {"code": "c"}]}
     kept = without_free_text(value, ORDER, [("lines", 1)])
     assert json.dumps(kept) == '{"code": "", "count": 5, "lines": [{"code": ""}, {"code": "c"}]}'
+
+
+def test_the_alternative_that_a_value_takes_decides_how_its_fields_are_read():
+    by_name = obj({"name": TEXT, "code": TEXT}, ["name"], additionalProperties=False)
+    by_number = obj({"number": INTEGER, "code": {"enum": [1, "x"]}}, ["number"])
+    shape = compile_schema({"anyOf": [by_name, by_number]})
+    settings = ToolSettings(coerce=["code"])
+    assert apply_settings({"name": "a", "code": "1"}, shape, settings)["code"] == "1"
+    assert apply_settings({"number": 1, "code": "1"}, shape, settings)["code"] == 1
+    assert without_free_text({"name": "a", "code": "x"}, shape, [])["code"] == ""
+    assert without_free_text({"number": 1, "code": "x"}, shape, [])["code"] == "x"

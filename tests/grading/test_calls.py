@@ -220,3 +220,15 @@ def test_a_signature_ignores_free_text_unless_it_is_wrong():
 def test_the_signature_of_an_unreadable_or_unknown_call_is_its_name():
     assert checked(FIND, "{").signature([]) == "find"
     assert CheckedCall(call("nope", {"a": 1}), None).signature([]) == "nope"
+
+
+def test_the_tally_counts_the_required_fields_of_the_alternative_taken():
+    either = offer("t", {"anyOf": [FIND.tool.parameters, obj({"a": TEXT, "b": TEXT}, ["a", "b"])]})
+    assert checked(either, {"id": "A"}).tally([]).required == 1
+    assert checked(either, {"a": "x", "b": "y"}).tally([]).required == 2
+
+
+def test_the_judge_is_not_asked_about_unreadable_arguments():
+    judge = RecordingJudge()
+    (flaw,) = checked(FIND, "{").flaws_against(ExpectedCall("find", {"$judge": "short"}), judge)
+    assert (flaw.kind, judge.asked) == ("invalid_json", [])

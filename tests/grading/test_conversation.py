@@ -287,3 +287,12 @@ def test_what_an_agent_ran_after_it_failed_is_kept_and_may_be_forbidden():
         [MadeCall("search", SEARCH.arguments, 2), MadeCall("refund", PAY.arguments, 2)],
     )
     assert trial.tally.calls == 4
+
+
+def test_a_later_alternative_passes_where_the_text_fails_an_earlier_one():
+    either = step(expect(text={"equals": "Yes"}), expect(text={"equals": "No"}))
+    assert kinds(grade([either], Reply("No"))) == []
+
+
+def test_an_alternative_that_is_met_wins_over_one_that_may_yet_be():
+    assert kinds(grade([step(expect(finds("A"), PAYS), FINDS_A)], calls(A))) == []

@@ -133,3 +133,9 @@ def test_the_judge_decides_which_call_is_the_partner():
     trial = grade(expect(finds({"$judge": "long"})), calls(A), judge=judge)
     assert kinds(trial) == ["wrong_value"]
     assert judge.asked == [("long", "A")]
+
+
+def test_a_detour_does_not_keep_a_later_call_from_its_partner():
+    expectation = expect(finds("A"), finds("B"), ordered=True)
+    reply = calls(call("find", {"id": "C"}), B)
+    assert kinds(grade(expectation, reply, allow=("find",))) == ["wrong_order"]
