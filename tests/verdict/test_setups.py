@@ -120,6 +120,16 @@ def test_a_files_own_prompt_and_tool_are_changes_only_if_both_setups_have_them()
     assert '- "description": "Finds.",\n+ "description": "Seeks.",' in tool.diff
 
 
+def test_a_file_that_came_with_its_cases_hides_no_other_edit():
+    edited = setup(tool=replace(FIND, description="Seeks."), more=[own_case()])
+    assert [change.piece for change in changes(setup(), edited)] == ["tool:find"]
+
+
+def test_a_diff_shows_accents_as_they_were_written():
+    [change] = changes(setup(params={"stop": "é"}), setup(params={"stop": "ü"}))
+    assert change.diff == ' {\n- "stop": "é"\n+ "stop": "ü"\n }'
+
+
 def test_a_diff_has_one_line_of_context_and_marks_what_it_leaves_out():
     [change] = changes(setup("\n".join("abcdefg")), setup("\n".join("AbcdefG")))
     assert change.diff == "-a\n+A\n b\n…\n f\n-g\n+G"
