@@ -54,7 +54,7 @@ inputs:
   out:
     description: "Where the reports go. Default: toolcall-gate-report."
   confirm:
-    description: "Fresh trials for each case that a red would rest on. Default: 0."
+    description: "In doubt, run fresh trials: as many as it takes, or at most N a case. Default: 0."
   cache:
     description: "Keep replies here, unmasked, and replay them."
   offline:

@@ -1,80 +1,161 @@
-"""How often the real verdict code is wrongly red, and how often it catches a break. Seeded."""
+"""How often the real verdict code is wrongly red, and how often it catches a drop. Seeded.
+
+Usage: confirm.py [ROUNDS]. A simulated case is dead (5%), flaky (it passes with odds between 0.2
+and 0.9) or steady. Trials are independent.
+"""
 
 import random
 import sys
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, replace
 
 from tabulate import tabulate
 
+from gate.core.kinds import FindingKind
 from gate.core.results import (
     BaselineTarget,
     CaseResult,
     Finding,
     Results,
     Rules,
+    Tally,
     TargetResult,
     Trial,
 )
-from gate.verdict import baselines, confirmation
+from gate.verdict import baselines
+from gate.verdict.confirmation import PlannedTrial, play_rounds
 from gate.verdict.rules import decide
+
+SUITES = ((30, 0.15), (30, 0.4), (12, 0.15), (100, 0.15))
+PLAIN, AUTO = Rules(), Rules(confirm="auto")
+AS_INIT_WRITES = Rules(confirm="auto", max_regressions=0, metric_drops={"tool_selection": 0.05})
+WRONG = [Finding(FindingKind.WRONG_TOOL, "")]
+
+Odds = list[float]
+Change = Callable[[Odds, list[int]], Odds]  # also takes the steady cases, in a random order
+
+
+def nothing_changes(odds: Odds, steady: list[int]) -> Odds:
+    return odds
+
+
+def scaled(odds: Odds, cases: list[int], factor: float) -> Odds:
+    return [chance * factor if n in cases else chance for n, chance in enumerate(odds)]
+
+
+def a_tenth_break(odds: Odds, steady: list[int]) -> Odds:
+    return scaled(odds, steady[: max(1, len(odds) // 10)], 0)
+
+
+def a_fifth_fail_half_the_time(odds: Odds, steady: list[int]) -> Odds:
+    return scaled(odds, steady[: round(len(odds) / 5)], 0.5)
+
+
+def all_a_little_worse(odds: Odds, steady: list[int]) -> Odds:
+    return scaled(odds, list(range(len(odds))), 1 - 0.1 * len(odds) / sum(odds))
+
+
+def one_breaks(odds: Odds, steady: list[int]) -> Odds:
+    return scaled(odds, steady[:1], 0)
+
+
+DROPS = (a_tenth_break, a_fifth_fail_half_the_time, all_a_little_worse)
+
+
+def draw_odds(flaky: float, rng: random.Random) -> float:
+    draw = rng.random()
+    if draw < 0.05:
+        return 0
+    return rng.uniform(0.2, 0.9) if draw < 0.05 + flaky else 1
 
 
 def simulate(
-    odds: list[float], baseline: BaselineTarget | None, confirm: int, rng: random.Random
+    odds: Odds, baseline: BaselineTarget | None, rules: Rules, rng: random.Random
 ) -> Results:
-    def answer(trial: Trial, chance: float) -> Trial:
-        trial.status = "pass" if rng.random() < chance else "fail"
+    def answer(trial: Trial, case: CaseResult) -> None:
+        if rng.random() < odds[case.position]:
+            trial.status, trial.tally = "pass", Tally(right_tools=1)
+        else:
+            trial.status, trial.findings = "fail", WRONG
         trial.signature = trial.status
-        trial.findings = [Finding("wrong_tool", "")] * (trial.status == "fail")
-        return trial
 
-    cases = [
-        CaseResult(str(n), trials=[answer(Trial(t, t == 0), chance) for t in (0, 0, 0.3)])
-        for n, chance in enumerate(odds)
-    ]
+    def play(planned: list[PlannedTrial]) -> None:
+        for each in planned:
+            answer(each.case.trials[each.index], each.case)
+
+    cases = [CaseResult(str(n), position=n) for n in range(len(odds))]
+    for case in cases:
+        case.trials = [Trial(0, True), Trial(0, True), Trial(0.3, False)]
+        for trial in case.trials:
+            answer(trial, case)
     target = TargetResult("t", cases=cases, baseline=baseline)
-    results = Results(rules=Rules(confirm=confirm), targets=[target], recording=not baseline)
+    results = Results(rules=rules, targets=[target], recording=baseline is None)
+    play_rounds(results, play)
     decide(results)
-    if doubted := confirmation.doubtful(results, target):
-        for case in doubted:
-            fresh = confirmation.fresh_trials(case, confirm)
-            case.trials += [answer(trial, odds[int(case.id)]) for trial in fresh]
-        decide(results)
     return results
 
 
-def measure(size: int, flaky: float, confirm: int, rounds: int) -> list[float]:
-    """False reds and requests when nothing changed; then catch rates for 1, 3 and 6 breaks."""
-    rng, totals = random.Random(f"{size}/{flaky}/{confirm}"), [0.0] * 5
-    for _ in range(rounds):
-        odds = [rng.uniform(0.2, 0.9) if rng.random() < flaky else 1 for _ in range(size)]
-        baseline = baselines.updated(None, simulate(odds, None, confirm, rng)).targets["t"]
-        same = simulate(odds, baseline, confirm, rng)
-        totals[0] += same.verdict == "fail"
-        totals[1] += sum(1 for _ in same.targets[0].trials()) / (3 * size)
+def plain_runs(results: Results) -> float:
+    """What a run cost, as a multiple of three trials a case."""
+    (target,) = results.targets
+    return len(list(target.trials())) / (3 * len(target.cases))
+
+
+@dataclass(frozen=True)
+class Row:
+    size: int
+    flaky: float
+    rules: Rules
+    changes: tuple[Change, ...]
+    rounds: int
+    deep_baseline: bool = True
+
+
+def measure(row: Row) -> list[str]:
+    """The share of red runs with no change and under each change, then the two costs."""
+    rng = random.Random(f"{row.size}/{row.flaky}")
+    reds = dict.fromkeys((nothing_changes, *row.changes), 0)
+    run_cost = baseline_cost = 0.0
+    recording_rules = row.rules if row.deep_baseline else replace(row.rules, confirm=0)
+    for _ in range(row.rounds):
+        odds = [draw_odds(row.flaky, rng) for _ in range(row.size)]
         steady = [n for n, chance in enumerate(odds) if chance == 1]
-        for column, broken in enumerate((1, 3, 6), 2):
-            worse = [0 if n in steady[:broken] else chance for n, chance in enumerate(odds)]
-            totals[column] += simulate(worse, baseline, confirm, rng).verdict == "fail"
-    return [total / rounds for total in totals]
+        rng.shuffle(steady)
+        recording = simulate(odds, None, recording_rules, rng)
+        baseline_cost += plain_runs(recording)
+        baseline = baselines.updated(None, recording).targets["t"]
+        for change in reds:
+            results = simulate(change(odds, steady), baseline, row.rules, rng)
+            if results.verdict == "fail":
+                reds[change] += 1
+            if change is nothing_changes:
+                run_cost += plain_runs(results)
+    shares = [f"{count / row.rounds:.2%}" for count in reds.values()]
+    return [*shares, *(f"{cost / row.rounds:.2f}×" for cost in (run_cost, baseline_cost))]
+
+
+def show(title: str, rows: list[Row], changes: list[str], pool: ProcessPoolExecutor) -> None:
+    cells = []
+    for row, figures in zip(rows, pool.map(measure, rows), strict=True):
+        rule = "`auto`" if row.rules.confirm else "off"
+        if not row.deep_baseline:
+            rule += ", shallow baseline"
+        cells.append([f"{row.size}, {row.flaky:.0%}", rule, *figures])
+    headers = ["Cases, flaky", "`confirm`", "False reds", *changes, "Requests, unchanged"]
+    table = tabulate(cells, [*headers, "Baseline"], "pipe", disable_numparse=True)
+    print(f"{title}\n\n{table}\n", flush=True)
+
+
+def main(rounds: int) -> None:
+    drops = [Row(*suite, rules, DROPS, rounds) for suite in SUITES for rules in (AUTO, PLAIN)]
+    drops.append(Row(30, 0.15, AUTO, DROPS, rounds, deep_baseline=False))
+    singles = [Row(*suite, AS_INIT_WRITES, (one_breaks,), rounds) for suite in SUITES]
+    names = ["A tenth break", "A fifth fail half the time", "All a little worse"]
+    with ProcessPoolExecutor() as pool:
+        show(f"With `max_drop: 5%`, over {rounds:,} rounds:", drops, names, pool)
+        show("With the rules that `init` writes:", singles, ["One case breaks"], pool)
 
 
 if __name__ == "__main__":
-    rounds = int(sys.argv[1]) if sys.argv[1:] else 4000
-    settings = [(size, 0.15, confirm) for size in (12, 30, 100) for confirm in (0, 10)]
-    settings.append((30, 0.4, 10))
-    with ProcessPoolExecutor() as pool:
-        found = pool.map(measure, *zip(*settings, strict=True), [rounds] * len(settings))
-    rows = [
-        [
-            size,
-            f"{flaky:.0%}",
-            confirm,
-            f"{red:.1%}",
-            f"{requests:.2f}",
-            *(f"{c:.1%}" for c in caught),
-        ]
-        for (size, flaky, confirm), (red, requests, *caught) in zip(settings, found, strict=True)
-    ]
-    headers = ["Cases", "Flaky", "`confirm`", "False reds", "Requests", "Catches 1", "3", "6"]
-    print(tabulate(rows, headers, "pipe", disable_numparse=True))
+    main(int(sys.argv[1]) if sys.argv[1:] else 3000)

@@ -26,7 +26,7 @@ def work(options: Options) -> "Outcome":
     from gate.pipeline.record import record_baseline, record_finished_run
 
     if options.dry_run:
-        return dry_run(options)
+        return dry_run(options, recording=True)
     if options.source:
         return record_finished_run(options, Path(options.source))
     return reported("run", options, lambda: record_baseline(options, ProgressBar()))

@@ -45,11 +45,19 @@ def _shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int
     return int(parts[1]), int(parts[2])
 
 
+def _confirm(_: click.Context, __: click.Parameter, text: str | None) -> int | str | None:
+    if text is None or text == "auto":
+        return text
+    if not re.fullmatch(r"[0-9]{1,3}", text) or int(text) > 100:
+        raise click.BadParameter("write auto, or a number from 0 to 100")
+    return int(text)
+
+
 _FLAGS |= {
     "confirm": {
-        "metavar": "N",
-        "type": click.IntRange(0, 100),
-        "help": "Fresh trials for each case that a red would rest on. Default: 0.",
+        "metavar": "auto|N",
+        "callback": _confirm,
+        "help": "In doubt, run fresh trials: as many as it takes, or at most N a case. Default: 0.",
     },
     "cache": {"metavar": "DIR", "help": "Keep replies here, unmasked, and replay them."},
     "offline": {"is_flag": True, "help": "Only replay. Needs no key; a miss is unanswered."},

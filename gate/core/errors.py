@@ -46,6 +46,10 @@ class NoAnswer(Exception):
         self.wait = wait
 
 
+class AgentFailed(NoAnswer):
+    """The user's own agent crashed, hung or answered nonsense. That is no outage."""
+
+
 class AccessRefused(NoAnswer):
     """The endpoint did not accept the key, or the lack of one."""
 

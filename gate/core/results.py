@@ -23,8 +23,14 @@ class Rules:
     max_unstable: float | None = None
     max_regressions: int | None = None
     max_errors: int = 0
-    confirm: int = 0
+    confirm: int | Literal["auto"] = 0  # the most fresh trials that a case may get
     capabilities: dict[str, float] = field(default_factory=dict)  # the min_accuracy of each
+    metric_drops: dict[str, float] = field(default_factory=dict)  # max_drop, for other metrics
+
+    @property
+    def drops(self) -> dict[str, float]:
+        """The largest fall that passes, for each metric that has one."""
+        return {"accuracy": self.max_drop, **self.metric_drops}
 
 
 @dataclass(slots=True)
@@ -79,12 +85,14 @@ class Trial:
     scored: bool
     status: Status = "error"
     stream: bool = False
-    confirming: bool = False  # a fresh trial, run to confirm the first ones
-    set_aside: bool = False  # it would be scored, had fresh trials not taken its place
+    confirming: bool = False  # a fresh trial, run because the first ones left a doubt
+    round: int = 0  # 0 for a case's first trials
+    set_aside: bool = False  # only in older results: a scored trial that fresh ones replaced
     findings: list[Finding] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     undecided: list[str] = field(default_factory=list)  # checks that could not be made
     error: str = ""
+    agent_failed: bool = False  # the error is the user's own agent's, and no outage
     calls: list[MadeCall] = field(default_factory=list)
     text: str = ""
     usage: Usage = field(default_factory=Usage)
@@ -104,6 +112,16 @@ class Trial:
     def answered(self) -> bool:
         return self.status in ("pass", "fail")
 
+    @property
+    def is_opening(self) -> bool:
+        """Whether it is one of the trials that every case gets, with or without `confirm`."""
+        return not self.round and not self.confirming
+
+    @property
+    def is_scored_first(self) -> bool:
+        """Whether it gives the case's score, unless fresh trials do."""
+        return not self.confirming and (self.scored or self.set_aside)
+
 
 @dataclass(slots=True)
 class CaseResult:
@@ -111,7 +129,8 @@ class CaseResult:
     status: Status = "error"
     score: float | None = None
     stability: Literal["stable", "unstable", "temperature_sensitive"] | None = None
-    change: Literal["regressed", "improved", "unchanged", "new"] = "new"
+    change: Literal["regressed", "worsened", "flaky", "improved", "unchanged", "new"] = "new"
+    scored_by: Literal["first", "fresh"] | None = "first"  # None if too few trials were answered
     baseline_score: float | None = None
     first_score: float | None = None  # before it was confirmed
     only_when: Literal["streamed", "not streamed"] | None = None  # it fails one way alone
@@ -123,6 +142,9 @@ class CaseResult:
     position: int = 0  # in the dataset
     mandatory: bool = False
     critical: bool = False
+    forbid: list[str] = field(default_factory=list)
+    idle_forbid: list[str] = field(default_factory=list)  # the globs that match no offered tool
+    own_tools: list[str] = field(default_factory=list)  # the labels of those that it overrides
     capability: str = ""
     tags: list[str] = field(default_factory=list)
     owner: str = ""
@@ -130,6 +152,9 @@ class CaseResult:
     metadata: JsonObject = field(default_factory=dict)
     skip: str = ""
     digest: str = ""
+    asked: str = ""  # a digest of what it asks, by which it is known after a rename
+    checks: list[str] = field(default_factory=list)  # what it requires, to notice a loosening
+    renamed_from: str = ""
     # By tool: the required arguments that the case says nothing of.
     unmentioned: dict[str, list[str]] = field(default_factory=dict)
     trials: list[Trial] = field(default_factory=list)
@@ -141,7 +166,20 @@ class CaseResult:
 
     @property
     def counted(self) -> list[Trial]:
-        return [trial for trial in self.trials if trial.scored and trial.answered]
+        """The answered trials that give its score."""
+        return self.trials_of(self.scored_by)
+
+    def trials_of(self, source: Literal["first", "fresh"] | None) -> list[Trial]:
+        if source == "fresh":
+            return [trial for trial in self.trials if trial.confirming and trial.answered]
+        if source == "first":
+            return [trial for trial in self.trials if trial.is_scored_first and trial.answered]
+        return []
+
+    @property
+    def is_guarded(self) -> bool:
+        """Whether one trial of it can break a rule."""
+        return self.mandatory or self.critical or bool(self.forbid)
 
     @property
     def exact_score(self) -> Fraction:
@@ -189,6 +227,10 @@ class BaselineCase:
     warnings: list[str] = field(default_factory=list)
     digest: str = ""
     tally: Tally = field(default_factory=Tally)
+    asked: str = ""
+    checks: list[str] = field(default_factory=list)
+    wrong_tools: list[str] | None = None  # those that it called by mistake; None if not recorded
+    spending: Spending | None = None
 
     @property
     def exact_score(self) -> Fraction:
@@ -201,6 +243,7 @@ class BaselineTarget:
     setup: Setup = field(default_factory=Setup)
     sampling: Sampling = "sent"
     spending: Spending | None = None
+    rules: Rules | None = None  # those in force when it was recorded
 
 
 @dataclass(slots=True)
@@ -225,6 +268,16 @@ class Compared:
     now: Metrics
     drop: float
     interval: list[float] = field(default_factory=lambda: [0, 0])  # of the change, at 95%
+    spending_before: Spending | None = None
+    spending_now: Spending | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class SourceLine:
+    """A line in one of the user's files."""
+
+    file: str
+    line: int
 
 
 @dataclass(slots=True)
@@ -236,6 +289,9 @@ class Blame:
     diff: str = ""
     requests: int = 0
     budget: int = 0
+    cost: float | None = None
+    lines: list[str] = field(default_factory=list)  # the text of the guilty lines
+    places: list[SourceLine] = field(default_factory=list)  # where those that were found stand
 
 
 @dataclass(slots=True)
@@ -254,6 +310,7 @@ class TargetResult:
     compared: Compared | None = None
     changes: list[Change] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
+    untested_tools: list[str] = field(default_factory=list)  # changed, and no passing case calls
     notes: list[str] = field(default_factory=list)
     stopped: str = ""  # why no more requests were sent
     inconclusive: str = ""
@@ -320,7 +377,7 @@ class Exchange:
 class TrialTrace:
     target: str
     case: str
-    trial: int  # its place among the case's trials, from 1
+    trial: int  # its place among the case's trials, from 1; 0 for one that blame ran
     exchanges: list[Exchange]
 
 

@@ -1,5 +1,6 @@
 """Lay out a suite's results before any trial has run."""
 
+import fnmatch
 from collections.abc import Iterator
 from dataclasses import asdict
 
@@ -65,6 +66,9 @@ def _blank_case(case: Case, position: int) -> CaseResult:
         position=position,
         mandatory=case.mandatory,
         critical=case.critical,
+        forbid=list(case.forbid),
+        idle_forbid=[glob for glob in case.forbid if not fnmatch.filter(case.tools, glob)],
+        own_tools=[tool.label for name, tool in case.tools.items() if tool.label != name],
         capability=case.capability,
         tags=list(case.tags),
         owner=next(filter(None, owners), ""),

@@ -14,7 +14,8 @@ _AS_THEY_ARE = {
     *("id", "file", "kind", "status", "role", "rule", "target", "digest", "digests", "signature"),
     *("removed", "not_selected", "unmentioned", "tally", "usage", "breaks", "stability", "change"),
     *("only_when", "piece", "capability", "rules_in_force", "edits", "suite"),
-    *("verdict", "command", "sampling"),
+    *("verdict", "command", "sampling", "scored_by", "asked", "checks", "renamed_from"),
+    *("kinds", "own_tools", "wrong_tools", "untested_tools"),
 }
 # Not `tools`: a schema names a field without holding its value, and must still compile.
 _USER_DATA = ("metadata", "params")

@@ -1,32 +1,32 @@
-"""Run a suite: its first trials, then any that confirm a red, then any that find its cause."""
+"""Run a suite: its first trials, the rounds that the verdict asks for, and then blame."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from functools import partial
 
-from gate.core.errors import AccessRefused, NoAnswer
-from gate.core.results import Blame, CaseResult, Results, TargetResult, Trial
+from gate.core.errors import AccessRefused
+from gate.core.results import Results, TargetResult
 from gate.protocols.endpoint import Endpoint
-from gate.runner.blame import BlameSearch
 from gate.runner.judge import Judge
-from gate.runner.session import INTERRUPTED, Session
-from gate.runner.targets.model import Client, Ledger
+from gate.runner.retrials import Retrials
+from gate.runner.session import Session
+from gate.runner.targets.model import NOT_RUN, Client, Ledger
+from gate.runner.targets.opening import open_client
 from gate.runner.targets.pacing import Budget
 from gate.runner.trials import planned_trials, play
 from gate.storage.cache import Cache
-from gate.suite.model import Case, Suite, Target
-from gate.system.pool import Job
-from gate.verdict import confirmation
+from gate.suite.model import Suite, Target
+from gate.verdict.confirmation import PlannedTrial, play_rounds
 from gate.verdict.rules import decide
 
 
 class Runner:
     def __init__(self, suite: Suite, session: Session, cache: Cache | None) -> None:
         self._suite, self._session, self._cache = suite, session, cache
+        self._cases = {
+            (target.name, case.id): case for target in suite.targets for case in target.selected
+        }
         self._opened: list[Client] = []
         self._clients: dict[str, Client] = {}
         self._judge: Judge | None = None
-        self._blame_interrupted = False
 
     @property
     def was_refused_access(self) -> bool:
@@ -41,95 +41,51 @@ class Runner:
                 self._clients[target.name] = self._open(target.endpoint, budget, self._cache)
             if self._suite.judge:
                 self._judge = Judge(self._open(self._suite.judge, budget, self._cache))
-            self._work(job for pair in pairs for job in self._first_jobs(*pair))
-            if results.rules.confirm:
-                decide(results)
-                self._work(job for pair in pairs for job in self._confirming_jobs(results, *pair))
+            self._play(_first_trials(pairs), results)
+            play_rounds(results, partial(self._play, results=results))
             if blame:
                 decide(results)
+                offline = bool(self._cache and self._cache.offline)
+                retrials = Retrials(self._suite, self._session, self._judge, offline=offline)
                 for target, result in pairs:
-                    self._blame(results, target, result)
+                    result.blame = retrials.find_cause(results, target, result)
         finally:
-            for result in results.targets:
-                if client := self._clients.get(result.name):
-                    result.sampling, result.stopped = client.sampling, client.stopped
             for client in self._opened:
                 client.close()
 
     def _open(self, endpoint: Endpoint, budget: Budget, cache: Cache | None) -> Client:
-        if endpoint.is_agent:
-            from gate.runner.targets.agent import AgentClient
-
-            client: Client = AgentClient(endpoint, budget, cache)
-        else:
-            client = Client(endpoint, budget, cache)
+        client = open_client(endpoint, budget, cache)
         self._opened.append(client)
         return client
 
-    def _first_jobs(self, target: Target, result: TargetResult) -> Iterator[Job]:
-        for case, found in zip(target.selected, result.cases, strict=True):
-            if not case.skip:
-                yield from self._jobs(target, case, found, planned_trials(target))
-
-    def _confirming_jobs(
-        self, results: Results, target: Target, result: TargetResult
-    ) -> Iterator[Job]:
-        cases = {case.id: case for case in target.selected}
-        for found in confirmation.doubtful(results, result):
-            fresh = confirmation.fresh_trials(found, results.rules.confirm)
-            yield from self._jobs(target, cases[found.id], found, fresh)
-
-    def _jobs(
-        self, target: Target, case: Case, result: CaseResult, planned: list[Trial]
-    ) -> Iterator[Job]:
-        for trial in planned:
-            result.trials.append(trial)
-            yield partial(self._play, target.name, case, result, len(result.trials) - 1)
-
-    def _play(self, target: str, case: Case, result: CaseResult, index: int) -> None:
-        ledger = Ledger(case.id, trial=index + 1)
-        trial = play(case, result.trials[index], self._clients[target].ask, ledger, self._judge)
-        self._session.keep(target, result, index, trial, ledger.exchanges)
-
-    def _work(self, jobs: Iterable[Job]) -> None:
-        def release_connections() -> None:
-            for client in self._opened:
-                client.release()
-
-        self._session.run(jobs, release_connections)
-
-    def _blame(self, results: Results, target: Target, result: TargetResult) -> None:
-        is_red = results.shard or any(rule.target == target.name for rule in results.broken_rules)
-        has_regressed = any(case.change == "regressed" for case in result.cases)
-        if not (is_red and result.baseline and has_regressed):
-            return
-        if self._blame_interrupted or (self._cache and self._cache.offline):
-            result.blame = Blame("unknown", [], "no request could be sent to find the cause")
-            return
-        most = self._suite.limits.blame_budget
-        budget = Budget(most, "the `blame_budget` is spent", self._session.budget)
-        retry = partial(self._retry, planned_trials(target), budget)
-        blame = BlameSearch(target, result, result.baseline.setup, retry).find()
-        result.blame = replace(blame, requests=budget.used, budget=most)
-
-    def _retry(
-        self, plan: list[Trial], budget: Budget, endpoint: Endpoint, cases: list[Case]
-    ) -> set[str]:
-        # No cache: the old setup's old replies would hide a provider that has changed.
-        client = self._open(endpoint, budget, None)
-        trials: list[tuple[str, Trial]] = []
-
-        def again(case: Case, planned: Trial) -> None:
-            trials.append((case.id, play(case, planned, client.ask, Ledger(case.id), self._judge)))
-
+    def _play(self, planned: list[PlannedTrial], results: Results) -> None:
+        for each in planned:
+            each.case.trials[each.index].error = NOT_RUN  # until it is played
         try:
-            self._work(partial(again, case, each) for case in cases for each in plan if each.scored)
-        except KeyboardInterrupt:
-            self._blame_interrupted = True  # the verdict is whole, so the run is not aborted
-            raise NoAnswer(INTERRUPTED) from None
+            jobs = (partial(self._play_one, each) for each in planned)
+            self._session.run(jobs, self._release_connections)
         finally:
-            client.close()
-        for _, trial in trials:
-            if trial.error:
-                raise NoAnswer(trial.error)
-        return {case.id for case in cases} - {name for name, trial in trials if trial.findings}
+            for target in results.targets:
+                client = self._clients[target.name]
+                target.sampling, target.stopped = client.sampling, client.stopped
+
+    def _play_one(self, planned: PlannedTrial) -> None:
+        name, result, index = planned.target.name, planned.case, planned.index
+        ledger = Ledger(result.id, trial=index + 1)
+        case, blank = self._cases[name, result.id], result.trials[index]
+        trial = play(case, blank, self._clients[name].ask, ledger, self._judge)
+        self._session.keep(name, result, index, trial, ledger.exchanges)
+
+    def _release_connections(self) -> None:
+        for client in self._opened:
+            client.release()
+
+
+def _first_trials(pairs: list[tuple[Target, TargetResult]]) -> list[PlannedTrial]:
+    planned = []
+    for target, result in pairs:
+        for case in result.cases:
+            if not case.skip:
+                case.trials = planned_trials(target)
+                planned += [PlannedTrial(result, case, n) for n in range(len(case.trials))]
+    return planned

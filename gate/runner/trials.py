@@ -25,7 +25,7 @@ def planned_trials(target: Target) -> list[Trial]:
 def play(case: Case, planned: Trial, ask: Ask, ledger: Ledger, judge: Judge | None = None) -> Trial:
     """Hold the case's conversation with a target, and stop at the first finding."""
     trial = Trial(planned.temperature, planned.scored, stream=planned.stream)
-    trial.confirming = planned.confirming
+    trial.confirming, trial.round = planned.confirming, planned.round
     conversation = Conversation(case, partial(judge.objection, ledger) if judge else None)
     system = "\n\n".join(filter(None, (case.system.text, case.instruction)))
     tools = tuple(offered.tool for offered in case.tools.values())

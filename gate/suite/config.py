@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from gate.core.chat import JsonObject
 from gate.core.errors import InvalidInput, Problem, did_you_mean
@@ -115,15 +116,17 @@ class Config:
 
     def rules(self, stored: Rules | None = None) -> Rules:
         """Each rule comes from a flag, else the config, else the `stored` rules of an older run."""
-        values = {}
+        spec, drops = self.spec, self.spec.max_drop
+        values: dict[str, Any] = {
+            "max_drop": drops.accuracy,
+            "metric_drops": drops.model_dump(exclude={"accuracy"}, exclude_none=True),
+            "capabilities": {name: each.min_accuracy for name, each in spec.capabilities.items()},
+        }
         for key in Rules.__dataclass_fields__:
-            if stored and not self.spec.given(key):
+            if stored and not spec.given("max_drop" if key == "metric_drops" else key):
                 values[key] = getattr(stored, key)
-            elif key == "capabilities":
-                capabilities = self.spec.capabilities.items()
-                values[key] = {name: each.min_accuracy for name, each in capabilities}
-            else:
-                values[key] = getattr(self.spec, key)
+            elif key not in values:
+                values[key] = getattr(spec, key)
         for key in ("max_drop", "min_accuracy"):
             flag = getattr(self.overrides, key)
             if flag is None:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 DEFAULT_CONFIG = "toolcall-gate.yaml"
 DEFAULT_BASELINE = "toolcall-baseline.json"
@@ -21,7 +22,7 @@ class Overrides:
     protocol: str | None = None
     api_key_env: str | None = None
     concurrency: int | None = None
-    confirm: int | None = None
+    confirm: int | Literal["auto"] | None = None
     max_requests: int | None = None
 
     def for_target(self) -> dict[str, str]:

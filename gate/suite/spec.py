@@ -270,6 +270,30 @@ class CapabilitySettings(Spec):
     min_accuracy: Share
 
 
+class DropsSpec(Spec):
+    """The largest fall that passes, for each metric."""
+
+    accuracy: Share = 0.05
+    tool_selection: Share | None = None
+    argument_fidelity: Share | None = None
+    completeness: Share | None = None
+
+
+def _by_metric(value: object) -> object:
+    return value if isinstance(value, dict) else {"accuracy": share(value)}
+
+
+def _confirm(value: object) -> object:
+    if value == "auto" or (type(value) is int and 0 <= value <= 100):
+        return value
+    raise BadValue(f"it cannot be {show(value)}", "write auto, or a number from 0 to 100")
+
+
+Drops = Annotated[
+    DropsSpec, BeforeValidator(_by_metric, json_schema_input_type=DropsSpec | float | str)
+]
+
+
 class MaskSpec(Spec):
     fields: Texts = []
     patterns: Patterns = []
@@ -284,12 +308,12 @@ class ConfigSpec(Prompting):
     baseline: str | None = None
     temperatures: Temperatures = [0, 0, 0.3]
     concurrency: Annotated[int, Field(ge=1, le=1024)] | None = None
-    max_drop: Share = 0.05
+    max_drop: Drops = Field(default_factory=lambda: DropsSpec())
     min_accuracy: Share | None = None
     max_unstable: Share | None = None
     max_regressions: Count | None = None
     max_errors: Count = 0
-    confirm: Annotated[int, Field(ge=0, le=100)] = 0
+    confirm: Annotated[int | Literal["auto"], BeforeValidator(_confirm)] = 0
     blame_budget: Annotated[int, Field(gt=0)] = 60
     cache_days: Positive = 7
     max_requests: Annotated[int, Field(gt=0)] | None = None

@@ -14,7 +14,7 @@ from typing import IO
 
 from gate.core import jsontext
 from gate.core.chat import Json
-from gate.core.errors import InvalidInput, NoAnswer, Problem
+from gate.core.errors import AgentFailed, InvalidInput, NoAnswer, Problem
 from gate.core.program import Program
 from gate.system.network import MAX_REPLY
 
@@ -22,7 +22,7 @@ _LEAST_TO_START = 60  # seconds; a framework can be slow to import
 _MOST_OUTPUT = 1500
 
 
-class ProgramFailed(NoAnswer):
+class ProgramFailed(AgentFailed):
     """A user's program gave no answer. `output` is the end of what it printed."""
 
     def __init__(self, reason: str, output: str) -> None:

@@ -1,12 +1,15 @@
 """Compare a scored target with its baseline, case by case and as a whole."""
 
 from fractions import Fraction
-from typing import NamedTuple
+from statistics import fmean, median
+from typing import Literal, NamedTuple
 
-from gate.core.results import BaselineCase, CaseResult, Compared, TargetResult
-from gate.verdict.confirmation import interval
-from gate.verdict.scores import mean_score, metrics_of, summary_of
+from gate.core.pieces import Piece, PieceKind
+from gate.core.results import BaselineCase, CaseResult, Compared, Spending, TargetResult
+from gate.verdict.scores import mean_score, metrics_of, spending_of, summary_of
 from gate.verdict.setups import changes_since
+from gate.verdict.statistics import Counts, interval, is_clearly_lower
+from gate.verdict.worsening import fails_in_a_worse_way
 
 
 class Accuracies(NamedTuple):
@@ -24,6 +27,7 @@ def compare_with_baseline(target: TargetResult) -> None:
     in_dataset = {case.id for case in target.cases}.union(target.not_selected)
     target.removed = sorted(known.keys() - in_dataset)
     target.changes = changes_since(target.baseline, target) if target.baseline else []
+    target.untested_tools = _untested_tools(target)
 
 
 def shared_cases(target: TargetResult) -> list[CaseResult]:
@@ -42,12 +46,15 @@ def compare_accuracy(target: TargetResult) -> Accuracies | None:
     # An unanswered case keeps its old score, so that an outage is never a regression.
     now = [summary_of(case) if case.counted else known[case.id] for case in shared]
     accuracies = Accuracies(mean_score(before), mean_score(now))
+    spending_before, spending_now = _spending(target)
     target.compared = Compared(
         cases=len(shared),
         before=metrics_of(before),
         now=metrics_of(now),
         drop=float(accuracies.before - accuracies.now),
         interval=interval(before, now),
+        spending_before=spending_before,
+        spending_now=spending_now,
     )
     return accuracies
 
@@ -67,9 +74,71 @@ def _compare_case(case: CaseResult, before: BaselineCase | None) -> None:
     case.baseline_score = float(before.exact_score)
     case.edited = bool(before.digest) and before.digest != case.digest
     case.new_warnings = sorted(warnings.difference(before.warnings))
-    if not case.counted or case.exact_score == before.exact_score:
-        case.change = "unchanged"
-    elif case.exact_score < before.exact_score:
-        case.change = "regressed"
-    else:
-        case.change = "improved"
+    case.change = _change(case, before)
+
+
+def _change(
+    case: CaseResult, before: BaselineCase
+) -> Literal["regressed", "worsened", "flaky", "improved", "unchanged"]:
+    if not case.counted:
+        return "unchanged"
+    summary = summary_of(case)
+    was, now = Counts.of(before), Counts.of(summary)
+    was_flaky = 0 < was.right < was.total
+    if now.rate < was.rate and (not was_flaky or is_clearly_lower(now, was)):
+        return "regressed"
+    if fails_in_a_worse_way(case, before):
+        return "worsened"
+    if was_flaky:
+        return "improved" if is_clearly_lower(was, now) else "flaky"
+    if now.rate == was.rate:
+        return "unchanged"
+    # One lucky trial does not mend a case that always failed.
+    return "improved" if now.right == now.total or is_clearly_lower(was, now) else "flaky"
+
+
+def went_from_right_to_wrong(before: BaselineCase, now: BaselineCase) -> bool:
+    """Whether a case always passed and now always fails, but for one slip in many trials."""
+    was_right = before.exact_score >= Fraction(9, 10)
+    return was_right and now.exact_score <= Fraction(1, 8)
+
+
+def _untested_tools(target: TargetResult) -> list[str]:
+    """Name the tools that were edited or added, and that no passing trial calls."""
+    changed = [Piece.parse(change.piece) for change in target.changes]
+    labels = {piece.label for piece in changed if piece.kind is PieceKind.TOOL}
+    labels &= target.setup.tools.keys()
+    if not labels:
+        return []
+    for case in target.cases:
+        own = {Piece.of_tool(label).name: label for label in case.own_tools}
+        for trial in case.counted:
+            if trial.status == "pass":
+                labels -= {own.get(call.name, call.name) for call in trial.calls}
+    return sorted({Piece.of_tool(label).name for label in labels})
+
+
+def _spending(target: TargetResult) -> tuple[Spending | None, Spending | None]:
+    """Give the tokens and latency of a trial before and now, over the very same cases."""
+    known = _known(target)
+    pairs = []
+    for case in target.cases:
+        before = known[case.id].spending if case.id in known else None
+        now = spending_of(case.trials) if before else None
+        if before and now:
+            pairs.append((before, now))
+    if pairs:
+        return _typical([before for before, _ in pairs]), _typical([now for _, now in pairs])
+    # An older baseline has only one figure, for all of its cases.
+    answered = {case.id for case in target.cases if case.counted}
+    if target.baseline and target.baseline.spending and answered == known.keys():
+        return target.baseline.spending, target.spending
+    return None, None
+
+
+def _typical(cases: list[Spending]) -> Spending:
+    return Spending(
+        round(fmean(case.input_tokens for case in cases)),
+        round(fmean(case.output_tokens for case in cases)),
+        round(median(case.latency_ms for case in cases)),
+    )

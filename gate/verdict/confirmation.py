@@ -1,67 +1,124 @@
-"""Confirm a failure with fresh trials, and measure how sure a change in accuracy is."""
+"""Say which trials to run next, until the verdict is no longer in doubt."""
 
-import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 from gate.core.kinds import Rule
-from gate.core.results import BaselineCase, CaseResult, Results, TargetResult, Trial
+from gate.core.results import CaseResult, Results, Rules, TargetResult, Trial
+from gate.verdict.answers import source_of_score
+from gate.verdict.doubt import DEEP, Evidence, Standing, assess, gather_evidence
 
-ACCURACY_RULES = (Rule.ACCURACY_DROP, Rule.MIN_ACCURACY, Rule.MAX_REGRESSIONS)
+ACCURACY_RULES = (
+    Rule.ACCURACY_DROP,
+    Rule.TOOL_SELECTION_DROP,
+    Rule.ARGUMENT_FIDELITY_DROP,
+    Rule.COMPLETENESS_DROP,
+    Rule.MIN_ACCURACY,
+    Rule.MAX_REGRESSIONS,
+)
+# A case's trials in a round are its share times the round's weight. Both are fixed before any
+# fresh trial is seen, which keeps each round's estimate unbiased.
+_ROUND_WEIGHTS = (1, 1, 2, 4, 4)
+_STEADY_SHARE, _NOISY_SHARE = 2, 4
+# A baseline gives every case the first of these on top of its usual trials, and a flaky one both.
+BASELINE_ROUNDS = (7, 30)
 
 
-def doubtful(results: Results, target: TargetResult) -> list[CaseResult]:
-    """Return the cases that need fresh trials. Call it after `decide` has seen the first ones."""
-    if not results.rules.confirm:
+@dataclass(frozen=True, slots=True)
+class PlannedTrial:
+    """A trial that has its place in a case, and has yet to be played."""
+
+    target: TargetResult
+    case: CaseResult
+    index: int
+
+
+def play_rounds(results: Results, play: Callable[[list[PlannedTrial]], None]) -> None:
+    """After the first trials, plan round after round and have `play` fill each trial's place."""
+    in_doubt = results.targets
+    while in_doubt:
+        planned = []
+        rounds = [(target, next_round(results, target)) for target in in_doubt]
+        in_doubt = [target for target, trials in rounds if trials]
+        for target, trials in rounds:
+            for case, trial in trials:
+                planned.append(PlannedTrial(target, case, len(case.trials)))
+                case.trials.append(trial)
+        if planned:
+            play(planned)
+
+
+def next_round(results: Results, target: TargetResult) -> list[tuple[CaseResult, Trial]]:
+    """Give the trials that the target needs next, or none if it is done. Nothing is changed."""
+    if not results.rules.confirm or target.stopped:
         return []
-    answered = [case for case in target.cases if case.counted]
+    played = max((trial.round for trial in target.trials()), default=0)
+    latest = [trial for trial in target.trials() if trial.round == played]
+    if played and 2 * len([trial for trial in latest if trial.answered]) <= len(latest):
+        return []  # an outage, which more requests would not mend
     if results.recording:
-        return [case for case in answered if any(trial.findings for trial in case.trials)]
-    broken = (rule.rule for rule in results.broken_rules if rule.target == target.name)
-    # A shard cannot know whether the whole run breaks a rule.
-    if not results.shard and not any(rule in ACCURACY_RULES for rule in broken):
+        wanted = _for_depth(target, played)
+    else:
+        wanted = _for_doubt(results, target, played)
+    return [
+        (case, trial)
+        for case, number in wanted
+        for trial in _more_trials(case, number, played + 1, results)
+    ]
+
+
+def _for_depth(target: TargetResult, played: int) -> list[tuple[CaseResult, int]]:
+    if played >= len(BASELINE_ROUNDS):
         return []
+    cases = [case for case in target.cases if source_of_score(case)]
+    if played:
+        cases = [case for case in cases if len({t.status for t in case.trials_of("first")}) > 1]
+    return [(case, BASELINE_ROUNDS[played]) for case in cases]
+
+
+def _for_doubt(results: Results, target: TargetResult, played: int) -> list[tuple[CaseResult, int]]:
+    if played >= len(_ROUND_WEIGHTS):
+        return []
+    evidence = gather_evidence(target)
+    standing = assess(evidence, _rules_for_doubt(results))
+    # Other shards may outweigh this one's drop, so the merged run needs it measured well.
+    if standing is Standing.HOLDS or (standing is Standing.BROKEN and not results.shard):
+        return []
+    return [(each.case, _share(each, played, results.rules)) for each in evidence]
+
+
+def _rules_for_doubt(results: Results) -> Rules:
+    if results.shard and results.rules.max_regressions:
+        return replace(results.rules, max_regressions=0)  # the other shards may use up the rest
+    return results.rules
+
+
+def _share(evidence: Evidence, played: int, rules: Rules) -> int:
+    if played == 0 and evidence.looks_lost and rules.max_regressions is not None:
+        return DEEP  # enough to settle that rule in one round
+    return _ROUND_WEIGHTS[played] * (_NOISY_SHARE if evidence.is_noisy else _STEADY_SHARE)
+
+
+def _more_trials(case: CaseResult, number: int, round: int, results: Results) -> list[Trial]:
+    """Plan up to `number` trials like the scored ones, as many in each way of streaming."""
+    scored = [trial for trial in case.trials if trial.is_scored_first]
+    ways = sorted({trial.stream for trial in scored})
+    so_far = len([trial for trial in case.trials if trial.round])
+    each_way = allowance(results.rules, number, so_far) // len(ways)
+    confirming = not results.recording
     return [
-        case for case in answered if case.stability != "stable" or case.score != case.usual_score
+        Trial(scored[0].temperature, True, stream=way, confirming=confirming, round=round)
+        for _ in range(each_way)
+        for way in ways
     ]
 
 
-def fresh_trials(case: CaseResult, number: int) -> list[Trial]:
-    """Plan that many trials like the scored ones, streamed and plain in turn if it had both."""
-    first = [trial for trial in case.trials if trial.scored]
-    ways = sorted({trial.stream for trial in first})
-    temperature = first[0].temperature
-    return [
-        Trial(temperature, False, stream=ways[n % len(ways)], confirming=True)
-        for n in range(number)
-    ]
+def allowance(rules: Rules, wanted: int, so_far: int = 0) -> int:
+    """How many of the `wanted` trials `confirm` allows a case that has had `so_far` extra ones."""
+    return wanted if rules.confirm == "auto" else min(wanted, rules.confirm - so_far)
 
 
-def score_by(target: TargetResult, *, fresh: bool) -> bool:
-    """Choose which trials are scored, and say whether any case now uses its fresh ones.
-
-    The first trials picked these cases out, so to count them again would bias the score.
-    """
-    changed = False
-    for case in target.cases:
-        confirming = [trial for trial in case.trials if trial.confirming]
-        answered = [trial for trial in confirming if trial.answered]
-        # Most of them must have an answer, so that an outage clears nothing.
-        use = fresh and 2 * len(answered) > len(confirming)
-        if use:
-            changed = True
-        for trial in case.trials:
-            if trial.confirming:
-                trial.scored = use
-            elif trial.scored or trial.set_aside:
-                trial.scored, trial.set_aside = not use, use
-    return changed
-
-
-def interval(before: list[BaselineCase], now: list[BaselineCase]) -> list[float]:
-    """Return 95% bounds on the change in accuracy, from the noise between these cases' trials."""
-    change = variance = 0.0
-    for old, new in zip(before, now, strict=True):
-        pooled = (old.passes + new.passes) / (old.trials + new.trials)
-        change += new.passes / new.trials - old.passes / old.trials
-        variance += pooled * (1 - pooled) * (1 / old.trials + 1 / new.trials)
-    margin = 1.96 * math.sqrt(variance)
-    return [max(-1, (change - margin) / len(now)), min(1, (change + margin) / len(now))]
+def is_shallow(target: TargetResult) -> bool:
+    """Whether most of the baseline's cases have too few trials to tell steady from flaky."""
+    cases = list(target.baseline.cases.values()) if target.baseline else []
+    return 2 * len([case for case in cases if case.trials < DEEP]) > len(cases)

@@ -1,20 +1,21 @@
 """Apply the rules to a run, and reach its verdict."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from gate.core.figures import counted, listed, percent, points
 from gate.core.kinds import FindingKind, Rule
 from gate.core.results import BrokenRule, CaseResult, Results, Rules, TargetResult
+from gate.verdict.answers import at_its_worst, lost_trials
 from gate.verdict.comparison import (
     Accuracies,
     compare_accuracy,
     compare_with_baseline,
     shared_cases,
+    went_from_right_to_wrong,
 )
-from gate.verdict.confirmation import ACCURACY_RULES, score_by
-from gate.verdict.scores import score_target
+from gate.verdict.scores import score_target, summary_of
 from gate.verdict.setups import newly_required
 
 
@@ -37,15 +38,10 @@ def decide(results: Results) -> None:
     """Work out everything that follows from the trials. Deciding again changes nothing."""
     results.broken_rules = []
     for target in results.targets:
-        score_by(target, fresh=False)
         applied = _score_and_apply_rules(results, target)
-        # A shard has fresh trials that one whole run would have had no cause for.
-        doubted = any(broken.rule in ACCURACY_RULES for broken in _broken(applied))
-        if (doubted or results.recording or results.shard) and score_by(target, fresh=True):
-            applied = _score_and_apply_rules(results, target)
         target.rules_in_force = [rule.label for rule in applied]
         results.broken_rules += _broken(applied)
-        target.inconclusive = _why_inconclusive(target, results.rules)
+        target.inconclusive = _why_inconclusive(results, target)
     if results.broken_rules:
         results.verdict = "fail"
     elif results.aborted or not results.targets or any(t.inconclusive for t in results.targets):
@@ -145,6 +141,8 @@ def _suite_rules(
         return
     if accuracies:
         yield _accuracy_drop(target, accuracies, rules.max_drop)
+        for metric, most in rules.metric_drops.items():
+            yield _metric_drop(target, metric, most)
         if rules.max_regressions is not None:
             yield _max_regressions(target, rules.max_regressions)
     if rules.min_accuracy is not None:
@@ -159,15 +157,42 @@ def _suite_rules(
 
 def _accuracy_drop(target: TargetResult, accuracies: Accuracies, most: float) -> AppliedRule:
     was, is_now = accuracies
-    if was - is_now > exact(most):
-        regressed = [case for case in shared_cases(target) if case.change == "regressed"]
-        message = f"accuracy {percent(was)} → {percent(is_now)} ({points(most)} allowed)"
-        return BrokenRule(Rule.ACCURACY_DROP, target.name, message, _ids(regressed))
-    return HeldRule(Rule.ACCURACY_DROP)
+    if was - is_now <= exact(most):
+        return HeldRule(Rule.ACCURACY_DROP)
+    fallen = [case for case in shared_cases(target) if case.counted and _scores_lower(case)]
+    if all(case.change == "flaky" for case in fallen):
+        for case in fallen:
+            case.change = "regressed"  # each alone could be chance, but together they are the red
+    message = f"accuracy {percent(was)} → {percent(is_now)} ({points(most)} allowed)"
+    regressed = [case for case in fallen if case.change != "flaky"]
+    return BrokenRule(Rule.ACCURACY_DROP, target.name, message, _ids(regressed))
+
+
+def _scores_lower(case: CaseResult) -> bool:
+    return (case.score or 0) < case.usual_score
+
+
+def _metric_drop(target: TargetResult, metric: str, most: float) -> AppliedRule:
+    assert target.compared
+    rule = Rule(f"{metric}_drop")
+    was, is_now = getattr(target.compared.before, metric), getattr(target.compared.now, metric)
+    # These are floats, so a fall of exactly `most` must not pass it by a rounding error.
+    if was is None or is_now is None or round(was - is_now, 9) <= most:
+        return HeldRule(rule)
+    name = metric.replace("_", " ")
+    message = f"{name} {percent(was)} → {percent(is_now)} ({points(most)} allowed)"
+    worse = [case for case in target.cases if case.change in ("regressed", "worsened")]
+    return BrokenRule(rule, target.name, message, _ids(worse))
 
 
 def _max_regressions(target: TargetResult, most: int) -> AppliedRule:
-    lost = [case for case in shared_cases(target) if case.baseline_score == 1 and case.score == 0]
+    assert target.baseline
+    known = target.baseline.cases
+    lost = [
+        case
+        for case in shared_cases(target)
+        if case.counted and went_from_right_to_wrong(known[case.id], summary_of(case))
+    ]
     if len(lost) > most:
         message = f"{counted(len(lost), 'case')} went from right to wrong ({most} allowed)"
         return BrokenRule(Rule.MAX_REGRESSIONS, target.name, message, _ids(lost))
@@ -197,12 +222,33 @@ def _max_unstable(target: TargetResult, cases: list[CaseResult], most: float) ->
     return HeldRule(Rule.MAX_UNSTABLE)
 
 
-def _why_inconclusive(target: TargetResult, rules: Rules) -> str:
+def _why_inconclusive(results: Results, target: TargetResult) -> str:
     if target.stopped:
         return target.stopped
     ran = _not_skipped(target)
     silent = [case for case in ran if case.status == "error"]
-    if len(silent) > rules.max_errors or (ran and len(silent) == len(ran)):
-        cause = next((trial.error for case in silent for trial in case.trials if trial.error), "")
-        return f"{len(silent):,} of {counted(len(ran), 'case')} got no answer: {cause}"
+    if len(silent) > results.rules.max_errors or (ran and len(silent) == len(ran)):
+        return f"{len(silent):,} of {counted(len(ran), 'case')} got no answer: {_cause(silent)}"
+    incomplete = [case for case in ran if case.status == "error" or any(lost_trials(case))]
+    guarded = [case for case in incomplete if case.is_guarded]
+    if guarded:
+        return (
+            f"{listed(_ids(guarded))} lost a trial, and a mandatory, critical or `forbid` case "
+            f"needs them all: {_cause(guarded)}"
+        )
+    if len(incomplete) > results.rules.max_errors and _could_be_broken(results, target):
+        partial = [case for case in incomplete if case.status != "error"]
+        return f"the verdict depends on trials that {listed(_ids(partial))} lost: {_cause(partial)}"
     return ""
+
+
+def _could_be_broken(results: Results, target: TargetResult) -> bool:
+    """Whether a rule that holds would break, had each answered case failed its lost trials."""
+    if any(broken.target == target.name for broken in results.broken_rules):
+        return False
+    cases = [at_its_worst(case) if case.counted else replace(case) for case in target.cases]
+    return bool(_broken(_score_and_apply_rules(results, replace(target, cases=cases))))
+
+
+def _cause(cases: list[CaseResult]) -> str:
+    return next((trial.error for case in cases for trial in case.trials if trial.error), "")

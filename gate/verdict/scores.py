@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from fractions import Fraction
 from statistics import median
 
+from gate.core.kinds import FindingKind
 from gate.core.results import (
     BaselineCase,
     CaseResult,
@@ -14,6 +15,10 @@ from gate.core.results import (
     TargetResult,
     Trial,
 )
+from gate.verdict.answers import source_of_score
+from gate.verdict.statistics import Counts
+
+WRONG_CALLS = (FindingKind.WRONG_TOOL, FindingKind.UNEXPECTED_CALL, FindingKind.DUPLICATE_CALL)
 
 
 def score_target(target: TargetResult) -> None:
@@ -33,6 +38,8 @@ def score_target(target: TargetResult) -> None:
     target.capabilities = {name: metrics_of(cases) for name, cases in by_capability.items()}
     target.spending = spending_of(target.trials())
     costs = [trial.cost for trial in target.trials() if trial.cost is not None]
+    if target.blame and target.blame.cost is not None:
+        costs.append(target.blame.cost)
     target.cost = round(sum(costs), 8) if costs else None
     served = {trial.served_model for trial in target.trials() if trial.served_model}
     target.setup.served_models = sorted(served)
@@ -40,7 +47,8 @@ def score_target(target: TargetResult) -> None:
 
 def score_case(case: CaseResult) -> None:
     """Fill in the case's status, score and stability from its trials."""
-    if not case.counted:
+    case.scored_by = source_of_score(case)
+    if case.scored_by is None:
         case.status = "skipped" if case.skip else "error"
         case.score = None
         case.stability = None
@@ -48,12 +56,10 @@ def score_case(case: CaseResult) -> None:
     score = case.exact_score
     case.status = "pass" if score == 1 else "fail"
     case.score = float(score)
-    # Fresh trials stay out of stability: more trials would only find more to disagree on.
-    answered = [trial for trial in case.trials if trial.answered and not trial.confirming]
-    first = [trial for trial in answered if trial.scored or trial.set_aside]
-    case.first_score = None
-    if first and first[0].set_aside:
-        case.first_score = _passes(first) / len(first)
+    # Later rounds stay out of stability: more trials would only find more to disagree on.
+    answered = [trial for trial in case.trials if trial.answered and trial.is_opening]
+    first = [trial for trial in answered if trial.is_scored_first]
+    case.first_score = _passes(first) / len(first) if case.scored_by == "fresh" else None
     if _disagree(first):
         case.stability = "unstable"
     elif _disagree(answered):
@@ -80,9 +86,10 @@ def _disagree(trials: list[Trial]) -> bool:
     return len(answers) > len(ways)
 
 
-def summary_of(case: CaseResult) -> BaselineCase:
-    """Return what a baseline keeps of an answered case."""
-    counted, tally = case.counted, Tally()
+def summary_of(case: CaseResult, trials: list[Trial] | None = None) -> BaselineCase:
+    """Return what a baseline keeps of an answered case: of its counted trials, or of `trials`."""
+    counted = case.counted if trials is None else trials
+    tally = Tally()
     for trial in counted:
         tally.add(trial.tally)
     return BaselineCase(
@@ -92,7 +99,27 @@ def summary_of(case: CaseResult) -> BaselineCase:
         warnings=sorted({warning for trial in case.trials for warning in trial.warnings}),
         digest=case.digest,
         tally=tally,
+        asked=case.asked,
+        checks=case.checks,
+        wrong_tools=sorted({name for trial in counted for name in wrong_tools_of(trial)}),
     )
+
+
+def wrong_tools_of(trial: Trial) -> set[str]:
+    """Name the tools that a trial called and should not have."""
+    return {finding.tool for finding in trial.findings if finding.kind in WRONG_CALLS}
+
+
+def counts_for(metric: str, case: BaselineCase) -> Counts:
+    """Give the part of a metric that comes from one case."""
+    tally = case.tally
+    if metric == "tool_selection":
+        return Counts(tally.right_tools, case.trials)
+    if metric == "argument_fidelity":
+        return Counts(tally.fitting, tally.calls)
+    if metric == "completeness":
+        return Counts(tally.filled, tally.required)
+    return Counts.of(case)
 
 
 def mean_score(cases: list[BaselineCase]) -> Fraction:
@@ -114,7 +141,7 @@ def metrics_of(cases: list[BaselineCase]) -> Metrics:
 
 def spending_of(trials: Iterable[Trial]) -> Spending | None:
     """Return the mean tokens and median latency of the first trials that got an answer."""
-    answered = [trial for trial in trials if trial.answered and not trial.confirming]
+    answered = [trial for trial in trials if trial.answered and trial.is_opening]
     if not answered:
         return None
     return Spending(

@@ -1,7 +1,8 @@
 import pytest
 
 from gate.core.results import BaselineCase, Rules, Shard, Trial
-from gate.verdict.confirmation import doubtful, fresh_trials, interval, score_by
+from gate.verdict.confirmation import doubtful, fresh_trials, score_by
+from gate.verdict.statistics import interval
 from verdict_support import case, cases, decided, decided_run, recorded, target, trial
 
 
