@@ -32,7 +32,7 @@ def case(name, scored="", *, warm="", fresh="", **fields):
     """Build a case with scored trials, unscored warm ones, and fresh ones that confirm."""
     trials = [trial(letter) for letter in scored]
     trials += [trial(letter, temperature=0.3, scored=False) for letter in warm]
-    trials += [trial(letter, scored=False, confirming=True) for letter in fresh]
+    trials += [trial(letter, confirming=True, round=1) for letter in fresh]
     return CaseResult(name, **({"trials": trials} | fields))
 
 

@@ -20,6 +20,8 @@ ACCURACY_RULES = (
 # fresh trial is seen, which keeps each round's estimate unbiased.
 _ROUND_WEIGHTS = (1, 1, 2, 4, 4)
 _STEADY_SHARE, _NOISY_SHARE = 2, 4
+_SHARD_WEIGHT = 4
+_FEWEST_TO_CLEAR = 8  # a shard with fewer cases too often passes its first trials by luck
 # A baseline gives every case the first of these on top of its usual trials, and a flaky one both.
 BASELINE_ROUNDS = (7, 30)
 
@@ -58,8 +60,10 @@ def next_round(results: Results, target: TargetResult) -> list[tuple[CaseResult,
         return []  # an outage, which more requests would not mend
     if results.recording:
         wanted = _for_depth(target, played)
+    elif results.shard:
+        wanted = _for_shard(target, results.rules, played)
     else:
-        wanted = _for_doubt(results, target, played)
+        wanted = _for_doubt(target, results.rules, played)
     return [
         (case, trial)
         for case, number in wanted
@@ -76,27 +80,35 @@ def _for_depth(target: TargetResult, played: int) -> list[tuple[CaseResult, int]
     return [(case, BASELINE_ROUNDS[played]) for case in cases]
 
 
-def _for_doubt(results: Results, target: TargetResult, played: int) -> list[tuple[CaseResult, int]]:
+def _for_doubt(target: TargetResult, rules: Rules, played: int) -> list[tuple[CaseResult, int]]:
     if played >= len(_ROUND_WEIGHTS):
         return []
     evidence = gather_evidence(target)
-    standing = assess(evidence, _rules_for_doubt(results))
-    # Other shards may outweigh this one's drop, so the merged run needs it measured well.
-    if standing is Standing.HOLDS or (standing is Standing.BROKEN and not results.shard):
+    if assess(evidence, rules) is not Standing.IN_DOUBT:
         return []
-    return [(each.case, _share(each, played, results.rules)) for each in evidence]
+    wanted = []
+    for each in evidence:
+        number = _ROUND_WEIGHTS[played] * _share(each)
+        if played == 0 and each.looks_lost and rules.max_regressions is not None:
+            number = DEEP  # enough to settle that rule in one round
+        wanted.append((each.case, number))
+    return wanted
 
 
-def _rules_for_doubt(results: Results) -> Rules:
-    if results.shard and results.rules.max_regressions:
-        return replace(results.rules, max_regressions=0)  # the other shards may use up the rest
-    return results.rules
+def _for_shard(target: TargetResult, rules: Rules, played: int) -> list[tuple[CaseResult, int]]:
+    """A shard cannot see the whole drop. To stop on its own luck would bias the merged one."""
+    if played:
+        return []
+    evidence = gather_evidence(target)
+    if rules.max_regressions:
+        rules = replace(rules, max_regressions=0)  # the other shards may use up the rest
+    if len(evidence) >= _FEWEST_TO_CLEAR and assess(evidence, rules) is Standing.HOLDS:
+        return []
+    return [(each.case, _SHARD_WEIGHT * _share(each)) for each in evidence]
 
 
-def _share(evidence: Evidence, played: int, rules: Rules) -> int:
-    if played == 0 and evidence.looks_lost and rules.max_regressions is not None:
-        return DEEP  # enough to settle that rule in one round
-    return _ROUND_WEIGHTS[played] * (_NOISY_SHARE if evidence.is_noisy else _STEADY_SHARE)
+def _share(evidence: Evidence) -> int:
+    return _NOISY_SHARE if evidence.is_noisy else _STEADY_SHARE
 
 
 def _more_trials(case: CaseResult, number: int, round: int, results: Results) -> list[Trial]:

@@ -19,7 +19,7 @@ _TINY = 1e-9
 # The first trials raise a doubt at these shares of the allowed drop.
 _SUSPICIOUS_DROP, _SUSPICIOUS_SLIPS = 0.6, 0.4
 # In standard errors: how far a drop must be from none, and from a serious one, to be settled.
-_CLEARLY_REAL, _CLEARLY_SMALL = 3.5, 2.6
+_CLEARLY_REAL, _CLEARLY_SMALL = 3.5, 2.5
 _SERIOUS = 0.05  # beyond the allowed drop
 _UNSEEN_VARIANCE = 0.06  # of a trial of a case that has not failed yet, but might
 

@@ -57,6 +57,8 @@ def losses(old, new, place=""):
         return [loss for pair in zip(old, new, strict=True) for loss in losses(*pair, place)]
     if place in SENTENCES:
         is_kept = bool(old) == bool(new) and isinstance(new, str)
+    elif place.endswith("change") and new == "flaky":
+        is_kept = old != "new"  # the release called a flaky case's luck a gain or a loss
     elif place == "version":
         is_kept = new >= old
     elif isinstance(old, float):

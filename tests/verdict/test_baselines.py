@@ -67,7 +67,7 @@ def test_with_several_targets_a_weakening_names_its_own(own):
 def test_only_a_whole_run_can_be_recorded():
     why = baselines.why_not_recordable
     stopped = target(cases("EE"), stopped="no credit")
-    assert why(decided([*cases("FF", "PE"), case("c", skip="later")])) == ""
+    assert why(decided([*cases("FF", "PPE"), case("c", skip="later")])) == ""
     assert why(decided(cases("PP", "EE"))) == "1 case got no answer: HTTP 503"
     assert why(decided(cases("", ""))) == "2 cases got no answer: "
     assert why(decided_run(target(cases("P")), stopped)) == "no credit"

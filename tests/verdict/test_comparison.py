@@ -1,6 +1,7 @@
 import pytest
 
-from gate.core.results import Metrics, Setup
+from gate.core.chat import Usage
+from gate.core.results import MadeCall, Metrics, Setup, Spending
 from verdict_support import case, cases, decided, decided_run, recorded, target, trial
 
 
@@ -8,14 +9,21 @@ from verdict_support import case, cases, decided, decided_run, recorded, target,
     ("before", "now", "change", "baseline_score"),
     [
         ("PP", "PF", "regressed", 1),
-        ("FF", "PF", "improved", 0),
-        ("PF", "PPFF", "unchanged", 0.5),
+        ("PP", "PP", "unchanged", 1),
+        ("FF", "FF", "unchanged", 0),
+        ("FF", "PP", "improved", 0),
+        ("FF", "PF", "flaky", 0),
+        ("F" * 9, "PPPPPPPF", "improved", 0),
+        ("PF", "FF", "flaky", 0.5),
+        ("PF", "PP", "flaky", 0.5),
+        ("PF" * 20, "P" * 8, "improved", 0.5),
+        ("PF" * 20, "F" * 8, "regressed", 0.5),
         ("PP", "EE", "unchanged", 1),
     ],
 )
 def test_a_case_is_compared_by_its_score(before, now, change, baseline_score):
     compared = case("a", now)
-    decided([compared], recorded(a=before))
+    decided([compared], recorded(a=before), max_drop=1)
     assert (compared.change, compared.baseline_score) == (change, baseline_score)
 
 
@@ -63,3 +71,49 @@ def test_the_setup_is_compared_only_with_a_baseline():
     decided_run(streamed, alone)
     assert [change.summary for change in streamed.changes] == ["the `stream` setting"]
     assert alone.changes == []
+
+
+def test_a_red_that_only_flaky_cases_explain_names_them():
+    alone = decided(cases("FF", "PP"), recorded(a="PF", b="PP"))
+    beside_a_break = decided(cases("FF", "FF"), recorded(a="PF", b="PP"))
+    assert (alone.broken_rules[0].cases, beside_a_break.broken_rules[0].cases) == (["a"], ["b"])
+    assert alone.targets[0].cases[0].change == "regressed"
+
+
+def test_a_changed_tool_that_no_passing_trial_calls_is_untested():
+    def setup(version, names):
+        return Setup(
+            tools={name: {"description": version} for name in names},
+            digests={f"tool:{name}": version for name in names},
+        )
+
+    def calling(name, letter, tool, **fields):
+        return case(name, trials=[trial(letter, calls=[MadeCall(tool, "{}")])], **fields)
+
+    kept = ["used", "failing", "shadowed", "shadowed@f"]
+    baseline = recorded(a="PP")
+    baseline.setup = setup("old", [*kept, "gone"])
+    its_cases = [
+        calling("a", "P", "used"),
+        calling("b", "F", "failing"),
+        calling("c", "P", "shadowed", own_tools=["shadowed@f"]),
+    ]
+    results = decided_run(target(its_cases, baseline, setup=setup("new", [*kept, "added"])))
+    assert results.targets[0].untested_tools == ["added", "failing", "shadowed"]
+
+
+def test_tokens_and_latency_are_compared_over_the_same_cases():
+    def spent(its_cases, baseline):
+        compared = decided(its_cases, baseline).targets[0].compared
+        return compared.spending_before, compared.spending_now
+
+    def costing(name, tokens):
+        return case(name, trials=[trial("P", usage=Usage(tokens, 1), latency_ms=tokens * 2)])
+
+    baseline = recorded(a="PP", b="PP")
+    baseline.spending = Spending(500, 5, 50)
+    both = [costing("a", 10), costing("b", 30)]
+    assert spent(both, baseline) == (Spending(500, 5, 50), Spending(20, 1, 40))
+    assert spent(both[:1], baseline) == (None, None)
+    baseline.cases["a"].spending = Spending(9, 2, 7)
+    assert spent([*both, costing("new", 99)], baseline) == (Spending(9, 2, 7), Spending(10, 1, 20))

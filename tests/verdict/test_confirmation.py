@@ -1,97 +1,154 @@
+import random
+from collections import Counter
+from copy import deepcopy
+
 import pytest
 
-from gate.core.results import BaselineCase, Rules, Shard, Trial
-from gate.verdict.confirmation import doubtful, fresh_trials, score_by
-from gate.verdict.statistics import interval
-from verdict_support import case, cases, decided, decided_run, recorded, target, trial
+from gate.core.results import Results, Rules, Shard
+from gate.verdict.confirmation import is_shallow, next_round, play_rounds
+from gate.verdict.rules import decide
+from verdict_support import case, recorded, target, trial
+
+STEADY = "P" * 9
 
 
-def to_confirm(results):
-    return [each.id for each in doubtful(results, results.targets[0])]
+def suite(*first, size=30, before=STEADY, **fields):
+    """A run in which the given cases had these first trials, and the rest passed them all."""
+    letters = [*first, *["PPP"] * (size - len(first))]
+    cases = [case(f"c{n}", each[:2], warm=each[2:]) for n, each in enumerate(letters)]
+    baseline = recorded(**{each.id: before for each in cases}) if before else None
+    fields.setdefault("rules", Rules(confirm="auto"))
+    return Results(targets=[target(cases, baseline)], **fields)
 
 
-def test_a_red_run_confirms_the_cases_that_moved_either_way():
-    baseline = recorded(a="PP", b="PP", c="FF", d="FF", e="PP")
-    now = cases("FF", "PP", "FF", "PP", "EE", "FF", "PP")
-    assert to_confirm(decided(now, baseline, confirm=3, min_accuracy=1)) == ["a", "d", "f"]
+def settle(results, answer):
+    """Play every round. `answer` gives a letter for a case's id. Gives each round's size."""
+    sizes = []
+
+    def play(planned):
+        sizes.append(len(planned))
+        for each in planned:
+            blank = each.case.trials[each.index]
+            kept = ("temperature", "scored", "stream", "confirming", "round")
+            fields = {name: getattr(blank, name) for name in kept}
+            each.case.trials[each.index] = trial(answer(each.case.id), **fields)
+
+    play_rounds(results, play)
+    decide(results)
+    return sizes
 
 
-def test_a_case_that_is_not_stable_is_confirmed_though_its_score_is_as_usual():
-    its_cases = [*cases("FF", "PF"), case("c", "PP", warm="F")]
-    results = decided(its_cases, recorded(a="PP", b="PF", c="PP"), confirm=3)
-    assert to_confirm(results) == ["a", "b", "c"]
+def failing(*ids):
+    return lambda name: "F" if name in ids else "P"
 
 
-def test_nothing_is_confirmed_unless_asked_for():
-    assert to_confirm(decided(cases("FF"), recorded(a="PP"))) == []
+def planned(results):
+    return Counter(each.id for each, _ in next_round(results, results.targets[0]))
 
 
-def test_nothing_is_confirmed_unless_this_target_breaks_an_accuracy_rule():
-    critical = target([case("a", "PF", critical=True)])
-    dropped = target(cases("FF"), recorded(a="PP"), name="other")
-    assert to_confirm(decided_run(critical, dropped, rules=Rules(confirm=3))) == []
+def test_no_doubt_and_no_confirm_mean_no_fresh_trial():
+    assert not planned(suite("PFP"))
+    assert not planned(suite("FFF", "FFF", rules=Rules()))
+    stopped = suite("FFF", "FFF")
+    stopped.targets[0].stopped = "no key"
+    assert not planned(stopped)
 
 
-def test_a_shard_confirms_with_no_broken_rule():
-    bot = target(cases("FF", "PP"))
-    assert to_confirm(decided_run(bot, rules=Rules(confirm=3), shard=Shard(1, 2, "s"))) == ["a"]
+def test_a_round_covers_every_answered_case_and_the_noisy_ones_more():
+    results = suite("FFF", "PFP", "EEE", "PPF", size=5)
+    before = deepcopy(results)
+    assert planned(results) == {"c0": 4, "c1": 4, "c3": 2, "c4": 2}
+    assert results == before
+    (_, fresh), *_ = next_round(results, results.targets[0])
+    assert (fresh.temperature, fresh.scored, fresh.confirming, fresh.round) == (0, True, True, 1)
 
 
-def test_a_recording_confirms_every_answered_case_with_a_finding():
-    its_cases = [*cases("FF", "PP"), case("c", "PP", warm="F"), case("d", "EE", warm="F")]
-    bot = target(its_cases, recorded(a="FF", b="FF"))
-    assert to_confirm(decided_run(bot, rules=Rules(confirm=3), recording=True)) == ["a", "c"]
+def test_noise_is_cleared_and_no_first_trial_is_rewritten():
+    results = suite("FFF", "FFF")
+    first = deepcopy(results.targets[0].cases[0].trials)
+    assert (settle(results, failing()), results.verdict) == ([64], "pass")
+    cleared = results.targets[0].cases[0]
+    assert (cleared.trials[:3], cleared.score, cleared.first_score) == (first, 1, 0)
 
 
-def test_fresh_trials_take_the_scored_temperature_and_each_way_in_turn():
-    trials = [
-        trial("P", temperature=0.9, scored=False),
-        trial("F", temperature=0.2, stream=True),
-        trial("P", temperature=0.2),
-    ]
-    assert fresh_trials(case("a", trials=trials), 3) == [
-        Trial(0.2, scored=False, stream=stream, confirming=True) for stream in (False, True, False)
-    ]
-    assert fresh_trials(case("a", "F"), 1) == [Trial(0, scored=False, confirming=True)]
+def test_a_clear_break_is_red_after_one_round():
+    results = suite("FFF", "FFF", "FFF")
+    assert (settle(results, failing("c0", "c1", "c2")), results.verdict) == ([66], "fail")
 
 
-@pytest.mark.parametrize(
-    ("fresh", "used"), [("P", True), ("PFE", True), ("PE", False), ("PPEEE", False), ("", False)]
-)
-def test_fresh_trials_are_scored_only_if_most_were_answered(fresh, used):
-    confirmed = case("a", "F", warm="F", fresh=fresh)
-    assert score_by(target([confirmed, case("b", "P")]), fresh=True) is used
-    first, warm, *others = confirmed.trials
-    assert (first.scored, first.set_aside) == (not used, used)
-    assert (warm.scored, warm.set_aside) == (False, False)
-    assert [each.scored for each in others] == [used] * len(fresh)
+def test_rounds_grow_and_at_the_cap_the_fresh_estimate_decides():
+    results = suite("FFF", size=20)  # exactly the allowed drop, so it is never clear
+    results.targets[0].cases[1].trials[0] = trial("F")
+    letters = iter("PF" * 100)
+    results.targets[0].baseline.cases["c1"] = recorded(a="PF").cases["a"]
+    sizes = settle(results, lambda name: next(letters) if name == "c1" else failing("c0")(name))
+    assert (sizes, results.verdict) == ([44, 44, 88, 176, 176], "pass")
 
 
-def test_the_first_trials_can_be_scored_again():
-    bot = target([case("a", "FF", warm="F", fresh="PP")])
-    score_by(bot, fresh=True)
-    assert score_by(bot, fresh=False) is False
-    assert bot.cases == [case("a", "FF", warm="F", fresh="PP")]
+def test_a_drop_spread_over_every_case_is_not_cleared_as_noise():
+    rng, reds = random.Random(1), 0
+
+    def answer(_=None):
+        return "P" if rng.random() < 0.88 else "F"
+
+    for _ in range(20):
+        results = suite(*(answer() + answer() + answer() for _ in range(30)))
+        settle(results, answer)
+        reds += results.verdict == "fail"
+    assert reds == 20
 
 
-@pytest.mark.parametrize(
-    ("before", "now", "bounds"),
-    [
-        # The pooled share is 0.5, so the margin is 1.96 * sqrt(0.25 * 2 / 50) = 0.196.
-        ([(30, 50)], [(20, 50)], [-0.396, -0.004]),
-        # 1.96 * sqrt(0.4 * 0.6 * (1 / 10 + 1 / 15)) = 0.392 about a change of -1/3.
-        ([(6, 10)], [(4, 15)], [-1 / 3 - 0.392, -1 / 3 + 0.392]),
-        # Two noisy cases and two sure ones: sqrt(2) times the margin, over four cases.
-        (
-            [(30, 50), (30, 50), (2, 2), (0, 2)],
-            [(20, 50), (20, 50), (2, 2), (0, 2)],
-            [-0.1 - 0.049 * 2**0.5, -0.1 + 0.049 * 2**0.5],
-        ),
-        ([(2, 2)], [(2, 2)], [0, 0]),
-        ([(2, 2)], [(0, 2)], [-1, -0.02]),
-        ([(0, 2)], [(2, 2)], [0.02, 1]),
-    ],
-)
-def test_the_interval_has_95_percent_bounds_within_what_is_possible(before, now, bounds):
-    old, new = ([BaselineCase(*counts) for counts in side] for side in (before, now))
-    assert interval(old, new) == pytest.approx(bounds)
+@pytest.mark.parametrize(("most", "noisy", "steady"), [(1, 1, 1), (3, 3, 3), (10, 10, 10)])
+def test_a_number_caps_each_cases_fresh_trials(most, noisy, steady):
+    results = suite("FFF", size=19, rules=Rules(confirm=most))
+    settle(results, failing("c0"))
+    extra = [len(each.trials) - 3 for each in results.targets[0].cases[:2]]
+    assert (extra, results.verdict) == ([noisy, steady], "fail")
+
+
+@pytest.mark.parametrize(("most", "ways"), [(1, []), (3, [False, True]), (9, [False, True] * 2)])
+def test_both_ways_of_streaming_get_as_many_fresh_trials(most, ways):
+    results = suite("PP", size=1, rules=Rules(confirm=most))
+    results.targets[0].cases[0].trials += [trial("F", stream=True), trial("F", stream=True)]
+    assert [fresh.stream for _, fresh in next_round(results, results.targets[0])] == ways
+
+
+def test_an_outage_ends_the_rounds_and_neither_clears_nor_passes():
+    red, doubtful = suite("FFF", "FFF"), suite("PFP", "PFP")
+    assert (settle(red, lambda _: "E"), red.verdict) == ([64], "fail")
+    assert (settle(doubtful, lambda _: "E"), doubtful.verdict) == ([64], "inconclusive")
+
+
+@pytest.mark.parametrize(("before", "trials"), [(STEADY, 8), ("PP", 20)])
+def test_one_broken_case_in_a_hundred_is_confirmed_for_max_regressions(before, trials):
+    rules = Rules(confirm="auto", max_regressions=0)
+    broken = suite("FFF", size=100, before=before, rules=rules)
+    unlucky = deepcopy(broken)
+    settle(broken, failing("c0"))
+    settle(unlucky, failing())
+    assert [rule.rule for rule in broken.broken_rules] == ["max_regressions"]
+    assert (len(broken.targets[0].cases[0].counted), unlucky.verdict) == (trials, "pass")
+
+
+def test_a_baseline_deepens_every_case_and_a_flaky_one_most():
+    results = suite("PFP", "FFF", "EEE", size=4, before=None, recording=True)
+    settle(results, failing("c1"))
+    cases = results.targets[0].cases
+    assert [len(each.counted) for each in cases] == [39, 9, 0, 9]
+    assert [each.stability for each in cases] == ["unstable", "stable", None, "stable"]
+
+
+def test_a_shard_in_doubt_plays_one_fixed_round():
+    shard = Shard(1, 2, "suite")
+    assert settle(suite(size=8, shard=shard), failing()) == []
+    assert settle(suite(size=7, shard=shard), failing()) == [7 * 8]
+    assert settle(suite("FFF", size=8, shard=shard), failing("c0")) == [16 + 7 * 8]
+    lenient = Rules(confirm="auto", max_regressions=1)
+    assert not planned(suite("FFF", size=100, rules=lenient))
+    assert planned(suite("FFF", size=100, rules=lenient, shard=shard))
+
+
+def test_a_baseline_is_shallow_when_most_cases_have_few_trials():
+    assert is_shallow(target([], recorded(a="PP", b="P" * 7, c="P" * 8)))
+    assert not is_shallow(target([], recorded(a="PP", c="P" * 8)))
+    assert not is_shallow(target([]))

@@ -109,8 +109,8 @@ def test_max_regressions_allows_exactly_its_number(allowed, lost, verdict):
 
 
 def test_max_regressions_counts_only_cases_that_went_from_all_right_to_all_wrong():
-    baseline = recorded(a="PP", b="PP", c="PPPPPPPPPF", d="FF", e="PP")
-    now = cases("FF", "PFFFFFFFFF", "FF", "FF", "EE", "FF")
+    baseline = recorded(a="P" * 9 + "F", b="PP", c="P" * 8 + "F", d="FF", e="PP")
+    now = cases("P" + "F" * 7, "P" + "F" * 6, "FF", "FF", "EE", "FF")
     results = decided(now, baseline, max_drop=1, max_regressions=0)
     assert results.broken_rules == [
         broken(Rule.MAX_REGRESSIONS, "1 case went from right to wrong (0 allowed)", "a")
@@ -192,7 +192,7 @@ def test_every_probe_and_drill_must_pass(command):
 @pytest.mark.parametrize(
     ("now", "max_errors", "why"),
     [
-        (["PP", "PE"], 0, ""),
+        (["PP", "PPE"], 0, ""),
         (["PP", "EE"], 0, "1 of 2 cases got no answer: HTTP 503"),
         (["PP", "EE"], 1, ""),
         (["PP", "EE", "EE"], 1, "2 of 3 cases got no answer: HTTP 503"),
@@ -229,10 +229,8 @@ def test_fresh_trials_settle_each_accuracy_rule(rules, fresh, verdict):
     assert decided([case("a", "FF", fresh=fresh)], recorded(a="PP"), **rules).verdict == verdict
 
 
-def test_fresh_trials_neither_count_nor_excuse_when_no_accuracy_rule_is_broken():
-    critical = case("a", "FF", fresh="PPP", critical=True)
-    assert decided([critical]).verdict == "fail"
-    assert critical.score == 0
+def test_fresh_trials_excuse_no_critical_case():
+    assert decided([case("a", "FF", fresh="PPP", critical=True)]).verdict == "fail"
 
 
 @pytest.mark.parametrize("kind", [{"recording": True}, {"shard": Shard(1, 2, "suite")}])
@@ -242,13 +240,10 @@ def test_a_recording_and_a_shard_always_score_their_fresh_trials(kind):
     assert confirmed.score == 0.75
 
 
-def test_deciding_again_changes_nothing_and_new_rules_start_from_the_first_trials():
+def test_deciding_again_changes_nothing():
     confirmed = case("a", "PF", fresh="FFF", critical=True)
     results = decided([confirmed], recorded(a="PP"))
     once = deepcopy(results)
     decide(results)
     assert results == once
     assert (confirmed.score, confirmed.breaks) == (0, [Rule.CRITICAL_CASE])
-    results.rules = Rules(max_drop=1)
-    decide(results)
-    assert (confirmed.score, confirmed.first_score) == (0.5, None)

@@ -14,8 +14,9 @@ from verdict_support import case, cases, decided, trial
         (case("a", "FF", warm="F"), ("fail", 0, "stable")),
         (case("a", "PPPF"), ("fail", 0.75, "unstable")),
         (case("a", "PP", warm="F"), ("pass", 1, "temperature_sensitive")),
-        (case("a", "PE", warm="E"), ("pass", 1, "stable")),
-        (case("a", "PP", fresh="PF"), ("pass", 1, "stable")),
+        (case("a", "PE", warm="P"), ("pass", 1, "stable")),
+        (case("a", "PE", warm="E"), ("error", None, None)),
+        (case("a", "PP", fresh="FE"), ("pass", 1, "stable")),
         (case("a", "EE", warm="P"), ("error", None, None)),
         (case("a", skip="later"), ("skipped", None, None)),
     ],
@@ -43,7 +44,7 @@ def test_a_confirmed_case_keeps_its_first_score_and_stability(first, score, stab
         ("PP", "PF", "streamed", "unstable"),
         ("FF", "FF", None, "stable"),
         ("PP", "PP", None, "stable"),
-        ("EE", "FF", None, "stable"),
+        ("EE", "FF", None, None),
     ],
 )
 def test_a_gap_between_streamed_and_plain_is_not_instability(plain, streamed, only_when, stability):
@@ -62,7 +63,7 @@ def test_a_summary_counts_scored_trials_and_keeps_every_warning():
         trial("F", FindingKind.REFUSED, scored=False, tally=Tally(9), warnings=["a", "b"]),
     ]
     assert summary_of(case("a", trials=trials, digest="d")) == BaselineCase(
-        1, 3, ["text_only", "wrong_value"], ["a", "b"], "d", Tally(1, 3, 2, 4, 3)
+        1, 3, ["text_only", "wrong_value"], ["a", "b"], "d", Tally(1, 3, 2, 4, 3), wrong_tools=[]
     )
 
 

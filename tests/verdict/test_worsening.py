@@ -1,0 +1,56 @@
+import pytest
+
+from gate.core.kinds import FindingKind as Kind
+from gate.core.results import BaselineCase, BaselineTarget, Finding, Tally
+from verdict_support import case, decided, trial
+
+
+def change(before, *now, wrong_tools=None, tool="cancel"):
+    trials = [trial("F", findings=[Finding(kind, "", tool=tool)]) for kind in now]
+    known = BaselineCase(0, 2, before, wrong_tools=wrong_tools)
+    failing = case("a", trials=trials)
+    decided([failing], BaselineTarget({"a": known}))
+    return failing.change
+
+
+WORSE_AND_WORSE = [
+    Kind.WRONG_VALUE,
+    Kind.WRONG_TYPE,
+    Kind.TEXT_ONLY,
+    Kind.WRONG_TOOL,
+    Kind.FORBIDDEN_CALL,
+]
+
+
+@pytest.mark.parametrize("was", range(5))
+@pytest.mark.parametrize("now", range(5))
+def test_only_a_more_harmful_failure_is_worsened(was, now):
+    expected = "worsened" if now > was else "unchanged"
+    assert change([WORSE_AND_WORSE[was]], WORSE_AND_WORSE[now]) == expected
+
+
+def test_half_of_the_trials_must_be_worse():
+    mild, bad = Kind.WRONG_VALUE, Kind.WRONG_TOOL
+    assert change([mild], mild, bad) == "worsened"
+    assert change([mild], mild, mild, bad) == "unchanged"
+    assert change([], bad) == "unchanged"
+
+
+def test_another_wrong_tool_is_worsened_if_the_baseline_knows_the_old_one():
+    kinds = [Kind.WRONG_TOOL]
+    assert change(kinds, *kinds, wrong_tools=["list"]) == "worsened"
+    assert change(kinds, *kinds, wrong_tools=["cancel", "list"]) == "unchanged"
+
+
+@pytest.mark.parametrize(("allowed", "rules"), [(0.1, []), (0.09, ["tool_selection_drop"])])
+def test_a_drop_in_tool_selection_is_red_though_accuracy_is_the_same(allowed, rules):
+    known = BaselineCase(0, 1, [Kind.WRONG_VALUE], tally=Tally(right_tools=1))
+    same = [case(f"c{n}", trials=[trial("F", tally=Tally(right_tools=1))]) for n in range(9)]
+    its_cases = [*same, case("worse", trials=[trial("F", Kind.WRONG_TOOL)])]
+    baseline = BaselineTarget({each.id: known for each in its_cases})
+    drops = {"tool_selection": allowed, "completeness": 0}
+    results = decided(its_cases, baseline, metric_drops=drops)
+    assert [broken.rule for broken in results.broken_rules] == rules
+    for broken in results.broken_rules:
+        assert broken.message == "tool selection 100% → 90% (9 points allowed)"
+        assert broken.cases == ["worse"]
