@@ -52,7 +52,8 @@ def plan(
         raise InvalidInput(*loading.problems)
     config: JsonObject = {"targets": {"assistant": target}, "tools": source}
     config |= {"system": "You are a helpful assistant. Use a tool when the request needs one."}
-    config |= {"dataset": "toolcall-cases/*.y*ml", "max_drop": "5%", "confirm": 10}
+    config |= {"dataset": "toolcall-cases/*.y*ml", "confirm": "auto", "max_regressions": 0}
+    config["max_drop"] = {"accuracy": "5%", "tool_selection": "5%"}
     if effects := {
         name: {"effect": t.settings.effect} for name, t in toolbox.items() if t.settings.effect
     }:

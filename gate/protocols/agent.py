@@ -2,7 +2,7 @@
 
 from gate.core import jsontext
 from gate.core.chat import Call, Json, JsonObject, Reply, Request
-from gate.core.errors import NoAnswer
+from gate.core.errors import AgentFailed
 from gate.protocols import openai_chat
 from gate.protocols.common import OffProtocol, field, label, usage_of
 from gate.protocols.endpoint import Endpoint
@@ -30,7 +30,7 @@ def parse(answer: Json, request: Request, runs_tools: bool | None) -> Reply:
             raise OffProtocol(f"it has the keys {jsontext.show(list(answer), 100)}")
         calls = [_call(e, f"a{len(request.messages):04}{n:04}") for n, e in enumerate(entries)]
     except OffProtocol as error:
-        raise NoAnswer(f"the agent's answer cannot be read ({error}): {_SHAPE}") from None
+        raise AgentFailed(f"the agent's answer cannot be read ({error}): {_SHAPE}") from None
     usage = usage_of(answer.get("usage"), ("input_tokens",), ("output_tokens",))
     reply = Reply(text, calls, usage=usage, model=label(answer, "model"))
     results = {

@@ -11,14 +11,15 @@ from gate.core.figures import counted, listed
 from gate.core.jsontext import clip
 from gate.core.kinds import Rule
 from gate.core.results import CaseResult, Results, TargetResult
-from gate.reports import capabilities, evidence, spending, summary
+from gate.reports import capabilities, concerns, evidence, noise, spending, summary, words
 from gate.reports.evidence import Group, is_known_failure, is_new_failure, representative_trial
 from gate.reports.text import cell, code, fenced, prose
 
 COMMENT_LIMIT = 60_000  # GitHub takes 65,536 characters
 _OPEN_GROUPS = 4
+_MOST_CONCERNS = 20
 _CUT = "_Some sections did not fit here. The report's other files have everything._"
-_EXCUSED_BY_A_BASELINE = {Rule.ACCURACY_DROP, Rule.MAX_REGRESSIONS, Rule.SCHEMA_CHANGE}
+_EXCUSED_BY_A_BASELINE = {*summary.DROP_RULES, Rule.SCHEMA_CHANGE}
 
 
 class Rank(IntEnum):
@@ -59,13 +60,18 @@ def _sections(results: Results) -> Iterator[Section]:
     # An agent's crash has its output below the first line.
     parts = [reason.partition("\n") for reason in summary.reasons(results)][:12]
     reasons = [prose(clip(first, 1000)) for first, _, _ in parts]
-    if not reasons:
-        reasons = [_gist(results)]
+    to_read = summary.to_read(results)
+    if not to_read and not reasons:
+        reasons = _gist(results)
+    elif not to_read:
+        worsened = concerns.found(results, (concerns.worsened,))
+        reasons = [prose(clip(sentence, 1000)) for sentence in worsened[:3]] + reasons
     lead = f"**{summary.advice(results)}.** " + "<br>".join(reasons)
     yield Section(Rank.ESSENTIAL, f"{title}\n{lead.rstrip()}")
     if results.cautions:
         lines = (f"> {prose(clip(caution, 1500))}" for caution in results.cautions[:5])
         yield Section(Rank.ESSENTIAL, "> [!WARNING]\n" + "\n>\n".join(lines))
+    yield Section(Rank.ESSENTIAL, _bullets(to_read))
     yield from (Section(Rank.IMPORTANT, _problem(problem)) for problem in results.problems[:50])
     yield from (Section(Rank.IMPORTANT, fenced(output)) for _, _, output in parts if output)
     overview = _overview(results)
@@ -91,6 +97,13 @@ def _sections(results: Results) -> Iterator[Section]:
     yield Section(Rank.EXTRA, _details(counted(len(notices), "notice"), notices))
 
 
+def _bullets(sentences: list[str]) -> str:
+    lines = [f"- {prose(clip(sentence, 1000))}" for sentence in sentences[:_MOST_CONCERNS]]
+    if len(sentences) > _MOST_CONCERNS:
+        lines.append(f"- … and {len(sentences) - _MOST_CONCERNS:,} more, in `report.html`.")
+    return "\n".join(lines)
+
+
 def _overview(results: Results) -> str:
     headers, rows = capabilities.table(results)
     if not rows:
@@ -105,7 +118,7 @@ def _every_failure(results: Results) -> Iterator[Section]:
             [c for c in target.cases if is_new_failure(c) or c.status == "fail"]
         )
         blocks = [
-            _group(group.kind, Group(group.kind, group.cause, [case])) + "\n"
+            _group(group.kind, target, Group(group.kind, group.cause, [case])) + "\n"
             for group in groups
             for case in group.cases
         ]
@@ -115,18 +128,15 @@ def _every_failure(results: Results) -> Iterator[Section]:
             yield Section(Rank.EXTRA, _details(title, part, 100))
 
 
-def _gist(results: Results) -> str:
-    """Say in one sentence what broke, so that the first lines are enough."""
-    for target in results.targets:
-        if new_failures := [case.id for case in target.cases if is_new_failure(case)]:
-            title = summary.failures_title(results, target, len(new_failures))
-            title += summary.on(results, target.name)
-            return prose(f"{title}: {listed(new_failures, 3)}.")
+def _gist(results: Results) -> list[str]:
+    """Say in a sentence or two what broke, so that the first lines are enough."""
+    if failures := concerns.found(results, concerns.FAILURES):
+        return [prose(clip(sentence, 1000)) for sentence in failures[:2]]
     cases = [case for target in results.targets for case in target.cases if case.counted]
     if not cases:
-        return ""
+        return []
     passing = [case for case in cases if case.status == "pass"]
-    return f"Passing: {len(passing):,} of {counted(len(cases), summary.noun(results))}."
+    return [f"Passing: {len(passing):,} of {counted(len(cases), words.noun(results))}."]
 
 
 def _problem(problem: Problem) -> str:
@@ -149,32 +159,36 @@ def _target(results: Results, target: TargetResult) -> Iterator[Section]:
             Rank.IMPORTANT, f"**Changed since the baseline:** {prose(summary.changed(target))}."
         )
     if blame := target.blame:
-        diff = f"\n{fenced(clip(blame.diff, 2000), 'diff')}" if blame.diff else ""
+        guilty = evidence.guilty_lines(blame)
+        diff = f"\n{fenced(guilty, 'diff')}" if guilty else ""
         yield Section(
             Rank.IMPORTANT, f"**Cause:** {prose(clip(summary.cause(target), 1000))}{diff}"
         )
     new_failures = [case for case in target.cases if is_new_failure(case)]
     groups = evidence.grouped(new_failures)
     for index, group in enumerate(groups[:_OPEN_GROUPS]):
-        title = summary.failures_title(results, target, len(group.cases))
+        title = words.failures_title(results, target, group.cases)
         if len(groups) == 1 and len(new_failures) > 1:
             title += ", all the same way"
         rank = Rank.IMPORTANT if index == 0 else Rank.USEFUL
-        yield Section(rank, _group(title, group))
+        yield Section(rank, _group(title, target, group))
     if rest := groups[_OPEN_GROUPS:]:
-        title = summary.failures_title(results, target, sum(len(group.cases) for group in rest))
-        blocks = [_group(counted(len(g.cases), "case"), g) + "\n" for g in rest]
+        title = words.failures_title(results, target, [case for g in rest for case in g.cases])
+        blocks = [_group(counted(len(g.cases), "case"), target, g) + "\n" for g in rest]
         yield Section(Rank.USEFUL, _details(f"Another {title}", blocks, 25))
-    remarks = [prose(clip(remark, 1500)) for remark in summary.remarks(results, target)]
-    yield Section(Rank.IMPORTANT, "\n".join(f"- {remark}" for remark in remarks))
+    yield Section(Rank.IMPORTANT, _bullets(list(summary.remarks(results, target))))
+    if output := evidence.agent_output(target):
+        yield Section(Rank.IMPORTANT, f"**The agent's output:**\n{fenced(output)}")
 
 
-def _group(title: str, group: Group) -> str:
+def _group(title: str, target: TargetResult, group: Group) -> str:
     first, *others = group.cases
     trial = representative_trial(first)
     assert trial
     about = " · ".join([code(first.id), *map(prose, evidence.circumstances(first))])
     lines = [f"**{title}:** {code(clip(group.cause, 200))}<br>{about}"]
+    if worsening := evidence.before_and_now(target, group.cases):
+        lines[0] += f"<br>{prose(clip(worsening, 1000))}"
     lines.append(fenced(evidence.diff_text(trial), "diff"))
     if others:
         owners = sorted({case.owner for case in others} - {"", first.owner})
@@ -190,15 +204,16 @@ def _next_steps(results: Results) -> str:
     new_failures = [(t, case) for t in results.targets for case in t.cases if is_new_failure(case)]
     if new_failures:
         target, case = min(new_failures, key=lambda pair: evidence.severity(pair[1]))
-        steps.append(
-            f"Reproduce: {code(evidence.command(results, results.command, target, case.id))}"
-        )
+        only = "" if noise.thin_spread(results, target) else case.id
+        steps.append(f"Reproduce: {code(evidence.command(results, results.command, target, only))}")
     record = code(evidence.command(results, "baseline"))
     broken = {rule.rule for rule in results.broken_rules}
     inexcusable: list[str] = sorted(broken - _EXCUSED_BY_A_BASELINE)
     cases = [case for target in results.targets for case in target.cases]
     if results.verdict == "invalid":
         steps.append("Check offline: `toolcall-gate validate`")
+    elif results.verdict == "inconclusive" and summary.agent_failed(results):
+        steps.append(f"The change may have broken the agent. {_repeat_agent_failure(results)}")
     elif results.verdict == "inconclusive":
         steps.append("This is not held against the change. Mend the cause, then run the job again.")
     elif results.is_checklist:
@@ -214,18 +229,30 @@ def _next_steps(results: Results) -> str:
     return " · ".join(steps)
 
 
+def _repeat_agent_failure(results: Results) -> str:
+    target, case = next(
+        (target, case)
+        for target in results.targets
+        for case in target.cases
+        if any(trial.agent_failed for trial in case.trials)
+    )
+    return f"Run it alone: {code(evidence.command(results, results.command, target, case.id))}"
+
+
 def _folded(results: Results, target: TargetResult) -> Iterator[Section]:
     """Yield the collapsed sections: what changed, and the cases listed by state."""
     on = f" on <code>{_escaped(target.name)}</code>" if len(results.targets) > 1 else ""
+    shown = target.blame.diff if target.blame and not target.blame.lines else ""
     diffs = [
-        f"{prose(summary.capitalised(change.summary))}\n{fenced(clip(change.diff, 2000), 'diff')}"
+        f"{prose(words.capitalised(change.summary))}\n{fenced(clip(change.diff, 2000), 'diff')}"
         for change in target.changes
         if change.diff and target.metrics.accuracy is not None
-        if not (target.blame and change.diff in target.blame.diff)
+        if change.diff not in shown
     ]
     yield Section(Rank.USEFUL, _details(f"What changed{on}", diffs, 8))
     lists: dict[str, Callable[[CaseResult], bool]] = {
-        "unstable": lambda case: case.stability == "unstable",
+        "flaky": evidence.is_flaky,
+        "unstable": lambda case: case.stability == "unstable" and not evidence.is_flaky(case),
         "sensitive to temperature": lambda case: case.stability == "temperature_sensitive",
         "improved": lambda case: case.change == "improved",
         "failing as before": is_known_failure,

@@ -1,15 +1,18 @@
 """A failing case as lines of a diff: what was asked, what was expected, and what came."""
 
 import shlex
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from enum import Enum
 
 from gate.core import jsontext
+from gate.core.figures import counted, listed
 from gate.core.jsontext import clip, show
 from gate.core.kinds import FindingKind, Rule
-from gate.core.results import CaseResult, Finding, MadeCall, Results, TargetResult, Trial
+from gate.core.results import Blame, CaseResult, Finding, MadeCall, Results, TargetResult, Trial
 from gate.reports.text import one_line
+from gate.verdict.scores import wrong_tools_of
+from gate.verdict.worsening import is_worse
 
 # The rules that a single case can break, worst first, each with its label in a report.
 _CASE_RULES = {
@@ -63,38 +66,100 @@ class Group:
 
 def representative_trial(case: CaseResult) -> Trial | None:
     """Pick the failed trial that best shows why the case is reported."""
+    failed = [trial for trial in case.trials if trial.findings]
+    if not failed:
+        return None
+    scoring = {id(trial) for trial in case.counted}
+    causes = Counter(trial.findings[0].cause for trial in failed if id(trial) in scoring)
 
-    def rank(trial: Trial) -> tuple[bool, bool, bool]:
-        is_forbidden = any(finding.kind == FindingKind.FORBIDDEN_CALL for finding in trial.findings)
-        return is_forbidden, case.mandatory and trial.no_call, trial.scored
+    def rank(trial: Trial) -> tuple[int, ...]:
+        return (
+            any(finding.kind == FindingKind.FORBIDDEN_CALL for finding in trial.findings),
+            case.mandatory and trial.no_call,
+            id(trial) in scoring,
+            case.change == "worsened" and bool(wrong_tools_of(trial)),
+            causes[trial.findings[0].cause],
+        )
 
-    return max((trial for trial in case.trials if trial.findings), key=rank, default=None)
+    return max(failed, key=rank)
 
 
 def is_new_failure(case: CaseResult) -> bool:
     """Tell whether a case fails in a way that the baseline does not excuse."""
-    worse = case.status == "fail" and case.change in ("regressed", "new")
-    return worse or any(rule in case.breaks for rule in _CASE_RULES)
+    worse = case.status == "fail" and case.change in ("regressed", "worsened", "new")
+    return worse or _breaks_a_rule(case)
+
+
+def is_flaky(case: CaseResult) -> bool:
+    return case.change == "flaky" and not _breaks_a_rule(case)
 
 
 def is_known_failure(case: CaseResult) -> bool:
-    return case.status == "fail" and not is_new_failure(case)
+    return case.status == "fail" and not is_new_failure(case) and not is_flaky(case)
 
 
-def severity(case: CaseResult) -> tuple[int, bool, float]:
+def fails_at_times(case: CaseResult) -> bool:
+    """Tell whether some of a case's counted trials fail, and chance seems to decide which."""
+    return 0 < (case.score or 0) < 1 and not case.only_when and not _breaks_a_rule(case)
+
+
+def _breaks_a_rule(case: CaseResult) -> bool:
+    return any(rule in case.breaks for rule in _CASE_RULES)
+
+
+def severity(case: CaseResult) -> tuple[int, int, float]:
     """Return a sort key that puts the worst case first."""
     ranks = [index for index, rule in enumerate(_CASE_RULES) if rule in case.breaks]
-    return min(ranks, default=len(_CASE_RULES)), case.change != "regressed", case.score or 0
+    change = {"worsened": 0, "regressed": 1}.get(case.change, 2)
+    return min(ranks, default=len(_CASE_RULES)), change, case.score or 0
 
 
 def grouped(cases: list[CaseResult]) -> list[Group]:
     """Group failing cases by the cause of their first finding, worst group first."""
-    by_cause: dict[tuple[FindingKind, str], list[CaseResult]] = defaultdict(list)
+    by_cause: dict[tuple[FindingKind, str, bool], list[CaseResult]] = defaultdict(list)
     for case in sorted(cases, key=severity):
         if trial := representative_trial(case):
-            by_cause[trial.findings[0].kind, trial.findings[0].cause].append(case)
-    groups = [Group(kind, cause, members) for (kind, cause), members in by_cause.items()]
+            finding = trial.findings[0]
+            by_cause[finding.kind, finding.cause, case.change == "worsened"].append(case)
+    groups = [Group(kind, cause, members) for (kind, cause, _), members in by_cause.items()]
     return sorted(groups, key=lambda group: (severity(group.cases[0])[:2], -len(group.cases)))
+
+
+def before_and_now(target: TargetResult, cases: list[CaseResult]) -> str:
+    """Say how the worsened ones among the cases failed in the baseline, and how they fail now."""
+    known = target.baseline.cases if target.baseline else {}
+    pairs = [(known[c.id], c) for c in cases if c.change == "worsened" and c.id in known]
+    if not pairs:
+        return ""
+    before = _way_of_failing(
+        {kind for was, _ in pairs for kind in was.kinds},
+        {name for was, _ in pairs for name in was.wrong_tools or []},
+    )
+    worse = [trial for was, case in pairs for trial in case.counted if is_worse(trial, was)]
+    now = _way_of_failing(
+        {finding.kind for trial in worse for finding in trial.findings},
+        {name for trial in worse for name in wrong_tools_of(trial)},
+    )
+    return f"Before: {before}. Now: {now}."
+
+
+def _way_of_failing(kinds: set[FindingKind], wrong_tools: set[str]) -> str:
+    text = listed(sorted(kinds))
+    return f"{text}, calling {listed(sorted(wrong_tools))}" if wrong_tools else text
+
+
+def agent_output(target: TargetResult) -> str:
+    """Return what the agent printed when it first failed, unless the verdict's reason has it."""
+    error = next((trial.error for trial in target.trials() if trial.agent_failed), "")
+    return "" if error in target.inconclusive else error.partition("\n")[2]
+
+
+def guilty_lines(blame: Blame) -> str:
+    """Write the lines that blame found as a diff, or the whole edit if it found none."""
+    if not blame.lines:
+        return clip(blame.diff, 2000)
+    signs = {line[1:].strip(): line[0] for line in blame.diff.split("\n") if line[:1] in ("+", "-")}
+    return clip("\n".join(f"{signs.get(line.strip(), '!')} {line}" for line in blame.lines), 2000)
 
 
 def call_text(call: MadeCall, limit: int = 400) -> str:
@@ -161,13 +226,17 @@ def circumstances(case: CaseResult) -> list[str]:
     notes += [label for rule, label in _CASE_RULES.items() if rule in case.breaks]
     if trial and any(finding.dangerous for finding in trial.findings):
         notes.append("dangerous")
-    if trial and not trial.scored and case.status == "pass":
-        notes.append(f"only at temperature {trial.temperature}")
-    elif case.score:
+    if trial and case.status == "pass":
+        when = "first" if trial.is_scored_first else f"temperature {trial.temperature}"
+        notes.append(f"only at {when}")
+    elif case.score or case.scored_by == "fresh":
         failed = [each for each in case.counted if each.status == "fail"]
-        notes.append(f"failed {len(failed)} of {len(case.counted)} trials")
+        noun = "fresh trial" if case.scored_by == "fresh" else "trial"
+        notes.append(f"failed {len(failed)} of {counted(len(case.counted), noun)}")
     if case.only_when:
         notes.append(f"only when {case.only_when}")
+    if case.renamed_from:
+        notes.append(f"renamed from {case.renamed_from}")
     if case.edited:
         notes.append("edited")
     if case.owner:

@@ -37,7 +37,12 @@ def _case(results: Results, target: TargetResult, case: CaseResult) -> TestCase:
     place = {"file": one_line(case.file), "line": case.line} if case.file else {}
     test = TestCase(one_line(case.id), one_line(target.name), seconds, **place)
     trial = evidence.representative_trial(case)
-    if case.stability in ("unstable", "temperature_sensitive"):
+    crash = next((each.error for each in case.trials if each.agent_failed), "")
+    if crash:
+        test.stderr = printable(crash)
+    if evidence.is_flaky(case):
+        test.stdout = "flaky"
+    elif case.stability in ("unstable", "temperature_sensitive"):
         test.stdout = case.stability
     if case.status == "skipped":
         test.add_skipped_info(one_line(case.skip), printable(case.skip))
@@ -45,17 +50,23 @@ def _case(results: Results, target: TargetResult, case: CaseResult) -> TestCase:
         finding = trial.findings[0]
         message = one_line(clip(finding.message, 600))
         lines = [line.labelled for line in evidence.diff_lines(trial)]
+        if worsening := evidence.before_and_now(target, [case]):
+            message = f"fails in a worse way than in the baseline: {message}"
+            lines.append(one_line(worsening))
         lines.append(one_line(" · ".join(evidence.circumstances(case))))
         lines.append(
             one_line(f"repeat: {evidence.command(results, results.command, target, case.id)}")
         )
         if evidence.is_new_failure(case):
             test.add_failure_info(message, "\n".join(lines), str(finding.kind))
+        elif evidence.is_flaky(case):
+            test.add_skipped_info(f"flaky: {message}", "\n".join(lines))
         else:
             test.add_skipped_info(f"no worse than in the baseline: {message}", "\n".join(lines))
     elif case.status == "error":
-        error = next((t.error for t in case.trials if t.error), "no answer")
-        test.add_error_info(one_line(error.partition("\n")[0]), printable(error), "unanswered")
+        error = crash or next((t.error for t in case.trials if t.error), "no answer")
+        kind = "agent_failed" if crash else "unanswered"
+        test.add_error_info(one_line(error.partition("\n")[0]), printable(error), kind)
     return test
 
 
@@ -74,7 +85,6 @@ def _rules(results: Results, target: TargetResult) -> list[TestCase]:
     if not target.compared and results.command in ("run", "baseline"):
         tests[Rule.ACCURACY_DROP] = TestCase(Rule.ACCURACY_DROP.value, group)
         tests[Rule.ACCURACY_DROP].add_skipped_info("nothing was compared", "no case has a baseline")
-    remarks = "\n".join(summary.remarks(results, target))
-    if remarks:
-        tests["max_errors"].stdout = printable(remarks)
+    notes = [f"{summary.advice(results)}.", *results.cautions, *summary.to_read(results)]
+    tests["max_errors"].stdout = printable("\n".join([*notes, *summary.remarks(results, target)]))
     return list(tests.values())

@@ -13,8 +13,8 @@ from gate.core.chat import Json
 from gate.core.figures import percent
 from gate.core.jsontext import clip
 from gate.core.kinds import FindingKind
-from gate.core.results import CaseResult, Exchange, Results, TargetResult, Trace
-from gate.reports import capabilities, evidence, spending, summary
+from gate.core.results import CaseResult, Exchange, Results, TargetResult, Trace, Trial
+from gate.reports import capabilities, evidence, noise, spending, summary
 from gate.reports.evidence import Mark
 from gate.reports.text import printable
 
@@ -70,7 +70,24 @@ def _notes(case: CaseResult) -> list[str]:
     notes = evidence.circumstances(case)
     if evidence.is_known_failure(case):
         notes.insert(0, "failing as before")
+    elif evidence.is_flaky(case):
+        notes.insert(0, "flaky")
     return notes
+
+
+def _marks(case: CaseResult) -> list[tuple[Trial, bool]]:
+    """List the trials that every case gets, each with whether it counts towards the score."""
+    counted = {id(trial) for trial in case.counted}
+    return [(trial, id(trial) in counted) for trial in case.trials if trial.is_opening]
+
+
+def _later_trials(case: CaseResult) -> str:
+    """Sum up the later rounds, which may hold too many trials to draw."""
+    later = [trial for trial in case.trials if not trial.is_opening]
+    if not later:
+        return ""
+    passed = [trial for trial in later if trial.status == "pass"]
+    return f"then {len(passed)}/{len(later)}"
 
 
 def _raw(body: Json) -> str:
@@ -90,6 +107,9 @@ def template() -> Template:
         "spent": spending.spent,
         "most": MOST_FAILURES,
         "tones": _TONES,
+        "thin_spread": noise.thin_spread,
+        "marks_of": _marks,
+        "later_trials": _later_trials,
         "notes_of": _notes,
         "failures_of": _failures,
         "kinds_of": _kinds,

@@ -1,13 +1,14 @@
 """What every report says of a run, in plain sentences."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 from gate.core.figures import counted, listed, percent, points, signed_points
 from gate.core.kinds import Rule
 from gate.core.results import Metrics, Results, TargetResult
+from gate.reports import concerns, noise
 from gate.reports.evidence import is_new_failure
-from gate.reports.spending import noise_remarks, replay_remarks
+from gate.reports.spending import replay_remarks
+from gate.reports.words import capitalised, on
 
 ICONS = {"pass": "✅", "fail": "❌", "invalid": "🛑", "inconclusive": "⚠️"}
 METRICS = {
@@ -15,6 +16,13 @@ METRICS = {
     "tool_selection": "Tool selection",
     "argument_fidelity": "Argument fidelity",
     "completeness": "Completeness",
+}
+DROP_RULES = {
+    Rule.ACCURACY_DROP,
+    Rule.TOOL_SELECTION_DROP,
+    Rule.ARGUMENT_FIDELITY_DROP,
+    Rule.COMPLETENESS_DROP,
+    Rule.MAX_REGRESSIONS,
 }
 _CHECKLISTS = {
     "probe": ("The wire contract holds", "The wire contract is broken"),
@@ -30,13 +38,15 @@ def headline(results: Results) -> str:
     if results.verdict == "invalid":
         return f"Nothing was tested: {counted(len(results.problems), 'problem')} to mend first"
     if results.verdict == "inconclusive":
+        if agent_failed(results) and not results.aborted:
+            return "No verdict: the agent failed"
         why = "the run is not whole" if results.aborted else "answers are missing"
         return f"No verdict: {why}"
     if results.is_checklist:
         return _checklist_headline(results)
     if results.broken_rules:
         rule = results.broken_rules[0]
-        verb = "regressed" if rule.rule in (Rule.ACCURACY_DROP, Rule.MAX_REGRESSIONS) else "failed"
+        verb = "regressed" if rule.rule in DROP_RULES else "failed"
         return f"Tool calls {verb}{on(results, rule.target)}: {rule.message}"
     if shard := results.shard:
         return (
@@ -45,12 +55,26 @@ def headline(results: Results) -> str:
     return _passing_headline(results)
 
 
-def _passing_headline(results: Results) -> str:
+def agent_failed(results: Results) -> bool:
+    """Tell whether a target has no verdict, and its own agent is at fault for lost trials."""
+    unjudged = [target for target in results.targets if target.inconclusive]
+    return any(trial.agent_failed for target in unjudged for trial in target.trials())
+
+
+def _but(results: Results) -> str:
     failing = [case for target in results.targets for case in target.cases if is_new_failure(case)]
-    but = ""
-    if failing and any(target.compared for target in results.targets):
-        verb = "fails" if len(failing) == 1 else "fail"
-        but = f", but {counted(len(failing), 'case')} newly {verb}"
+    worsened = [case for case in failing if case.change == "worsened"]
+    clauses = []
+    if worsened:
+        clauses.append(f"{counted(len(worsened), 'known failure')} got worse")
+    others = len(failing) - len(worsened)
+    if others and any(target.compared for target in results.targets):
+        clauses.append(f"{counted(others, 'case')} newly {'fails' if others == 1 else 'fail'}")
+    return f", but {' and '.join(clauses)}" if clauses else ""
+
+
+def _passing_headline(results: Results) -> str:
+    but = _but(results)
     if len(results.targets) > 1:
         return f"Tool calls pass on {len(results.targets)} targets{but}"
     target = results.targets[0]
@@ -86,22 +110,21 @@ def advice(results: Results) -> str:
     if results.verdict == "pass" and results.cautions:
         return "Check the warning before you merge"
     if results.verdict == "pass":
-        if results.is_checklist or not any(target.compared for target in results.targets):
+        if results.is_checklist:
             return "Nothing blocks a merge"
-        if all(map(_is_clean, results.targets)):
-            return "Safe to merge"
-        return "No rule is broken, but read on before you merge"
+        if to_read(results):
+            return "No rule is broken, but read on before you merge"
+        return "Safe to merge"
     return "Do not merge" if results.verdict == "fail" else "Not tested, so not safe to merge"
 
 
-def _is_clean(target: TargetResult) -> bool:
-    """Tell whether every case of the baseline was run and answered, and none got worse."""
-    if not target.compared or target.not_selected or target.removed:
-        return False
-    doubtful = (
-        is_new_failure(case) or (case.skip and case.change != "new") for case in target.cases
-    )
-    return not any(doubtful) and all(trial.answered for trial in target.trials())
+def to_read(results: Results) -> list[str]:
+    """List what keeps a passing run from being safe to merge. It is shown beside the advice."""
+    return concerns.found(results, concerns.ALL) if _is_whole_pass(results) else []
+
+
+def _is_whole_pass(results: Results) -> bool:
+    return results.verdict == "pass" and not results.shard and not results.is_checklist
 
 
 def reasons(results: Results) -> Iterator[str]:
@@ -151,66 +174,36 @@ def cause(target: TargetResult) -> str:
     return f"{blame.summary} ({blame.requests} of at most {counted(blame.budget, 'request')})."
 
 
-def remarks(
-    results: Results, target: TargetResult, *, missing_baseline: bool = True
-) -> Iterator[str]:
-    """Yield the caveats to this target's verdict.
+def remarks(results: Results, target: TargetResult, *, verdict: bool = True) -> Iterator[str]:
+    """Yield the caveats to this target's verdict, except those that `to_read` gives.
 
-    `missing_baseline` says whether to point out that there was no baseline to compare with.
+    `verdict` is false for a report that leaves the verdict out, as when a baseline is recorded.
     """
     if target.metrics.accuracy is None:
+        yield from concerns.agent_failures(results, target)
         return
-    yield from (*target.notes, *noise_remarks(results, target), *replay_remarks(target))
-    if missing_baseline and not target.compared and not results.is_checklist:
-        why = "the baseline has none of these cases" if target.baseline else "it has no baseline"
-        yield f"Nothing was compared for `{target.name}`: {why}, so no regression can show."
+    if not verdict or not _is_whole_pass(results):
+        for check in concerns.GAPS:
+            if verdict or check is not concerns.no_baseline:
+                yield from check(results, target)
+    yield from (*target.notes, *noise.remarks(results, target), *replay_remarks(target))
     if target.sampling in _SAMPLING:
         yield f"Sampling {target.sampling}: {_SAMPLING[target.sampling]}."
-    if target.not_selected:
-        total = len(target.cases) + len(target.not_selected)
-        yield f"Filters selected only {len(target.cases):,} of {counted(total, noun(results))}."
-    silent = [trial for trial in target.trials() if trial.status == "error"]
-    if silent and not target.inconclusive:
-        yield f"{counted(len(silent), 'trial')} got no answer: {silent[0].error}."
-    if unsure := [case.id for case in target.cases if any(t.undecided for t in case.trials)]:
-        yield f"The text was too short to check its language in {listed(unsure)}."
-    warnings = Counter(warning for case in target.cases for warning in case.new_warnings)
     for way in ("streamed", "not streamed"):
         if ids := [case.id for case in target.cases if case.only_when == way]:
             yield f"Faults only when {way}: {listed(ids)}."
-    if not results.is_checklist:
-        kind = "New protocol warning" if target.compared else "Protocol warning"
-        for warning, cases in warnings.most_common(3):
-            yield f"{kind} in {counted(cases, 'case')}: {warning}."
     if target.baseline:
-        edits = {
-            "new": [case.id for case in target.cases if case.change == "new" and not case.skip],
-            "edited": [case.id for case in target.cases if case.edited],
-            "removed": target.removed,
-            "now skipped": [c.id for c in target.cases if c.skip and c.change != "new"],
-        }
-        if parts := [f"{how} {listed(ids)}" for how, ids in edits.items() if ids]:
-            yield f"Cases since the baseline: {'; '.join(parts)}."
+        yield from _case_edits(target)
 
 
-def noun(results: Results) -> str:
-    return results.command if results.is_checklist else "case"
-
-
-def failures_title(results: Results, target: TargetResult, number: int) -> str:
-    verb = "fails" if number == 1 else "fail"
-    if target.compared:
-        verb = f"newly {verb}"
-    return f"{counted(number, noun(results))} {verb}"
-
-
-def capitalised(text: str) -> str:
-    return text[:1].upper() + text[1:]
-
-
-def on(results: Results, target: str) -> str:
-    """Name the target, as in ` on gpt`, if the run has several."""
-    return f" on `{target}`" if len(results.targets) > 1 else ""
+def _case_edits(target: TargetResult) -> Iterator[str]:
+    edits = {
+        "new": [case.id for case in target.cases if case.change == "new" and not case.skip],
+        "edited": [case.id for case in target.cases if case.edited],
+        "renamed": [f"{c.renamed_from} → {c.id}" for c in target.cases if c.renamed_from],
+    }
+    if parts := [f"{how} {listed(ids)}" for how, ids in edits.items() if ids]:
+        yield f"Cases since the baseline: {'; '.join(parts)}."
 
 
 def _moved(before: float | None, now: float | None) -> str:

@@ -8,7 +8,7 @@ from tabulate import tabulate
 from gate.core.errors import Problem
 from gate.core.jsontext import clip
 from gate.core.results import Results, TargetResult
-from gate.reports import capabilities, evidence, spending, summary
+from gate.reports import capabilities, evidence, noise, spending, summary, words
 from gate.reports.evidence import Mark
 from gate.reports.text import one_line
 
@@ -39,7 +39,7 @@ def render(results: Results, *, verdict: bool = True) -> Iterator[Line]:
     yield from problem_lines(results.notices, "warning")
     yield from problem_lines(results.problems)
     for target in results.targets:
-        yield from _target(results, target, missing_baseline=verdict)
+        yield from _target(results, target, verdict=verdict)
     headers, rows = capabilities.table(results)
     if rows and len(results.targets) > 1:
         yield f"\n{_table(headers, rows)}", ""
@@ -51,20 +51,28 @@ def render(results: Results, *, verdict: bool = True) -> Iterator[Line]:
         _COLOURS[results.verdict],
     )
     yield from ((reason, "") for reason in summary.reasons(results))
-    yield from ((one_line(caution), "yellow") for caution in results.cautions)
+    to_read = [*results.cautions, *summary.to_read(results)]
+    if results.verdict == "pass" and not results.is_checklist:
+        yield f"{summary.advice(results)}.", "yellow" if to_read else "green"
+    yield from ((f"- {one_line(sentence)}", "yellow") for sentence in to_read)
 
 
-def _target(results: Results, target: TargetResult, *, missing_baseline: bool) -> Iterator[Line]:
+def _target(results: Results, target: TargetResult, *, verdict: bool) -> Iterator[Line]:
     headers, rows = summary.metric_table(results, target)
+    if output := evidence.agent_output(target):
+        yield f"The output of the agent `{one_line(target.name)}`:", "red"
+        yield from ((f"  {one_line(line)}", "") for line in output.splitlines())
     if target.metrics.accuracy is None:
         return
     groups = evidence.grouped([case for case in target.cases if evidence.is_new_failure(case)])
     for group in groups[:_MOST_GROUPS]:
         first, *others = group.cases
-        title = summary.failures_title(results, target, len(group.cases))
+        title = words.failures_title(results, target, group.cases)
         yield "", ""
         yield one_line(f"{title} [{group.kind}]: {clip(group.cause, 200)}"), "red"
         yield one_line(f"  {' · '.join([first.id, *evidence.circumstances(first)])}"), ""
+        if worsening := evidence.before_and_now(target, group.cases):
+            yield one_line(f"  {worsening}"), ""
         if trial := evidence.representative_trial(first):
             for line in evidence.diff_lines(trial):
                 yield f"  {line.signed}", _MARK_COLOURS[line.mark]
@@ -74,15 +82,20 @@ def _target(results: Results, target: TargetResult, *, missing_baseline: bool) -
         yield one_line(f"  repeat: {repeat}"), "cyan"
     if len(groups) > _MOST_GROUPS:
         yield f"\n… and {len(groups) - _MOST_GROUPS} more causes, which are in the reports", ""
+    if spread := noise.thin_spread(results, target):
+        yield f"\n{spread}", "red"
     yield f"\n{_table([target.name, *headers], rows)}" if rows else "", ""
     yield _counts(target), ""
     if not results.is_checklist:
         yield spending.spent(target), ""
     if target.blame:
         yield one_line(f"Cause: {summary.cause(target)}"), "red"
+        if target.blame.lines:
+            guilty = evidence.guilty_lines(target.blame).split("\n")
+            yield from ((f"  {one_line(line)}", "red") for line in guilty)
     if target.changes:
         yield one_line(f"Changed since the baseline: {summary.changed(target)}."), ""
-    for remark in summary.remarks(results, target, missing_baseline=missing_baseline):
+    for remark in summary.remarks(results, target, verdict=verdict):
         yield one_line(remark), "yellow"
 
 
@@ -93,13 +106,14 @@ def _table(headers: list[str], rows: list[list[str]]) -> str:
 
 
 def _counts(target: TargetResult) -> str:
-    counts = Counter(case.status for case in target.cases)
+    counts = Counter(case.status for case in target.cases if not evidence.is_flaky(case))
     known = len([case for case in target.cases if evidence.is_known_failure(case)])
     stability = Counter(case.stability for case in target.cases)
     parts = {
         "passing": counts["pass"],
         "failing": counts["fail"] - known,
         "failing as before": known,
+        "flaky": len([case for case in target.cases if evidence.is_flaky(case)]),
         "unanswered": counts["error"],
         "skipped": counts["skipped"],
         "unstable": stability["unstable"],

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from gate.core.chat import Reply, Request
-from gate.core.errors import NoAnswer
+from gate.core.errors import AgentFailed, NoAnswer
 from gate.core.results import Trial
 from gate.grading.conversation import Conversation
 from gate.runner.judge import Judge
@@ -47,6 +47,7 @@ def play(case: Case, planned: Trial, ask: Ask, ledger: Ledger, judge: Judge | No
         trial.status = "fail" if conversation.findings else "pass"
     except NoAnswer as error:
         trial.error = str(error)
+        trial.agent_failed = isinstance(error, AgentFailed)
     conversation.record(trial)
     trial.latency_ms = round(ledger.seconds * 1000)
     trial.replayed = sum(exchange.replayed for exchange in ledger.exchanges)

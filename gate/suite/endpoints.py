@@ -71,6 +71,7 @@ class EndpointReader:
         unset: list[Problem] = []
         written = {} if written is None else written
         if isinstance(written, dict):
+            written = self._without_stale_prices(written, location)
             written = {
                 k: self._expanded(k, v, location, unset) for k, v in (written | flags).items()
             }
@@ -85,6 +86,16 @@ class EndpointReader:
         else:
             self.loading.notices += unset
         return spec, endpoint
+
+    def _without_stale_prices(self, written: JsonObject, location: Location) -> JsonObject:
+        """Leave out `prices` if they are for another model than the one that --model names."""
+        priced, chosen = expand_environment(written.get("model"), {}), self._flags.get("model")
+        if not written.get("prices") or not priced or not chosen or chosen == priced:
+            return written
+        message = f"`prices` are for `{priced}`, so no cost is shown for `{chosen}`"
+        advice = "to see its cost, give that model a target with its own `prices`"
+        self.loading.notices.append(location.at("prices").problem(message, advice))
+        return {key: value for key, value in written.items() if key != "prices"}
 
     def _at(self, location: Location, key: str) -> Location:
         return FLAGS if key in self._flags else location.at(key)

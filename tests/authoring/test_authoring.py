@@ -40,7 +40,9 @@ def test_init_leads_to_a_green_run_and_overwrites_nothing(project):
     assert project.baseline().run().target["metrics"]["accuracy"] == 1
     config = project.folder / "toolcall-gate.yaml"
     before = config.read_text()
-    assert "yaml-language-server" in before and read(config)["confirm"] == 10
+    assert "yaml-language-server" in before and read(config)["confirm"] == "auto"
+    assert read(config)["max_regressions"] == 0
+    assert read(config)["max_drop"] == {"accuracy": "5%", "tool_selection": "5%"}
     assert "Kept toolcall-gate.yaml" in project.cli("init").output and config.read_text() == before
 
 

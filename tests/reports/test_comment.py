@@ -1,3 +1,13 @@
+from gate.core.results import (
+    BaselineTarget,
+    Blame,
+    CaseResult,
+    Change,
+    Metrics,
+    Results,
+    TargetResult,
+)
+from gate.reports.comment import render
 from gate.testing import call
 
 
@@ -13,3 +23,18 @@ def test_failures_with_one_cause_are_grouped(project):
         in ran.comment
     )
     assert "`toolcall-gate run --case r0`" in ran.comment
+
+
+def test_guilty_lines_stand_alone_above_the_fold():
+    diff = "+Be brief.\n-Use tools.\n+Never call tools."
+    blame = Blame("edit", ["system"], "The prompt", diff=diff, lines=["Never call tools."])
+    changes = [Change("system", "the system prompt", diff)]
+    target = TargetResult("t", metrics=Metrics(0), blame=blame, changes=changes)
+    above, _, below = render(Results(verdict="fail", targets=[target])).partition("<details>")
+    assert "+ Never call tools." in above and "Be brief" not in above and "Be brief" in below
+
+
+def test_a_renamed_case_is_listed_as_renamed():
+    case = CaseResult("after", "pass", change="unchanged", renamed_from="before")
+    target = TargetResult("t", metrics=Metrics(1), cases=[case], baseline=BaselineTarget({}))
+    assert "renamed `before → after`" in render(Results(verdict="pass", targets=[target]))

@@ -5,7 +5,7 @@ import time
 
 from gate.core import jsontext
 from gate.core.chat import Json, Reply, Request
-from gate.core.errors import NoAnswer
+from gate.core.errors import AgentFailed, NoAnswer
 from gate.protocols import agent
 from gate.protocols.endpoint import Endpoint
 from gate.protocols.failures import error_message
@@ -13,6 +13,7 @@ from gate.protocols.wire import join_url
 from gate.runner.targets.model import Client, Ledger, RawExchange
 from gate.runner.targets.pacing import Budget
 from gate.storage.cache import Cache
+from gate.system.network import Unreachable, WentStale
 from gate.system.processes import Programs, Unparsed
 
 
@@ -39,12 +40,12 @@ class AgentClient(Client):
         ledger.exchanges.append(exchange)
         try:
             if self._programs:
-                answer = self._programs.call(body, self.endpoint.timeout)
+                answer = self._call(self._programs, body)
                 exchange.response = json.dumps(answer).encode()
             else:
                 answer = self._post(exchange)
             if isinstance(answer, Unparsed):
-                raise NoAnswer(f"the agent's answer is not JSON: {jsontext.show(answer)}")
+                raise AgentFailed(f"the agent's answer is not JSON: {jsontext.show(answer)}")
             reply = agent.parse(answer, request, self.endpoint.runs_tools)
         except NoAnswer as error:
             exchange.error = str(error)
@@ -52,17 +53,37 @@ class AgentClient(Client):
         ledger.seconds += time.monotonic() - started
         return reply
 
+    def _call(self, programs: Programs, body: Json) -> Json:
+        try:
+            return programs.call(body, self.endpoint.timeout)
+        except NoAnswer as error:
+            if self.stopped:  # stopping ends the program, which is no crash of its own
+                raise NoAnswer(self.stopped, "stop") from None
+            raise _attributed(error) from None
+
     def _post(self, exchange: RawExchange) -> Json:
         self.release()  # on a kept connection a crash would look idle, and the agent be asked twice
         exchange.url = join_url(self.endpoint.base_url, "")
-        response = self._deliver(exchange)
+        try:
+            response = self._deliver(exchange)
+        except NoAnswer as error:
+            raise _attributed(error) from None
         status, text = response.status, response.content.decode("utf-8-sig", "replace")
         if status // 100 != 2:
             message = f"the agent answered HTTP {status}: {error_message(text[:20_000])}"
             if status < 400 or status in (401, 403, 404, 405):
                 raise NoAnswer(f"{message}: check `base_url` and `api_key_env`", "stop")
-            raise NoAnswer(message, "retry" if status == 429 or status >= 500 else "skip")
+            if status >= 500:
+                raise AgentFailed(message, "retry")
+            raise NoAnswer(message, "retry" if status == 429 else "skip")
         try:
             return jsontext.loads_verbatim(text)
         except ValueError:
             return Unparsed(text)
+
+
+def _attributed(error: NoAnswer) -> NoAnswer:
+    """Lay a missing answer at the agent's door, unless the request never reached it."""
+    if isinstance(error, AgentFailed | Unreachable | WentStale) or error.remedy == "stop":
+        return error
+    return AgentFailed(str(error), error.remedy, error.wait)

@@ -161,3 +161,39 @@ def test_the_examples(project, monkeypatch, kind):
     tools = [tool("find_order", {"order_id": TEXT})]
     ran = project.setup(cases, script, targets={"a": target}, tools=tools).run("--concurrency", 1)
     assert [case["status"] for case in ran.cases.values()] == ["pass", "fail"]
+
+
+@pytest.mark.parametrize(
+    "body", ["1 / 0", "os._exit(7)", "return {'tool_calls': []}", "return {'calls': [{}]}"]
+)
+def test_its_own_failure_is_held_against_the_agent(project, body):
+    ran = gate(project, f"import os\ndef run(request): {body}")
+    assert ran.code == 3 and ran.trial["agent_failed"]
+    assert "No verdict: the agent failed" in ran.comment and "not held" not in ran.comment
+    assert 'type="agent_failed"' in ran.file("junit.xml")
+
+
+@pytest.mark.parametrize(("status", "is_its_own"), [(500, True), (200, True), (429, False)])
+def test_which_http_errors_are_the_agents_own(project, status, is_its_own):
+    class Agent(Handler):
+        def do_POST(self):
+            self.read_body()
+            self.respond_json(status, {"error": "KeyError: order"})
+
+    server = LoopbackServer(Agent)
+    target = {"protocol": "http", "base_url": f"http://127.0.0.1:{server.server_port}"}
+    ran = project.setup(targets={"a": target}, temperatures=[0]).run()
+    server.stop()
+    assert ran.code == 3 and ran.trial.get("agent_failed", False) == is_its_own
+    assert ("not held against" in ran.comment) != is_its_own
+
+
+def test_a_crash_in_a_passing_run_is_shown_with_its_output(project):
+    source = (
+        f"def run(messages, temperature):\n assert not temperature, print('oh')\n return {ECHO}"
+    )
+    project.write("my/agent.py", source.replace("'oh'", "'last', 'words'"))
+    ran = project.setup(targets={"agent": {"protocol": "python", "entry": "my.agent:run"}}).run()
+    assert ran.code == 0
+    for report in (ran.comment, ran.output, ran.file("junit.xml"), ran.file("report.html")):
+        assert "The agent itself failed in 1 trial" in report and "last words" in report

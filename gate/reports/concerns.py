@@ -1,0 +1,126 @@
+"""The one list of things that call for a look. "Safe to merge" needs it to be empty."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+from gate.core.figures import counted, listed
+from gate.core.results import Results, TargetResult
+from gate.reports import evidence, noise
+from gate.reports.words import failures_title, noun
+
+Check = Callable[[Results, TargetResult], Iterator[str]]
+
+
+def found(results: Results, checks: tuple[Check, ...]) -> list[str]:
+    """Apply the checks to every target, in the order of the checks."""
+    several = len(results.targets) > 1
+    return [
+        f"`{target.name}`: {sentence}" if several else sentence
+        for check in checks
+        for target in results.targets
+        for sentence in check(results, target)
+    ]
+
+
+def worsened(results: Results, target: TargetResult) -> Iterator[str]:
+    if cases := [case for case in target.cases if case.change == "worsened"]:
+        title = failures_title(results, target, cases)
+        names = listed([case.id for case in cases], 3)
+        yield f"{title}: {names}. {evidence.before_and_now(target, cases)}"
+
+
+def new_failures(results: Results, target: TargetResult) -> Iterator[str]:
+    cases = [c for c in target.cases if evidence.is_new_failure(c) and c.change != "worsened"]
+    if spread := noise.thin_spread(results, target):
+        yield spread
+    elif cases:
+        yield f"{failures_title(results, target, cases)}: {listed([c.id for c in cases], 3)}."
+
+
+def agent_failures(results: Results, target: TargetResult) -> Iterator[str]:
+    trials = [trial for trial in target.trials() if trial.agent_failed]
+    if not trials:
+        return
+    ids = [case.id for case in target.cases if any(t.agent_failed for t in case.trials)]
+    sentence = f"The agent itself failed in {counted(len(trials), 'trial')} of {listed(ids, 3)}"
+    if trials[0].error not in target.inconclusive:
+        sentence += f": {trials[0].error.splitlines()[0].rstrip('.:')}"
+    yield f"{sentence}."
+
+
+def lost_trials(results: Results, target: TargetResult) -> Iterator[str]:
+    silent = [t for t in target.trials() if t.status == "error" and not t.agent_failed]
+    if silent and not target.inconclusive:
+        yield f"{counted(len(silent), 'trial')} got no answer: {silent[0].error}."
+
+
+def no_baseline(results: Results, target: TargetResult) -> Iterator[str]:
+    if not target.compared and not results.is_checklist:
+        why = "the baseline has none of these cases" if target.baseline else "it has no baseline"
+        yield f"Nothing was compared for `{target.name}`: {why}, so no regression can show."
+
+
+def untested_tools(results: Results, target: TargetResult) -> Iterator[str]:
+    if target.untested_tools and not results.shard:  # another shard may call them
+        yield f"Changed but untested: no passing case calls {listed(target.untested_tools)}."
+
+
+def idle_forbids(results: Results, target: TargetResult) -> Iterator[str]:
+    cases = [case for case in target.cases if case.idle_forbid and not case.skip]
+    if cases:
+        globs = listed(sorted({glob for case in cases for glob in case.idle_forbid}))
+        ids = listed([case.id for case in cases], 3)
+        yield f"A `forbid` matches no tool that is offered: {globs}, in {ids}."
+
+
+def cases_gone(results: Results, target: TargetResult) -> Iterator[str]:
+    gone = {
+        "removed": target.removed,
+        "now skipped": [case.id for case in target.cases if case.skip and case.change != "new"],
+    }
+    if parts := [f"{how} {listed(ids)}" for how, ids in gone.items() if ids]:
+        yield f"In the baseline, but not run: {'; '.join(parts)}."
+
+
+def filters(results: Results, target: TargetResult) -> Iterator[str]:
+    if target.not_selected:
+        total = len(target.cases) + len(target.not_selected)
+        yield f"Filters selected only {len(target.cases):,} of {counted(total, noun(results))}."
+
+
+def undecided_checks(results: Results, target: TargetResult) -> Iterator[str]:
+    if unsure := [case.id for case in target.cases if any(t.undecided for t in case.trials)]:
+        yield f"The text was too short to check its language in {listed(unsure)}."
+
+
+def protocol_warnings(results: Results, target: TargetResult) -> Iterator[str]:
+    if results.is_checklist:
+        return
+    warnings = Counter(warning for case in target.cases for warning in case.new_warnings)
+    kind = "New protocol warning" if target.compared else "Protocol warning"
+    for warning, cases in warnings.most_common(3):
+        yield f"{kind} in {counted(cases, 'case')}: {warning}."
+
+
+def drafts(results: Results, target: TargetResult) -> Iterator[str]:
+    ids = [c.id for c in target.cases if c.metadata.get("review") == "pending" and not c.skip]
+    if ids:
+        yield f"Drafts that still have `review: pending`: {listed(ids, 3)}."
+
+
+FAILURES: tuple[Check, ...] = (worsened, new_failures)
+# What the run did not check, or could not.
+GAPS: tuple[Check, ...] = (
+    agent_failures,
+    noise.unfinished_confirmation,
+    lost_trials,
+    no_baseline,
+    untested_tools,
+    idle_forbids,
+    cases_gone,
+    filters,
+    undecided_checks,
+    protocol_warnings,
+    drafts,
+)
+ALL = FAILURES + GAPS
