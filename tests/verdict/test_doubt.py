@@ -56,7 +56,7 @@ def test_the_doubt_scales_with_the_allowed_drop_and_the_suite():
         (0, 18, "PP", IN_DOUBT),  # too few trials to rule out a serious drop
         (0, 19, "PP", HOLDS),
         (1, 30, "PPPP", HOLDS),
-        (3, 50, "PPPP", IN_DOUBT),
+        (4, 70, "PPPP", IN_DOUBT),
         (4, 30, "PPPP", BROKEN),
     ],
 )
