@@ -1,17 +1,20 @@
 """Record a baseline, from a new run or from one that is already paid for."""
 
-import os
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from gate.core.errors import InvalidInput, Problem
+from gate.core.figures import listed
 from gate.core.results import Baseline, Results
 from gate.pipeline.blank import blank_results
 from gate.pipeline.options import Options
 from gate.pipeline.outcome import Outcome, masked_outcome
 from gate.pipeline.run import load_suite, play_suite
 from gate.reports.privacy import masked, without_keys
-from gate.storage import records, store
+from gate.storage import baseline_usage, store
+from gate.storage.baseline_file import StoredBaseline
+from gate.storage.baseline_usage import UsageByCase
 from gate.suite.model import Suite
 from gate.system import disk
 from gate.system.files import Files, display
@@ -23,11 +26,11 @@ from gate.verdict.setups import setup_of
 
 def record_baseline(options: Options, progress: Progress) -> Outcome:
     suite = load_suite(options, live=not options.offline)
-    old = store.read_baseline(suite.baseline_path, Files(options.host.workspace), required=False)
+    _read_earlier(suite, options)  # so that a run that cannot be recorded is not paid for
     disk.require_writable(suite.baseline_path)
     results = replace(blank_results(suite, None, options), recording=True)
     traces = play_suite(suite, results, options, progress)
-    recorded = _record(results, old, suite)
+    recorded = _record(results, suite, options)
     return replace(masked_outcome(results, traces, suite.masker), recorded=recorded)
 
 
@@ -53,23 +56,66 @@ def record_finished_run(options: Options, source: Path) -> Outcome:
             if setup.digests == target.setup.digests:
                 target.setup = setup
     decide(results)
-    old = store.read_baseline(suite.baseline_path, files, required=False)
-    recorded = _record(results, old, suite)
+    recorded = _record(results, suite, options)
     return Outcome(masked(results, suite.masker), recorded=recorded)
 
 
-def _record(results: Results, old: Baseline | None, suite: Suite) -> str:
+def _record(results: Results, suite: Suite, options: Options) -> str:
     if why := baselines.why_not_recordable(results):
         results.verdict, results.aborted = "inconclusive", f"no baseline was written, since {why}"
         return ""
     for target in results.targets:
         target.setup = without_keys(target.setup, suite.masker)
-        if suite.is_partial and old and target.name in old.targets:
+    path = Files(options.host.workspace).inside(suite.baseline_path)
+    with disk.locked(path):
+        earlier = _read_earlier(suite, options)  # another recording may have ended meanwhile
+        old = earlier.stored.baseline if earlier.stored else None
+        if old and suite.is_partial:
+            _spare_other_datasets(old, results)
+        new = baselines.updated(old, results)
+        usage = _usage(earlier.stored, results)
+        store.write_baseline(path, StoredBaseline(new, usage), earlier.text)
+    results.notices += baselines.warnings_for(old, new, results)
+    results.notices += _conflict_warnings(earlier, new)
+    return display(path)
+
+
+def _read_earlier(suite: Suite, options: Options) -> store.EarlierBaseline:
+    earlier = store.read_earlier_baseline(suite.baseline_path, Files(options.host.workspace))
+    filters = options.filters
+    if earlier.is_beyond_repair and (filters.target or filters.narrows_cases or suite.is_partial):
+        message = "the sides of this merge conflict cannot be read, so no entry could be kept"
+        advice = "record every case, with no filter, or take one side with `git checkout --ours`"
+        raise InvalidInput(Problem(message, advice, display(suite.baseline_path)))
+    return earlier
+
+
+def _spare_other_datasets(old: Baseline, results: Results) -> None:
+    """Count the entries that this run's dataset lacks as filtered out, so that they stay."""
+    for target in results.targets:
+        if target.name in old.targets:
             known = {*target.not_selected, *(case.id for case in target.cases)}
             target.not_selected += [
                 name for name in old.targets[target.name].cases if name not in known
             ]
-    results.notices += baselines.warnings_for(old, results)
-    text = records.render(baselines.updated(old, results))
-    disk.write_file(Path(os.path.realpath(suite.baseline_path)), text)
-    return display(suite.baseline_path)
+
+
+def _usage(old: StoredBaseline | None, results: Results) -> dict[str, UsageByCase]:
+    usage = dict(old.usage) if old else {}
+    for target in results.targets:
+        before = old.baseline.targets.get(target.name) if old else None
+        usage[target.name] = baseline_usage.updated(usage.get(target.name, {}), before, target)
+    return usage
+
+
+def _conflict_warnings(earlier: store.EarlierBaseline, new: Baseline) -> Iterator[Problem]:
+    if earlier.is_beyond_repair:
+        yield Problem("the sides of the merge conflict could not be read, so no entry was kept")
+    for target, cases in sorted(earlier.disputed.items()):
+        lost = [case for case in cases if case not in new.targets[target].cases]
+        if lost:
+            message = (
+                f"the sides of the merge conflict disagree on {listed(lost)} of `{target}`, "
+                "which did not run and now have no baseline"
+            )
+            yield Problem(message, "record them too")

@@ -1,4 +1,4 @@
-"""Write results, traces and baselines as JSON that reads and diffs well."""
+"""Write results and traces as JSON that reads and diffs well."""
 
 import json
 from collections.abc import Iterator

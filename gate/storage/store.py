@@ -1,63 +1,178 @@
-"""Read stored baselines, results and traces."""
+"""Read stored baselines, results and traces, and write baselines."""
 
+import json
 import os
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
+from gate.core import jsontext
+from gate.core.chat import Json, JsonObject
 from gate.core.errors import InvalidInput, Problem
-from gate.core.results import FORMAT_VERSION, Baseline, Results, Trace
+from gate.core.results import FORMAT_VERSION, Baseline, BaselineTarget, Results, Trace
+from gate.storage import baseline_file, conflicts
+from gate.storage.baseline_file import StoredBaseline
 from gate.suite.checking import explain
-from gate.suite.formats.document import Location, parse_json
-from gate.system.files import Files, display
+from gate.suite.formats.document import Document, Location, parse_json
+from gate.system import disk
+from gate.system.files import MAX_BYTES, Files, MergeConflict, decode, display
 
-Record = TypeVar("Record", Baseline, Results, Trace)
+Record = TypeVar("Record", Results, Trace)
+Checked = TypeVar("Checked")
 _KINDS = {Baseline: "a baseline", Results: "a run's results", Trace: "a trace"}
 _LARGEST_RESULTS = 2**30
+# A stored file holds a user's schema a few levels further down than the user's own file did.
+_DEEPEST = jsontext.MAX_DEPTH + 10
+
+
+@dataclass(slots=True)
+class EarlierBaseline:
+    """What a new recording builds on."""
+
+    stored: StoredBaseline | None = None
+    text: str = ""  # of the file, if it has no conflict
+    disputed: dict[str, list[str]] = field(default_factory=dict)  # by target: cases left out
+    is_beyond_repair: bool = False  # it has a conflict, and a side of it cannot be read
 
 
 def parse_record(kind: type[Record], text: str, name: str) -> Record:
     """Read a stored file of this kind, or raise `InvalidInput` at the place that is wrong."""
-    document = parse_json(text, name)
+    return _validated(kind, _open(kind, text, name))
+
+
+def read_results(path: Path, files: Files) -> Results:
+    top = _open(Results, files.text(path, _LARGEST_RESULTS), display(path))
+    results = _validated(Results, top)
+    for index, target in enumerate(results.targets):
+        if target.baseline:
+            location = top.at("targets", index, "baseline")
+            _require_possible_counts(target.baseline, location, "run the gate again")
+    return results
+
+
+def parse_baseline(text: str, name: str) -> Baseline:
+    """Read a baseline of any format, and refuse counts that no run could have produced."""
+    return _parse_stored(text, name).baseline
+
+
+def read_baseline(path: Path, files: Files, *, required: bool) -> Baseline | None:
+    """Read the baseline at `path`. A missing one is an error only if it is `required`."""
+    if os.path.lexists(path):
+        try:
+            return parse_baseline(files.text(path), display(path))
+        except MergeConflict as conflict:
+            advice = "record it again with `toolcall-gate baseline`, which settles the conflict"
+            message = "the baseline has a merge conflict"
+            raise InvalidInput(Problem(message, advice, display(path), conflict.line)) from None
+    if required:
+        advice = "record it with `toolcall-gate baseline`, and commit it"
+        raise InvalidInput(Problem(f"there is no baseline at {display(path)}", advice))
+    return None
+
+
+def read_earlier_baseline(path: Path, files: Files) -> EarlierBaseline:
+    """Read the baseline that a recording will replace, even if it has a merge conflict."""
+    if not os.path.lexists(path):
+        return EarlierBaseline()
+    try:
+        text = files.text(path)
+    except MergeConflict as conflict:
+        try:
+            sides = [_parse_stored(s, display(path)) for s in conflicts.sides_of(conflict.text)]
+        except NewerFormat:
+            raise
+        except InvalidInput:
+            return EarlierBaseline(is_beyond_repair=True)
+        stored, disputed = conflicts.undisputed(*sides)
+        return EarlierBaseline(stored, disputed=disputed)
+    return EarlierBaseline(_parse_stored(text, display(path)), text)
+
+
+def write_baseline(path: Path, stored: StoredBaseline, earlier_text: str = "") -> None:
+    """Write the baseline, unless the file already says the same or could not be read again."""
+    name, text = display(path), baseline_file.render(stored)
+    if earlier_text and _say_the_same(earlier_text, text):
+        return
+    content = jsontext.encode(text)
+    if len(content) > MAX_BYTES:
+        message = f"no baseline was written, since it would be over {MAX_BYTES // 2**20} MB"
+        advice = "split the targets or cases between configs, each with its own `baseline`"
+        raise InvalidInput(Problem(message, advice, name))
+    try:
+        parse_baseline(decode(content, name), name)
+    except InvalidInput as error:
+        message = f"no baseline was written, since it could not be read again: {error}"
+        raise InvalidInput(Problem(message, "simplify the tool or the `params`", name)) from None
+    disk.write_file(Path(os.path.realpath(path)), [content])
+
+
+class NewerFormat(InvalidInput):
+    """A later release wrote the file."""
+
+
+def _say_the_same(one: str, other: str) -> bool:
+    """Compare JSON texts whatever their spacing, which a formatter may have changed."""
+    return one == other or json.dumps(json.loads(one)) == json.dumps(json.loads(other))
+
+
+def _parse_stored(text: str, name: str) -> StoredBaseline:
+    top = _open(Baseline, text, name)
+    baseline = _validated(Baseline, top)
+    for target, entry in baseline.targets.items():
+        _require_possible_counts(entry, top.at("targets", target), baseline_file.REPAIR)
+    if baseline.version == 1:
+        return StoredBaseline(baseline)
+    return baseline_file.complete(baseline, _validated(baseline_file.Additions, top), top)
+
+
+def _require_possible_counts(target: BaselineTarget, location: Location, advice: str) -> None:
+    for case, kept in target.cases.items():
+        if kept.trials < 1 or not 0 <= kept.passes <= kept.trials:
+            message = f"`{case}` cannot have passed {kept.passes} of {kept.trials} trials"
+            raise InvalidInput(location.at("cases", case).problem(message, advice))
+
+
+def _open(kind: type, text: str, name: str) -> Location:
+    """Parse a stored file, and check that it is of this kind and in a format that is known."""
+    document = _parse_deep_json(text, name)
     data, top = document.data, Location(document)
     version = data.get("version") if isinstance(data, dict) else None
     redo = "record it with `toolcall-gate baseline`" if kind is Baseline else "give a results.json"
     # Of the three kinds, only results have a verdict.
     if type(version) is not int or version < 1 or ("verdict" in data) != (kind is Results):
         raise InvalidInput(top.problem(f"this is not {_KINDS[kind]} from toolcall-gate", redo))
-    if version > FORMAT_VERSION:
-        message = (
-            f"this has format version {version}, and this release reads up to {FORMAT_VERSION}"
-        )
-        raise InvalidInput(top.at("version").problem(message, "upgrade toolcall-gate"))
+    newest = baseline_file.VERSION if kind is Baseline else FORMAT_VERSION
+    if version > newest:
+        message = f"this has format version {version}, and this release reads up to {newest}"
+        raise NewerFormat(top.at("version").problem(message, "upgrade toolcall-gate"))
+    return top
+
+
+def _validated(kind: type[Checked], top: Location) -> Checked:
     try:
-        return TypeAdapter(kind).validate_python(data)
+        return TypeAdapter(kind).validate_python(top.document.data)
     except ValidationError as error:
         raise InvalidInput(*explain(error, None, top)[:20]) from None
 
 
-def read_results(path: Path, files: Files) -> Results:
-    return parse_record(Results, files.text(path, _LARGEST_RESULTS), display(path))
+def _parse_deep_json(text: str, name: str) -> Document:
+    """Parse as strictly as a user's file, but allow the extra depth of a stored one."""
+    try:
+        return parse_json(text, name)
+    except InvalidInput:
+        with suppress(ValueError, RecursionError):
+            data = json.loads(text, object_pairs_hook=_without_repeats)
+            json.dumps(data, allow_nan=False)
+            if jsontext.MAX_DEPTH < jsontext.depth(data) <= _DEEPEST:
+                return Document(name, data, text)
+        raise
 
 
-def parse_baseline(text: str, name: str) -> Baseline:
-    """Read a baseline, and refuse counts that no run could have produced."""
-    baseline = parse_record(Baseline, text, name)
-    for target, entry in baseline.targets.items():
-        for case, kept in entry.cases.items():
-            if kept.trials < 1 or not 0 <= kept.passes <= kept.trials:
-                location = Location(parse_json(text, name), ("targets", target, "cases", case))
-                message = f"`{case}` cannot have passed {kept.passes} of {kept.trials} trials"
-                raise InvalidInput(location.problem(message, "record the baseline again"))
-    return baseline
-
-
-def read_baseline(path: Path, files: Files, *, required: bool) -> Baseline | None:
-    """Read the baseline at `path`. A missing one is an error only if it is `required`."""
-    if os.path.lexists(path):
-        return parse_baseline(files.text(path), display(path))
-    if required:
-        advice = "record it with `toolcall-gate baseline`, and commit it"
-        raise InvalidInput(Problem(f"there is no baseline at {display(path)}", advice))
-    return None
+def _without_repeats(pairs: list[tuple[str, Json]]) -> JsonObject:
+    built = dict(pairs)
+    if len(built) < len(pairs):
+        raise ValueError("a key appears twice")
+    return built

@@ -1,14 +1,17 @@
 """Write files whole or not at all, and for the right owner."""
 
 import os
+import sys
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from gate.core import jsontext
 from gate.core.errors import InvalidInput, Problem
 from gate.system.files import display
+
+_LOCK_PATIENCE_SECONDS = 600
 
 
 def write_file(path: Path, pieces: Iterable[str | bytes], mode: int = 0o644) -> None:
@@ -32,6 +35,49 @@ def require_writable(path: Path) -> None:
     with explained(path):
         make_folder(path.parent, 0o755)
         tempfile.TemporaryFile(dir=path.parent).close()
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Wait until no other process is changing `path`, and keep the others waiting meanwhile.
+
+    Nothing is left beside the file, and the system frees the lock if the process dies.
+    """
+    real = Path(os.path.realpath(path))
+    with ExitStack() as held:
+        with explained(path):
+            make_folder(real.parent, 0o755)
+            if not _lock_folder(real.parent, held):
+                _lock_stand_in(real, held)
+        yield
+
+
+def _lock_folder(folder: Path, held: ExitStack) -> bool:
+    """Lock the folder itself, and say whether that worked. Windows and some mounts cannot."""
+    if sys.platform == "win32":
+        return False
+    import fcntl
+
+    try:
+        handle = os.open(folder, os.O_RDONLY)
+        held.callback(os.close, handle)
+        fcntl.flock(handle, fcntl.LOCK_EX)
+    except OSError:
+        return False
+    return True
+
+
+def _lock_stand_in(path: Path, held: ExitStack) -> None:
+    """Lock an empty file in the temporary folder. SQLite knows how to on every system."""
+    import sqlite3
+
+    name = f"toolcall-gate-{jsontext.digest(os.path.normcase(path))}.lock"
+    try:
+        database = sqlite3.connect(Path(tempfile.gettempdir(), name), _LOCK_PATIENCE_SECONDS)
+        held.enter_context(closing(database)).execute("BEGIN EXCLUSIVE")
+    except sqlite3.Error as error:
+        advice = "let the other recording finish, and check that the temporary folder is writable"
+        raise InvalidInput(Problem(f"cannot lock {display(path)}: {error}", advice)) from None
 
 
 def make_folder(folder: Path, mode: int) -> None:

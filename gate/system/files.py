@@ -10,13 +10,22 @@ from pathlib import Path
 from gate.core.errors import InvalidInput, Problem, did_you_mean
 
 MAX_BYTES = 64 * 1024 * 1024
-_CONFLICT = re.compile(r"^<{7} .*^={7}\r?$.*^>{7} ", re.M | re.S)
+_CONFLICT = re.compile(r"^<{7} .*^={7}$.*^>{7} ", re.M | re.S)
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+
+
+class MergeConflict(InvalidInput):
+    """A file holds git's conflict markers."""
+
+    def __init__(self, text: str, name: str) -> None:
+        self.text = text
+        self.line = text.count("\n", 0, text.index("<" * 7)) + 1
+        super().__init__(Problem("the file has a merge conflict", "resolve it", name, self.line))
 
 
 def display(path: Path) -> str:
@@ -86,7 +95,8 @@ def decode(raw: bytes, name: str) -> str:
         message = f"the byte 0x{raw[error.start]:02X} is not {encoding.upper()} text"
         raise InvalidInput(Problem(message, "save the file as UTF-8", name, line)) from None
     text = text.lstrip("\ufeff").rstrip("\x1a")
+    if "\r" in text:
+        text = re.sub(r"\r+\n?", "\n", text)
     if "<" * 7 in text and _CONFLICT.search(text):
-        line = text.count("\n", 0, text.index("<" * 7)) + 1
-        raise InvalidInput(Problem("the file has a merge conflict", "resolve it", name, line))
-    return re.sub(r"\r+\n?", "\n", text) if "\r" in text else text
+        raise MergeConflict(text, name)
+    return text

@@ -10,11 +10,11 @@ from gate.core.results import (
     Baseline,
     BaselineTarget,
     Results,
-    Spending,
+    Rules,
     TargetResult,
 )
 from gate.suite.model import Suite
-from gate.verdict.scores import summary_of
+from gate.verdict.entries import entries_for
 
 LOW_ACCURACY = 0.5
 
@@ -85,12 +85,13 @@ def updated(old: Baseline | None, results: Results) -> Baseline:
     """Return `old` with this run's entries. Those of targets and cases that did not run stay."""
     targets = dict(old.targets) if old else {}
     for target in results.targets:
-        targets[target.name] = _entry(targets.get(target.name), target)
+        earlier = targets.get(target.name, BaselineTarget({}))
+        targets[target.name] = _updated_target(earlier, target, results.rules)
     return Baseline(FORMAT_VERSION, dict(sorted(targets.items())))
 
 
-def warnings_for(old: Baseline | None, results: Results) -> list[Problem]:
-    """List what the user should know before committing this run as the baseline."""
+def warnings_for(old: Baseline | None, new: Baseline, results: Results) -> list[Problem]:
+    """List what the user should know before committing `new`, which was made from this run."""
     warnings = [
         Problem(
             f"a run will still fail on `{rule.target}`: {rule.message}", "no baseline excuses it"
@@ -103,47 +104,45 @@ def warnings_for(old: Baseline | None, results: Results) -> list[Problem]:
             message = f"`{target.name}` scores only {percent(accuracy)}, so this guards little"
             warnings.append(Problem(message, "a case that already fails cannot regress"))
         if old and target.name in old.targets:
-            warnings += _losses(old.targets[target.name], target)
+            warnings += _losses(old.targets[target.name], new.targets[target.name], target)
     return warnings
 
 
-def _losses(before: BaselineTarget, target: TargetResult) -> Iterator[Problem]:
-    """Warn of what is lost when this run replaces the target's earlier baseline."""
+def _losses(before: BaselineTarget, now: BaselineTarget, target: TargetResult) -> Iterator[Problem]:
+    """Warn of what is lost when `now` replaces the target's earlier baseline."""
     known = before.cases
-    in_dataset = {case.id for case in target.cases}.union(target.not_selected)
-    gone = sorted(known.keys() - in_dataset)
+    gone = sorted(known.keys() - now.cases.keys())
     if gone:
         yield Problem(f"this drops {listed(gone)} from the baseline of `{target.name}`")
     worse = [
-        case.id
-        for case in target.cases
-        if case.counted and case.id in known and case.exact_score < known[case.id].exact_score
+        name
+        for name, entry in now.cases.items()
+        if name in known and entry.exact_score < known[name].exact_score
     ]
     if worse:
         message = f"this lowers the baseline of {listed(worse)} on `{target.name}`"
         yield Problem(message, "commit it only if you accept that they got worse")
+    unrecorded = [
+        case.id
+        for case in target.cases
+        if case.counted and case.exact_score != now.cases[case.id].exact_score
+    ]
+    if unrecorded:
+        message = f"the earlier counts of {listed(unrecorded)} on `{target.name}` stay"
+        yield Problem(message, "this run differs from them by no more than chance")
     if target.not_selected and before.setup.digests != target.setup.digests:
         message = f"the other cases of `{target.name}` were recorded with an earlier setup"
         yield Problem(message, "record them all, with no filter")
 
 
-def _entry(old: BaselineTarget | None, target: TargetResult) -> BaselineTarget:
-    cases = {}
-    if old:
-        not_run = {case.id for case in target.cases if case.skip}.union(target.not_selected)
-        cases = {name: entry for name, entry in old.cases.items() if name in not_run}
-    cases |= {case.id: summary_of(case) for case in target.cases if case.counted}
-    spending = _spending_to_keep(old, target)
-    return BaselineTarget(dict(sorted(cases.items())), target.setup, target.sampling, spending)
-
-
-def _spending_to_keep(old: BaselineTarget | None, target: TargetResult) -> Spending | None:
-    if not old or not old.spending or not target.spending:
-        return target.spending
-    if target.not_selected:  # a part of the cases says nothing about the whole
-        return old.spending
-    # Latency is noisy, and a baseline should not change when nothing did.
-    old_latency = old.spending.latency_ms
-    if abs(target.spending.latency_ms - old_latency) <= 100 + old_latency / 4:
-        return replace(target.spending, latency_ms=old_latency)
-    return target.spending
+def _updated_target(old: BaselineTarget, target: TargetResult, rules: Rules) -> BaselineTarget:
+    not_run = {case.id for case in target.cases if case.skip}.union(target.not_selected)
+    cases = {name: entry for name, entry in old.cases.items() if name in not_run}
+    # A part of the cases says nothing about what the whole spends.
+    spending = old.spending if cases else target.spending
+    cases |= entries_for(target, old.cases, rules)
+    setup = target.setup
+    # A provider may serve several versions at once, and a run need not meet them all.
+    if setup.model == old.setup.model and set(setup.served_models) < set(old.setup.served_models):
+        setup = replace(setup, served_models=old.setup.served_models)
+    return BaselineTarget(dict(sorted(cases.items())), setup, target.sampling, spending, rules)

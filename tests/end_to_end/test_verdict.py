@@ -86,7 +86,7 @@ def test_a_baseline_is_steady_holds_no_reply_and_survives_an_outage(project):
     project.baseline()
     assert project.cli("baseline", script=wrong_on(2, turn=http_error(500))).code == 3
     assert (project.folder / BASELINE).read_text() == first
-    assert "MY WORDS" not in first and json.loads(first)["version"] == 1
+    assert "MY WORDS" not in first and json.loads(first)["version"] == 2
 
 
 def test_recording_some_cases_keeps_the_others(project):

@@ -6,6 +6,7 @@ import pytest
 from gate.core.errors import InvalidInput, Problem
 from gate.core.results import FORMAT_VERSION, Baseline, Results, Trace
 from gate.storage import store
+from gate.storage.baseline_file import REPAIR
 from gate.storage.records import render
 from gate.system.files import MAX_BYTES, Files
 from verdict_support import cases, decided, recorded
@@ -53,9 +54,7 @@ def test_results_may_be_larger_than_any_other_file():
     assert store.read_results(Path("results.json"), Recording()).verdict == "pass"
 
 
-@pytest.mark.parametrize(
-    ("kind", "rest"), [(Baseline, {"targets": {}}), (Results, {"verdict": "pass"}), (Trace, {})]
-)
+@pytest.mark.parametrize(("kind", "rest"), [(Results, {"verdict": "pass"}), (Trace, {})])
 def test_a_newer_format_is_refused_though_it_would_parse(kind, rest):
     newer = FORMAT_VERSION + 1
     text = json.dumps({"version": newer, **rest}, indent=1)
@@ -91,7 +90,7 @@ def test_a_baseline_is_not_taken_for_results():
 def test_impossible_counts_are_refused_at_their_line(passes, trials):
     [problem] = problems_of(store.parse_baseline, baseline_text(passes, trials), "b.json")
     message = f"`b` cannot have passed {passes} of {trials} trials"
-    assert str(problem) == f"b.json:10: {message} (record the baseline again)"
+    assert str(problem) == f"b.json:10: {message} ({REPAIR})"
 
 
 @pytest.mark.parametrize(("passes", "trials"), [(0, 1), (1, 1), (1, 2), (2, 2)])
@@ -118,3 +117,25 @@ def test_a_broken_link_is_not_taken_for_no_baseline():
     Path("b.json").symlink_to("gone.json")
     [problem] = problems_of(store.read_baseline, Path("b.json"), Files(), required=False)
     assert problem.message.startswith("cannot read this file")
+
+
+def test_a_baseline_of_a_newer_format_is_refused_even_with_a_conflict():
+    text = '{"version": 3,\n<<<<<<< a\n"targets": {}\n=======\n"targets": {}\n>>>>>>> b\n}'
+    [problem] = problems_of(store.read_earlier_baseline, written(text), Files())
+    assert problem.message == "this has format version 3, and this release reads up to 2"
+
+
+def test_impossible_counts_in_the_baseline_within_results_are_refused():
+    results = decided(cases("PP"), recorded(a="PP"))
+    results.targets[0].baseline.cases["a"].trials = 0
+    [problem] = problems_of(store.read_results, written("".join(render(results))), Files())
+    assert problem.message == "`a` cannot have passed 2 of 0 trials"
+    assert problem.excerpt.startswith('"a": {"passes": 2')
+
+
+@pytest.mark.parametrize("flaw", ['"a": 1, "a": 2', '"a": NaN', '"a": ' + "[" * 120 + "]" * 120])
+def test_a_deep_stored_file_is_read_as_strictly_as_any_other(flaw):
+    deep = '{"version": 1, "targets": {}, "deep": ' + "[" * 105 + "]" * 105
+    assert store.parse_baseline(deep + "}", "b.json").targets == {}
+    [problem] = problems_of(store.parse_baseline, f"{deep}, {flaw}}}", "b.json")
+    assert problem.message.startswith("this is not valid JSON")

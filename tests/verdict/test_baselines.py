@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from gate.core.errors import InvalidInput, Problem
-from gate.core.results import FORMAT_VERSION, Baseline, Results, Setup, Spending
+from gate.core.results import FORMAT_VERSION, Baseline, Results, Setup
 from gate.suite.model import Case
 from gate.verdict import baselines
 from verdict_support import case, cases, decided, decided_run, recorded, target
@@ -13,6 +13,10 @@ AGAIN = "record it again with `toolcall-gate baseline`"
 
 def baseline(**targets):
     return Baseline(FORMAT_VERSION, targets)
+
+
+def warnings_for(old, results):
+    return baselines.warnings_for(old, baselines.updated(old, results), results)
 
 
 def suite(skipped="", **names_by_target):
@@ -89,29 +93,9 @@ def test_an_update_keeps_what_did_not_run_and_drops_what_is_gone():
     assert old.targets["bot"].cases["a"].passes == 2
 
 
-@pytest.mark.parametrize(
-    ("before", "now", "not_selected", "kept"),
-    [
-        (Spending(1, 1, 400), Spending(2, 2, 600), [], Spending(2, 2, 400)),
-        (Spending(1, 1, 400), Spending(2, 2, 601), [], Spending(2, 2, 601)),
-        (Spending(1, 1, 400), Spending(2, 2, 200), [], Spending(2, 2, 400)),
-        (Spending(1, 1, 400), Spending(2, 2, 199), [], Spending(2, 2, 199)),
-        (Spending(1, 1, 400), Spending(2, 2, 999), ["b"], Spending(1, 1, 400)),
-        (None, Spending(2, 2, 50), ["b"], Spending(2, 2, 50)),
-        (Spending(1, 1, 400), None, [], None),
-    ],
-)
-def test_noise_and_filtered_runs_leave_the_spending_alone(before, now, not_selected, kept):
-    old = baseline(bot=recorded(a="P"))
-    old.targets["bot"].spending = before
-    results = Results(targets=[target(cases("P"), spending=now, not_selected=not_selected)])
-    assert baselines.updated(old, results).targets["bot"].spending == kept
-    assert baselines.updated(None, results).targets["bot"].spending == now
-
-
 def test_a_weak_baseline_and_a_rule_that_it_cannot_excuse_are_warned_of():
-    assert baselines.warnings_for(None, decided(cases("PF"))) == []
-    assert baselines.warnings_for(baseline(), decided([case("a", "F", critical=True)])) == [
+    assert warnings_for(None, decided(cases("PF"))) == []
+    assert warnings_for(baseline(), decided([case("a", "F", critical=True)])) == [
         Problem(
             "a run will still fail on `bot`: a critical case failed: `a`", "no baseline excuses it"
         ),
@@ -124,8 +108,8 @@ def test_a_weak_baseline_and_a_rule_that_it_cannot_excuse_are_warned_of():
 
 def test_lowered_and_dropped_cases_are_warned_of():
     old = baseline(bot=recorded(a="PP", b="PF", c="FF", d="PP", filtered="P", gone="P"))
-    bot = target(cases("PF", "PF", "PP", "EE", "PF"), not_selected=["filtered"])
-    assert baselines.warnings_for(old, decided_run(bot)) == [
+    bot = target(cases("FF", "PF", "PP", "PP", "PF"), not_selected=["filtered"])
+    assert warnings_for(old, decided_run(bot)) == [
         Problem("this drops `gone` from the baseline of `bot`"),
         Problem(
             "this lowers the baseline of `a` on `bot`",
@@ -136,11 +120,21 @@ def test_lowered_and_dropped_cases_are_warned_of():
 
 def test_a_filtered_recording_with_a_new_setup_is_warned_of():
     old, setup = baseline(bot=recorded(a="P")), Setup(digests={"model": "new"})
-    assert baselines.warnings_for(old, decided_run(target(cases("P"), setup=setup))) == []
+    assert warnings_for(old, decided_run(target(cases("P"), setup=setup))) == []
     filtered = target(cases("P"), setup=setup, not_selected=["b"])
-    assert baselines.warnings_for(old, decided_run(filtered)) == [
+    assert warnings_for(old, decided_run(filtered)) == [
         Problem(
             "the other cases of `bot` were recorded with an earlier setup",
             "record them all, with no filter",
+        )
+    ]
+
+
+def test_counts_that_stay_are_named_and_not_called_lowered():
+    old = baselines.updated(None, decided(cases("PF", "PF")))
+    assert warnings_for(old, decided(cases("FF", "PP"))) == [
+        Problem(
+            "the earlier counts of `a`, `b` on `bot` stay",
+            "this run differs from them by no more than chance",
         )
     ]

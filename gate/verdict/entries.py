@@ -1,0 +1,109 @@
+"""Choose between a case's earlier baseline entry and a new one, so that noise rewrites nothing."""
+
+from dataclasses import replace
+from fractions import Fraction
+
+from gate.core.kinds import Rule
+from gate.core.results import (
+    BaselineCase,
+    BaselineTarget,
+    CaseResult,
+    Results,
+    Rules,
+    TargetResult,
+)
+from gate.verdict.comparison import went_from_right_to_wrong
+from gate.verdict.confirmation import ACCURACY_RULES
+from gate.verdict.doubt import DEEP
+from gate.verdict.rules import decide
+from gate.verdict.scores import metrics_of, spending_of, summary_of
+from gate.verdict.statistics import Counts, is_clearly_lower
+from gate.verdict.worsening import fails_in_a_worse_way
+
+Entries = dict[str, BaselineCase]
+_RULES_ON_A_FALL = set(ACCURACY_RULES) - {Rule.MIN_ACCURACY}
+_WORTH_MORE_DEPTH = Fraction(1, 10)  # a difference in rate, for an entry that is deep already
+
+
+def entries_for(target: TargetResult, old: Entries, rules: Rules) -> Entries:
+    """Return an entry for each answered case. The run never counts as a fall against them."""
+    answered = [case for case in target.cases if case.counted]
+    new = {c.id: replace(summary_of(c), spending=spending_of(c.trials)) for c in answered}
+    warnings = {warning for entry in new.values() for warning in entry.warnings}
+    entries = dict(new)
+    for case in answered:
+        if case.id in old and not _is_outdated(old[case.id], new[case.id], case):
+            entries[case.id] = _carried_over(old[case.id], new[case.id], warnings)
+
+    # Differences that could each be chance may add up to the red that the user is accepting.
+    differing = [name for name in new if metrics_of([entries[name]]) != metrics_of([new[name]])]
+    harmless = [name for name in differing if not _forgets_flakiness(entries[name], new[name])]
+    lower = [name for name in differing if new[name].exact_score < entries[name].exact_score]
+    for names in (harmless, lower, differing):
+        if not names:
+            continue
+        if not _falls_short(target, entries, rules):
+            break
+        entries |= {name: new[name] for name in names}
+    return entries
+
+
+def _is_outdated(old: BaselineCase, new: BaselineCase, case: CaseResult) -> bool:
+    was, now = Counts.of(old), Counts.of(new)
+    return (
+        old.digest != new.digest
+        or is_clearly_lower(now, was)
+        or is_clearly_lower(was, now)
+        or went_from_right_to_wrong(old, new)
+        or went_from_right_to_wrong(new, old)
+        or _is_usefully_deeper(old, new)
+        or _fails_in_a_new_way(old, case)
+    )
+
+
+def _is_usefully_deeper(old: BaselineCase, new: BaselineCase) -> bool:
+    """One slip earns a case many more trials, which alone is no reason to replace a deep entry."""
+    if new.trials <= old.trials:
+        return False
+    return old.trials < DEEP or abs(new.exact_score - old.exact_score) > _WORTH_MORE_DEPTH
+
+
+def _fails_in_a_new_way(old: BaselineCase, case: CaseResult) -> bool:
+    """Whether it does so in a worse way, or in every trial of one way of streaming."""
+    if fails_in_a_worse_way(case, old):
+        return True
+    for way in {trial.stream for trial in case.counted}:
+        trials = [trial for trial in case.counted if trial.stream == way]
+        if all({finding.kind for finding in trial.findings} - set(old.kinds) for trial in trials):
+            return True
+    return False
+
+
+def _carried_over(old: BaselineCase, new: BaselineCase, still_seen: set[str]) -> BaselineCase:
+    """Keep the old counts, and add what is not noise or what an older format lacked."""
+    return replace(
+        old,
+        asked=new.asked,
+        checks=new.checks,
+        # A warning may come and go in one case, so it stays until no case has it.
+        warnings=sorted(still_seen.intersection(old.warnings).union(new.warnings)),
+        wrong_tools=new.wrong_tools if old.wrong_tools is None else old.wrong_tools,
+        spending=old.spending or new.spending,
+    )
+
+
+def _forgets_flakiness(old: BaselineCase, new: BaselineCase) -> bool:
+    return 0 < old.passes < old.trials and new.trials < old.trials
+
+
+def _falls_short(target: TargetResult, entries: Entries, rules: Rules) -> bool:
+    """Whether the run would be red for a fall, with these entries as its baseline."""
+    copy = replace(
+        target,
+        cases=[replace(case) for case in target.cases],
+        setup=replace(target.setup),
+        baseline=BaselineTarget(dict(entries), target.setup),
+    )
+    judged = Results(rules=rules, targets=[copy])
+    decide(judged)
+    return any(broken.rule in _RULES_ON_A_FALL for broken in judged.broken_rules)
