@@ -7,17 +7,16 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import parse_qsl, urlsplit
 
 from gate.core.errors import InvalidInput
 from gate.core.response import Response
+from gate.protocols.endpoint import Endpoint
 from gate.protocols.wire import EncodedRequest
+from gate.storage.cache_keys import Route, released_key
 from gate.system import disk
 
 _VERSION = 1
-_CREDENTIAL = re.compile(
-    r"(?i)(^|[-_])((api)?key|token|secret|auth(orization)?|password|cookie|sig(nature)?|code)$"
-)
+_SHORTEST_SECRET = 12  # a shorter value may stand in a reply by chance
 _OURS = re.compile(r"\.?[0-9a-f]{64}\.reply(\.\w+)?")
 
 
@@ -35,6 +34,7 @@ class Cache:
         self.offline = offline
         self.failure = ""  # why a reply could not be saved
         self._folder = folder
+        self._routes: list[Route] = []
         self._oldest = time.time() - days * 86_400
         if not offline:
             if not folder.is_dir():
@@ -44,13 +44,31 @@ class Cache:
             disk.require_writable(folder / "entry")
             self._prune()
 
-    def key(self, encoded: EncodedRequest, trial: int) -> str:
-        """Name a request's entry. Credentials are left out, so a run without them finds it too."""
-        url = urlsplit(encoded.url)
-        settings = [*parse_qsl(url.query), *encoded.endpoint.headers.items()]
-        public = [pair for pair in settings if not _CREDENTIAL.search(pair[0])]
-        asked = [_VERSION, url.netloc, url.path, public, encoded.body, trial]
-        return hashlib.sha256(json.dumps(asked).encode()).hexdigest()
+    def route(self, endpoint: Endpoint) -> Route:
+        """Note an endpoint of this run. Note them all before the first lookup."""
+        self._routes.append(Route(endpoint))
+        return self._routes[-1]
+
+    def find(self, route: Route, encoded: EncodedRequest, trial: int) -> CachedReply | None:
+        """Return the reply that this request got on this route, if there is one."""
+        keys = route.keys_to_read(encoded, trial, offline=self.offline)
+        if self._trusts_released_entries(route):
+            keys.append(released_key(encoded, trial))
+        return next(filter(None, map(self.get, keys)), None)
+
+    def keep(self, route: Route, encoded: EncodedRequest, trial: int, entry: CachedReply) -> None:
+        """Store the reply, unless it repeats one of the request's secrets."""
+        secrets = [encoded.endpoint.key, *(value.split(" ")[-1] for _, value in route.credentials)]
+        long_enough = [secret for secret in secrets if len(secret) >= _SHORTEST_SECRET]
+        if not any(secret.encode() in entry.response.content for secret in long_enough):
+            for key in route.keys_to_write(encoded, trial):
+                self.put(key, entry)
+
+    def _trusts_released_entries(self, route: Route) -> bool:
+        """Such an entry does not say whose credentials it had, so there must be no other choice."""
+        rivals = [each for each in self._routes if each.destination == route.destination]
+        is_alone = all(each.identity == route.identity for each in rivals)
+        return is_alone and route.has_only_plain_logins
 
     def get(self, key: str) -> CachedReply | None:
         """Return the stored reply, or None if it is missing, damaged or too old."""

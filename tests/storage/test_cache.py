@@ -12,6 +12,7 @@ from gate.protocols.endpoint import Endpoint
 from gate.protocols.vendors import Vendor
 from gate.protocols.wire import EncodedRequest
 from gate.storage.cache import Cache, CachedReply
+from gate.storage.cache_keys import released_key
 
 DAY = 86_400
 KEY, OTHER_KEY = "a" * 64, "b" * 64
@@ -31,9 +32,10 @@ def cache(folder):
     return filled
 
 
-def key_of(cache, prompt="hello", trial=0, **endpoint):
+def asking(cache, prompt="hello", trial=0, **settings):
+    endpoint = replace(ENDPOINT, **settings)
     request = Request("", (Message("user", prompt),))
-    return cache.key(EncodedRequest(replace(ENDPOINT, **endpoint), request), trial)
+    return cache.route(endpoint), EncodedRequest(endpoint, request), trial
 
 
 def test_a_reply_comes_back_whole_in_a_later_run(cache, folder):
@@ -47,7 +49,7 @@ def test_no_header_but_the_content_type_is_stored(cache):
     assert cache.get(KEY) == CachedReply(Response(200, {"content-type": ""}, b""), 0, False)
 
 
-def test_whatever_could_change_the_reply_changes_the_key(cache):
+def test_whatever_could_change_the_reply_gets_an_entry_of_its_own(cache):
     differences = [
         {},
         {"prompt": "bye"},
@@ -57,21 +59,56 @@ def test_whatever_could_change_the_reply_changes_the_key(cache):
         {"base_url": "http://127.0.0.1/v2"},
         {"base_url": "http://127.0.0.1/v1?api-version=2"},
         {"headers": {"x-beta": "token"}},
+        {"headers": {"x-portkey-virtual-key": "one"}},
+        {"headers": {"x-portkey-virtual-key": "two"}},
+        {"headers": {"x-portkey-virtual-key": "${UNSET}"}},
+        {"base_url": "http://127.0.0.1/v1?code=one"},
+        {"base_url": "http://127.0.0.1/v1?code=two"},
+        {"base_url": "http://me:secret@127.0.0.1/v1"},
+        {"key_variable": "KEY_A"},
+        {"key_variable": "KEY_B"},
     ]
-    assert len({key_of(cache, **each) for each in differences}) == len(differences)
+    for each in differences:
+        assert cache.find(*asking(cache, **each)) is None, each
+        cache.keep(*asking(cache, **each), REPLY)
+        assert cache.find(*asking(cache, **each)) == REPLY
 
 
 @pytest.mark.parametrize(
-    "credential",
+    ("live", "unset"),
     [
-        {"key": "secret"},
-        {"headers": {"Authorization": "secret", "X-Api-Key": "secret"}},
-        {"base_url": "http://127.0.0.1/v1?key=secret&sig=secret"},
-        {"base_url": "http://me:secret@127.0.0.1/v1"},
+        ({"key": "s3cret", "key_variable": "A"}, {"key_variable": "A"}),
+        ({"key": "s3cret"}, {"key_variable": "A"}),  # from the Action's input
+        ({"headers": {"x-auth": "Bearer s3cret"}}, {"headers": {"x-auth": "Bearer ${A}"}}),
+        (
+            {"base_url": "http://127.0.0.1/v1?sig=s3cret"},
+            {"base_url": "http://127.0.0.1/v1?sig=${A}"},
+        ),
     ],
 )
-def test_credentials_do_not_change_the_key(cache, credential):
-    assert key_of(cache, **credential) == key_of(cache)
+def test_an_offline_run_with_no_secrets_finds_the_entry(cache, folder, monkeypatch, live, unset):
+    monkeypatch.setenv("A", "s3cret")
+    cache.keep(*asking(cache, **live), REPLY)
+    monkeypatch.delenv("A")
+    offline = Cache(folder, 1, offline=True)
+    assert offline.find(*asking(offline, **unset)) == REPLY
+    assert not any(b"s3cret" in path.read_bytes() for path in folder.iterdir())
+
+
+def test_a_reply_that_repeats_a_secret_header_is_not_kept(cache):
+    asked = asking(cache, headers={"x-auth": "Bearer a-long-secret"})
+    cache.keep(*asked, CachedReply(Response(200, {}, b"you sent a-long-secret"), 0, False))
+    assert cache.find(*asked) is None
+
+
+def test_a_released_entry_replays_only_where_its_route_is_beyond_doubt(cache, folder):
+    asked = asking(cache, key_variable="KEY_A")
+    cache.put(released_key(*asked[1:]), REPLY)
+    assert cache.find(*asked) == REPLY
+    rival = asking(cache, key_variable="KEY_B")
+    assert cache.find(*asked) is cache.find(*rival) is None
+    later = Cache(folder, 1, offline=True)
+    assert later.find(*asking(later, headers={"x-region-code": "eu"})) is None
 
 
 def test_a_damaged_or_renamed_entry_is_a_miss(cache, folder):

@@ -62,6 +62,7 @@ class Client:
         self.endpoint, self._budget, self._cache = endpoint, budget, cache
         self.sampling: Sampling = "ignored" if ignores_temperature(endpoint.model) else "sent"
         self.stopped_by: NoAnswer | None = None
+        self._route = cache.route(endpoint) if cache else None
         self._headers = headers_for(endpoint)
         self._local = threading.local()
         self._halt = threading.Event()
@@ -91,11 +92,10 @@ class Client:
         self, request: Request, ledger: Ledger, is_usable: Callable[[Reply], bool] = lambda _: True
     ) -> Reply:
         """Get a reply, from the cache if it is there. One that is not usable is not cached."""
-        if not self._cache:
+        if not self._cache or not self._route:
             return self._ask_live(request, ledger)
         encoded = EncodedRequest(self.endpoint, request)
-        key = self._cache.key(encoded, ledger.trial)
-        if entry := self._cache.get(key):
+        if entry := self._cache.find(self._route, encoded, ledger.trial):
             with suppress(NoAnswer):
                 return self._replay(encoded, entry, ledger)
         if self._cache.offline:
@@ -106,10 +106,10 @@ class Client:
         reply = self._ask_live(request, ledger)
         last = ledger.exchanges[-1]
         response = Response(last.status, {"content-type": last.content_type}, last.response)
-        echoes_key = len(self.endpoint.key) > 11 and self.endpoint.key.encode() in last.response
-        if is_usable(reply) and not echoes_key:
+        if is_usable(reply):
             seconds = ledger.seconds - seconds_before
-            self._cache.put(key, CachedReply(response, seconds, self.sampling == "rejected"))
+            entry = CachedReply(response, seconds, self.sampling == "rejected")
+            self._cache.keep(self._route, encoded, ledger.trial, entry)
         return reply
 
     def _replay(self, encoded: EncodedRequest, entry: CachedReply, ledger: Ledger) -> Reply:

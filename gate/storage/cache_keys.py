@@ -1,0 +1,96 @@
+"""Name a request's entry in the cache, by what is asked and by the route that it takes."""
+
+import hashlib
+import json
+import os
+import re
+from functools import cache
+from itertools import islice, product
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from gate.protocols.endpoint import Endpoint
+from gate.protocols.wire import EncodedRequest
+
+Setting = tuple[str, str]  # a header, a value of the query, or the address's login
+
+# Part of the first release's keys, so it must stay as it is.
+_CREDENTIAL = re.compile(
+    r"(?i)(^|[-_])((api)?key|token|secret|auth(orization)?|password|cookie|sig(nature)?|code)$"
+)
+_USER, _PASSWORD = "@user-auth", "@password"
+# These only say who is asking. Any other credential may choose a route as well.
+_PLAIN_LOGINS = {"authorization", "api-key", "x-api-key", "x-goog-api-key", "key", _USER, _PASSWORD}
+_GIVEN_KEY = "(the api-key input)"  # it stands where a variable's name would
+_MOST_SPELLINGS = 16
+
+
+class Route:
+    """All that may decide who answers an endpoint's requests, besides the requests themselves."""
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        url = urlsplit(endpoint.base_url)
+        login = [(_USER, url.username), (_PASSWORD, url.password)]
+        settings = [
+            *parse_qsl(url.query, keep_blank_values=True),
+            *sorted((name.lower(), value) for name, value in endpoint.headers.items()),
+            *((name, unquote(value)) for name, value in login if value),
+        ]
+        self.destination = (url.hostname, url.path.rstrip("/"), endpoint.model)
+        self._settings = tuple(settings)
+        self._variable = endpoint.key_variable
+        if endpoint.key and not endpoint.key_variable:
+            self._variable = _GIVEN_KEY
+        self.credentials = [pair for pair in settings if _CREDENTIAL.search(pair[0])]
+        self.identity = (self._variable, *self.credentials)
+        self._spellings = list(islice(product(*map(_spellings, settings)), _MOST_SPELLINGS))
+
+    @property
+    def has_only_plain_logins(self) -> bool:
+        return all(name.lower() in _PLAIN_LOGINS for name, _ in self.credentials)
+
+    def keys_to_write(self, encoded: EncodedRequest, trial: int) -> list[str]:
+        """The request's own key, and those that a run with its secrets unset will look under."""
+        return [_key(encoded, trial, self._variable, each) for each in self._spellings]
+
+    def keys_to_read(self, encoded: EncodedRequest, trial: int, *, offline: bool) -> list[str]:
+        # The Action's input overrides every target's variable, and an offline run has no input.
+        variables = [self._variable, _GIVEN_KEY] if offline else [self._variable]
+        return [_key(encoded, trial, variable, self._settings) for variable in variables]
+
+
+def released_key(encoded: EncodedRequest, trial: int) -> str:
+    """The first release's key, which left out all that looks like a credential. It is only read."""
+    url = urlsplit(encoded.url)
+    settings = [*parse_qsl(url.query), *encoded.endpoint.headers.items()]
+    public = [pair for pair in settings if not _CREDENTIAL.search(pair[0])]
+    return _digest([1, url.netloc, url.path, public, encoded.body, trial])
+
+
+def _spellings(setting: Setting) -> list[Setting]:
+    """A setting as it is, and as it reads when the variable that holds its secret is not set."""
+    name, value = setting
+    if not _CREDENTIAL.search(name):
+        return [setting]
+    unset = [
+        (name, value.replace(held.strip(), f"${{{variable}}}"))
+        for variable, held in sorted(os.environ.items())
+        if held.strip() and held.strip() in re.split(r"[ =;]", value) + [value]
+    ]
+    return [setting, *unset]
+
+
+def _key(encoded: EncodedRequest, trial: int, variable: str, settings: tuple[Setting, ...]) -> str:
+    url = urlsplit(encoded.url)
+    route = _slow_digest(settings, url.netloc) if settings else ""
+    return _digest([2, url.netloc, url.path, variable, route, encoded.body, trial])
+
+
+@cache
+def _slow_digest(settings: tuple[Setting, ...], salt: str) -> str:
+    """Hash as for a password, so that a short secret is costly to guess from a file's name."""
+    text = json.dumps(settings).encode()
+    return hashlib.scrypt(text, salt=json.dumps(salt).encode(), n=2**14, r=8, p=1).hex()
+
+
+def _digest(parts: list[object]) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
