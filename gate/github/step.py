@@ -56,8 +56,13 @@ def annotation(level: str, message: str, **properties: object) -> str:
 
 
 def annotations(results: Results, workspace: Path) -> Iterator[str]:
-    """Yield a workflow command for each problem and new failure, worst first."""
+    """Yield a workflow command for each problem, guilty line and new failure, worst first."""
     found = [(p.file, p.line, "Invalid input", f"{p.message}\n{p.help}") for p in results.problems]
+    for target in results.targets:
+        if blame := target.blame:
+            title = f"The cause of new failures on {target.name}"
+            message = f"{summary.capitalised(blame.summary)}.\n{blame.diff}"
+            found += [(place.file, place.line, title, message) for place in blame.places]
     new_failures = [
         (t, case) for t in results.targets for case in t.cases if evidence.is_new_failure(case)
     ]

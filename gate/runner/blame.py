@@ -1,161 +1,201 @@
-"""Find the edit behind a regression, by putting the baseline's setup back piece by piece."""
+"""Find the edit behind a regression, by undoing what changed: piece by piece, then line by line."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from gate.core.errors import NoAnswer
-from gate.core.figures import listed
+from gate.core.figures import counted, listed
 from gate.core.pieces import Piece, PieceKind
-from gate.core.results import Blame, CaseResult, Change, Setup, TargetResult
-from gate.core.schema import BadSchema, compile_schema
+from gate.core.results import Blame, CaseResult, Change, Setup, SourceLine, TargetResult
+from gate.core.schema import BadSchema
 from gate.protocols.endpoint import Endpoint
 from gate.reports.evidence import grouped
-from gate.suite.formats.document import FLAGS
-from gate.suite.model import Case, OfferedTool, Target
-from gate.suite.sources.tools import to_tool
-from gate.suite.spec import ToolSettings
+from gate.runner.edits import Edit, Edits
+from gate.runner.narrowing import smallest_cure
+from gate.suite.model import Case, Target
 from gate.verdict.setups import system_piece
 
 _MOST_CASES = 3
 _MOST_NAMED = 4
-_MODEL, _PARAMS = Piece(PieceKind.MODEL), Piece(PieceKind.PARAMS)
-# Gives the ids of the cases that pass. Raises `NoAnswer` if it cannot tell.
+# A claim needs this many tries in a row. A case that passes at random gets five passes with the
+# old setup and five failures with the new about once in a thousand searches.
+_TRIES = 5
+# Tries each case once, and gives the ids of those that are fixed. It may raise `NoAnswer`.
 Retry = Callable[[Endpoint, list[Case]], set[str]]
+Locate = Callable[[Edit], SourceLine | None]
 
 
-@dataclass(frozen=True, slots=True)
+def suspects_of(result: TargetResult) -> list[CaseResult]:
+    """The clearest new failures, of as many causes as there are. An edited case comes last."""
+    worse = [case for case in result.cases if case.change in ("regressed", "worsened")]
+    worse = [case for case in worse if not case.edited] or worse
+    turn = {case.id: n for group in grouped(worse) for n, case in enumerate(group.cases)}
+    worse.sort(key=lambda case: (case.score or 0, turn.get(case.id, 0), -case.usual_score))
+    return worse[:_MOST_CASES]
+
+
 class BlameSearch:
-    target: Target
-    result: TargetResult
-    old: Setup
-    retry: Retry
+    """One search for the cause of a target's new failures."""
+
+    def __init__(
+        self, target: Target, result: TargetResult, old: Setup, retry: Retry, locate: Locate
+    ) -> None:
+        self._target, self._result, self._old = target, result, old
+        self._retry, self._locate = retry, locate
+        self._suspects = suspects_of(result)
+        self._ids = [case.id for case in self._suspects]
+        self._changes = self._relevant_changes()
+        self._edits = Edits(target, old, result.setup, self._changes)
+        self._everything = self._edits.of(self._changes)
+        self._steady: list[str] = []  # the cases that the old setup fixes and the new one breaks
+        self._best = self._everything  # the fewest edits whose undoing was seen to fix them
+        self._tested: dict[frozenset[Edit], bool] = {}
 
     def find(self) -> Blame:
-        suspects = _suspects(self.result)
-        ids = [case.id for case in suspects]
-        changes = self._changes(suspects)
         try:
-            fixed = self._fixed_by(changes, ids)
+            fixed = self._fixed(self._everything, self._ids)
+            if not fixed:
+                return self._without_a_cure()
+            if not self._everything:
+                return self._unknown(
+                    "nothing changed, and they pass when run again: this may be noise"
+                )
+            self._steady = self._steady_among(fixed)
         except (NoAnswer, BadSchema) as error:
-            return Blame("unknown", [], f"the old setup could not be tried: {error}", ids)
-        if fixed and changes:
-            return self._narrow(changes, [name for name in ids if name in fixed], ids)
-        if fixed:
-            return Blame(
-                "unknown",
-                [],
-                "nothing changed, and they pass when run again: this may be noise",
-                ids,
-            )
-        if all(case.edited for case in suspects):
-            return Blame(
-                "edit", ["case"], f"{listed(ids)} was edited, and fails with the old setup too", ids
-            )
+            return self._unknown(f"the old setup could not be tried often enough to tell: {error}")
+        if not self._steady:
+            return self._flaky()
+        return self._narrowed()
+
+    def _fixed(self, undone: list[Edit], ids: list[str]) -> list[str]:
+        fixed = self._retry(*self._edits.undoing(undone, ids))
+        return [name for name in ids if name in fixed]
+
+    def _steady_among(self, fixed: list[str]) -> list[str]:
+        """Keep the cases that fail with the new setup and pass with the old, time after time."""
+        rounds = 0
+        while True:
+            lucky = self._fixed([], fixed)
+            fixed = [name for name in fixed if name not in lucky]
+            rounds += 1
+            if not fixed or rounds * len(fixed) >= _TRIES:
+                return fixed
+            fixed = self._fixed(self._everything, fixed)
+
+    def _without_a_cure(self) -> Blame:
+        if all(case.edited for case in self._suspects):
+            words = f"{listed(self._ids)} was edited, and fails with the old setup too"
+            return Blame("edit", ["case"], words, self._ids)
         if lasting := self._cannot_be_put_back():
-            words = f"these fail with the old setup too, but {lasting} cannot be put back"
-            return Blame("unknown", [], words, ids)
+            return self._unknown(
+                f"these fail with the old setup too, but {lasting} cannot be put back"
+            )
+        # Drift has only failures for evidence, so it needs twice as many.
+        for _ in range(math.ceil(2 * _TRIES / len(self._ids)) - 1):
+            if self._fixed(self._everything, self._ids):
+                return self._flaky()
         words = "these fail with the old setup too: the provider changed, not this pull request"
-        return Blame("drift", [], words, ids)
+        return Blame("drift", [], words, self._ids)
 
     def _cannot_be_put_back(self) -> str:
-        for change in self.result.changes:
+        for change in self._result.changes:
             if Piece.parse(change.piece).kind in (PieceKind.STREAM, PieceKind.TEMPERATURES):
                 return change.summary
-        if self.old.protocol != self.target.endpoint.protocol:
+        if self._old.protocol != self._target.endpoint.protocol:
             return "the protocol"
-        if self.target.endpoint.is_agent:
-            return "the agent's own code"
         return ""
 
-    def _narrow(self, changes: list[Change], curable: list[str], ids: list[str]) -> Blame:
-        cures: list[tuple[Change, set[str]]] = []
-        cut_short = ""
+    def _narrowed(self) -> Blame:
         try:
-            if len(changes) > 1:
-                for change in changes:
-                    cured = self._fixed_by([change], curable)
-                    cures.append((change, cured))
-                    if len(cured) == len(curable):
-                        break
-        except NoAnswer as error:
-            cut_short = f" (the search ended early: {error})"
-        guilty, fixed = [], set[str]()
-        for change, cured in sorted(cures, key=lambda cure: -len(cure[1])):
-            if cured - fixed:
-                guilty.append(change)
-                fixed |= cured
-        together = " together" if not guilty and len(changes) > 1 else ""
-        if not guilty:
-            guilty, fixed = changes, set(curable)
-        words = f"{self._remedy(guilty)}{together} fixes {len(fixed)} of {len(ids)}{cut_short}"
-        pieces = (replace(Piece.parse(change.piece), owner="") for change in guilty)
-        diff = "\n".join(change.diff for change in guilty[:_MOST_NAMED] if change.diff)
-        return Blame("edit", list(dict.fromkeys(map(str, pieces))), words, ids, diff)
+            pieces = smallest_cure(self._changes, lambda some: self._cures(self._edits.of(some)))
+            guilty = smallest_cure(self._edits.of(pieces), self._cures)
+            holds = self._holds(guilty)
+        except (NoAnswer, BadSchema) as error:
+            reached = f"{len(self._best)} of {counted(len(self._everything), 'edit')}"
+            remark = f"; the search ended early, with {reached} still in question: {error}"
+            return self._blame(self._best, remark)
+        if not holds:
+            remark = "; no smaller cause held when tried again, as the answers vary"
+            return self._blame(self._everything, remark)
+        blame = self._blame(guilty)
+        blame.lines = [edit.hunk.text for edit in guilty if edit.hunk and edit.hunk.text]
+        blame.places = list(dict.fromkeys(filter(None, map(self._locate, guilty))))
+        if len(guilty) < len(self._edits.of(pieces)):
+            blame.summary += (
+                f", and it is enough to undo {len(guilty)} of the "
+                f"{len(self._edits.of(pieces))} edits there"
+            )
+        if blame.places:
+            places = [f"{place.file}:{place.line}" for place in blame.places]
+            blame.summary += f": see {listed(places)}"
+        return blame
+
+    def _cures(self, undone: list[Edit]) -> bool:
+        key = frozenset(undone)
+        if key not in self._tested:
+            self._tested[key] = self._fixes_all(undone)
+            if self._tested[key] and len(undone) < len(self._best):
+                self._best = undone
+        return self._tested[key]
+
+    def _fixes_all(self, undone: list[Edit]) -> bool:
+        """Try one case at a time, since the first failure settles it."""
+        return all(self._fixed(undone, [name]) for name in self._steady)
+
+    def _holds(self, guilty: list[Edit]) -> bool:
+        """Check the search's answer on fresh tries: it fixes the cases, and needs every edit."""
+        if len(guilty) < len(self._everything):
+            rounds = math.ceil(_TRIES / len(self._steady))
+            if not all(self._fixes_all(guilty) for _ in range(rounds)):
+                return False
+        if len(guilty) == 1:
+            return True
+        return not any(
+            self._fixes_all([edit for edit in guilty if edit is not spared]) for spared in guilty
+        )
+
+    def _blame(self, guilty: list[Edit], remark: str = "") -> Blame:
+        pieces = {edit.piece for edit in guilty}
+        changes = [change for change in self._changes if Piece.parse(change.piece) in pieces]
+        names = (str(replace(Piece.parse(change.piece), owner="")) for change in changes)
+        words = f"{self._remedy(changes)} fixes {len(self._steady)} of {len(self._ids)}{remark}"
+        diff = "\n".join(edit.diff for edit in self._everything if edit.diff and edit in guilty)
+        return Blame("edit", list(dict.fromkeys(names)), words, self._ids, diff)
+
+    def _unknown(self, why: str) -> Blame:
+        return Blame("unknown", [], why, self._ids)
+
+    def _flaky(self) -> Blame:
+        return self._unknown(
+            "these both pass and fail with the same setup, so no cause can be told from noise"
+        )
 
     def _remedy(self, guilty: list[Change]) -> str:
         """Say what putting these changes back would be, as in "restoring the system prompt"."""
-        verb, nouns = "restoring", []
+        parts, last_verb = [], ""
         for change in guilty[:_MOST_NAMED]:
             piece, verb, noun = Piece.parse(change.piece), "restoring", change.summary
-            if piece.kind is PieceKind.TOOL and piece.label not in self.old.tools:
+            if piece.kind is PieceKind.TOOL and piece.label not in self._old.tools:
                 verb, noun = "undoing", f"the addition of `{piece.name}`"
-            elif piece.kind is PieceKind.TOOL and piece.label not in self.result.setup.tools:
+            elif piece.kind is PieceKind.TOOL and piece.label not in self._result.setup.tools:
                 verb, noun = "undoing", f"the removal of `{piece.name}`"
-            nouns.append(noun)
+            parts.append(noun if verb == last_verb else f"{verb} {noun}")
+            last_verb = verb
         if len(guilty) > _MOST_NAMED:
-            nouns.append("more")
-        return f"{verb} {' and '.join(nouns)}"
+            parts.append("more")
+        return " and ".join(parts)
 
-    def _changes(self, suspects: list[CaseResult]) -> list[Change]:
-        """What can be put back and touches these cases, with the tools that they involve first."""
-        ids = {case.id for case in suspects}
-        cases = [case for case in self.target.cases if case.id in ids]
+    def _relevant_changes(self) -> list[Change]:
+        """What can be put back and touches the suspects, with the tools that they involve first."""
+        cases = [case for case in self._target.cases if case.id in self._ids]
         involved = {call.tool for case in cases for call in case.expected_calls}
         involved |= {
-            call.name for case in suspects for trial in case.trials for call in trial.calls
+            call.name for case in self._suspects for trial in case.trials for call in trial.calls
         }
         labels = {offered.label for case in cases for offered in case.tools.values()}
-        labels |= self.old.tools.keys() - self.result.setup.tools.keys()
-        pieces = {_MODEL, _PARAMS, *map(system_piece, cases), *map(Piece.of_tool, labels)}
-        changes = [change for change in self.result.changes if Piece.parse(change.piece) in pieces]
+        labels |= self._old.tools.keys() - self._result.setup.tools.keys()
+        pieces = {Piece(PieceKind.MODEL), Piece(PieceKind.PARAMS)}
+        pieces |= {*map(system_piece, cases), *map(Piece.of_tool, labels)}
+        changes = [each for each in self._result.changes if Piece.parse(each.piece) in pieces]
         return sorted(changes, key=lambda change: Piece.parse(change.piece).label not in involved)
-
-    def _fixed_by(self, changes: list[Change], ids: list[str]) -> set[str]:
-        pieces, endpoint = {Piece.parse(change.piece) for change in changes}, self.target.endpoint
-        if _MODEL in pieces:
-            endpoint = replace(endpoint, model=self.old.model)
-        if _PARAMS in pieces:
-            params = dict(self.old.params)
-            endpoint = replace(endpoint, max_tokens=params.pop("max_tokens", None), params=params)
-        cases = [self._restored(case, pieces) for case in self.target.cases if case.id in ids]
-        return self.retry(endpoint, cases)
-
-    def _restored(self, case: Case, pieces: set[Piece]) -> Case:
-        system, tools = case.system, dict(case.tools)
-        if system_piece(case) in pieces:
-            lines = self.old.system.get(str(system_piece(case)), ())
-            system = replace(system, text="\n".join(lines))
-        has_all = case.tools.keys() == self.target.tools.keys()
-        for piece in sorted((each for each in pieces if each.kind is PieceKind.TOOL), key=str):
-            now = tools.get(piece.name)
-            if now and now.label != piece.label:
-                continue
-            if piece.label not in self.old.tools:
-                tools.pop(piece.name, None)
-            elif now or has_all:
-                tool = to_tool(self.old.tools[piece.label])
-                settings = now.settings if now else ToolSettings()
-                shape = compile_schema(tool.parameters)
-                tools[piece.name] = OfferedTool(tool, shape, settings, FLAGS, piece.label)
-        return replace(case, system=system, tools=tools)
-
-
-def _suspects(result: TargetResult) -> list[CaseResult]:
-    """The clearest regressions, of as many causes as there are. An edited case is a last resort."""
-    regressed = [case for case in result.cases if case.change == "regressed"]
-    regressed = [case for case in regressed if not case.edited] or regressed
-    turn = {case.id: n for group in grouped(regressed) for n, case in enumerate(group.cases)}
-    regressed.sort(
-        key=lambda c: (round((c.score or 0) - (c.baseline_score or 0)), turn.get(c.id, 0))
-    )
-    return regressed[:_MOST_CASES]

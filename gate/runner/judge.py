@@ -23,6 +23,12 @@ class Judge:
         self._rulings: dict[tuple[str, str], str | None] = {}
         self._locks: dict[tuple[str, str], threading.Lock] = {}
 
+    def through(self, client: Client) -> "Judge":
+        """Return a judge that asks through another client, and stands by this one's rulings."""
+        judge = Judge(client)
+        judge._rulings = self._rulings
+        return judge
+
     def objection(self, ledger: Ledger, rubric: str, text: str) -> str | None:
         with self._locks.setdefault((rubric, text), threading.Lock()):
             if (rubric, text) not in self._rulings:

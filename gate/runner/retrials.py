@@ -1,63 +1,125 @@
 """Run failing cases again under an older setup, for the search that finds their cause."""
 
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
+from pathlib import Path
 
 from gate.core.errors import NoAnswer
 from gate.core.results import Blame, Results, TargetResult, Trial
 from gate.protocols.endpoint import Endpoint
-from gate.runner.blame import BlameSearch
+from gate.runner.blame import BlameSearch, suspects_of
 from gate.runner.judge import Judge
+from gate.runner.places import place_of
 from gate.runner.session import INTERRUPTED, Session
-from gate.runner.targets.model import Ledger
-from gate.runner.targets.opening import open_client
+from gate.runner.targets.model import Client, Ledger
 from gate.runner.targets.pacing import Budget
 from gate.runner.trials import planned_trials, play
 from gate.suite.model import Case, Suite, Target
+from gate.suite.overrides import DEFAULT_CONFIG
+from gate.verdict.worsening import is_worse
+
+_TRIAL_NUMBER = 0  # in the trace
 
 
 class Retrials:
+    """Starts a search for each target that has new failures, and accounts for what it spends."""
+
     def __init__(self, suite: Suite, session: Session, judge: Judge | None, *, offline: bool):
         self._suite, self._session, self._judge = suite, session, judge
         self._can_send = not offline
 
     def find_cause(self, results: Results, target: Target, result: TargetResult) -> Blame | None:
-        is_red = results.shard or any(rule.target == target.name for rule in results.broken_rules)
-        has_regressed = any(case.change == "regressed" for case in result.cases)
-        if not (is_red and result.baseline and has_regressed):
+        if not result.baseline or not suspects_of(result):
             return None
+        if target.endpoint.is_agent:
+            words = "the gate cannot tell, since an agent's old code cannot be run"
+            return Blame("unknown", [], words)
         if not self._can_send:
             return Blame("unknown", [], "no request could be sent to find the cause")
         most = self._suite.limits.blame_budget
         budget = Budget(most, "the `blame_budget` is spent", self._session.budget)
-        retry = partial(self._retry, planned_trials(target), budget)
-        blame = BlameSearch(target, result, result.baseline.setup, retry).find()
-        return replace(blame, requests=budget.used, budget=most)
+        config = dict(pairwise(results.flags)).get("--config", DEFAULT_CONFIG)
+        locate = partial(place_of, target=target, config=Path(config))
+        with closing(_Tries(target, result, self._session, budget, self._judge)) as tries:
+            blame = BlameSearch(target, result, result.baseline.setup, tries.fixed, locate).find()
+        self._can_send = not tries.was_interrupted
+        return replace(blame, requests=budget.used, budget=most, cost=tries.cost)
 
-    def _retry(
-        self, plan: list[Trial], budget: Budget, endpoint: Endpoint, cases: list[Case]
-    ) -> set[str]:
-        # No cache: the old setup's old replies would hide a provider that has changed.
-        client = open_client(endpoint, budget, None)
-        trials: list[tuple[str, Trial]] = []
+
+class _Tries:
+    """The requests of one search. None is cached, as old replies would hide a changed provider."""
+
+    def __init__(
+        self,
+        target: Target,
+        result: TargetResult,
+        session: Session,
+        budget: Budget,
+        judge: Judge | None,
+    ) -> None:
+        self.cost: float | None = None
+        self.was_interrupted = False
+        self._target, self._result, self._session, self._budget = target, result, session, budget
+        # One scored trial for each way of streaming: the search itself asks for repeats.
+        self._plan = {each.stream: each for each in planned_trials(target) if each.scored}
+        self._clients: list[Client] = []
+        self._judge = judge.through(self._client(judge.client.endpoint)) if judge else None
+
+    def fixed(self, endpoint: Endpoint, cases: list[Case]) -> set[str]:
+        """Try each case once, and return the ids of those that are no worse than they were."""
+        client = self._client(endpoint)
+        played: list[tuple[Ledger, Trial]] = []
 
         def again(case: Case, planned: Trial) -> None:
-            trials.append((case.id, play(case, planned, client.ask, Ledger(case.id), self._judge)))
+            ledger = Ledger(case.id)
+            played.append((ledger, play(case, planned, client.ask, ledger, self._judge)))
 
-        def release_connections() -> None:
-            client.release()
-            if self._judge:
-                self._judge.client.release()
-
-        jobs = (partial(again, case, each) for case in cases for each in plan if each.scored)
+        jobs = (partial(again, case, each) for case in cases for each in self._plan.values())
         try:
-            self._session.run(jobs, release_connections)
+            self._session.run(jobs, self._release_connections)
         except KeyboardInterrupt:
-            self._can_send = False  # the verdict is whole, so the run is not aborted
+            self.was_interrupted = True  # the verdict is whole, so the run is not aborted
             raise NoAnswer(INTERRUPTED) from None
         finally:
-            client.close()
-        for _, trial in trials:
+            for ledger, trial in list(played):
+                self._account(ledger, trial)
+        for _, trial in played:
             if trial.error:
                 raise NoAnswer(trial.error)
-        return {case.id for case in cases} - {name for name, trial in trials if trial.findings}
+        failing = {ledger.case for ledger, trial in played if self._still_fails(ledger.case, trial)}
+        return {case.id for case in cases} - failing
+
+    def close(self) -> None:
+        for client in self._clients:
+            client.close()
+
+    def _still_fails(self, case_id: str, trial: Trial) -> bool:
+        case = next(case for case in self._result.cases if case.id == case_id)
+        if case.change == "worsened" and self._result.baseline:
+            known = self._result.baseline.cases
+            return is_worse(trial, known.get(case.id) or known[case.renamed_from])
+        return bool(trial.findings)
+
+    def _account(self, ledger: Ledger, trial: Trial) -> None:
+        if trial.cost is not None:
+            self.cost = (self.cost or 0) + trial.cost
+        # Its passes are kept like failures, since they are the evidence for the cause.
+        traces, name = self._session.traces, self._target.name
+        traces.add(name, ledger.case, _TRIAL_NUMBER, ledger.exchanges, failed=True)
+
+    def _client(self, endpoint: Endpoint) -> Client:
+        """An endpoint keeps one client, and so its pace and what it has learnt."""
+        for client in self._clients:
+            if client.endpoint == endpoint:
+                return client
+        client = Client(endpoint, self._budget)
+        if endpoint == self._target.endpoint:
+            client.sampling = self._result.sampling
+        self._clients.append(client)
+        return client
+
+    def _release_connections(self) -> None:
+        for client in self._clients:
+            client.release()

@@ -120,8 +120,17 @@ def _summary(piece: Piece, before: Json, now: Json) -> str:
 def _diff(piece: Piece, before: Json, now: Json) -> str:
     if piece.kind is PieceKind.MODEL or before is None or now is None:
         return ""
-    if piece.kind is not PieceKind.SYSTEM:
-        before = json.dumps(before, indent=1, ensure_ascii=False).split("\n")
-        now = json.dumps(now, indent=1, ensure_ascii=False).split("\n")
+    if piece.kind is PieceKind.SYSTEM:
+        return _lines_diff(before, now)
+    return definition_diff(before, now)
+
+
+def definition_diff(before: Json, now: Json) -> str:
+    """Show how a tool's definition, or the `params`, changed."""
+    old, new = (json.dumps(each, indent=1, ensure_ascii=False) for each in (before, now))
+    return _lines_diff(old.split("\n"), new.split("\n"))
+
+
+def _lines_diff(before: list[str], now: list[str]) -> str:
     lines = list(unified_diff(before, now, n=1, lineterm=""))[3:]
     return "\n".join("…" if line.startswith("@@") else line for line in lines)

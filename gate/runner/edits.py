@@ -1,0 +1,134 @@
+"""Split what changed since the baseline into edits, and build a setup with some of them undone."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from gate.core.chat import Json, JsonObject
+from gate.core.jsontext import JsonPath
+from gate.core.pieces import Piece, PieceKind
+from gate.core.results import Change, Setup
+from gate.core.schema import compile_schema
+from gate.protocols.endpoint import Endpoint
+from gate.runner.hunks import EditedText, Hunk
+from gate.suite.formats.document import FLAGS
+from gate.suite.model import Case, OfferedTool, Target
+from gate.suite.sources.tools import to_tool
+from gate.suite.spec import ToolSettings
+from gate.verdict.setups import definition_diff, system_piece
+
+_DESCRIPTION = "description"
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """The least that can be undone: a hunk of a piece's text, or all of the piece but its texts."""
+
+    piece: Piece
+    diff: str
+    hunk: Hunk | None = None
+    text: EditedText | None = None
+    path: JsonPath = ()  # in a tool's definition, of the mapping that has the description
+
+
+class Edits:
+    """The edits that lead from the baseline's setup to a target's present one."""
+
+    def __init__(self, target: Target, old: Setup, new: Setup, changes: list[Change]) -> None:
+        self._target, self._old, self._new = target, old, new
+        self._by_piece = {Piece.parse(each.piece): list(self._split(each)) for each in changes}
+
+    def of(self, changes: Sequence[Change]) -> list[Edit]:
+        return [edit for change in changes for edit in self._by_piece[Piece.parse(change.piece)]]
+
+    def undoing(self, undone: Sequence[Edit], ids: list[str]) -> tuple[Endpoint, list[Case]]:
+        """Return the endpoint and these cases as they would be without the edits."""
+        pieces, endpoint = {edit.piece for edit in undone}, self._target.endpoint
+        if Piece(PieceKind.MODEL) in pieces:
+            endpoint = replace(endpoint, model=self._old.model)
+        if Piece(PieceKind.PARAMS) in pieces:
+            params = dict(self._old.params)
+            endpoint = replace(endpoint, max_tokens=params.pop("max_tokens", None), params=params)
+        return endpoint, [self._case(case, undone) for case in self._target.cases if case.id in ids]
+
+    def _split(self, change: Change) -> Iterator[Edit]:
+        piece = Piece.parse(change.piece)
+        old_tool, new_tool = self._old.tools.get(piece.label), self._new.tools.get(piece.label)
+        if piece.kind is PieceKind.SYSTEM:
+            yield from _hunks(piece, _prompt(self._old, piece), _prompt(self._new, piece))
+        elif piece.kind is PieceKind.TOOL and old_tool and new_tool:
+            reworded = copy.deepcopy(old_tool)
+            for path, was, now in _changed_descriptions(old_tool, new_tool):
+                yield from _hunks(piece, was, now, path)
+                _describe(reworded, path, now)
+            if reworded != new_tool:
+                yield Edit(piece, definition_diff(reworded, new_tool))
+        else:
+            yield Edit(piece, change.diff)
+
+    def _case(self, case: Case, undone: Sequence[Edit]) -> Case:
+        system, tools = case.system, dict(case.tools)
+        in_prompt = [edit for edit in undone if edit.piece == system_piece(case)]
+        if in_prompt and in_prompt[0].text:
+            system = replace(system, text=_undone(in_prompt[0].text, undone))
+        has_all = case.tools.keys() == self._target.tools.keys()
+        pieces = {edit.piece for edit in undone if edit.piece.kind is PieceKind.TOOL}
+        for piece in sorted(pieces, key=str):
+            now = tools.get(piece.name)
+            if now and now.label != piece.label:
+                continue
+            if piece.label not in self._old.tools:
+                tools.pop(piece.name, None)
+            elif now or has_all:
+                tool = to_tool(self._definition(piece, undone))
+                settings = now.settings if now else ToolSettings()
+                shape = compile_schema(tool.parameters)
+                tools[piece.name] = OfferedTool(tool, shape, settings, FLAGS, piece.label)
+        return replace(case, system=system, tools=tools)
+
+    def _definition(self, piece: Piece, undone: Sequence[Edit]) -> JsonObject:
+        edits = self._by_piece[piece]
+        if all(edit in undone for edit in edits):
+            return self._old.tools[piece.label]
+        has_old_schema = any(edit in undone for edit in edits if not edit.text)
+        definition = copy.deepcopy((self._old if has_old_schema else self._new).tools[piece.label])
+        for path, text in {edit.path: edit.text for edit in edits if edit.text}.items():
+            _describe(definition, path, _undone(text, undone))
+        return definition
+
+
+def _prompt(setup: Setup, piece: Piece) -> str:
+    return "\n".join(setup.system.get(str(piece), ()))
+
+
+def _hunks(piece: Piece, old: str, new: str, path: JsonPath = ()) -> list[Edit]:
+    text = EditedText(old, new)
+    return [Edit(piece, hunk.diff, hunk, text, path) for hunk in text.hunks]
+
+
+def _undone(text: EditedText, undone: Sequence[Edit]) -> str:
+    return text.undoing({edit.hunk for edit in undone if edit.hunk and edit.text is text})
+
+
+def _changed_descriptions(
+    old: Json, new: Json, path: JsonPath = ()
+) -> Iterator[tuple[JsonPath, str, str]]:
+    """Yield the path, old text and new text of each description whose owner both versions have."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        was, now = old.get(_DESCRIPTION, ""), new.get(_DESCRIPTION, "")
+        if isinstance(was, str) and isinstance(now, str) and was != now:
+            yield path, was, now
+        for key in new:
+            yield from _changed_descriptions(old.get(key), new[key], (*path, key))
+    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        for index, item in enumerate(new):
+            yield from _changed_descriptions(old[index], item, (*path, index))
+
+
+def _describe(definition: Json, path: JsonPath, description: str) -> None:
+    for step in path:
+        definition = definition[step]
+    if description:
+        definition[_DESCRIPTION] = description
+    else:
+        definition.pop(_DESCRIPTION, None)
