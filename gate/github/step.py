@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gate.core.jsontext import clip, encode
 from gate.core.results import Results, TargetResult
-from gate.reports import evidence, summary
+from gate.reports import evidence, summary, words
 from gate.reports.text import for_log
 
 OUTPUTS = {
@@ -61,7 +61,7 @@ def annotations(results: Results, workspace: Path) -> Iterator[str]:
     for target in results.targets:
         if blame := target.blame:
             title = f"The cause of new failures on {target.name}"
-            message = f"{summary.capitalised(blame.summary)}.\n{blame.diff}"
+            message = f"{words.capitalised(blame.summary)}.\n{blame.diff}"
             found += [(place.file, place.line, title, message) for place in blame.places]
     new_failures = [
         (t, case) for t in results.targets for case in t.cases if evidence.is_new_failure(case)

@@ -89,7 +89,8 @@ def test_one_guilty_line_is_found_among_adjacent_added_lines(project):
     ran, blame = blamed(project, "\n".join([OLD, *added]))
     assert (blame["lines"], blame["diff"]) == (["A BAD rule."], "+A BAD rule.")
     assert places(blame) == [("prompt.md", 22)]
-    assert "1 of the 30 edits" in ran.comment and "```diff\n+A BAD rule.\n```" in ran.comment
+    assert "1 of the 30 edits" in ran.comment
+    assert "Harmless" not in ran.comment.partition("<details>")[0]
 
 
 @pytest.mark.parametrize("joined", [all, any])
