@@ -3,7 +3,6 @@
 import os
 import sys
 from contextlib import closing, suppress
-from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -76,7 +75,7 @@ def _options(inputs: Inputs, context: Context) -> Options:
 
 def _work(options: Options, inputs: Inputs, context: Context, github: GitHub) -> Outcome:
     if inputs["command"] == "run" and base.has_base(context):
-        fetch = partial(base.fetch, github, context)
+        fetch = base.BaseFiles(github, context, Path(inputs["working-directory"])).fetch
         return run.work(options, BaseBranch(fetch, judges=inputs["baseline-ref"] == "base"))
     outcome: Outcome = import_module(f"gate.cli.{inputs['command']}").work(options)
     return outcome

@@ -1,36 +1,34 @@
-"""Choose the baseline to judge by, and notice a pull request that weakens its own."""
+"""Choose the baseline and rules to judge by, and notice a change that weakens them."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from pathlib import Path
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
 from gate.core.errors import InvalidInput, NoAnswer, Problem
-from gate.core.results import Baseline
+from gate.core.figures import listed
+from gate.core.results import Baseline, BaselineTarget, Rules
+from gate.pipeline.base_files import Base, Fetch, read_base
+from gate.pipeline.options import Options
 from gate.storage import store
-from gate.suite.model import Suite
-from gate.system.files import Files, decode, display
-from gate.verdict import baselines
-
-
-@dataclass(frozen=True, slots=True)
-class BaseCopy:
-    """A file as the base branch has it."""
-
-    commit: str
-    content: bytes | None
+from gate.suite.checks import CRITICAL, MANDATORY, SKIPPED
+from gate.suite.model import Case, Suite, Target
+from gate.system.files import Files, display
+from gate.verdict import baselines, renames, weakening
+from gate.verdict.strictness import loosened_rules, strictest
+from gate.verdict.weakening import Weakenings
 
 
 @dataclass(frozen=True, slots=True)
 class BaseBranch:
     """The branch that a pull request would merge into."""
 
-    fetch: Callable[[Path], BaseCopy]
-    judges: bool  # its baseline decides, and not the pull request's own
+    fetch: Fetch
+    judges: bool  # its baseline and rules decide, and not only the pull request's own
 
 
 @dataclass(slots=True)
 class ChosenBaseline:
     baseline: Baseline | None
+    suite: Suite  # with the base branch's rules, where they hold
     cautions: list[str] = field(default_factory=list)
     notices: list[Problem] = field(default_factory=list)
 
@@ -38,36 +36,114 @@ class ChosenBaseline:
 def own_baseline(suite: Suite, files: Files, *, required: bool) -> Baseline | None:
     baseline = store.read_baseline(suite.baseline_path, files, required=required)
     if baseline:
-        baselines.require_overlap(baseline, suite.case_ids, display(suite.baseline_path))
+        _require_overlap(baseline, suite, display(suite.baseline_path))
     return baseline
 
 
-def choose_baseline(suite: Suite, files: Files, branch: BaseBranch | None) -> ChosenBaseline:
-    required = suite.baseline_named
+def choose_baseline(suite: Suite, options: Options, branch: BaseBranch | None) -> ChosenBaseline:
     if branch is None:
-        return ChosenBaseline(own_baseline(suite, files, required=required))
+        return _by_own(suite, options, Weakenings())
     try:
-        copy = branch.fetch(suite.baseline_path)
-        name = f"{display(suite.baseline_path)} at {copy.commit}"
-        base = None
-        if copy.content is not None:
-            base = store.parse_baseline(decode(copy.content, name), name)
+        base = read_base(branch.fetch, suite, options)
     except (NoAnswer, InvalidInput) as error:
         if branch.judges:
             raise  # to judge by the pull request's own would let an outage look like a pass
-        notice = Problem(f"a lowered baseline would go unnoticed, since {error}")
-        return ChosenBaseline(own_baseline(suite, files, required=required), notices=[notice])
-    if base and branch.judges:
-        baselines.require_overlap(base, suite.case_ids, name)
-        notice = Problem(f"judged by the base branch's baseline, {name}")
-        return ChosenBaseline(base, baselines.weakenings(base, base, suite, copy.commit), [notice])
-    own = own_baseline(suite, files, required=required)
-    if base:
-        return ChosenBaseline(own, baselines.weakenings(base, own, suite, copy.commit))
-    if own:
-        caution = (
-            f"The base branch has no `{name}`, so this pull request is judged by a baseline of "
-            "its own."
+        chosen = _by_own(suite, options, Weakenings())
+        chosen.notices.append(Problem(f"a lowered baseline would go unnoticed, since {error}"))
+        return chosen
+    base, found = _against_base(base, suite, options)
+    if base.baseline and branch.judges:
+        _require_overlap(base.baseline, suite, base.baseline_name)
+        notice = Problem(f"judged by the base branch's baseline, {base.baseline_name}")
+        chosen = ChosenBaseline(base.baseline, suite, notices=[notice])
+    else:
+        chosen = _by_own(suite, options, found)
+    chosen.cautions[:0] = found.cautions(f"Against its base (`{base.commit}`), this pull request")
+    if chosen.baseline and not base.baseline:
+        chosen.cautions.append(
+            f"The base branch has no `{base.baseline_name}`, so this pull request is judged by a "
+            "baseline of its own."
         )
-        return ChosenBaseline(own, [caution])
-    return ChosenBaseline(None)
+    if branch.judges:
+        chosen.suite = _held_to(base, suite)
+    return chosen
+
+
+def _require_overlap(baseline: Baseline, suite: Suite, name: str) -> None:
+    case_ids = dict(suite.case_ids)
+    # The cases of a target that is filtered out are not at hand, and may have been renamed.
+    for idle in case_ids.keys() - {target.name for target in suite.targets}:
+        if idle in baseline.targets:
+            case_ids[idle] = case_ids[idle].union(baseline.targets[idle].cases)
+    baselines.require_overlap(renames.for_suite(baseline, suite), case_ids, name)
+
+
+def _by_own(suite: Suite, options: Options, told: Weakenings) -> ChosenBaseline:
+    own = own_baseline(suite, Files(options.host.workspace), required=suite.baseline_named)
+    if own is None:
+        return ChosenBaseline(None, suite)
+    found = weakening.of_suite(own, suite, options.filters, is_whole=not suite.is_partial)
+    return ChosenBaseline(own, suite, found.without(told).cautions())
+
+
+def _against_base(base: Base, suite: Suite, options: Options) -> tuple[Base, Weakenings]:
+    """Give the base with its targets under their new names, and what is weaker than there."""
+    found = Weakenings()
+    if base.baseline:
+        old_names = renames.old_target_names(base.baseline, suite)
+        new_names = {old: new for new, old in old_names.items()}
+        targets = {new_names.get(name, name): each for name, each in base.baseline.targets.items()}
+        baseline = replace(base.baseline, targets=targets)
+        base = replace(base, baseline=baseline)
+        found = weakening.of_suite(baseline, suite, options.filters, is_whole=True)
+        with suppress(InvalidInput):  # it is refused later, if it is the one to judge by
+            files = Files(options.host.workspace)
+            own = store.read_baseline(suite.baseline_path, files, required=False)
+            found.cases[:0] = weakening.lowerings(baseline, own, suite)
+        for new, old in old_names.items():
+            found.cases.append(f"replaces the target {listed([old])} with {listed([new])}")
+    if base.rules:
+        found.rules += loosened_rules(base.rules, suite.rules)
+    return base, found
+
+
+def _held_to(base: Base, suite: Suite) -> Suite:
+    """Return the suite with whatever is stricter on the base branch put back."""
+    entries = base.baseline.targets if base.baseline else {}
+    rules: Rules = strictest(suite.rules, base.rules or suite.rules)
+    targets = []
+    for target in suite.targets:
+        entry = entries.get(target.name)
+        if entry and entry.rules:
+            rules = strictest(rules, entry.rules)
+        targets.append(_held_target(target, entry) if entry else target)
+    return replace(suite, rules=rules, targets=tuple(targets))
+
+
+def _held_target(target: Target, entry: BaselineTarget) -> Target:
+    entries = renames.rekeyed(entry, renames.old_ids(entry, target.cases)).cases
+    held = {
+        case.id: _held_case(case, entries[case.id].checks) if case.id in entries else case
+        for case in target.cases
+    }
+    selected = tuple(held[case.id] for case in target.selected)
+    target = replace(target, cases=tuple(held.values()), selected=selected)
+    setup, endpoint = entry.setup, target.endpoint
+    if len(target.temperatures) < len(setup.temperatures):
+        target = replace(target, temperatures=tuple(setup.temperatures))
+    if setup.protocol == endpoint.protocol and not set(setup.streams) <= set(endpoint.streams):
+        target = replace(target, endpoint=replace(endpoint, streams=(False, True)))
+    return target
+
+
+def _held_case(case: Case, checks: list[str]) -> Case:
+    """A case that was mandatory or critical stays so, and cannot be skipped anew."""
+    mandatory, critical = MANDATORY in checks, CRITICAL in checks
+    if not mandatory and not critical:
+        return case
+    return replace(
+        case,
+        mandatory=case.mandatory or mandatory,
+        critical=case.critical or critical,
+        skip=case.skip if SKIPPED in checks else "",
+    )

@@ -6,7 +6,10 @@ from dataclasses import asdict
 
 from gate.core.chat import Json
 from gate.core.jsontext import digest
-from gate.core.matchers import ABSENT, operator
+from gate.core.matchers import ABSENT, operator, uses
+from gate.core.masking import Masker
+from gate.suite.checks import Check, without_range
+from gate.verdict import renames
 from gate.core.results import Baseline, BaselineTarget, CaseResult, Results, Shard, TargetResult
 from gate.core.schema import Shape
 from gate.pipeline.options import Options
@@ -19,8 +22,9 @@ _DEEPEST = 4  # levels of arguments in which a newly required one is looked for
 
 
 def blank_results(suite: Suite, baseline: Baseline | None, options: Options) -> Results:
+    """Lay out the results. The baseline's entries are put under the ids that their cases have now."""
     known = baseline.targets if baseline else {}
-    targets = [_blank_target(target, known.get(target.name)) for target in suite.targets]
+    targets = [_blank_target(target, known.get(target.name), suite.masker) for target in suite.targets]
     results = new_results("run", options, targets, suite.notices)
     results.rules = suite.rules
     if options.filters.shard:
@@ -31,7 +35,7 @@ def blank_results(suite: Suite, baseline: Baseline | None, options: Options) -> 
 
 def _run_digest(suite: Suite, targets: list[TargetResult], filters: Filters) -> str:
     """A digest that is equal for the shards of one run."""
-    cases = [[(c.id, c.digest, c.skip) for c in target.cases] for target in suite.targets]
+    cases = [[(c.id, c.digest, c.checks, c.skip) for c in target.cases] for target in suite.targets]
     setups = [
         (target.name, asdict(target.setup), asdict(target.baseline) if target.baseline else None)
         for target in targets
@@ -40,18 +44,32 @@ def _run_digest(suite: Suite, targets: list[TargetResult], filters: Filters) -> 
     return digest([cases, setups, chosen, asdict(suite.rules)])
 
 
-def _blank_target(target: Target, baseline: BaselineTarget | None) -> TargetResult:
+def _blank_target(target: Target, baseline: BaselineTarget | None, masker: Masker) -> TargetResult:
     selected = {case.id for case in target.selected}
+    old_ids = renames.old_ids(baseline, target.cases) if baseline else {}
     return TargetResult(
         target.name,
-        baseline=baseline,
-        cases=[_blank_case(case, n) for n, case in enumerate(target.cases) if case.id in selected],
+        baseline=renames.rekeyed(baseline, old_ids) if baseline else None,
+        cases=[
+            _blank_case(case, position, old_ids.get(case.id, ""), masker)
+            for position, case in enumerate(target.cases)
+            if case.id in selected
+        ],
         not_selected=[case.id for case in target.cases if case.id not in selected],
         setup=setup_of(target),
     )
 
 
-def _blank_case(case: Case, position: int) -> CaseResult:
+def _storable_checks(case: Case, masker: Masker) -> list[str]:
+    """Give the case's checks, with no end of a range that may be personal."""
+    ranged = [call.arguments for call in case.expected_calls if uses(call.arguments, "$range")]
+    if not ranged or masker.value(ranged) == ranged:
+        return list(case.checks)
+    checks = map(Check.parse, case.checks)
+    return sorted(str(check._replace(demand=without_range(check.demand))) for check in checks)
+
+
+def _blank_case(case: Case, position: int, renamed_from: str, masker: Masker) -> CaseResult:
     unmentioned: dict[str, list[str]] = {}
     owners = [case.owner]
     for call in case.expected_calls:
@@ -76,6 +94,9 @@ def _blank_case(case: Case, position: int) -> CaseResult:
         metadata=case.metadata,
         skip=case.skip,
         digest=case.digest,
+        asked=case.asked,
+        checks=_storable_checks(case, masker),
+        renamed_from=renamed_from,
         unmentioned=unmentioned,
     )
 

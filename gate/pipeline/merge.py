@@ -11,7 +11,7 @@ from gate.pipeline.outcome import Outcome
 from gate.storage import store
 from gate.suite.config import empty_config
 from gate.system.files import Files, display
-from gate.verdict import baselines, shards
+from gate.verdict import baselines, renames, shards, weakening
 from gate.verdict.rules import decide
 
 
@@ -35,10 +35,12 @@ def report(options: Options, paths: list[Path]) -> Outcome:
     config = (
         options.read_config() if options.config else empty_config(options.overrides, options.host)
     )
+    cautions_before = weakening.cautions_of(results)
     results.rules = config.rules(results.rules)
     config.raise_problems()
     if options.overrides.baseline:
         _replace_baseline(results, options.overrides.baseline, files)
+    _replace_cautions(results, cautions_before)
     if results.verdict != "invalid":
         decide(results)
     return Outcome(results, _merged_trace(paths, files))
@@ -47,6 +49,7 @@ def report(options: Options, paths: list[Path]) -> Outcome:
 def _replace_baseline(results: Results, name: str, files: Files) -> None:
     baseline = store.read_baseline(Path(name), files, required=True)
     assert baseline
+    baseline = renames.follow_renames(baseline, results)
     case_ids = {
         target.name: frozenset([*(case.id for case in target.cases), *target.not_selected])
         for target in results.targets
@@ -54,6 +57,14 @@ def _replace_baseline(results: Results, name: str, files: Files) -> None:
     baselines.require_overlap(baseline, case_ids, name)
     for target in results.targets:
         target.baseline, target.blame = baseline.targets.get(target.name), None
+
+
+def _replace_cautions(results: Results, before: list[str]) -> None:
+    """Say what is weaker under the new baseline and rules, in place of what was under the old."""
+    now = weakening.cautions_of(results)
+    if now != before:
+        kept = [caution for caution in results.cautions if caution not in before]
+        results.cautions = list(dict.fromkeys([*now, *kept]))
 
 
 def _merged_trace(result_paths: list[Path], files: Files) -> Trace:

@@ -24,7 +24,8 @@ from gate.system.pool import Progress
 
 def run(options: Options, progress: Progress, base: BaseBranch | None = None) -> Outcome:
     suite = load_suite(options, live=not options.offline)
-    chosen = choose_baseline(suite, Files(options.host.workspace), base)
+    chosen = choose_baseline(suite, options, base)
+    suite = chosen.suite
     results = blank_results(suite, chosen.baseline, options)
     results.cautions += chosen.cautions
     results.notices += chosen.notices

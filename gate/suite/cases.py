@@ -1,7 +1,7 @@
 """Build each case for a target. Its own settings override its file's, target's and config's."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 
 from gate.core.chat import Json, JsonObject
@@ -9,6 +9,7 @@ from gate.core.errors import did_you_mean
 from gate.core.jsontext import digest
 from gate.core.matchers import uses
 from gate.suite.checking import Loading
+from gate.suite.checks import asked_digest, checks_of
 from gate.suite.datasets import WrittenCase
 from gate.suite.endpoints import check_params
 from gate.suite.expectations import StepReader
@@ -116,7 +117,7 @@ class CaseBuilder:
         )
         self._notice_idle_guards(case, entry)
         self._check_unchanged(case, location)
-        return case
+        return replace(case, asked=asked_digest(case), checks=checks_of(case))
 
     def _tool_choice(self, written: Json, tools: Toolbox | None, location: Location) -> str:
         if isinstance(written, dict):

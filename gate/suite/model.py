@@ -86,6 +86,8 @@ class Case:
     file: str = ""
     line: int = 0
     digest: str = ""  # of what is asked and expected, to notice an edit
+    asked: str = ""  # a digest of how it opens, by which it is known after a rename
+    checks: tuple[str, ...] = ()  # what it requires, to notice a loosening
 
     @property
     def expected_calls(self) -> list[ExpectedCall]:

@@ -1,0 +1,85 @@
+"""Read the config and the baseline as the base branch has them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from gate.core.errors import InvalidInput, NoAnswer
+from gate.core.results import Baseline, Rules
+from gate.pipeline.options import Options
+from gate.storage import store
+from gate.suite.config import _USUAL_NAMES, Config
+from gate.suite.formats.document import Location, parse_document
+from gate.suite.model import Suite
+from gate.suite.overrides import DEFAULT_BASELINE
+from gate.system.files import decode, display
+
+
+@dataclass(frozen=True, slots=True)
+class BaseCopy:
+    """A file as the base branch has it."""
+
+    commit: str
+    content: bytes | None
+
+
+Fetch = Callable[[Path], BaseCopy]
+
+
+@dataclass(frozen=True, slots=True)
+class Base:
+    """The gate as the base branch has it."""
+
+    commit: str
+    baseline_name: str
+    baseline: Baseline | None
+    rules: Rules | None  # those of its config, if it has one
+
+
+def read_base(fetch: Fetch, suite: Suite, options: Options) -> Base:
+    config = _base_config(fetch, options)
+    for path in _baseline_paths(config, suite, options):
+        copy = fetch(path)
+        name = f"{display(path)} at {copy.commit}"
+        if copy.content is not None:
+            break
+    baseline = None
+    if copy.content is not None:
+        baseline = store.parse_baseline(decode(copy.content, name), name)
+    return Base(copy.commit, name, baseline, config.rules() if config else None)
+
+
+def _base_config(fetch: Fetch, options: Options) -> Config | None:
+    for path in _config_paths(options.config):
+        copy = fetch(path)
+        if copy.content is None:
+            continue
+        try:
+            document = parse_document(decode(copy.content, path.name), path.name)
+            document.folder = path.parent
+            return Config(Location(document), options.overrides, options.host)
+        except InvalidInput as error:
+            why = error.problems[0].message
+            raise NoAnswer(f"the base branch's `{display(path)}` is not valid: {why}") from None
+    return None
+
+
+def _config_paths(named: str | None) -> list[Path]:
+    if not named:
+        return [Path(name) for name in _USUAL_NAMES]
+    path = Path(named.replace("\\", "/"))
+    if path.name not in _USUAL_NAMES:
+        return [path]
+    return list(dict.fromkeys([path, *(path.with_name(name) for name in _USUAL_NAMES)]))
+
+
+def _baseline_paths(config: Config | None, suite: Suite, options: Options) -> list[Path]:
+    """List where the base may keep its baseline. Its own config knows better than the head's."""
+    if options.overrides.baseline:
+        return [suite.baseline_path]
+    if config:
+        own = config.location.document.folder / (config.spec.baseline or DEFAULT_BASELINE)
+        return list(dict.fromkeys([own, suite.baseline_path]))
+    if options.config:  # a new suite, which the usual baseline does not belong to
+        return [suite.baseline_path]
+    return list(dict.fromkeys([suite.baseline_path, Path(DEFAULT_BASELINE)]))

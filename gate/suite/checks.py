@@ -1,0 +1,185 @@
+"""Sum up what a case asks and requires, in a form that a baseline can keep.
+
+A check is a token of three words: its place, its subject, and what it demands there.
+
+    case mandatory set              case forbid:delete_* set
+    1.2 call:find#1 set             1.2 argument:find#1/a56145270ce6 is:3f0c5a7be1d2
+
+`1.2` is the second alternative of the first step. Texts, values and keys are hashed. Only the
+ends of a `$range` are kept, since a wider range cannot be told from a narrower one without them.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from enum import StrEnum
+from typing import NamedTuple
+from urllib.parse import quote
+
+from gate.core.chat import Json
+from gate.core.jsontext import digest
+from gate.core.matchers import operator
+from gate.suite.model import Case, Expectation, ExpectedCall, ScriptedResult
+
+WHOLE_CASE = "case"
+SET, ANY, OPTIONAL, ONE_OF, RANGE = "set", "any", "optional:", "is:", "range:"
+
+
+class Subject(StrEnum):
+    MANDATORY = "mandatory"
+    CRITICAL = "critical"
+    FORBID = "forbid"
+    ALLOW = "allow"
+    COERCE = "coerce"
+    ALLOW_EXTRA = "allow_extra"
+    TAG = "tag"
+    CAPABILITY = "capability"
+    SKIP = "skip"
+    GIVEN = "given"  # what the model is told or allowed, besides the opening question
+    CALL = "call"
+    NO_CALL = "no_call"
+    ARGUMENT = "argument"
+    EXACT = "exact"
+    ORDERED = "ordered"
+    PARALLEL = "parallel"
+    TEXT = "text"
+
+
+class Check(NamedTuple):
+    place: str
+    subject: str
+    name: str = ""
+    demand: str = SET
+
+    @classmethod
+    def parse(cls, token: str) -> "Check":
+        place, _, rest = token.partition(" ")
+        about, _, demand = rest.partition(" ")
+        subject, _, name = about.partition(":")
+        return cls(place, subject, name, demand)
+
+    def __str__(self) -> str:
+        about = f"{self.subject}:{self.name}" if self.name else self.subject
+        return f"{self.place} {about} {self.demand}"
+
+
+MANDATORY = str(Check(WHOLE_CASE, Subject.MANDATORY))
+CRITICAL = str(Check(WHOLE_CASE, Subject.CRITICAL))
+SKIPPED = str(Check(WHOLE_CASE, Subject.SKIP))
+
+
+def asked_digest(case: Case) -> str:
+    """Digest how the case opens. Its id, its expectations and the setup play no part."""
+    history = [
+        [message.role, message.text, [[call.name, call.arguments] for call in message.calls]]
+        for message in case.history
+    ]
+    return digest([case.steps[0].user if case.steps else None, history, case.instruction])
+
+
+def checks_of(case: Case) -> tuple[str, ...]:
+    checks = list(_whole_case(case))
+    for number, step in enumerate(case.steps, 1):
+        if number > 1 and step.user is not None:
+            checks.append(Check(str(number), Subject.GIVEN, "user", _hash(step.user)))
+        for index, way in enumerate(step.alternatives, 1):
+            checks += _expectation(f"{number}.{index}", way, is_last=number == len(case.steps))
+    return tuple(sorted({str(check) for check in checks}))
+
+
+def without_range(demand: str) -> str:
+    """Hash the ends of a range too. It can then be seen to change, but not to widen."""
+    opening, found, ends = demand.partition(RANGE)
+    return f"{opening}{ONE_OF}{_hash(ends)}" if found else demand
+
+
+def _hash(value: Json) -> str:
+    return digest(value)[:12]
+
+
+def _word(name: str) -> str:
+    return quote(name, safe="*?[]!")
+
+
+def _whole_case(case: Case) -> Iterator[Check]:
+    if case.mandatory:
+        yield Check(WHOLE_CASE, Subject.MANDATORY)
+    if case.critical:
+        yield Check(WHOLE_CASE, Subject.CRITICAL)
+    if case.capability:
+        yield Check(WHOLE_CASE, Subject.CAPABILITY, _hash(case.capability))
+    if case.tool_choice != "auto":
+        yield Check(WHOLE_CASE, Subject.GIVEN, "tool_choice", _hash(case.tool_choice))
+    if case.params:
+        yield Check(WHOLE_CASE, Subject.GIVEN, "params", _hash(case.params))
+    yield from (Check(WHOLE_CASE, Subject.TAG, _hash(tag)) for tag in case.tags)
+    yield from (Check(WHOLE_CASE, Subject.FORBID, _word(glob)) for glob in case.forbid)
+    yield from (Check(WHOLE_CASE, Subject.ALLOW, _word(glob)) for glob in case.allow)
+    for tool in {call.tool for call in case.expected_calls} & case.tools.keys():
+        settings = case.tools[tool].settings
+        for field in settings.coerce:
+            yield Check(WHOLE_CASE, Subject.COERCE, f"{_word(tool)}/{_word(field)}")
+        for field in settings.allow_extra:
+            yield Check(WHOLE_CASE, Subject.ALLOW_EXTRA, f"{_word(tool)}/{_word(field)}")
+
+
+def _expectation(place: str, way: Expectation, *, is_last: bool) -> Iterator[Check]:
+    if not way.calls:
+        yield Check(place, Subject.NO_CALL)
+    if way.ordered and len(way.calls) > 1:
+        yield Check(place, Subject.ORDERED, demand=_hash([call.tool for call in way.calls]))
+    if way.parallel and len(way.calls) > 1:
+        yield Check(place, Subject.PARALLEL)
+    seen: Counter[str] = Counter()
+    for call in way.calls:
+        seen[call.tool] += 1
+        name = f"{_word(call.tool)}#{seen[call.tool]}"
+        yield from _call(place, name, call)
+        if not is_last and call.result != ScriptedResult():
+            yield Check(place, Subject.GIVEN, name, _hash([call.result.text, call.result.is_error]))
+    written = way.text.model_dump(exclude_defaults=True) if way.text else {}
+    for key, value in written.items():
+        if isinstance(value, list):
+            yield from (Check(place, Subject.TEXT, f"{key}/{_hash(item)}") for item in value)
+        else:
+            yield Check(place, Subject.TEXT, key, _hash(value))
+
+
+def _call(place: str, name: str, call: ExpectedCall) -> Iterator[Check]:
+    yield Check(place, Subject.CALL, name)
+    if call.exact:
+        yield Check(place, Subject.EXACT, name)
+    arguments = call.arguments or {}
+    if operator(arguments):
+        yield Check(place, Subject.ARGUMENT, name, _demand(arguments))
+    else:
+        yield from _arguments(place, name, arguments)
+
+
+def _arguments(place: str, parent: str, expected: Json) -> Iterator[Check]:
+    is_list = isinstance(expected, list)
+    for key, value in enumerate(expected) if is_list else expected.items():
+        name = f"{parent}/{key if is_list else _hash(key)}"
+        if isinstance(value, list):
+            yield Check(place, Subject.ARGUMENT, name, f"{ONE_OF}list{len(value)}")
+            yield from _arguments(place, name, value)
+        elif isinstance(value, dict) and not operator(value):
+            yield Check(place, Subject.ARGUMENT, name, f"{ONE_OF}object")
+            yield from _arguments(place, name, value)
+        else:
+            yield Check(place, Subject.ARGUMENT, name, _demand(value))
+
+
+def _demand(expected: Json) -> str:
+    op = operator(expected)
+    if op == "$any":
+        return ANY
+    if op == "$absent":
+        return OPTIONAL + ONE_OF  # nothing, or one of no values
+    if op == "$optional":
+        return OPTIONAL + _demand(expected[op]).removeprefix(OPTIONAL)
+    if op == "$range" and isinstance(expected[op], list):
+        return RANGE + ",".join("" if end is None else str(end) for end in expected[op])
+    options = [expected]
+    if op == "$one_of" and isinstance(expected[op], list):
+        options = expected[op]
+    return ONE_OF + ",".join(sorted({_hash(option) for option in options}))

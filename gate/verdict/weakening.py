@@ -1,0 +1,170 @@
+"""Name the ways in which a suite guards less than its baseline says that it did."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+
+from gate.core.figures import listed
+from gate.core.results import Baseline, BaselineCase, BaselineTarget, Results, Rules
+from gate.suite.checks import SKIPPED, Subject
+from gate.suite.model import Suite, Target
+from gate.suite.overrides import Filters
+from gate.verdict import renames
+from gate.verdict.loosening import Shift, has_lost, shift
+from gate.verdict.renames import AnyCase
+from gate.verdict.strictness import loosened_rules, thinned_trials
+
+
+@dataclass(slots=True)
+class Weakenings:
+    """Phrases for a caution: what was done to the cases, and which rules were loosened."""
+
+    cases: list[str] = field(default_factory=list)
+    rules: list[str] = field(default_factory=list)
+
+    def without(self, told: "Weakenings") -> "Weakenings":
+        return Weakenings(
+            [phrase for phrase in self.cases if phrase not in told.cases],
+            [phrase for phrase in self.rules if phrase not in told.rules],
+        )
+
+    def cautions(self, opening: str = "Against the baseline, this run") -> list[str]:
+        cautions = []
+        if self.cases:
+            cautions.append(f"{opening} {'; '.join(self.cases)}.")
+        if self.rules:
+            cautions.append(f"{opening} loosens {', '.join(dict.fromkeys(self.rules))}.")
+        return cautions
+
+
+def of_suite(baseline: Baseline, suite: Suite, filters: Filters, *, is_whole: bool) -> Weakenings:
+    """Compare every case of the chosen targets, so that each shard says the same.
+
+    Unless the suite `is_whole`, a case that it lacks may be in a dataset that was not read.
+    """
+    found = Weakenings()
+    gone = sorted(baseline.targets.keys() - suite.case_ids.keys())
+    if gone:
+        found.cases.append(f"removes the target {listed(gone)}")
+    for target in suite.targets:
+        if target.name not in baseline.targets:
+            continue
+        entry = baseline.targets[target.name]
+        old_ids = renames.old_ids(entry, target.cases)
+        entry = renames.rekeyed(entry, old_ids)
+        on = _on(target.name, suite.case_ids)
+        ids = suite.case_ids[target.name] if is_whole else entry.cases
+        found.cases += _edits(entry, target.cases, ids, suite.rules, on)
+        if left_out := _filtered_out(entry, target, old_ids, filters):
+            found.cases.append(f"takes {listed(left_out)} out of what the filters select{on}")
+        found.rules += loosened_rules(entry.rules or suite.rules, suite.rules)
+        thinned = thinned_trials(
+            entry.setup, len(target.temperatures), list(target.endpoint.streams)
+        )
+        found.rules += [phrase + on for phrase in thinned]
+    return found
+
+
+def cautions_of(results: Results) -> list[str]:
+    """Give the cautions of a stored run, as far as the cases that it holds can tell."""
+    found = Weakenings()
+    for target in results.targets:
+        entry, setup = target.baseline, target.setup
+        if entry is None:
+            continue
+        on = _on(target.name, [each.name for each in results.targets])
+        ids = {case.id for case in target.cases}.union(target.not_selected)
+        found.cases += _edits(entry, target.cases, ids, results.rules, on)
+        found.rules += loosened_rules(entry.rules or results.rules, results.rules)
+        thinned = thinned_trials(entry.setup, len(setup.temperatures), setup.streams)
+        found.rules += [phrase + on for phrase in thinned]
+    return found.cautions()
+
+
+def lowerings(base: Baseline, own: Baseline | None, suite: Suite) -> list[str]:
+    """Say how a pull request's `own` baseline asks less than that of its base branch."""
+    before = renames.for_suite(base, suite).targets
+    after = renames.for_suite(own, suite).targets if own else {}
+    phrases = []
+    for target in suite.targets:
+        if target.name not in before:
+            continue
+        old = before[target.name].cases
+        new = after[target.name].cases if target.name in after else {}
+        kept = [case.id for case in target.cases if not case.skip and case.id in old]
+        ways = {
+            "lowers the baseline of": [n for n in kept if n in new and _is_lower(new[n], old[n])],
+            "deletes the baseline of": [name for name in kept if name not in new],
+        }
+        phrases += _phrases(ways, _on(target.name, suite.case_ids))
+    return phrases
+
+
+def _is_lower(now: BaselineCase, before: BaselineCase) -> bool:
+    """Whether the score fell, or a failure that was known became one of another kind."""
+    if now.exact_score != before.exact_score:
+        return now.exact_score < before.exact_score
+    return not now.passes and not set(now.kinds) <= set(before.kinds)
+
+
+def _on(target: str, targets: Collection[str]) -> str:
+    return f" on {listed([target])}" if len(targets) > 1 else ""
+
+
+def _phrases(ways: dict[str, list[str]], on: str) -> list[str]:
+    return [f"{how} {listed(names)}{on}" for how, names in ways.items() if names]
+
+
+def _edits(
+    baseline: BaselineTarget, cases: Sequence[AnyCase], ids: Collection[str], rules: Rules, on: str
+) -> list[str]:
+    entries = baseline.cases
+    known = [case for case in cases if case.id in entries]
+    skipped = [case.id for case in known if case.skip and SKIPPED not in entries[case.id].checks]
+    shifts = {case.id: _shift(entries[case.id], case, rules) for case in known if not case.skip}
+    ways = {
+        "removes": [name for name in entries if name not in ids],
+        "skips": skipped,
+        "loosens": [name for name, how in shifts.items() if how is Shift.LOOSENED],
+        "changes": [name for name, how in shifts.items() if how is Shift.CHANGED],
+    }
+    return _phrases(ways, on)
+
+
+def _shift(entry: BaselineCase, case: AnyCase, rules: Rules) -> Shift:
+    is_edited = bool(entry.digest) and entry.digest != case.digest
+    if not entry.asked or not case.asked:  # a file of format 1, which has no checks
+        return Shift.CHANGED if is_edited else Shift.HELD
+    how = Shift.HELD if entry.checks == list(case.checks) else shift(entry.checks, case.checks)
+    may_dodge_a_floor = rules.capabilities and has_lost(
+        Subject.CAPABILITY, entry.checks, case.checks
+    )
+    if entry.asked != case.asked or may_dodge_a_floor:
+        return max(how, Shift.CHANGED)
+    return how
+
+
+def _filtered_out(
+    baseline: BaselineTarget, target: Target, old_ids: dict[str, str], filters: Filters
+) -> list[str]:
+    """Name the cases that lost the id, tag or capability by which a filter may have chosen them."""
+    names = []
+    for case in target.cases:
+        if case.id not in baseline.cases:
+            continue
+        before = baseline.cases[case.id].checks
+        by_id = _misses(filters.case, [case.id]) and not _misses(
+            filters.case, [old_ids.get(case.id, case.id)]
+        )
+        by_tag = _misses(filters.tag, case.tags) and has_lost(Subject.TAG, before, case.checks)
+        by_capability = _misses(filters.capability, [case.capability]) and has_lost(
+            Subject.CAPABILITY, before, case.checks
+        )
+        if by_id or by_tag or by_capability:
+            names.append(case.id)
+    return names
+
+
+def _misses(patterns: tuple[str, ...], names: Collection[str]) -> bool:
+    matches = (name == glob or fnmatchcase(name, glob) for name in names for glob in patterns)
+    return bool(patterns) and not any(matches)
