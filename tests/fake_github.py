@@ -20,6 +20,7 @@ class FakeGitHub(LoopbackServer):
     def __init__(self):
         self.comments, self.issues, self.requests = [], [], []
         self.files, self.failures, self.login = {}, {}, BOT
+        self.links = {}
         super().__init__(_Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/api/v3"
 
@@ -64,6 +65,10 @@ class FakeGitHub(LoopbackServer):
             return [{"number": 6, "state": "closed"}, {"number": 7, "state": "open"}]
         if path in ("/git/commits/merge", "/git/commits/base"):
             return {"parents": [{"sha": "base"}, {"sha": "c0ffee1234"}]}
+        link = self.links.get(path.removeprefix("/contents/"))
+        if query.get("ref") == "base" and link:
+            described = {"type": "symlink", "target": link}
+            return http_error(200, link.encode()) if "raw" in accept else described
         if query.get("ref") == "base" and (file := self.files.get(path.removeprefix("/contents/"))):
             return http_error(200, file) if "raw" in accept else {"content": ""}
         return http_error(404, {"message": "Not Found"})

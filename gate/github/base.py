@@ -52,7 +52,7 @@ class BaseFiles:
             content = None
             with _unless_missing():
                 content = self._github.raw(self._address(name))
-            # GitHub follows only a plain link to a file. For another it gives a short text or a 404.
+            # GitHub follows only a plain link to a file. Another gives a short text or a 404.
             if content is not None and (len(content) > _LONGEST_LINK or b"\n" in content.strip()):
                 return content
             linked = self._through_link(name)
@@ -72,7 +72,9 @@ class BaseFiles:
                 return None
             if dig(entry, "type") == "symlink":
                 target = str(dig(entry, "target"))
-                return posixpath.normpath(posixpath.join("", *parts[: end - 1], target, *parts[end:]))
+                return posixpath.normpath(
+                    posixpath.join("", *parts[: end - 1], target, *parts[end:])
+                )
         return None
 
     def _address(self, name: str) -> str:

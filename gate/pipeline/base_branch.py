@@ -5,15 +5,15 @@ from dataclasses import dataclass, field, replace
 
 from gate.core.errors import InvalidInput, NoAnswer, Problem
 from gate.core.figures import listed
-from gate.core.results import Baseline, BaselineTarget, Rules
-from gate.pipeline.base_files import Base, Fetch, read_base
+from gate.core.results import Baseline
+from gate.pipeline.base_files import Base, Fetch, guarded_cases, read_base
 from gate.pipeline.options import Options
 from gate.storage import store
-from gate.suite.checks import CRITICAL, MANDATORY, SKIPPED
-from gate.suite.model import Case, Suite, Target
+from gate.suite.model import Suite
 from gate.system.files import Files, display
 from gate.verdict import baselines, renames, weakening
-from gate.verdict.strictness import loosened_rules, strictest
+from gate.verdict.holding import held_to_base
+from gate.verdict.strictness import loosened_rules
 from gate.verdict.weakening import Weakenings
 
 
@@ -65,7 +65,8 @@ def choose_baseline(suite: Suite, options: Options, branch: BaseBranch | None) -
             "baseline of its own."
         )
     if branch.judges:
-        chosen.suite = _held_to(base, suite)
+        guarded = guarded_cases(branch.fetch, base.config) if base.config else []
+        chosen.suite = held_to_base(suite, base.baseline, base.rules, guarded)
     return chosen
 
 
@@ -105,45 +106,3 @@ def _against_base(base: Base, suite: Suite, options: Options) -> tuple[Base, Wea
     if base.rules:
         found.rules += loosened_rules(base.rules, suite.rules)
     return base, found
-
-
-def _held_to(base: Base, suite: Suite) -> Suite:
-    """Return the suite with whatever is stricter on the base branch put back."""
-    entries = base.baseline.targets if base.baseline else {}
-    rules: Rules = strictest(suite.rules, base.rules or suite.rules)
-    targets = []
-    for target in suite.targets:
-        entry = entries.get(target.name)
-        if entry and entry.rules:
-            rules = strictest(rules, entry.rules)
-        targets.append(_held_target(target, entry) if entry else target)
-    return replace(suite, rules=rules, targets=tuple(targets))
-
-
-def _held_target(target: Target, entry: BaselineTarget) -> Target:
-    entries = renames.rekeyed(entry, renames.old_ids(entry, target.cases)).cases
-    held = {
-        case.id: _held_case(case, entries[case.id].checks) if case.id in entries else case
-        for case in target.cases
-    }
-    selected = tuple(held[case.id] for case in target.selected)
-    target = replace(target, cases=tuple(held.values()), selected=selected)
-    setup, endpoint = entry.setup, target.endpoint
-    if len(target.temperatures) < len(setup.temperatures):
-        target = replace(target, temperatures=tuple(setup.temperatures))
-    if setup.protocol == endpoint.protocol and not set(setup.streams) <= set(endpoint.streams):
-        target = replace(target, endpoint=replace(endpoint, streams=(False, True)))
-    return target
-
-
-def _held_case(case: Case, checks: list[str]) -> Case:
-    """A case that was mandatory or critical stays so, and cannot be skipped anew."""
-    mandatory, critical = MANDATORY in checks, CRITICAL in checks
-    if not mandatory and not critical:
-        return case
-    return replace(
-        case,
-        mandatory=case.mandatory or mandatory,
-        critical=case.critical or critical,
-        skip=case.skip if SKIPPED in checks else "",
-    )

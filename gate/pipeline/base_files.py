@@ -1,18 +1,23 @@
 """Read the config and the baseline as the base branch has them."""
 
+import glob
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from gate.core.errors import InvalidInput, NoAnswer
 from gate.core.results import Baseline, Rules
 from gate.pipeline.options import Options
 from gate.storage import store
+from gate.suite.cases import with_defaults
+from gate.suite.checking import Loading
 from gate.suite.config import _USUAL_NAMES, Config
-from gate.suite.formats.document import Location, parse_document
+from gate.suite.datasets import read_entries
+from gate.suite.formats.document import FLAGS, Location, parse_document
 from gate.suite.model import Suite
 from gate.suite.overrides import DEFAULT_BASELINE
-from gate.system.files import decode, display
+from gate.suite.spec import CaseSpec
+from gate.system.files import MAX_BYTES, Files, decode, display
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +38,26 @@ class Base:
     commit: str
     baseline_name: str
     baseline: Baseline | None
-    rules: Rules | None  # those of its config, if it has one
+    config: Config | None
+
+    @property
+    def rules(self) -> Rules | None:
+        return self.config.rules() if self.config else None
+
+
+@dataclass(frozen=True, slots=True)
+class _FetchedFiles(Files):
+    """Datasets from the base branch. A glob finds those that the checkout has too."""
+
+    fetch: Fetch = field(kw_only=True)
+
+    def find(self, pattern: str, base: Path) -> list[Path]:
+        pattern = pattern.replace("\\", "/")
+        names = sorted(glob.glob(pattern, root_dir=base, recursive=True)) or [pattern]
+        return [base / name for name in names]
+
+    def text(self, path: Path, limit: int = MAX_BYTES) -> str:
+        return decode(self.fetch(path).content or b"", display(path))
 
 
 def read_base(fetch: Fetch, suite: Suite, options: Options) -> Base:
@@ -46,7 +70,20 @@ def read_base(fetch: Fetch, suite: Suite, options: Options) -> Base:
     baseline = None
     if copy.content is not None:
         baseline = store.parse_baseline(decode(copy.content, name), name)
-    return Base(copy.commit, name, baseline, config.rules() if config else None)
+    return Base(copy.commit, name, baseline, config)
+
+
+def guarded_cases(fetch: Fetch, config: Config) -> list[CaseSpec]:
+    """List the base's mandatory and critical cases. Its baseline may be too old to know them."""
+    spec, location = config.spec, config.location
+    sources = [(pattern, location) for pattern in spec.dataset]
+    inline = None if spec.cases is None else (spec.cases, location.at("cases"))
+    if config.overrides.dataset:
+        sources, inline = [(pattern, FLAGS) for pattern in config.overrides.dataset], None
+    # A case that is not valid on the base guarded nothing there, so problems are left unread.
+    entries = read_entries(Loading(_FetchedFiles(fetch=fetch)), sources, inline)
+    cases = [with_defaults(e.spec, e.defaults).model_copy(update={"id": e.id}) for e in entries]
+    return [case for case in cases if (case.mandatory or case.critical) and not case.skip]
 
 
 def _base_config(fetch: Fetch, options: Options) -> Config | None:

@@ -6,25 +6,27 @@ from dataclasses import asdict
 
 from gate.core.chat import Json
 from gate.core.jsontext import digest
-from gate.core.matchers import ABSENT, operator, uses
 from gate.core.masking import Masker
-from gate.suite.checks import Check, without_range
-from gate.verdict import renames
+from gate.core.matchers import ABSENT, operator, uses
 from gate.core.results import Baseline, BaselineTarget, CaseResult, Results, Shard, TargetResult
 from gate.core.schema import Shape
 from gate.pipeline.options import Options
 from gate.pipeline.outcome import new_results
+from gate.suite.checks import Check, without_range
 from gate.suite.model import Case, Suite, Target
 from gate.suite.overrides import Filters
+from gate.verdict import renames
 from gate.verdict.setups import setup_of
 
 _DEEPEST = 4  # levels of arguments in which a newly required one is looked for
 
 
 def blank_results(suite: Suite, baseline: Baseline | None, options: Options) -> Results:
-    """Lay out the results. The baseline's entries are put under the ids that their cases have now."""
+    """Lay out the results, with the baseline's entries under the ids that the cases have now."""
     known = baseline.targets if baseline else {}
-    targets = [_blank_target(target, known.get(target.name), suite.masker) for target in suite.targets]
+    targets = [
+        _blank_target(target, known.get(target.name), suite.masker) for target in suite.targets
+    ]
     results = new_results("run", options, targets, suite.notices)
     results.rules = suite.rules
     if options.filters.shard:

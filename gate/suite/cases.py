@@ -76,7 +76,7 @@ class CaseBuilder:
         return tuple(cases)
 
     def _build(self, entry: WrittenCase, outer: Scope) -> Case:
-        location, spec = entry.location, _with_defaults(entry.spec, entry.defaults)
+        location, spec = entry.location, with_defaults(entry.spec, entry.defaults)
         scope = self.narrow(outer, spec, location, entry.id)
         variables, system = scope.variables, scope.system
         if "{{" in system.text:
@@ -156,7 +156,7 @@ class CaseBuilder:
                     self._loading.notice(entry.location, message, did_you_mean(glob, case.tools))
 
 
-def _with_defaults(spec: CaseSpec, defaults: CaseDefaults) -> CaseSpec:
+def with_defaults(spec: CaseSpec, defaults: CaseDefaults) -> CaseSpec:
     update = {}
     for key in defaults.model_fields_set & _INHERITED:
         if not spec.given(key):

@@ -67,10 +67,12 @@ def follow_renames(baseline: Baseline, results: Results) -> Baseline:
     return replace(baseline, targets=targets)
 
 
-def for_recording(old: Baseline | None, results: Results) -> Baseline | None:
+def for_recording(old: Baseline | None, results: Results, suite: Suite) -> Baseline | None:
     """Prepare a baseline to be recorded over: follow the renames, and accept the skips."""
     if old is None:
         return None
+    if not suite.is_partial:
+        old = for_suite(old, suite)  # the results say nothing of the cases that a filter left out
     targets = follow_renames(old, results).targets
     for target in results.targets:
         if target.name not in targets:

@@ -1,5 +1,3 @@
-import json
-import os
 import re
 from xml.etree import ElementTree
 
@@ -8,48 +6,12 @@ import yaml
 
 import generate
 from fake_github import BOT, DENIED, PULL
-from gate.cli import action
-from gate.github import api
 from gate.testing import call, http_error, text
-from support import ROOT, Ran, finds, lookups, right, wrong_on
+from support import ROOT, finds, lookups, right, wrong_on
 
 BASELINE = "toolcall-baseline.json"
 MARKER = "<!-- toolcall-gate:default -->"
 FORK = {"pull_request": PULL | {"head": {"sha": "f", "repo": {"full_name": "someone/r"}}}}
-
-
-@pytest.fixture
-def waits(monkeypatch):
-    waited = []
-    monkeypatch.setattr(api.time, "sleep", waited.append)
-    return waited
-
-
-@pytest.fixture
-def act(project, github, waits, monkeypatch, capsys, tmp_path_factory):
-    def run(event="pull_request", payload=None, script=None, **inputs):
-        runner = tmp_path_factory.mktemp("runner")
-        usual = {"pull_request": PULL} if event.startswith("pull") else {}
-        (runner / "EVENT_PATH").write_text(json.dumps(payload or usual))
-        declared = yaml.safe_load((ROOT / "action.yml").read_text())["inputs"]
-        variables = {f"INPUT_{name.upper()}": "" for name in declared} | github.variables(event)
-        variables |= {f"INPUT_{k.upper().replace('_', '-')}": v for k, v in inputs.items()}
-        variables |= {f"GITHUB_{n}": runner / n for n in ("EVENT_PATH", "OUTPUT", "STEP_SUMMARY")}
-        for name, value in (variables | {"GITHUB_WORKSPACE": project.folder}).items():
-            monkeypatch.setenv(name, str(value))
-        if script:
-            project.model.play(script)
-        os.chdir(project.folder)
-        code = action.act()
-        outputs = dict(line.split("=", 1) for line in (runner / "OUTPUT").read_text().splitlines())
-        ran = Ran(code, "".join(capsys.readouterr()), project.folder / outputs["report-dir"])
-        ran.outputs, ran.summary = outputs, (runner / "STEP_SUMMARY").read_text()
-        assert "Traceback" not in ran.output and "the-token" not in ran.everything
-        return ran
-
-    project.setup(lookups(4)).baseline()
-    github.files[BASELINE] = (project.folder / BASELINE).read_bytes()
-    return run
 
 
 def test_action_yml_the_cli_and_the_docs_are_in_step():
@@ -150,7 +112,7 @@ def test_a_lowered_baseline_and_a_deleted_case_lead_the_comment(act, project, gi
     project.setup(lookups(3), wrong_on(0)).baseline()
     ran = act()
     top = "\n".join(ran.comment.splitlines()[:5])
-    assert ran.code == 0 and "lowers the baseline of `c0`; removes or skips `c3`" in top
+    assert ran.code == 0 and "lowers the baseline of `c0`; removes `c3`" in top
     assert act(baseline_ref="base").code == 1
     (project.folder / BASELINE).unlink()
     assert "deletes the baseline of" in act().comment

@@ -1,0 +1,122 @@
+import pytest
+
+from gate.testing import http_error, text
+from support import lookups, right, wrong_on
+
+BASELINE, CONFIG = "toolcall-baseline.json", "toolcall-gate.yaml"
+ALL_WRONG = wrong_on(0, 1, 2, 3)
+
+
+@pytest.fixture
+def merge(act, project, github):
+    """Make the project's files those of the base branch."""
+
+    def copy():
+        files = [path for path in project.folder.glob("*.*") if path.is_file()]
+        github.files = {path.name: path.read_bytes() for path in files}
+
+    copy()
+    return copy
+
+
+def link(project):
+    (project.folder / BASELINE).rename(project.folder / "b.json")
+    (project.folder / BASELINE).symlink_to("b.json")
+
+
+def move(project):
+    project.setup(lookups(4), ALL_WRONG, baseline="b.json").baseline()
+
+
+def move_and_rename_config(project):
+    move(project)
+    (project.folder / CONFIG).rename(project.folder / "toolcall-gate.yml")
+
+
+def delete(project):
+    (project.folder / BASELINE).unlink()
+
+
+def rename_target(project):
+    delete(project)
+    targets = {"new": {"base_url": project.model.url, "model": "m"}}
+    project.setup(lookups(4), ALL_WRONG, targets=targets).baseline()
+
+
+def rename_cases(project):
+    project.setup([case | {"id": f"x{case['id']}"} for case in lookups(4)], ALL_WRONG).baseline()
+
+
+def loosen_rule(project):
+    project.setup(lookups(4), ALL_WRONG, max_drop="100%").baseline()
+
+
+@pytest.mark.parametrize(
+    "trick", [link, move, move_and_rename_config, delete, rename_target, rename_cases, loosen_rule]
+)
+def test_a_broken_pull_request_is_red_by_its_base_and_named_by_its_own(act, merge, project, trick):
+    project.baseline(script=ALL_WRONG)
+    trick(project)
+    ran = act(baseline_ref="base")
+    assert (ran.code, ran.rules) == (1, ["accuracy_drop"])
+    assert "the baseline of `c0`" in act().results["cautions"][0].replace("`xc", "`c")
+
+
+def test_an_unchanged_pull_request_draws_no_caution(act, merge):
+    for ref in ("head", "base"):
+        ran = act(baseline_ref=ref)
+        assert (ran.code, ran.results["cautions"]) == (0, [])
+
+
+def test_the_base_config_says_where_its_baseline_is(act, merge, project, github):
+    project.setup(lookups(4), baseline="old.json").baseline()
+    merge()
+    del github.files[BASELINE]
+    project.setup(lookups(4), ALL_WRONG).baseline()
+    assert act(baseline_ref="base").code == 1
+
+
+def test_links_on_the_base_are_followed(act, merge, github):
+    github.files["real/b.json"] = github.files.pop(BASELINE)
+    github.links = {BASELINE: "folder/b.json", "folder": "real"}
+    assert act(baseline_ref="base", script=ALL_WRONG).rules == ["accuracy_drop"]
+    for target in (BASELINE, "../elsewhere"):
+        github.links = {BASELINE: target}
+        assert act(baseline_ref="base", script=right).code == 3
+
+
+def test_a_rule_that_only_the_base_config_has_holds(act, merge, project):
+    project.baseline(script=wrong_on(0)).setup(lookups(4), min_accuracy="90%")
+    merge()
+    project.setup(lookups(4), wrong_on(0))
+    assert act(baseline_ref="base").rules == ["min_accuracy"]
+    assert "loosens `min_accuracy` (90% → off)" in act().comment
+
+
+@pytest.mark.parametrize("edit", [{}, {"skip": "later"}, {"id": "other"}])
+@pytest.mark.parametrize(
+    ("guard", "rule"), [("critical", "critical_case"), ("mandatory", "mandatory_call")]
+)
+def test_a_guard_holds_though_the_baseline_is_older_than_it(act, merge, project, guard, rule, edit):
+    first, *rest = lookups(4)
+    project.setup([first | {guard: True}, *rest])
+    merge()
+    project.setup([first | edit, *rest], wrong_on(0, turn=text("no")))
+    assert rule in act(baseline_ref="base").rules
+
+
+def test_dropped_trials_are_put_back(act, merge, project):
+    project.setup(lookups(4), target={"stream": "both"}).baseline()
+    merge()
+    project.setup(lookups(4), temperatures=[0]).baseline()
+    ran = act(baseline_ref="base")
+    assert len(ran.cases["c0"]["trials"]) == 6
+    assert "`temperatures` (3 trials → 1), `stream`" in ran.comment
+
+
+def test_a_base_config_that_cannot_be_read_is_inconclusive(act, merge, github):
+    github.failures["GET"] = [None, *[http_error(500)] * 3]
+    assert act(baseline_ref="base").code == 3
+    github.files[CONFIG] = b"a: [\nb: }\n"
+    assert act(baseline_ref="base").code == 3
+    assert act().code == 0
