@@ -64,8 +64,8 @@ def _sections(results: Results) -> Iterator[Section]:
     if not to_read and not reasons:
         reasons = _gist(results)
     elif not to_read:
-        worsened = concerns.found(results, (concerns.worsened,))
-        reasons = [prose(clip(sentence, 1000)) for sentence in worsened[:3]] + reasons
+        first = concerns.found(results, (concerns.worsened, _spread))
+        reasons = [prose(clip(sentence, 1000)) for sentence in first[:3]] + reasons
     lead = f"**{summary.advice(results)}.** " + "<br>".join(reasons)
     yield Section(Rank.ESSENTIAL, f"{title}\n{lead.rstrip()}")
     if results.cautions:
@@ -95,6 +95,11 @@ def _sections(results: Results) -> Iterator[Section]:
             yield Section(Rank.EXTRA, f"<sub>{name}{line.replace('$', '&#36;')}</sub>")
     notices = [f"- {prose(str(notice))}" for notice in results.notices]
     yield Section(Rank.EXTRA, _details(counted(len(notices), "notice"), notices))
+
+
+def _spread(results: Results, target: TargetResult) -> Iterator[str]:
+    if sentence := noise.thin_spread(results, target):
+        yield sentence
 
 
 def _bullets(sentences: list[str]) -> str:
@@ -178,7 +183,7 @@ def _target(results: Results, target: TargetResult) -> Iterator[Section]:
         yield Section(Rank.USEFUL, _details(f"Another {title}", blocks, 25))
     yield Section(Rank.IMPORTANT, _bullets(list(summary.remarks(results, target))))
     if output := evidence.agent_output(target):
-        yield Section(Rank.IMPORTANT, f"**The agent's output:**\n{fenced(output)}")
+        yield Section(Rank.IMPORTANT, f"**The agent's first failure:**\n{fenced(output)}")
 
 
 def _group(title: str, target: TargetResult, group: Group) -> str:
@@ -187,7 +192,8 @@ def _group(title: str, target: TargetResult, group: Group) -> str:
     assert trial
     about = " · ".join([code(first.id), *map(prose, evidence.circumstances(first))])
     lines = [f"**{title}:** {code(clip(group.cause, 200))}<br>{about}"]
-    if worsening := evidence.before_and_now(target, group.cases):
+    worsening = evidence.before_and_now(target, group.cases)
+    if worsening and worsening != evidence.before_and_now(target, target.cases):  # said at the top
         lines[0] += f"<br>{prose(clip(worsening, 1000))}"
     lines.append(fenced(evidence.diff_text(trial), "diff"))
     if others:

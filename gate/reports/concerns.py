@@ -42,10 +42,7 @@ def agent_failures(results: Results, target: TargetResult) -> Iterator[str]:
     if not trials:
         return
     ids = [case.id for case in target.cases if any(t.agent_failed for t in case.trials)]
-    sentence = f"The agent itself failed in {counted(len(trials), 'trial')} of {listed(ids, 3)}"
-    if trials[0].error not in target.inconclusive:
-        sentence += f": {trials[0].error.splitlines()[0].rstrip('.:')}"
-    yield f"{sentence}."
+    yield f"The agent itself failed in {counted(len(trials), 'trial')} of {listed(ids, 3)}."
 
 
 def lost_trials(results: Results, target: TargetResult) -> Iterator[str]:

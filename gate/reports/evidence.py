@@ -149,9 +149,11 @@ def _way_of_failing(kinds: set[FindingKind], wrong_tools: set[str]) -> str:
 
 
 def agent_output(target: TargetResult) -> str:
-    """Return what the agent printed when it first failed, unless the verdict's reason has it."""
-    error = next((trial.error for trial in target.trials() if trial.agent_failed), "")
-    return "" if error in target.inconclusive else error.partition("\n")[2]
+    """Return the agent's first failure with its output, unless the verdict's reason has one."""
+    errors = [trial.error for trial in target.trials() if trial.agent_failed]
+    if not errors or any(error in target.inconclusive for error in errors):
+        return ""
+    return errors[0]
 
 
 def guilty_lines(blame: Blame) -> str:
@@ -159,7 +161,8 @@ def guilty_lines(blame: Blame) -> str:
     if not blame.lines:
         return clip(blame.diff, 2000)
     signs = {line[1:].strip(): line[0] for line in blame.diff.split("\n") if line[:1] in ("+", "-")}
-    return clip("\n".join(f"{signs.get(line.strip(), '!')} {line}" for line in blame.lines), 2000)
+    lines = "\n".join(blame.lines).split("\n")
+    return clip("\n".join(f"{signs.get(line.strip(), '!')} {line}" for line in lines), 2000)
 
 
 def call_text(call: MadeCall, limit: int = 400) -> str:

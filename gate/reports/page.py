@@ -14,7 +14,7 @@ from gate.core.figures import percent
 from gate.core.jsontext import clip
 from gate.core.kinds import FindingKind
 from gate.core.results import CaseResult, Exchange, Results, TargetResult, Trace, Trial
-from gate.reports import capabilities, evidence, noise, spending, summary
+from gate.reports import capabilities, concerns, evidence, noise, spending, summary
 from gate.reports.evidence import Mark
 from gate.reports.text import printable
 
@@ -107,6 +107,7 @@ def template() -> Template:
         "spent": spending.spent,
         "most": MOST_FAILURES,
         "tones": _TONES,
+        "worsened": lambda results: concerns.found(results, (concerns.worsened,)),
         "thin_spread": noise.thin_spread,
         "marks_of": _marks,
         "later_trials": _later_trials,

@@ -135,7 +135,8 @@ def reasons(results: Results) -> Iterator[str]:
         yield f"{capitalised(results.aborted)}."
     for target in results.targets:
         if target.inconclusive and not results.aborted:
-            yield f"`{target.name}`: {target.inconclusive}."
+            end = "" if "\n" in target.inconclusive else "."  # an agent's output stays as it is
+            yield f"`{target.name}`: {target.inconclusive}{end}"
 
 
 def metric_rows(target: TargetResult) -> list[tuple[str, float | None, float | None]]:

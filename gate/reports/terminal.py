@@ -60,7 +60,7 @@ def render(results: Results, *, verdict: bool = True) -> Iterator[Line]:
 def _target(results: Results, target: TargetResult, *, verdict: bool) -> Iterator[Line]:
     headers, rows = summary.metric_table(results, target)
     if output := evidence.agent_output(target):
-        yield f"The output of the agent `{one_line(target.name)}`:", "red"
+        yield f"The first failure of the agent `{one_line(target.name)}`:", "red"
         yield from ((f"  {one_line(line)}", "") for line in output.splitlines())
     if target.metrics.accuracy is None:
         return

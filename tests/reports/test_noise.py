@@ -64,3 +64,6 @@ def test_a_thin_drop_is_told_as_one_thing(project):
     ran = project.run("--concurrency", 1, script=every_fourth)
     assert "The drop is spread thinly: 8 of 8 cases now fail at times" in ran.comment
     assert "Reproduce: `toolcall-gate run`" in ran.comment
+    project.setup(lookups(8), every_fourth, confirm="auto", min_accuracy="99%")
+    lead = project.run("--concurrency", 1).comment.splitlines()[1]
+    assert "spread thinly" in lead and "Also: accuracy is" in lead

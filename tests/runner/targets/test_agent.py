@@ -189,10 +189,13 @@ def test_which_http_errors_are_the_agents_own(project, status, is_its_own):
 
 
 def test_a_crash_in_a_passing_run_is_shown_with_its_output(project):
-    source = (
-        f"def run(messages, temperature):\n assert not temperature, print('oh')\n return {ECHO}"
-    )
-    project.write("my/agent.py", source.replace("'oh'", "'last', 'words'"))
+    source = f"""
+def run(messages, temperature):
+    print("last", "words")
+    assert not temperature
+    return {ECHO}
+"""
+    project.write("my/agent.py", source)
     ran = project.setup(targets={"agent": {"protocol": "python", "entry": "my.agent:run"}}).run()
     assert ran.code == 0
     for report in (ran.comment, ran.output, ran.file("junit.xml"), ran.file("report.html")):
