@@ -57,13 +57,15 @@ class BlameSearch:
             fixed = self._fixed(self._everything, self._ids)
             if not fixed:
                 return self._without_a_cure()
-            if not self._everything:
-                return self._unknown(
-                    "nothing changed, and they pass when run again: this may be noise"
-                )
-            self._steady = self._steady_among(fixed)
         except (NoAnswer, BadSchema) as error:
             return self._unknown(f"the old setup could not be tried often enough to tell: {error}")
+        if not self._everything:
+            return self._unknown("nothing changed, and they pass when run again: this may be noise")
+        try:
+            self._steady = self._steady_among(fixed)
+        except NoAnswer as error:
+            reached = f"the old setup fixed {len(fixed)} of {len(self._ids)} at the first try"
+            return self._unknown(f"{reached}, but the search ended before it was sure: {error}")
         if not self._steady:
             return self._flaky()
         return self._narrowed()

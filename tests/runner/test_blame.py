@@ -60,7 +60,9 @@ def test_blame_knows_an_edited_case_an_outage_and_its_budget(project):
     ran = project.setup(lookups(3), retired, **EDITS["model"]).run("--blame")
     assert (ran.code, ran.target["blame"]["cause"]) == (1, "unknown")
     project.setup(lookups(3), thrown_off, blame_budget=4, **EDITS["system"])
-    assert sent(project, "--blame")[1] == 9 + 4
+    ran, requests = sent(project, "--blame")
+    assert (requests, ran.target["blame"]["cause"]) == (9 + 4, "unknown")
+    assert "fixed 3 of 3 at the first try" in ran.target["blame"]["summary"]
 
 
 OLD = "You help.\nUse the tools.\nKEEP the id as it is.\nBe brief."
