@@ -1,0 +1,122 @@
+import itertools
+import json
+import subprocess
+from dataclasses import replace
+
+import pytest
+
+from gate.core.errors import InvalidInput
+from gate.core.jsontext import digest
+from gate.core.results import Baseline, BaselineCase, BaselineTarget, Rules, Setup, Spending
+from gate.storage import baseline_usage, store
+from gate.storage.baseline_file import StoredBaseline, render
+from gate.storage.baseline_usage import CaseUsage
+from gate.system.files import Files
+from verdict_support import case, decided, recorded, trial
+
+
+def stored(**targets):
+    return StoredBaseline(Baseline(2, targets))
+
+
+def with_tools(**descriptions):
+    tools = {name: {"name": name, "description": text} for name, text in descriptions.items()}
+    return BaselineTarget({}, Setup(tools=tools))
+
+
+def test_every_field_reads_back_and_is_written_the_same_again():
+    setup = Setup("p", "m", ["m-1"], {"top_p": 1}, [0, None], [True], {"system": ["a", "\u2028"]})
+    setup.tools = {"t@cases.yaml": {"name": "t", "later": {"key": [True]}}}
+    setup.digests = {"system": digest(["a", "\u2028"]), "tool:t@cases.yaml": "before masking"}
+    entry = BaselineCase(1, 2, asked="q", checks=["c"], wrong_tools=["w"])
+    target = BaselineTarget({"a": entry}, setup, "ignored", Spending(1, 2, 3), Rules(max_drop=0))
+    text = render(stored(bot=target))
+    read = store.parse_baseline(text, "b.json")
+    assert read.targets == {"bot": target}
+    assert render(StoredBaseline(read)) == text
+    assert setup.digests["system"] not in text
+
+
+def test_each_version_of_a_tool_is_stored_once():
+    targets = {
+        "a": with_tools(find="USUAL", rare="RARE"),
+        "b": with_tools(find="USUAL", rare="RARE"),
+        "c": with_tools(find="USUAL"),
+        "d": with_tools(find="OTHER"),
+        "e": with_tools(find="OTHER"),
+        "f": with_tools(find="USUAL"),
+        "g": with_tools(),
+    }
+    text = render(stored(**targets))
+    assert [text.count(word) for word in ("USUAL", "RARE", "OTHER")] == [1, 1, 1]
+    assert store.parse_baseline(text, "b.json").targets == targets
+
+    data = json.loads(text)
+    del data["targets"]["a"]
+    with pytest.raises(InvalidInput, match="`rare` is said to be as in the target `a`"):
+        store.parse_baseline(json.dumps(data), "b.json")
+
+
+def edited(*edits):
+    """Render the tools and cases b, d and f, after each edit has set or removed one of both."""
+    values = {name: n for name, n in (dict.fromkeys("bdf", 1) | dict(edits)).items() if n}
+    target = with_tools(**{name: f"text {n}" for name, n in values.items()})
+    target.cases = {name: BaselineCase(n, 2, digest=name) for name, n in values.items()}
+    return render(stored(bot=target))
+
+
+ADDED_OR_EDITED = [(name, 2) for name in "abcdefg"]
+REMOVED_BESIDE_AN_EDIT = [((a, None), (b, 2)) for a, b in itertools.permutations("bdf", 2)]
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"), [*itertools.combinations(ADDED_OR_EDITED, 2), *REMOVED_BESIDE_AN_EDIT]
+)
+def test_git_merges_changes_to_any_two_entries(tmp_path, ours, theirs):
+    for name, text in {"ours": edited(ours), "base": edited(), "theirs": edited(theirs)}.items():
+        (tmp_path / name).write_bytes(text.encode())
+    subprocess.run(["git", "merge-file", "ours", "base", "theirs"], cwd=tmp_path, check=True)
+    assert (tmp_path / "ours").read_text() == edited(ours, theirs)
+
+
+@pytest.mark.parametrize("flaw", ["large", "deep"])
+def test_a_file_that_would_be_refused_is_not_written(tmp_path, monkeypatch, flaw):
+    path = tmp_path / "b.json"
+    store.write_baseline(path, stored(bot=recorded(a="P")))
+    monkeypatch.setattr(store, "MAX_BYTES", 2**20)
+    description = "x" * 2**20 if flaw == "large" else json.loads("[" * 120 + "]" * 120)
+    with pytest.raises(InvalidInput, match="no baseline was written"):
+        store.write_baseline(path, stored(bot=with_tools(find=description)))
+    assert list(store.read_baseline(path, Files(), required=True).targets["bot"].cases) == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("model", "spent", "is_refreshed"),
+    [
+        ("", (1100, 120, 1300), False),
+        ("", (1200, 100, 400), True),
+        ("", (1000, 200, 400), True),
+        ("", (1000, 100, 1400), True),
+        ("other", (1001, 100, 400), True),
+    ],
+)
+def test_usage_is_refreshed_for_another_model_or_a_large_move(model, spent, is_refreshed):
+    played = trial("P", latency_ms=spent[2])
+    played.usage = replace(played.usage, input_tokens=spent[0], output_tokens=spent[1])
+    target = decided([case("a", trials=[played])]).targets[0]
+    target.setup.model = model
+    usage = baseline_usage.updated({"a": CaseUsage(1000, 0, 100, 400)}, recorded(a="P"), target)
+    assert usage["a"].spending(0) == Spending(*(spent if is_refreshed else (1000, 100, 400)))
+
+
+def test_an_edit_to_a_tool_moves_the_tokens_of_each_step_and_no_line_of_a_case():
+    def written(description):
+        target = replace(with_tools(find=description), cases=recorded(a="P").cases)
+        usage = {"bot": {"a": CaseUsage(7, 2, 5, 9)}}
+        return render(StoredBaseline(Baseline(2, {"bot": target}), usage))
+
+    short, long = written(""), written("x" * 400)
+    assert short.partition('"cases"')[2] == long.partition('"cases"')[2]
+    before, now = (store.parse_baseline(text, "b").targets["bot"] for text in (short, long))
+    assert now.cases["a"].spending.input_tokens - before.cases["a"].spending.input_tokens == 200
+    assert now.spending == now.cases["a"].spending
