@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from gate.core.errors import InvalidInput, NoAnswer, Problem
 from gate.core.figures import listed
 from gate.core.results import Baseline
-from gate.pipeline.base_files import Base, Fetch, guarded_cases, read_base
+from gate.pipeline.base_files import Base, Fetch, read_base
 from gate.pipeline.options import Options
 from gate.storage import store
 from gate.suite.model import Suite
@@ -65,8 +65,7 @@ def choose_baseline(suite: Suite, options: Options, branch: BaseBranch | None) -
             "baseline of its own."
         )
     if branch.judges:
-        guarded = guarded_cases(branch.fetch, base.config) if base.config else []
-        chosen.suite = held_to_base(suite, base.baseline, base.rules, guarded)
+        chosen.suite = held_to_base(suite, base.baseline, base.rules, base.guarded)
     return chosen
 
 
@@ -103,6 +102,7 @@ def _against_base(base: Base, suite: Suite, options: Options) -> tuple[Base, Wea
             found.cases[:0] = weakening.lowerings(baseline, own, suite)
         for new, old in old_names.items():
             found.cases.append(f"replaces the target {listed([old])} with {listed([new])}")
+    found.cases += weakening.unrecorded_guards_lost(base.guarded, base.baseline, suite)
     if base.rules:
         found.rules += loosened_rules(base.rules, suite.rules)
     return base, found

@@ -38,11 +38,8 @@ class Base:
     commit: str
     baseline_name: str
     baseline: Baseline | None
-    config: Config | None
-
-    @property
-    def rules(self) -> Rules | None:
-        return self.config.rules() if self.config else None
+    rules: Rules | None = None  # those of its config, if it has one
+    guarded: list[CaseSpec] = field(default_factory=list)  # its mandatory and critical cases
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,10 +67,12 @@ def read_base(fetch: Fetch, suite: Suite, options: Options) -> Base:
     baseline = None
     if copy.content is not None:
         baseline = store.parse_baseline(decode(copy.content, name), name)
-    return Base(copy.commit, name, baseline, config)
+    if config is None:
+        return Base(copy.commit, name, baseline)
+    return Base(copy.commit, name, baseline, config.rules(), _guarded_cases(fetch, config))
 
 
-def guarded_cases(fetch: Fetch, config: Config) -> list[CaseSpec]:
+def _guarded_cases(fetch: Fetch, config: Config) -> list[CaseSpec]:
     """List the base's mandatory and critical cases. Its baseline may be too old to know them."""
     spec, location = config.spec, config.location
     sources = [(pattern, location) for pattern in spec.dataset]

@@ -18,7 +18,7 @@ from urllib.parse import quote
 from gate.core.chat import Json
 from gate.core.jsontext import digest
 from gate.core.matchers import operator
-from gate.suite.model import Case, Expectation, ExpectedCall, ScriptedResult
+from gate.suite.model import Case, Expectation, ExpectedCall
 
 WHOLE_CASE = "case"
 SET, ANY, OPTIONAL, ONE_OF, RANGE = "set", "any", "optional:", "is:", "range:"
@@ -35,6 +35,7 @@ class Subject(StrEnum):
     CAPABILITY = "capability"
     SKIP = "skip"
     GIVEN = "given"  # what the model is told or allowed, besides the opening question
+    RESULT = "result"  # what a tool is scripted to return, if a step follows
     CALL = "call"
     NO_CALL = "no_call"
     ARGUMENT = "argument"
@@ -134,8 +135,10 @@ def _expectation(place: str, way: Expectation, *, is_last: bool) -> Iterator[Che
         seen[call.tool] += 1
         name = f"{_word(call.tool)}#{seen[call.tool]}"
         yield from _call(place, name, call)
-        if not is_last and call.result != ScriptedResult():
-            yield Check(place, Subject.GIVEN, name, _hash([call.result.text, call.result.is_error]))
+        if not is_last:
+            yield Check(
+                place, Subject.RESULT, name, _hash([call.result.text, call.result.is_error])
+            )
     written = way.text.model_dump(exclude_defaults=True) if way.text else {}
     for key, value in written.items():
         if isinstance(value, list):
@@ -182,4 +185,12 @@ def _demand(expected: Json) -> str:
     options = [expected]
     if op == "$one_of" and isinstance(expected[op], list):
         options = expected[op]
-    return ONE_OF + ",".join(sorted({_hash(option) for option in options}))
+    demand = ONE_OF + ",".join(sorted({_hash(option) for option in options}))
+    return OPTIONAL + demand if any(map(_may_be_left_out, options)) else demand
+
+
+def _may_be_left_out(expected: Json) -> bool:
+    op = operator(expected)
+    if op == "$one_of" and isinstance(expected[op], list):
+        return any(map(_may_be_left_out, expected[op]))
+    return expected in (None, {"$literal": None}) or op in ("$absent", "$optional", "$not")

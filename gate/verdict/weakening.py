@@ -6,9 +6,10 @@ from fnmatch import fnmatchcase
 
 from gate.core.figures import listed
 from gate.core.results import Baseline, BaselineCase, BaselineTarget, Results, Rules
-from gate.suite.checks import SKIPPED, Subject
+from gate.suite.checks import CRITICAL, MANDATORY, SKIPPED, Subject
 from gate.suite.model import Suite, Target
 from gate.suite.overrides import Filters
+from gate.suite.spec import CaseSpec
 from gate.verdict import renames
 from gate.verdict.loosening import Shift, has_lost, shift
 from gate.verdict.renames import AnyCase
@@ -98,6 +99,32 @@ def lowerings(base: Baseline, own: Baseline | None, suite: Suite) -> list[str]:
         }
         phrases += _phrases(ways, _on(target.name, suite.case_ids))
     return phrases
+
+
+def unrecorded_guards_lost(
+    guarded: list[CaseSpec], baseline: Baseline | None, suite: Suite
+) -> list[str]:
+    """Name the base's mandatory and critical cases that no longer guard, if no baseline can."""
+    entries = [target.cases for target in baseline.targets.values()] if baseline else []
+    cases = [case for target in suite.targets for case in target.cases]
+    by_id = {case.id: case for case in cases}
+    by_prompt = {case.steps[0].user: case for case in cases}
+    in_reach = {"", *(case.capability for case in cases)}  # another target may have the others
+    lost = []
+    for spec in guarded:
+        guards = {MANDATORY} if spec.mandatory else set()
+        if spec.critical:
+            guards.add(CRITICAL)
+        name = spec.id or ""
+        if any(name in each and guards.issubset(each[name].checks) for each in entries):
+            continue
+        case = by_id.get(name) or by_prompt.get(spec.prompt or "")
+        if case is None:
+            if spec.capability in in_reach:
+                lost.append(name)
+        elif case.skip or not guards.issubset(case.checks):
+            lost.append(name)
+    return _phrases({"no longer has as mandatory or critical": lost}, "")
 
 
 def _is_lower(now: BaselineCase, before: BaselineCase) -> bool:

@@ -105,6 +105,15 @@ def test_a_guard_holds_though_the_baseline_is_older_than_it(act, merge, project,
     assert rule in act(baseline_ref="base").rules
 
 
+def test_a_guard_that_no_baseline_knows_is_not_lost_unseen(act, merge, project):
+    project.setup([*lookups(4), lookups(5, critical=True)[4]])
+    merge()
+    assert act().results["cautions"] == []
+    for cases in (lookups(4), lookups(5)):
+        project.setup(cases)
+        assert "no longer has as mandatory or critical `c4`" in act().comment
+
+
 def test_dropped_trials_are_put_back(act, merge, project):
     project.setup(lookups(4), target={"stream": "both"}).baseline()
     merge()

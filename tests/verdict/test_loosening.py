@@ -45,7 +45,7 @@ STEP = {"expect": finds("A")}
         (ONE | {"exact": True}, refund(amount=5, note={"$optional": "a"}) | {"exact": True}),
         (BOTH | {"ordered": True}, BOTH),
         (BOTH | {"parallel": True}, BOTH),
-        ({"steps": [STEP, ONE]}, STEP),
+        ({"steps": [STEP | {"result": "found"}, ONE]}, STEP),
         ({"expect": {"text": {"contains": ["a", "b"]}}}, {"expect": {"text": {"contains": "b"}}}),
     ],
 )
@@ -69,7 +69,9 @@ def test_an_edit_that_cannot_be_ordered_is_a_change(other):
     assert shift(checks(ONE), checks(other)) is Shift.CHANGED
 
 
-def test_a_dropped_call_is_a_loosening():
+def test_a_dropped_call_or_an_argument_that_may_be_left_out_is_a_loosening():
+    given, maybe = refund(note={"$any": True}), refund(note={"$not": "a"})
+    assert shift(checks(given), checks(maybe)) is Shift.LOOSENED
     assert shift(checks(BOTH), checks(ONE)) is Shift.LOOSENED
 
 
