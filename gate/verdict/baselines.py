@@ -13,7 +13,6 @@ from gate.core.results import (
     Rules,
     TargetResult,
 )
-from gate.suite.model import Suite
 from gate.verdict.entries import entries_for
 
 LOW_ACCURACY = 0.5
@@ -33,36 +32,6 @@ def require_overlap(baseline: Baseline, case_ids: dict[str, frozenset[str]], nam
     ]
     if problems:
         raise InvalidInput(*problems)
-
-
-def weakenings(base: Baseline, own: Baseline | None, suite: Suite, commit: str) -> list[str]:
-    """Say how a pull request, with its `own` baseline, guards less than its base branch did."""
-    acts = []
-    gone = sorted(base.targets.keys() - suite.case_ids.keys())
-    if gone:
-        acts.append(f"removes the target {listed(gone)}")
-    for target in suite.targets:
-        if target.name not in base.targets:
-            continue
-        before = base.targets[target.name].cases
-        now = own.targets[target.name].cases if own and target.name in own.targets else {}
-        running = {case.id for case in target.cases if not case.skip}
-        guarded = [name for name, case in before.items() if case.passes]
-        kept = [name for name in guarded if name in running]
-        ways = {
-            "lowers the baseline of": [
-                name
-                for name in kept
-                if name in now and now[name].exact_score < before[name].exact_score
-            ],
-            "deletes the baseline of": [name for name in kept if name not in now],
-            "removes or skips": [name for name in guarded if name not in running],
-        }
-        on = f" on `{target.name}`" if len(base.targets) > 1 else ""
-        acts += [f"{how} {listed(names)}{on}" for how, names in ways.items() if names]
-    if not acts:
-        return []
-    return [f"Against its base (`{commit}`), this pull request {'; '.join(acts)}."]
 
 
 def why_not_recordable(results: Results) -> str:

@@ -1,10 +1,8 @@
-from types import SimpleNamespace
 
 import pytest
 
 from gate.core.errors import InvalidInput, Problem
 from gate.core.results import FORMAT_VERSION, Baseline, Results, Setup
-from gate.suite.model import Case
 from gate.verdict import baselines
 from verdict_support import case, cases, decided, decided_run, recorded, target
 
@@ -17,15 +15,6 @@ def baseline(**targets):
 
 def warnings_for(old, results):
     return baselines.warnings_for(old, baselines.updated(old, results), results)
-
-
-def suite(skipped="", **names_by_target):
-    """Build as much of a suite as `weakenings` reads. Each letter names a case."""
-    targets = []
-    for name, names in names_by_target.items():
-        its_cases = [Case(each, (), skip="later" if each in skipped else "") for each in names]
-        targets.append(SimpleNamespace(name=name, cases=its_cases))
-    return SimpleNamespace(targets=targets, case_ids=names_by_target)
 
 
 @pytest.mark.parametrize(("targets", "had"), [({"old": recorded(a="P")}, "`old`"), ({}, "none")])
@@ -46,25 +35,6 @@ def test_each_target_in_the_baseline_must_share_a_case():
         baselines.require_overlap(stored, case_ids | {"other": frozenset("a")}, "b.json")
     assert raised.value.problems == [
         Problem("the baseline of `other` shares no case with the dataset", AGAIN, "b.json")
-    ]
-
-
-def test_each_way_of_guarding_less_is_named():
-    base = baseline(bot=recorded(a="PP", b="PP", c="PP", d="PF", e="PF", f="PF", g="FF"))
-    own = baseline(bot=recorded(a="PF", c="FF", e="PP", f="PF"))
-    assert baselines.weakenings(base, own, suite(new="a", bot="abcef", skipped="c"), "abc") == [
-        "Against its base (`abc`), this pull request lowers the baseline of `a`; "
-        "deletes the baseline of `b`; removes or skips `c`, `d`."
-    ]
-    assert baselines.weakenings(base, base, suite(bot="abcdef"), "abc") == []
-
-
-@pytest.mark.parametrize("own", [None, baseline()])
-def test_with_several_targets_a_weakening_names_its_own(own):
-    base = baseline(bot=recorded(a="P"), old=recorded(a="P"))
-    assert baselines.weakenings(base, own, suite(bot="a"), "abc") == [
-        "Against its base (`abc`), this pull request removes the target `old`; "
-        "deletes the baseline of `a` on `bot`."
     ]
 
 
