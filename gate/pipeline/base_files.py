@@ -11,7 +11,7 @@ from gate.pipeline.options import Options
 from gate.storage import store
 from gate.suite.cases import with_defaults
 from gate.suite.checking import Loading
-from gate.suite.config import _USUAL_NAMES, Config
+from gate.suite.config import USUAL_NAMES, Config
 from gate.suite.datasets import read_entries
 from gate.suite.formats.document import FLAGS, Location, parse_document
 from gate.suite.model import Suite
@@ -102,11 +102,11 @@ def _base_config(fetch: Fetch, options: Options) -> Config | None:
 
 def _config_paths(named: str | None) -> list[Path]:
     if not named:
-        return [Path(name) for name in _USUAL_NAMES]
+        return [Path(name) for name in USUAL_NAMES]
     path = Path(named.replace("\\", "/"))
-    if path.name not in _USUAL_NAMES:
+    if path.name not in USUAL_NAMES:
         return [path]
-    return list(dict.fromkeys([path, *(path.with_name(name) for name in _USUAL_NAMES)]))
+    return list(dict.fromkeys([path, *(path.with_name(name) for name in USUAL_NAMES)]))
 
 
 def _baseline_paths(config: Config | None, suite: Suite, options: Options) -> list[Path]:

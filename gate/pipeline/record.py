@@ -19,7 +19,7 @@ from gate.suite.model import Suite
 from gate.system import disk
 from gate.system.files import Files, display
 from gate.system.pool import Progress
-from gate.verdict import baselines
+from gate.verdict import baselines, renames
 from gate.verdict.rules import decide
 from gate.verdict.setups import setup_of
 
@@ -70,11 +70,14 @@ def _record(results: Results, suite: Suite, options: Options) -> str:
     with disk.locked(path):
         earlier = _read_earlier(suite, options)  # another recording may have ended meanwhile
         old = earlier.stored.baseline if earlier.stored else None
+        old = renames.for_recording(old, results, suite)
         if old and suite.is_partial:
             _spare_other_datasets(old, results)
         new = baselines.updated(old, results)
         usage = _usage(earlier.stored, results)
-        store.write_baseline(path, StoredBaseline(new, usage), earlier.text)
+        is_changed = store.write_baseline(path, StoredBaseline(new, usage), earlier.text)
+    if not is_changed:
+        results.notices.append(Problem("nothing has changed, so the baseline stays as it was"))
     results.notices += baselines.warnings_for(old, new, results)
     results.notices += _conflict_warnings(earlier, new)
     return display(path)

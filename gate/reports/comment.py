@@ -1,7 +1,7 @@
 """The pull-request comment. In order: may I merge, what broke, why, and what do I do now."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum, auto
 
 from tabulate import tabulate
@@ -10,7 +10,8 @@ from gate.core.errors import Problem
 from gate.core.figures import counted, listed
 from gate.core.jsontext import clip
 from gate.core.kinds import Rule
-from gate.core.results import CaseResult, Results, TargetResult
+from gate.core.pieces import Piece
+from gate.core.results import CaseResult, Change, Results, TargetResult
 from gate.reports import capabilities, concerns, evidence, noise, spending, summary, words
 from gate.reports.evidence import Group, is_known_failure, is_new_failure, representative_trial
 from gate.reports.text import cell, code, fenced, prose
@@ -245,6 +246,13 @@ def _repeat_agent_failure(results: Results) -> str:
     return f"Run it alone: {code(evidence.command(results, results.command, target, case.id))}"
 
 
+def _is_narrowed(change: Change, target: TargetResult) -> bool:
+    """Whether blame found the guilty lines of this edit, which are then shown alone."""
+    blame = target.blame
+    piece = replace(Piece.parse(change.piece), owner="")
+    return bool(blame and blame.lines and str(piece) in blame.edits)
+
+
 def _folded(results: Results, target: TargetResult) -> Iterator[Section]:
     """Yield the collapsed sections: what changed, and the cases listed by state."""
     on = f" on <code>{_escaped(target.name)}</code>" if len(results.targets) > 1 else ""
@@ -253,7 +261,7 @@ def _folded(results: Results, target: TargetResult) -> Iterator[Section]:
         f"{prose(words.capitalised(change.summary))}\n{fenced(clip(change.diff, 2000), 'diff')}"
         for change in target.changes
         if change.diff and target.metrics.accuracy is not None
-        if change.diff not in shown
+        if change.diff not in shown and not _is_narrowed(change, target)
     ]
     yield Section(Rank.USEFUL, _details(f"What changed{on}", diffs, 8))
     lists: dict[str, Callable[[CaseResult], bool]] = {

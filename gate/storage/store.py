@@ -91,11 +91,11 @@ def read_earlier_baseline(path: Path, files: Files) -> EarlierBaseline:
     return EarlierBaseline(_parse_stored(text, display(path)), text)
 
 
-def write_baseline(path: Path, stored: StoredBaseline, earlier_text: str = "") -> None:
-    """Write the baseline, unless the file already says the same or could not be read again."""
+def write_baseline(path: Path, stored: StoredBaseline, earlier_text: str = "") -> bool:
+    """Write the baseline if it differs from the file and can be read again. Say if it did."""
     name, text = display(path), baseline_file.render(stored)
     if earlier_text and _say_the_same(earlier_text, text):
-        return
+        return False
     content = jsontext.encode(text)
     if len(content) > MAX_BYTES:
         message = f"no baseline was written, since it would be over {MAX_BYTES // 2**20} MB"
@@ -107,6 +107,7 @@ def write_baseline(path: Path, stored: StoredBaseline, earlier_text: str = "") -
         message = f"no baseline was written, since it could not be read again: {error}"
         raise InvalidInput(Problem(message, "simplify the tool or the `params`", name)) from None
     disk.write_file(Path(os.path.realpath(path)), [content])
+    return True
 
 
 class NewerFormat(InvalidInput):

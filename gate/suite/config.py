@@ -24,7 +24,7 @@ from gate.suite.spec import BadValue, ConfigSpec, EndpointSpec, MaskSpec, Target
 from gate.system.files import Files
 from gate.system.memory import collection_paused
 
-_USUAL_NAMES = (DEFAULT_CONFIG, "toolcall-gate.yml", "toolcall-gate.json")
+USUAL_NAMES = (DEFAULT_CONFIG, "toolcall-gate.yml", "toolcall-gate.json")
 
 
 @dataclass(frozen=True, slots=True)
@@ -175,7 +175,7 @@ def read_config(
     name: str | None = None, overrides: Overrides = Overrides(), host: Host = Host()
 ) -> Config:
     """Read the named config, or the usual one in this folder. With neither, the config is empty."""
-    name = name or next((usual for usual in _USUAL_NAMES if Path(usual).exists()), None)
+    name = name or next((usual for usual in USUAL_NAMES if Path(usual).exists()), None)
     if name is None:
         return empty_config(overrides, host)
     files = Files(host.workspace)

@@ -109,7 +109,9 @@ def _updated_target(old: BaselineTarget, target: TargetResult, rules: Rules) -> 
     cases = {name: entry for name, entry in old.cases.items() if name in not_run}
     # A part of the cases says nothing about what the whole spends.
     spending = old.spending if cases else target.spending
-    cases |= entries_for(target, old.cases, rules)
+    # To name cases with a filter is to ask for them to be looked at again.
+    is_routine = old.setup.digests == target.setup.digests and not target.not_selected
+    cases |= entries_for(target, old.cases, rules, is_routine=is_routine)
     setup = target.setup
     # A provider may serve several versions at once, and a run need not meet them all.
     if setup.model == old.setup.model and set(setup.served_models) < set(old.setup.served_models):

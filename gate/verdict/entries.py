@@ -17,22 +17,26 @@ from gate.verdict.confirmation import ACCURACY_RULES
 from gate.verdict.doubt import DEEP
 from gate.verdict.rules import decide
 from gate.verdict.scores import metrics_of, spending_of, summary_of
-from gate.verdict.statistics import Counts, is_clearly_lower
+from gate.verdict.statistics import Counts, chance_of_fall, is_clearly_lower
 from gate.verdict.worsening import fails_in_a_worse_way
 
 Entries = dict[str, BaselineCase]
 _RULES_ON_A_FALL = set(ACCURACY_RULES) - {Rule.MIN_ACCURACY}
+_OVERWHELMING = 0.0005  # a chance
 _WORTH_MORE_DEPTH = Fraction(1, 10)  # a difference in rate, for an entry that is deep already
 
 
-def entries_for(target: TargetResult, old: Entries, rules: Rules) -> Entries:
-    """Return an entry for each answered case. The run never counts as a fall against them."""
+def entries_for(target: TargetResult, old: Entries, rules: Rules, *, is_routine: bool) -> Entries:
+    """Return an entry for each answered case. The run never counts as a fall against them.
+
+    A routine recording is one of the whole suite, with a setup that has not changed.
+    """
     answered = [case for case in target.cases if case.counted]
     new = {c.id: replace(summary_of(c), spending=spending_of(c.trials)) for c in answered}
     warnings = {warning for entry in new.values() for warning in entry.warnings}
     entries = dict(new)
     for case in answered:
-        if case.id in old and not _is_outdated(old[case.id], new[case.id], case):
+        if case.id in old and not _is_outdated(old[case.id], new[case.id], case, is_routine):
             entries[case.id] = _carried_over(old[case.id], new[case.id], warnings)
 
     # Differences that could each be chance may add up to the red that the user is accepting.
@@ -48,14 +52,18 @@ def entries_for(target: TargetResult, old: Entries, rules: Rules) -> Entries:
     return entries
 
 
-def _is_outdated(old: BaselineCase, new: BaselineCase, case: CaseResult) -> bool:
+def _is_outdated(old: BaselineCase, new: BaselineCase, case: CaseResult, is_routine: bool) -> bool:
     was, now = Counts.of(old), Counts.of(new)
+    has_flipped = went_from_right_to_wrong(old, new) or went_from_right_to_wrong(new, old)
+    if old.digest != new.digest or has_flipped:
+        return True
+    if is_routine and old.trials >= DEEP:
+        # Among many cases, a difference that is merely unlikely comes up in most recordings.
+        has_moved = min(chance_of_fall(now, was), chance_of_fall(was, now)) < _OVERWHELMING
+        return has_moved or (not new.passes and _fails_in_a_new_way(old, case))
     return (
-        old.digest != new.digest
-        or is_clearly_lower(now, was)
+        is_clearly_lower(now, was)
         or is_clearly_lower(was, now)
-        or went_from_right_to_wrong(old, new)
-        or went_from_right_to_wrong(new, old)
         or _is_usefully_deeper(old, new)
         or _fails_in_a_new_way(old, case)
     )

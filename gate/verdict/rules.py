@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from gate.core.figures import counted, listed, percent, points
 from gate.core.kinds import FindingKind, Rule
-from gate.core.results import BrokenRule, CaseResult, Results, Rules, TargetResult
+from gate.core.results import BaselineCase, BrokenRule, CaseResult, Results, Rules, TargetResult
 from gate.verdict.answers import at_its_worst, lost_trials
 from gate.verdict.comparison import (
     Accuracies,
@@ -15,6 +15,7 @@ from gate.verdict.comparison import (
     shared_cases,
     went_from_right_to_wrong,
 )
+from gate.verdict.doubt import DEEP
 from gate.verdict.scores import score_target, summary_of
 from gate.verdict.setups import newly_required
 
@@ -188,15 +189,19 @@ def _metric_drop(target: TargetResult, metric: str, most: float) -> AppliedRule:
 def _max_regressions(target: TargetResult, most: int) -> AppliedRule:
     assert target.baseline
     known = target.baseline.cases
-    lost = [
-        case
-        for case in shared_cases(target)
-        if case.counted and went_from_right_to_wrong(known[case.id], summary_of(case))
-    ]
+    lost = [case for case in shared_cases(target) if _is_lost(case, known[case.id])]
     if len(lost) > most:
         message = f"{counted(len(lost), 'case')} went from right to wrong ({most} allowed)"
         return BrokenRule(Rule.MAX_REGRESSIONS, target.name, message, _ids(lost))
     return HeldRule(Rule.MAX_REGRESSIONS)
+
+
+def _is_lost(case: CaseResult, before: BaselineCase) -> bool:
+    if not case.counted or not went_from_right_to_wrong(before, summary_of(case)):
+        return False
+    # A round that ran for another rule may give a good case two unlucky trials.
+    first = summary_of(case, case.trials_of("first"))
+    return len(case.counted) >= DEEP or went_from_right_to_wrong(before, first)
 
 
 def _min_accuracy(

@@ -25,13 +25,17 @@ class Counts(NamedTuple):
 
 
 def is_clearly_lower(now: Counts, before: Counts) -> bool:
-    """Say whether one case's rate fell by more than chance explains (Fisher's exact test)."""
+    return chance_of_fall(now, before) < _RARE
+
+
+def chance_of_fall(now: Counts, before: Counts) -> float:
+    """How often chance alone makes one case's rate fall this far (Fisher's exact test)."""
     right, total = now.right + before.right, now.total + before.total
     as_low = sum(
         math.comb(right, passes) * math.comb(total - right, now.total - passes)
         for passes in range(now.right + 1)
     )
-    return as_low / math.comb(total, now.total) < _RARE
+    return as_low / math.comb(total, now.total)
 
 
 def error_of_difference(pairs: Sequence[tuple[Counts, Counts]]) -> float:

@@ -105,3 +105,12 @@ def test_max_drop_may_be_a_mapping_by_metric(project):
 def test_a_bad_rule_names_its_fix(project, config, words):
     ran = project.setup(**config).run()
     assert ran.code == 2 and words in ran.output
+
+
+def test_confirm_is_suggested_only_when_the_red_rests_on_unstable_cases(project):
+    project.setup(lookups(4)).baseline()
+    assert "`confirm: auto`" in sent(project, script=wrong_at_first(1, 0))[0].comment
+    assert (
+        "`confirm: auto`"
+        not in sent(project, script=wrong_at_first(1, 0, then=wrong_on(0, 1)))[0].comment
+    )

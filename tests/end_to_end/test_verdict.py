@@ -116,7 +116,7 @@ def test_what_changed_is_named(project):
     ran = project.setup(cases, target={"model": "n"}, system="Be long.", tools=tools).run()
     for words in ("`m` → `n`", "system prompt", "description of `find`", "+Be long."):
         assert words in ran.comment
-    assert "new `c3`; edited `c0`; removed `c1`" in ran.comment
+    assert "new `c3`; edited `c0`" in ran.comment and "removed `c1`" in ran.comment
 
 
 def test_safe_to_merge_is_said_only_of_a_whole_and_clean_run(project):
@@ -125,7 +125,7 @@ def test_safe_to_merge_is_said_only_of_a_whole_and_clean_run(project):
     partial = [project.run("--case", "c0"), project.run(script=cold_only)]
     for second in ([], [lookups(2)[1] | {"skip": "later"}]):
         partial.append(project.setup(lookups(1) + second).run())
-    assert all(ran.code == 0 and "read on before you merge" in ran.comment for ran in partial)
+    assert all(ran.code == 0 and "before you merge" in ran.comment for ran in partial)
 
 
 def test_recording_a_worse_baseline_says_so(project):

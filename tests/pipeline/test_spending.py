@@ -121,7 +121,10 @@ def test_merged_shards_give_what_one_run_would(project, broken, confirm):
     codes, files = shards(project)
     merged = project.cli("report", *reversed(files))
     assert (codes, merged.code) == ([0, 0, 0], whole.code)
-    assert re.sub("<sub>.*", "", merged.comment) == re.sub("<sub>.*", "", whole.comment)
+    assert merged.target["compared"]["now"] == whole.target["compared"]["now"]
+    assert merged.results["broken_rules"] == whole.results["broken_rules"]
+    if not confirm:  # with it, shards run other numbers of fresh trials, and the comment says so
+        assert re.sub("<sub>.*", "", merged.comment) == re.sub("<sub>.*", "", whole.comment)
     assert json.loads(merged.file("trace.json"))["trials"]
 
 

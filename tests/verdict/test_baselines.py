@@ -1,4 +1,3 @@
-
 import pytest
 
 from gate.core.errors import InvalidInput, Problem

@@ -247,3 +247,12 @@ def test_deciding_again_changes_nothing():
     decide(results)
     assert results == once
     assert (confirmed.score, confirmed.breaks) == (0, [Rule.CRITICAL_CASE])
+
+
+@pytest.mark.parametrize(
+    ("first", "fresh", "verdict"),
+    [("PP", "FF", "pass"), ("FF", "FF", "fail"), ("PP", "F" * 8, "fail")],
+)
+def test_two_unlucky_fresh_trials_alone_are_no_regression(first, fresh, verdict):
+    its_cases = [case("a", first, fresh=fresh)]
+    assert decided(its_cases, recorded(a="PP"), max_drop=1, max_regressions=0).verdict == verdict
