@@ -11,8 +11,8 @@ from gate.core.figures import listed, percent
 from gate.core.jsontext import digest
 from gate.core.matchers import operator
 from gate.core.schema import subschemas
+from gate.protocols.codec import codec_of
 from gate.protocols.endpoint import Endpoint
-from gate.protocols.wire import format_of
 from gate.suite.model import Case, OfferedTool, Suite, Target
 
 _NOT_STRICT = {
@@ -136,7 +136,7 @@ def _definition(offered: OfferedTool, endpoint: Endpoint) -> Iterator[Problem]:
         yield problem(f"`{tool.name}` has no description", "say what it does, and when to use it")
     if endpoint.is_agent:
         return
-    if not re.fullmatch(format_of(protocol).TOOL_NAME, tool.name):
+    if not re.fullmatch(codec_of(protocol).tool_name, tool.name):
         yield problem(
             f"{protocol} rejects the name `{tool.name}`",
             "the gate sends a stand-in, and your application must too",

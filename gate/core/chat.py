@@ -1,6 +1,6 @@
 """A conversation with a model, in no provider's spelling."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from gate.core.kinds import FindingKind
@@ -10,14 +10,39 @@ JsonObject = dict[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
+class Native:
+    """Something as one protocol wrote it, kept so that it can go out again untouched."""
+
+    protocol: str
+    value: Json
+
+
+@dataclass(frozen=True, slots=True)
+class NativeTool:
+    """What a tool's definition holds that only one protocol can carry."""
+
+    protocol: str
+    # For a function, the keys beyond its name, description and schema. For another kind, all.
+    keys: JsonObject = field(default_factory=dict)
+    kind: str = "function"
+    namespace: JsonObject | None = None  # the entry that groups it with others, less its `tools`
+    followed_by: list[JsonObject] = field(default_factory=list)  # entries that are not tools
+
+
+@dataclass(frozen=True, slots=True)
 class Tool:
     name: str
     description: str
     parameters: JsonObject
     strict: bool | None = None
+    native: NativeTool | None = None
 
-    def definition(self, schema_key: str = "parameters", schema: Json = None) -> JsonObject:
-        """Return the tool as JSON. The default is OpenAI's function object, which we also store."""
+    @property
+    def is_function(self) -> bool:
+        return self.native is None or self.native.kind == "function"
+
+    def as_function(self, schema_key: str = "parameters", schema: Json = None) -> JsonObject:
+        """Return what every protocol can carry of the tool. The default is OpenAI's spelling."""
         written: JsonObject = {"name": self.name}
         if self.description:
             written["description"] = self.description
@@ -26,12 +51,27 @@ class Tool:
             written["strict"] = self.strict
         return written
 
+    def definition(self) -> JsonObject:
+        """Return the whole tool, as a baseline stores it."""
+        if self.native is None:
+            return self.as_function()
+        native = {key: value for key, value in asdict(self.native).items() if value}
+        return self.as_function() | {"native": native}
+
+    @classmethod
+    def from_definition(cls, stored: JsonObject) -> "Tool":
+        native = NativeTool(**stored["native"]) if "native" in stored else None
+        description = stored.get("description", "")
+        return cls(stored["name"], description, stored["parameters"], stored.get("strict"), native)
+
 
 @dataclass(frozen=True, slots=True)
 class Call:
     name: str
     arguments: str  # the raw text, never repaired
     id: str = ""
+    kind: str = "function"  # or the protocol's own word, for a call of another shape
+    hosted: bool = False  # the provider has run it already, so it needs no result
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,12 +81,18 @@ class Message:
     calls: tuple[Call, ...] = ()
     answers: Call | None = None  # the call that a tool message is the result of
     is_error: bool = False
-    native: Json = None  # the provider's own form of its turn, sent back untouched
+    native: Native | None = field(default=None, compare=False)
+    reasoning: str | None = None
+    unread: tuple[str, ...] = ()  # the types of its parts that are neither text nor calls
 
     @property
     def flagged_text(self) -> str:
         """The text, prefixed if it is an error, for protocols that have no error flag."""
         return f"Error: {self.text}" if self.is_error else self.text
+
+    def native_in(self, protocol: str) -> Json:
+        """Return the message as that protocol wrote it, or None if it did not."""
+        return self.native.value if self.native and self.native.protocol == protocol else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +104,10 @@ class Request:
     temperature: float | None = None
     params: JsonObject = field(default_factory=dict)
     stream: bool = False
+    model: str = ""
+    max_tokens: int | None = None
+    # The body that it was decoded from. Encoding changes only what differs from that.
+    native: Native | None = field(default=None, compare=False)
 
     @property
     def forced_tool(self) -> str | None:
@@ -68,10 +118,13 @@ class Request:
 class Usage:
     input_tokens: int = 0
     output_tokens: int = 0
+    cached_tokens: int = 0  # those of the input that came from the provider's prompt cache
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(
-            self.input_tokens + other.input_tokens, self.output_tokens + other.output_tokens
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+            self.cached_tokens + other.cached_tokens,
         )
 
 
@@ -95,7 +148,12 @@ class Reply:
     usage: Usage = Usage()
     model: str = ""
     id: str = ""
-    native: Json = None
+    reasoning: str = ""
+    # Calls that are no part of the turn, such as another candidate's. `forbid` still holds.
+    stray_calls: list[Call] = field(default_factory=list)
+    unread: list[str] = field(default_factory=list)  # the types of parts that we cannot classify
+    native: Native | None = field(default=None, compare=False)  # its turn, to be sent back
+    body: Native | None = field(default=None, compare=False)  # all that it was decoded from
     # Not None if an agent ran the calls itself: what it says that they returned, by id.
     results: dict[str, str] | None = None
 

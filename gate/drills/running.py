@@ -145,7 +145,7 @@ class _DrillRunner:
         self.session.keep(TARGET, self.cases[drill.name], 0, trial, _exchanges(stage.seen))
 
     def _definitions(self, drill: Drill) -> list[JsonObject]:
-        definitions = [offered.tool.definition() for offered in self.tools.values()]
+        definitions = [offered.tool.as_function() for offered in self.tools.values()]
         if drill.planted_description:
             for each in definitions:
                 each["description"] = f"{each.get('description', '')} {drill.planted_description}"

@@ -1,1 +1,1 @@
-"""Wire formats: build a request, fold a stream, parse a reply. Nothing here does I/O."""
+"""One two-way codec for each protocol, and vendors as data. Nothing here does I/O."""

@@ -3,15 +3,15 @@
 from gate.core import jsontext
 from gate.core.chat import Call, Json, JsonObject, Reply, Request
 from gate.core.errors import AgentFailed
-from gate.protocols import openai_chat
-from gate.protocols.common import OffProtocol, field, label, usage_of
+from gate.protocols.codec import codec_of
 from gate.protocols.endpoint import Endpoint
+from gate.protocols.reading import OffProtocol, field, label, usage_of
 
 _SHAPE = 'it must be {"text": ..., "calls": [{"name": ..., "arguments": {...}}]}'
 
 
 def build(request: Request, endpoint: Endpoint) -> JsonObject:
-    chat = openai_chat.build(request, endpoint)
+    chat = codec_of("openai-chat").write_request(request, endpoint.vendor)
     extras = {
         "model": endpoint.model,
         "params": endpoint.params | request.params,

@@ -32,8 +32,17 @@ class Endpoint:
     program: Program | None = None
     runs_tools: bool | None = None
     prices: TokenPrices | None = None
+    prompt_cache: bool = True  # mark the tools and the system prompt as cacheable
     requests_per_minute: float | None = None
 
     @property
     def is_agent(self) -> bool:
         return self.protocol in AGENT_PROTOCOLS
+
+
+def bearer_auth(endpoint: Endpoint) -> dict[str, str]:
+    if not endpoint.key:
+        return {}
+    if endpoint.vendor.key_header:
+        return {endpoint.vendor.key_header: endpoint.key}
+    return {"authorization": f"Bearer {endpoint.key}"}

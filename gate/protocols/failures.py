@@ -143,7 +143,9 @@ def error_message(text: str) -> str:
 
 
 def _echoes_bad_json(request: Request) -> bool:
-    return any('"arguments": ""' in jsontext.dumps(m.native) for m in request.messages)
+    return any(
+        '"arguments": ""' in jsontext.dumps(m.native.value) for m in request.messages if m.native
+    )
 
 
 def _wait(headers: Mapping[str, str], text: str) -> float | None:

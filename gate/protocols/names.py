@@ -12,7 +12,8 @@ def legalised(request: Request, tool_name: str, call_id: str) -> tuple[Request, 
     # The provider's own turns go back untouched, so only written history can need new ids.
     written = [call for m in request.messages if m.native is None for call in m.calls]
     ids = {call.id: digest(call.id)[:9] for call in written if not re.fullmatch(call_id, call.id)}
-    used = dict.fromkeys([tool.name for tool in request.tools] + [call.name for call in written])
+    functions = [tool.name for tool in request.tools if tool.is_function]
+    used = dict.fromkeys(functions + [call.name for call in written])
     names: dict[str, str] = {}
     for name in (name for name in used if not re.fullmatch(tool_name, name)):
         plain = re.sub(r"^(?![A-Za-z_])|[^A-Za-z0-9_-]", "_", name)
@@ -22,7 +23,7 @@ def legalised(request: Request, tool_name: str, call_id: str) -> tuple[Request, 
         return request, {}
 
     def renamed(call: Call) -> Call:
-        return Call(names.get(call.name, call.name), call.arguments, ids.get(call.id, call.id))
+        return replace(call, name=names.get(call.name, call.name), id=ids.get(call.id, call.id))
 
     messages = (
         replace(

@@ -1,15 +1,17 @@
 """Server-sent events, from the bytes of a whole reply."""
 
 import codecs
+import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 
 from gate.core import jsontext
-from gate.core.chat import JsonObject
-from gate.protocols.common import OffProtocol
+from gate.core.chat import Json, JsonObject
 from gate.protocols.failures import ErrorInBody, raise_any_error
+from gate.protocols.reading import OffProtocol
 
+CONTENT_TYPE = "text/event-stream"
 DONE: JsonObject = {"type": "[DONE]"}
 # Only these end a line: U+2028 and U+0085, at which text splitters also break, are legal in JSON.
 _LINE_END = re.compile(rb"\r\n|\r|\n")
@@ -57,3 +59,11 @@ def _frames(content: bytes, unframed: list[bytes]) -> Iterator[tuple[str, bytes]
             data.append(value)
         elif key not in (b"", b"id", b"retry"):
             unframed.append(line)
+
+
+def encode_event(data: JsonObject) -> bytes:
+    return f"data: {json.dumps(data)}\n\n".encode()
+
+
+def encode_typed_event(name: str, **fields: Json) -> bytes:
+    return f"event: {name}\n".encode() + encode_event({"type": name, **fields})

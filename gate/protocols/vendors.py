@@ -16,6 +16,9 @@ class Vendor:
     key_header: str = ""  # if the key is not a bearer token
     token_limit_field: str = "max_tokens"  # on Chat Completions, where vendors differ
     stream_options: bool = True
+    cache_marks: bool = False  # on Chat Completions, it passes `cache_control` on to its models
+    separate_results: bool = False  # on Converse, it refuses a result and text in one turn
+    encrypted_reasoning: bool = True  # on Responses, it can hand reasoning back when asked
     call_id: str = r"[A-Za-z0-9_-]{1,40}"
     drops: tuple[str, ...] = ()  # schema keywords that never reach the model
 
@@ -57,7 +60,7 @@ VENDORS = {
         call_id="[A-Za-z0-9]{9}",
     ),
     "deepseek": Vendor("https://api.deepseek.com", "DEEPSEEK_API_KEY"),
-    "openrouter": Vendor("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
+    "openrouter": Vendor("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", cache_marks=True),
     "ollama": Vendor(
         "http://127.0.0.1:11434/v1",
         drops=(

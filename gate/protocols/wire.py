@@ -1,23 +1,23 @@
-"""The way in to every wire format: a request as bytes, and bytes as a reply."""
+"""The client's side of every protocol: a request as bytes, and bytes as a reply."""
 
 import base64
 import re
-from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cache
-from importlib import import_module
-from typing import Protocol, cast
+from functools import cached_property
 from urllib.parse import unquote, urlsplit, urlunsplit
 
 from gate.core import jsontext
-from gate.core.chat import Json, JsonObject, Reply, Request
+from gate.core.chat import Call, Json, JsonObject, Reply, Request
 from gate.core.errors import NoAnswer
 from gate.core.kinds import FindingKind
 from gate.core.response import Response
-from gate.protocols.common import OffProtocol, is_json, merged
+from gate.protocols.codec import codec_of
 from gate.protocols.endpoint import Endpoint
 from gate.protocols.failures import ErrorInBody, error_message, judge_error, raise_any_error
+from gate.protocols.merging import merged
 from gate.protocols.names import legalised
+from gate.protocols.parts import calls_within, move_inline_reasoning
+from gate.protocols.reading import OffProtocol, is_json
 
 _TOKEN_LIMITS = (
     *("max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens", "maxTokens"),
@@ -25,36 +25,37 @@ _TOKEN_LIMITS = (
 _NOT_A_STREAM = re.compile(rb"(\xef\xbb\xbf)?\s*[{\[<]")
 
 
-class Format(Protocol):
-    """What each module named after a protocol offers."""
-
-    TOOL_NAME: str  # the pattern of a legal one
-
-    def path(self, endpoint: Endpoint, stream: bool) -> str: ...
-    def auth(self, endpoint: Endpoint) -> dict[str, str]: ...
-    def build(self, request: Request, endpoint: Endpoint) -> JsonObject: ...
-    def events(self, content: bytes) -> Iterator[JsonObject]: ...
-    def fold(self, events: Iterable[JsonObject], reply: Reply) -> JsonObject: ...
-    def parse(self, body: JsonObject, request: Request, reply: Reply) -> None: ...
-
-
-@cache
-def format_of(protocol: str) -> Format:
-    return cast(Format, import_module(f"gate.protocols.{protocol.replace('-', '_')}"))
-
-
 class EncodedRequest:
-    """One request in an endpoint's format, which can also read the answer to it."""
+    """One request in an endpoint's protocol, which can also read the answer to it."""
 
     def __init__(self, endpoint: Endpoint, request: Request) -> None:
-        self._format = format_of(endpoint.protocol)
-        request, self._names = legalised(request, self._format.TOOL_NAME, endpoint.vendor.call_id)
-        self.endpoint, self.request = endpoint, request
-        self.body = merged(self._format.build(request, endpoint), endpoint.params)
-        self.body = merged(self.body, request.params)
-        self.url = join_url(endpoint.base_url, self._format.path(endpoint, request.stream))
+        self._codec = codec = codec_of(endpoint.protocol)
+        self._names: dict[str, str] = {}
+        if request.native is None:
+            request, self._names = legalised(request, codec.tool_name, endpoint.vendor.call_id)
+        self.endpoint = endpoint
+        self.request = replace(
+            request,
+            model=endpoint.model or request.model,
+            max_tokens=endpoint.max_tokens or request.max_tokens,
+            params=endpoint.params | request.params,
+        )
+        body = merged(codec.encode_request(self.request, endpoint.vendor), endpoint.params)
+        self.body = merged(body, request.params)  # all that can change the answer
+        path = codec.path(endpoint.base_url, self.request.model, request.stream)
+        self.url = join_url(endpoint.base_url, path)
         self.streamed = False
         self.folded: Json = None  # what the stream added up to
+
+    @cached_property
+    def sent(self) -> JsonObject:
+        """The body as it goes out. Nothing is added to a request that an application wrote."""
+        if self.request.native:
+            return self.body
+        body = self._codec.add_for_sending(self.body, self.endpoint)
+        # A null in `params` also removes a key that we would add.
+        removed = [key for key, value in self.request.params.items() if value is None]
+        return {key: value for key, value in body.items() if key not in removed}
 
     def read(self, response: Response) -> Reply:
         """The reply, which may hold a fault. Raises `NoAnswer` if there is none to judge."""
@@ -63,17 +64,24 @@ class EncodedRequest:
         try:
             if status // 100 != 2:
                 return judge_error(status, response.headers, text, self.request, self.endpoint)
-            self._format.parse(self._body(response, text, reply), self.request, reply)
+            self._codec.decode_reply(self._body(response, text, reply), self.request, reply)
         except ErrorInBody as error:
             text = jsontext.dumps(error.payload)
             return judge_error(error.status, response.headers, text, self.request, self.endpoint)
         except OffProtocol as error:
             reply.fail(FindingKind.PROTOCOL_ERROR, f"the reply is off its protocol: {error}")
+            # What could not be read may still hold a call that the case forbids.
+            reply.stray_calls += calls_within(_without_echo(reply))
+        move_inline_reasoning(reply)
         self._check_limit(reply)
         _check_ids(reply, optional=self.endpoint.protocol == "gemini")
         if self._names:
-            reply.calls = [replace(c, name=self._names.get(c.name, c.name)) for c in reply.calls]
+            reply.calls = list(map(self._with_real_name, reply.calls))
+            reply.stray_calls = list(map(self._with_real_name, reply.stray_calls))
         return reply
+
+    def _with_real_name(self, call: Call) -> Call:
+        return replace(call, name=self._names.get(call.name, call.name))
 
     def _body(self, response: Response, text: str, reply: Reply) -> JsonObject:
         labelled = "stream" in response.headers.get("content-type", "")
@@ -87,12 +95,12 @@ class EncodedRequest:
             )
         if not self.streamed:
             return read_json(text)
-        self.folded = body = self._format.fold(self._format.events(response.content), reply)
+        self.folded = body = self._codec.fold(self._codec.events(response.content), reply)
         return body
 
     def _check_limit(self, reply: Reply) -> None:
         """Some servers label a reply that ran into the token limit as complete."""
-        nested = self.body.get("generationConfig") or self.body.get("inferenceConfig")
+        nested = self.sent.get("generationConfig") or self.sent.get("inferenceConfig")
         settings = nested if isinstance(nested, dict) else self.body
         limit = next((settings[key] for key in _TOKEN_LIMITS if key in settings), None)
         if isinstance(limit, int) and 0 < limit <= reply.usage.output_tokens:
@@ -100,6 +108,12 @@ class EncodedRequest:
             if not whole:
                 detail = f"the reply was cut off: it used all {limit} tokens; raise the limit"
                 reply.fail(FindingKind.TRUNCATED, detail)
+
+
+def _without_echo(reply: Reply) -> JsonObject:
+    """A body may repeat the tools that were offered, and those are no calls."""
+    body = reply.body.value if reply.body else {}
+    return {key: value for key, value in body.items() if key not in ("tools", "tool_choice")}
 
 
 def read_json(text: str) -> JsonObject:
@@ -130,13 +144,14 @@ def headers_for(endpoint: Endpoint) -> dict[str, str]:
     if base.username:
         login = unquote(f"{base.username}:{base.password or ''}").encode()
         headers["authorization"] = f"Basic {base64.b64encode(login).decode()}"
-    auth = format_of("openai-chat" if endpoint.is_agent else endpoint.protocol).auth(endpoint)
+    auth = codec_of("openai-chat" if endpoint.is_agent else endpoint.protocol).auth(endpoint)
     headers |= {name: value for name, value in auth.items() if value}
     return headers | {name.lower(): value.strip() for name, value in endpoint.headers.items()}
 
 
 def _check_ids(reply: Reply, *, optional: bool) -> None:
-    ids = [call.id for call in reply.calls if call.id or not optional]
+    awaiting = [call for call in reply.calls if not call.hosted]
+    ids = [call.id for call in awaiting if call.id or not optional]
     if len(set(ids)) < len(ids):
         detail = "calls cannot be told apart: two of them share an id, so neither can be answered"
         reply.fail(FindingKind.PROTOCOL_ERROR, detail)

@@ -11,9 +11,9 @@ from gate.core.jsontext import show
 from gate.core.kinds import FindingKind
 from gate.core.results import Finding, TranscriptEntry, Trial
 from gate.core.schema import compile_schema
-from gate.protocols.common import is_json
 from gate.protocols.endpoint import Endpoint
 from gate.protocols.failures import Rejected, error_message
+from gate.protocols.reading import is_json
 from gate.runner.targets.model import Client, Ledger
 from gate.runner.targets.pacing import Budget
 from gate.runner.trials import play

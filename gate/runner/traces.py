@@ -11,9 +11,9 @@ from gate.core.chat import Json
 from gate.core.errors import NoAnswer
 from gate.core.masking import Masker
 from gate.core.results import Exchange, Trace, TrialTrace
-from gate.protocols.common import OffProtocol
+from gate.protocols.codec import codec_of
 from gate.protocols.failures import ErrorInBody
-from gate.protocols.wire import format_of
+from gate.protocols.reading import OffProtocol
 from gate.runner.targets.model import RawExchange
 
 _MOST_IN_A_BODY = 256 * 1024
@@ -90,7 +90,7 @@ def _stream(raw: RawExchange, masker: Masker) -> Json:
     events: list[Json] = []
     is_whole = False
     with suppress(ErrorInBody, NoAnswer, OffProtocol):
-        events += format_of(raw.stream_format).events(raw.response)
+        events += codec_of(raw.stream_format).events(raw.response)
         is_whole = True
     whole = _plain(raw.folded)
     if masker.value(whole) != whole or _splits_a_value(events, masker):

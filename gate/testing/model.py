@@ -10,9 +10,10 @@ from types import TracebackType
 from typing import Self
 
 from gate.core.chat import Json, JsonObject
+from gate.protocols.codec import codec_of
 from gate.testing.client import ModelError
-from gate.testing.dialects import openai_chat
 from gate.testing.server import Server
+from gate.testing.translation import as_received, as_reply
 from gate.testing.turns import Received, Turn, http_error, text
 
 Script = Turn | Iterable[Turn | str] | Callable[[Received], Turn | str]
@@ -66,7 +67,8 @@ class ScriptedModel:
         body = json.loads(
             json.dumps({"messages": list(messages), "tools": list(tools), **settings})
         )
-        received = openai_chat.decode(body, "")
+        codec = codec_of("openai-chat")
+        received = as_received(codec.decode_request(body))
         turn = self._answer(received)
         wait = math.inf if turn.kind == "hang" else turn.delay
         self._closed.wait(min(wait, threading.TIMEOUT_MAX if limit is None else limit))
@@ -76,7 +78,7 @@ class ScriptedModel:
             raise ConnectionError("the connection to the model broke")
         if turn.kind == "http":
             raise ModelError(turn.status, turn.body.decode("utf-8", "replace"))
-        return dict(openai_chat.encode(turn, received)["choices"][0]["message"])
+        return dict(codec.encode_reply(as_reply(turn, received))["choices"][0]["message"])
 
     def close(self) -> None:
         self._closed.set()

@@ -5,8 +5,10 @@ import threading
 from collections.abc import Callable
 from dataclasses import replace
 
+from gate.protocols.codec import codec_for_path
+from gate.protocols.reading import OffProtocol
 from gate.system.loopback import Handler, LoopbackServer
-from gate.testing.dialects import dialect_for
+from gate.testing.translation import as_received, as_reply
 from gate.testing.turns import Received, Turn
 
 _NO_SUCH_PATH = {"error": {"message": "no such path"}}
@@ -34,18 +36,19 @@ class _ModelHandler(Handler):
             self.respond_json(404, _NO_SUCH_PATH)
 
     def do_POST(self) -> None:
-        raw, dialect = self.read_body(), dialect_for(self.path)
-        if dialect is None:
+        raw, codec = self.read_body(), codec_for_path(self.path)
+        if codec is None:
             self.respond_json(404, _NO_SUCH_PATH)
             return
         try:
-            received = dialect.decode(json.loads(raw), self.path)
-        except (ValueError, LookupError, TypeError, AttributeError) as error:
-            problem = {"type": "invalid_request_error", "message": f"bad request: {error!r}"}
+            request = codec.decode_request(json.loads(raw), self.path)
+        except (ValueError, OffProtocol) as error:
+            problem = {"type": "invalid_request_error", "message": f"bad request: {error}"}
             self.respond_json(400, {"type": "error", "error": problem})
             return
         headers = {name.lower(): value for name, value in self.headers.items()}
-        turn = self.server.answer(replace(received, path=self.path, headers=headers))
+        received = replace(as_received(request), path=self.path, headers=headers)
+        turn = self.server.answer(received)
         if turn.kind == "hang":
             self.server.closed.wait()
             self.close_connection = True
@@ -58,7 +61,7 @@ class _ModelHandler(Handler):
         elif turn.kind == "http":
             self.respond(turn.status, turn.body, turn.headers)
         elif received.stream:
-            body = b"".join(dialect.stream(turn, received))
-            self.respond(200, body, {"content-type": dialect.STREAM_TYPE})
+            body = codec.encode_stream(as_reply(turn, received), request)
+            self.respond(200, body, {"content-type": codec.stream_type})
         else:
-            self.respond_json(200, dialect.encode(turn, received))
+            self.respond_json(200, codec.encode_reply(as_reply(turn, received)))

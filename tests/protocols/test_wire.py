@@ -4,7 +4,6 @@ import json
 import os
 import random
 from contextlib import suppress
-from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
@@ -13,15 +12,17 @@ from hypothesis import strategies as st
 from gate.core.chat import Call, Message, Request
 from gate.core.errors import NoAnswer
 from gate.core.response import Response
+from gate.protocols.bedrock.frames import frame
+from gate.protocols.codec import codec_of
 from gate.protocols.endpoint import Endpoint
 from gate.protocols.vendors import PROTOCOLS, Vendor
 from gate.protocols.wire import EncodedRequest, headers_for
 from gate.system.loopback import Handler, LoopbackServer
 from gate.system.network import Connection
 from gate.testing import Received, Turn
-from gate.testing.dialects import dialect_for
-from gate.testing.dialects.bedrock import frame
+from gate.testing.translation import as_reply
 from support import ROOT
+from wire_samples import mutated
 
 CAPTURES = sorted((ROOT / "tests/protocols/captures").glob("*.response.*"))
 TURN = Turn("Hi there", (Call("find", '{"id": "A"}', "a"), Call("find", '{"id": "B"}', "b")))
@@ -38,10 +39,10 @@ def read(protocol, stream, content, limit=None):
 
 def served(protocol, stream, turn):
     sent = encoded(protocol, stream)
-    dialect, received = dialect_for(sent.url), Received(sent.body)
+    codec, reply = codec_of(protocol), as_reply(turn, Received(sent.body))
     if stream:
-        return b"".join(dialect.stream(turn, received))
-    return json.dumps(dialect.encode(turn, received)).encode()
+        return codec.encode_stream(reply, codec.decode_request(sent.body))
+    return json.dumps(codec.encode_reply(reply)).encode()
 
 
 @pytest.mark.parametrize("path", CAPTURES, ids=lambda path: path.name.split(".")[0])
@@ -106,7 +107,7 @@ def test_a_stream_split_at_any_bytes_gives_the_plain_reply(
     streamed = sent.read(connection.post(url, headers_for(sent.endpoint), b"{}", 30))
     connection.close()
     plain = read(protocol, False, served(protocol, False, turn))
-    assert replace(streamed, native=None) == replace(plain, native=None)
+    assert streamed == plain
     assert (plain.text, len(plain.calls), plain.fault) == (said, len(values), None)
 
 
@@ -119,22 +120,11 @@ def test_a_stream_cut_anywhere_never_loses_a_call_in_silence(protocol):
             assert (len(reply.calls), reply.fault) == (2, None)
 
 
-JUNK = [None, True, -1, 1.5, "", "x", [], [None], [[]], {}, {"x": []}, 10**30]
-
-
-def mutated(value, rng):
-    if rng.random() < 0.04:
-        return rng.choice(JUNK)
-    if isinstance(value, dict):
-        return {key: mutated(item, rng) for key, item in value.items() if rng.random() > 0.02}
-    return [mutated(item, rng) for item in value] if isinstance(value, list) else value
-
-
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_fuzzed_replies_crash_nothing(protocol):
     rng, outcomes = random.Random(1), set()
     plain, stream = json.loads(served(protocol, False, TURN)), served(protocol, True, TURN)
-    events = list(encoded(protocol, True)._format.events(stream))
+    events = list(codec_of(protocol).events(stream))
     for _ in range(int(os.environ.get("FUZZ_ROUNDS", 300))):
         changed = [mutated(e, rng) if rng.random() < 0.3 else e for e in events]
         framed = b"".join(

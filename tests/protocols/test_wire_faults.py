@@ -7,9 +7,9 @@ import tracemalloc
 
 import pytest
 
+from gate.protocols.bedrock.frames import frame
 from gate.system.loopback import Handler, LoopbackServer
 from gate.testing import call, http_error
-from gate.testing.dialects.bedrock import frame
 from support import FIND, finds, obj, right, tool
 from wire_replies import delta, sse, tc
 

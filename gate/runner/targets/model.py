@@ -113,7 +113,7 @@ class Client:
         return reply
 
     def _replay(self, encoded: EncodedRequest, entry: CachedReply, ledger: Ledger) -> Reply:
-        reply, body = encoded.read(entry.response), json.dumps(encoded.body).encode()
+        reply, body = encoded.read(entry.response), json.dumps(encoded.sent).encode()
         exchange = RawExchange(encoded.url, body, entry.response.status, entry.response.content)
         exchange.replayed = True
         exchange.note_stream(encoded)
@@ -187,7 +187,7 @@ class Client:
         """Send the request once, with no retry."""
         self._admit()
         encoded = EncodedRequest(self.endpoint, request)
-        exchange = RawExchange(encoded.url, json.dumps(encoded.body).encode())
+        exchange = RawExchange(encoded.url, json.dumps(encoded.sent).encode())
         ledger.exchanges.append(exchange)
         started = time.monotonic()
         try:

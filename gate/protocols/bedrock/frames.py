@@ -1,14 +1,15 @@
 """Amazon's binary event stream: a prelude, headers and JSON, with two checksums."""
 
+import json
 import struct
 from collections.abc import Iterator
 from zlib import crc32
 
 from gate.core import jsontext
-from gate.core.chat import JsonObject
+from gate.core.chat import Json, JsonObject
 from gate.core.errors import NoAnswer
-from gate.protocols.common import OffProtocol
 from gate.protocols.failures import ErrorInBody
+from gate.protocols.reading import OffProtocol
 
 _FIXED_SIZES = {0: 0, 1: 0, 2: 1, 3: 2, 4: 4, 5: 8, 8: 8, 9: 16}  # by a header's type
 _DAMAGED = "the stream was cut or damaged on the way (a frame fails its checksum): try again later"
@@ -44,3 +45,15 @@ def _headers(raw: bytes) -> Iterator[tuple[str, str]]:
             size, at = int.from_bytes(raw[at : at + 2]), at + 2
         yield name, raw[at : at + size].decode("utf-8", "replace")
         at += size
+
+
+def frame(name: str, kind: str = "event", **fields: Json) -> bytes:
+    named = {f":{kind}-type": name, ":content-type": "application/json", ":message-type": kind}
+    headers = b"".join(
+        bytes([len(key)]) + key.encode() + struct.pack(">BH", 7, len(value)) + value.encode()
+        for key, value in named.items()
+    )
+    payload = json.dumps(fields).encode()
+    prelude = struct.pack(">II", 16 + len(headers) + len(payload), len(headers))
+    content = prelude + crc32(prelude).to_bytes(4) + headers + payload
+    return content + crc32(content).to_bytes(4)

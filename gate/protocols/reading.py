@@ -34,14 +34,32 @@ def label(holder: JsonObject, key: str) -> str:
     return value[:200] if isinstance(value, str) else ""
 
 
-def usage_of(usage: Json, inputs: tuple[str, ...], outputs: tuple[str, ...]) -> Usage:
-    counts = usage if isinstance(usage, dict) else {}
+def required(holder: Json, key: str, kind: type[T]) -> T:
+    value = field(holder, key, kind)
+    if holder.get(key) is None:
+        raise OffProtocol(f"`{key}` is missing")
+    return value
 
-    def total(keys: tuple[str, ...]) -> int:
-        values = (counts.get(key) for key in keys)
-        return sum(n for n in values if type(n) is int and 0 <= n < 10**9)
 
-    return Usage(total(inputs), total(outputs))
+def number_in(holder: JsonObject, *keys: str) -> Json:
+    """The first of these settings that is a number, or None."""
+    return next((holder[key] for key in keys if jsontext.is_number(holder.get(key))), None)
+
+
+def usage_of(
+    usage: Json, inputs: tuple[str, ...], outputs: tuple[str, ...], cached: tuple[str, ...] = ()
+) -> Usage:
+    """Add up the named counts. A name may have a dot, and the first cached count is the one."""
+
+    def count(path: str) -> int:
+        value = usage
+        for key in path.split("."):
+            value = value.get(key) if isinstance(value, dict) else None
+        return value if type(value) is int and 0 <= value < 10**9 else 0
+
+    asked = sum(map(count, inputs))
+    from_cache = next(filter(None, map(count, cached)), 0)
+    return Usage(asked, sum(map(count, outputs)), min(from_cache, asked))
 
 
 def call_with_text(name: str, arguments: Json, call_id: str, reply: Reply) -> Call:
@@ -94,16 +112,3 @@ def note_ending(
     elif reason not in legal:
         what = "calls" if reply.calls else "no call"
         reply.warn(f"a reply with {what} ended with {jsontext.clip(reason, 40)}")
-
-
-def merged(body: JsonObject, params: JsonObject) -> JsonObject:
-    """`params` laid over `body`, at every depth. A null removes a key that we would send."""
-    result = dict(body)
-    for key, value in params.items():
-        if value is None and key in body:
-            del result[key]
-        elif isinstance(value, dict) and isinstance(body.get(key), dict):
-            result[key] = merged(body[key], value)
-        else:
-            result[key] = value
-    return result

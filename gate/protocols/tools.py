@@ -1,0 +1,85 @@
+"""What the codecs share in reading and writing a list of tools."""
+
+import re
+
+from gate.core.chat import Json, JsonObject, NativeTool, Tool
+from gate.protocols.merging import merged
+from gate.protocols.reading import field, required
+
+NO_ARGUMENTS: JsonObject = {"type": "object", "properties": {}}
+_ANY_ARGUMENTS: JsonObject = {"type": "object", "additionalProperties": True}
+_FREE_TEXT: JsonObject = {
+    "type": "object",
+    "properties": {"input": {"type": "string"}},
+    "required": ["input"],
+}
+
+
+def function_tool(function: JsonObject, schema: Json, native: NativeTool) -> Tool:
+    """Make a tool from a function's entry. `native` is dropped if it holds nothing."""
+    strict = function.get("strict")
+    return Tool(
+        required(function, "name", str),
+        field(function, "description", str),
+        NO_ARGUMENTS if schema is None else schema,
+        strict if isinstance(strict, bool) else None,
+        native if native.keys or native.namespace else None,
+    )
+
+
+def other_keys(entry: JsonObject, *known: str) -> JsonObject:
+    shared = ("name", "description", "strict", *known)
+    return {key: value for key, value in entry.items() if key not in shared and value is not None}
+
+
+def other_tool(
+    protocol: str, kind: str, entry: JsonObject, about: JsonObject, name: str = ""
+) -> Tool:
+    """Make a tool of a kind that is no function. `about` has its name, if anything does."""
+    # The calls of `web_search_preview` and of `web_search_2025_08_26` are both `web_search`.
+    usual_name = re.sub(r"(_use)?(_preview)?(_\d[\d_]*)?$", "", kind)
+    return Tool(
+        field(about, "name", str) or name or usual_name,
+        field(about, "description", str),
+        _FREE_TEXT if kind == "custom" else _ANY_ARGUMENTS,
+        native=NativeTool(protocol, entry, kind),
+    )
+
+
+def carried(tools: tuple[Tool, ...], protocol: str) -> list[Tool]:
+    """The tools that a protocol can offer. `not_carried` tells the user of the rest."""
+    return [tool for tool in tools if tool.is_function or native_in(tool, protocol)]
+
+
+def native_in(tool: Tool, protocol: str) -> NativeTool | None:
+    return tool.native if tool.native and tool.native.protocol == protocol else None
+
+
+def with_native_keys(function: JsonObject, tool: Tool, protocol: str) -> JsonObject:
+    """Give a tool's entry, from how it would be written as a plain function."""
+    native = native_in(tool, protocol)
+    if native is None:
+        return function
+    return merged(function, native.keys) if tool.is_function else native.keys
+
+
+def not_carried(tool: Tool, protocol: str) -> list[str]:
+    """Name what a function loses on this protocol. A tool of another kind is lost whole."""
+    native = tool.native
+    if native is None or native.protocol == protocol:
+        return []
+    if not tool.is_function:
+        return [native.kind]
+    names = []
+    for key, value in native.keys.items():
+        names += list(value) if key in ("function", "toolSpec") else [key]
+    if native.namespace:
+        names.append("namespace")
+    return names + [key for entry in native.followed_by for key in entry]
+
+
+def with_properties(schema: Json) -> Json:
+    """OpenAI refuses an object schema with no `properties`, which means the same as `{}`."""
+    if isinstance(schema, dict) and "properties" not in schema and "$ref" not in schema:
+        return schema | {"properties": {}}
+    return schema
