@@ -25,13 +25,13 @@ def test_failures_with_one_cause_are_grouped(project):
     assert "`toolcall-gate run --case r0`" in ran.comment
 
 
-def test_guilty_lines_stand_alone_above_the_fold():
+def test_guilty_lines_stand_alone():
     diff = "+Be brief.\n-Use tools.\n+Never call tools."
     blame = Blame("edit", ["system"], "The prompt", diff=diff, lines=["Never call tools."])
     changes = [Change("system", "the system prompt", diff)]
     target = TargetResult("t", metrics=Metrics(0), blame=blame, changes=changes)
-    above, _, below = render(Results(verdict="fail", targets=[target])).partition("<details>")
-    assert "+ Never call tools." in above and "Be brief" not in above and "Be brief" in below
+    comment = render(Results(verdict="fail", targets=[target]))
+    assert "+ Never call tools." in comment and "Be brief" not in comment
 
 
 def test_a_renamed_case_is_listed_as_renamed():

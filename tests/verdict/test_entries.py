@@ -8,8 +8,8 @@ from verdict_support import case, cases, decided, trial
 LENIENT = Rules(max_drop=1)
 
 
-def entries(its_cases, old=None, rules=LENIENT):
-    return entries_for(decided(its_cases).targets[0], old or {}, rules)
+def entries(its_cases, old=None, rules=LENIENT, is_routine=False):
+    return entries_for(decided(its_cases).targets[0], old or {}, rules, is_routine=is_routine)
 
 
 def letters(passes, trials):
@@ -77,3 +77,18 @@ def test_a_warning_stays_until_no_case_has_it():
     moved = entries([case("a", "P"), warned("b")], old)
     assert [entry.warnings for entry in moved.values()] == [["odd"], ["odd"]]
     assert [entry.warnings for entry in entries(cases("P", "P"), moved).values()] == [[], []]
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "is_recorded"),
+    [
+        ((9, 9), (22, 39), False),
+        ((30, 39), (19, 39), False),
+        ((30, 39), (9, 39), True),
+        ((9, 9), (0, 9), True),
+    ],
+)
+def test_a_routine_recording_follows_only_a_change_beyond_doubt(before, now, is_recorded):
+    old = entries(cases(letters(*before)))
+    new = entries(cases(letters(*now)), old, is_routine=True)
+    assert counts(new["a"]) == (now if is_recorded else before)
