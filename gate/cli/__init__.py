@@ -23,6 +23,7 @@ from gate.cli import (
     validate,
 )
 from gate.cli.output import report_crash, show_problems
+from gate.cli.streams import protect_streams
 from gate.core.errors import InvalidInput, NoAnswer, Problem
 
 
@@ -60,21 +61,25 @@ def invoke(arguments: Sequence[str] | None = None) -> int:
 
 
 def prepare_process() -> None:
+    stops = [signal.SIGINT, signal.SIGTERM]
+    # Under nohup, SIGHUP is ignored and must stay so.
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        stops.append(signal.SIGHUP)
+
     def interrupt(*_: object) -> None:
         # A runner sends a second signal, which must not cut the writing of reports short.
-        for number in (signal.SIGINT, signal.SIGTERM):
+        for number in stops:
             signal.signal(number, signal.SIG_IGN)
         raise KeyboardInterrupt
 
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in stops:
         signal.signal(number, interrupt)
     # A run makes many objects that live to its end, so frequent collections would find nothing.
     gc.set_threshold(100_000, 20, 20)
     atexit.register(gc.freeze)
     # Each thread that waits for the GIL wakes this often, which is costly with hundreds of them.
     sys.setswitchinterval(0.025)
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    protect_streams()
 
 
 def main() -> None:

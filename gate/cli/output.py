@@ -1,6 +1,5 @@
 """Everything that the gate prints goes through here, so that no text can act as a command."""
 
-import os
 import sys
 import time
 import traceback
@@ -19,11 +18,7 @@ if TYPE_CHECKING:
 def say(text: str = "", colour: str = "", *, err: bool = False) -> None:
     from gate.reports.text import for_log
 
-    try:
-        click.secho(for_log(text), fg=colour or None, err=err, reset=bool(colour))
-    except BrokenPipeError:
-        # As under `| head`. The exit code must still be the verdict.
-        sys.stdout = open(os.devnull, "w")  # noqa: SIM115
+    click.secho(for_log(text), fg=colour or None, err=err, reset=bool(colour))
 
 
 def say_lines(lines: Iterable[tuple[str, str]], *, err: bool = False) -> None:

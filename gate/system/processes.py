@@ -1,25 +1,20 @@
-"""Run a user's program under a deadline, and end it together with all that it started."""
+"""Call a user's command or function under a deadline."""
 
+import itertools
 import json
-import os
-import re
-import signal
-import subprocess
 import sys
-import tempfile
-import threading
+import time
 from contextlib import suppress
 from pathlib import Path
-from typing import IO
 
 from gate.core import jsontext
-from gate.core.chat import Json
+from gate.core.chat import Json, JsonObject
 from gate.core.errors import AgentFailed, InvalidInput, NoAnswer, Problem
 from gate.core.program import Program
-from gate.system.network import MAX_REPLY
+from gate.system.child import Child, Finished
 
 _LEAST_TO_START = 60  # seconds; a framework can be slow to import
-_MOST_OUTPUT = 1500
+_READY = 0  # the id of the line with which a worker says that it has imported the function
 
 
 class ProgramFailed(AgentFailed):
@@ -38,99 +33,6 @@ class Crashed(ProgramFailed):
     """It raised an exception, or exited with an error."""
 
 
-class Child:
-    def __init__(self, words: list[str], folder: Path, variables: dict[str, str]) -> None:
-        self._log: IO[bytes] = tempfile.TemporaryFile("a+b")  # noqa: SIM115
-        pipe = subprocess.PIPE
-        try:
-            self._process = subprocess.Popen(
-                words,
-                cwd=folder,
-                env=os.environ | variables,
-                stdin=pipe,
-                stdout=pipe,
-                stderr=self._log,
-                start_new_session=True,
-            )
-        except OSError as error:
-            self._log.close()
-            raise NoAnswer(f"cannot start {words[0]}: {error.strerror}", "stop") from None
-        self._is_ended = False
-
-    def talk(self, message: bytes, seconds: float, *, once: bool) -> bytes:
-        """Send `message`. Give the next line, or with `once` all output until the program exits."""
-        process, got = self._process, []
-        assert process.stdin and process.stdout
-        stdin, stdout = process.stdin, process.stdout
-
-        def write() -> None:
-            with suppress(OSError, ValueError):
-                stdin.write(message)
-                if once:
-                    stdin.close()
-                else:
-                    stdin.flush()
-
-        def read() -> None:
-            with suppress(OSError, ValueError):
-                got.append((stdout.read if once else stdout.readline)(MAX_REPLY + 1))
-
-        def reap() -> None:
-            process.wait()
-            self.end()  # a child that it left behind would hold the pipe open
-
-        tasks = (read, write, reap) if once else (read, write)
-        threads = [threading.Thread(target=task, daemon=True) for task in tasks]
-        for thread in threads:
-            thread.start()
-        threads[0].join(seconds)
-        if got and len(got[0]) > MAX_REPLY:
-            self.end()
-            raise NoAnswer("the agent's answer is larger than 16 MB")
-        if got and got[0] and not once:
-            return got[0]
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(min(seconds, 5) if got else 0)
-        status = process.poll()
-        self.end()
-        if status is None or not got:
-            raise Hung(f"the agent was ended after {seconds:g} s with no answer", self.output())
-        if status or not once:
-            raise Crashed(f"the agent exited with status {status}", self.output(got[0]))
-        return got[0]
-
-    def output(self, printed: bytes = b"") -> str:
-        """The end of what it has printed since the last look."""
-        size = self._log.seek(0, os.SEEK_END)
-        self._log.seek(max(0, size - _MOST_OUTPUT))
-        text = (printed[-_MOST_OUTPUT:] + self._log.read()).decode("utf-8", "replace")
-        self._log.truncate(0)
-        if max(size, len(printed)) > _MOST_OUTPUT:
-            text = re.sub(r"^.*\n|^\S*", "", text, count=1)  # half a key would pass the mask
-        return text.strip()
-
-    def end(self) -> None:
-        if self._is_ended:
-            return
-        self._is_ended, pid = True, self._process.pid
-        if sys.platform == "win32":
-            subprocess.run(["taskkill", "/F", "/T", "/PID", str(pid)], capture_output=True)
-        else:
-            for each in (*_descendants(pid), -pid):
-                with suppress(OSError):
-                    os.kill(each, signal.SIGKILL)
-        self._process.wait()
-
-
-def _descendants(pid: int) -> list[int]:
-    """On Linux, this also finds a child that left the process group."""
-    found = []
-    with suppress(OSError):
-        for listing in Path(f"/proc/{pid}/task").glob("*/children"):
-            found += [int(word) for word in listing.read_text().split()]
-    return [each for child in found for each in (*_descendants(child), child)]
-
-
 class Programs:
     """Runs one program from many threads. A function keeps its process between calls."""
 
@@ -138,6 +40,7 @@ class Programs:
         self._program, self._variables = program, variables or {}
         self._idle: list[Child] = []
         self._alive: set[Child] = set()
+        self._ids = itertools.count(_READY + 1)
         self._is_closed = False
 
     def check(self) -> None:
@@ -151,38 +54,64 @@ class Programs:
             raise InvalidInput(Problem(message, advice)) from None
 
     def call(self, request: Json, seconds: float, *, as_text: bool = False) -> Json:
-        message = json.dumps(request).encode() + b"\n"
-        if not self._program.entry:
-            child = self._start(list(self._program.command))
-            try:
-                output = (
-                    child.talk(message, seconds, once=True).decode("utf-8-sig", "replace").strip()
-                )
-                return output if as_text else _printed(output)
-            finally:
-                self._alive.discard(child)
+        """Give the program's answer to `request`, or raise `NoAnswer`."""
+        if self._program.entry:
+            return self._call_function(request, seconds)
+        output = self._run_command(request, seconds)
+        return output if as_text else _printed(output)
+
+    def close(self) -> None:
+        self._is_closed = True
+        for child in list(self._alive):
+            child.end()
+
+    def _run_command(self, request: Json, seconds: float) -> str:
+        child = self._start(list(self._program.command))
+        child.send(_line(request), last=True)
+        finished = child.finish(seconds)
+        self._alive.discard(child)
+        if finished.status != 0 or finished.is_cut:
+            raise _failure(finished, seconds, child.output())
+        return finished.stdout.decode("utf-8-sig", "replace").strip()
+
+    def _call_function(self, request: Json, seconds: float) -> Json:
         try:
             child = self._idle.pop()
         except IndexError:
             child = self._start_worker()
-        try:
-            answer = jsontext.loads_verbatim(child.talk(message, seconds, once=False).decode())
-        except ValueError as error:
-            child.end()
-            raise NoAnswer(f"the agent's answer cannot be read: {error}") from None
+        request_id = next(self._ids)
+        child.send(_line({"id": request_id, "request": request}))
+        answer = self._await_answer(child, request_id, seconds)
         output = child.output()
         if answer.get("spent"):
-            child.end()
+            self._end(child)
         else:
             self._idle.append(child)
         if "raised" in answer:
             raise Crashed(f"the agent raised {jsontext.clip(answer['raised'], 300)}", output)
         return answer["result"]
 
-    def close(self) -> None:
-        self._is_closed = True
-        for child in list(self._alive):
-            child.end()
+    def _await_answer(self, child: Child, request_id: int, seconds: float) -> JsonObject:
+        """Read a worker's lines until one answers this very request."""
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline:
+            line = child.read_line(deadline - time.monotonic())
+            if line is None:
+                break
+            try:
+                answer = jsontext.loads_verbatim(line.decode())
+            except ValueError as error:
+                self._end(child)
+                raise NoAnswer(f"the agent's answer cannot be read: {error}") from None
+            if isinstance(answer, dict) and answer.get("id") == request_id:
+                return answer
+        finished = child.finish(0)
+        self._alive.discard(child)
+        raise _failure(finished, seconds, child.output())
+
+    def _end(self, child: Child) -> None:
+        child.end()
+        self._alive.discard(child)
 
     def _start(self, words: list[str]) -> Child:
         self._alive.add(child := Child(words, self._program.folder, self._variables))
@@ -195,8 +124,20 @@ class Programs:
         child = self._start(
             [self._program.python or sys.executable, "-u", script, self._program.entry]
         )
-        child.talk(b"", _LEAST_TO_START, once=False)
+        self._await_answer(child, _READY, _LEAST_TO_START)
         return child
+
+
+def _line(message: Json) -> bytes:
+    return json.dumps(message).encode() + b"\n"
+
+
+def _failure(finished: Finished, seconds: float, output: str) -> NoAnswer:
+    if finished.is_cut:
+        return NoAnswer("the agent's answer is larger than 16 MB")
+    if finished.status is None:
+        return Hung(f"the agent was ended after {seconds:g} s with no answer", output)
+    return Crashed(f"the agent exited with status {finished.status}", output)
 
 
 def _printed(text: str) -> Json:

@@ -1,5 +1,6 @@
 """Calls a user's function, in a process of its own: one line of JSON in, and one out.
 
+An answer carries its request's `id`. The line with id 0 says that the function is imported.
 It may run under another Python than the gate's, so it imports only the standard library.
 """
 
@@ -12,7 +13,8 @@ import os
 import sys
 import threading
 import traceback
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from functools import reduce
 from http.client import HTTPConnection
 from typing import Any, TextIO
@@ -44,17 +46,37 @@ def spy(address: str, definition: Any) -> Any:
     return tool
 
 
+@contextmanager
+def forks_end_here() -> Iterator[None]:
+    """End a process that the user's code forked, if it comes back out of that code."""
+    pid, status = os.getpid(), 0
+    try:
+        yield
+    except BaseException as error:
+        if os.getpid() == pid:
+            raise
+        if isinstance(error, SystemExit) and isinstance(error.code, (int, type(None))):
+            status = error.code or 0
+        else:
+            status = 1
+            traceback.print_exc()
+    finally:
+        if os.getpid() != pid:
+            os._exit(status)
+
+
 def answer(function: Any, request: Any, loop: asyncio.AbstractEventLoop) -> dict[str, Any]:
     try:
-        result = (call_for_drill if "tools_url" in request else call_agent)(function, request)
-        result = loop.run_until_complete(result) if inspect.isawaitable(result) else result
+        with forks_end_here():
+            result = (call_for_drill if "tools_url" in request else call_agent)(function, request)
+            result = loop.run_until_complete(result) if inspect.isawaitable(result) else result
         return {"result": json.loads(json.dumps(result, default=plain))}
     except (Exception, SystemExit) as error:
         traceback.print_exc()
         return {"raised": f"{type(error).__name__}: {error}"}
 
 
-def drill(function: Any, request: Any, answers: TextIO) -> None:
+def drill(function: Any, request_id: int, request: Any, answers: TextIO) -> None:
     """Each drill starts from a fresh import. A fork gives that without paying for it again."""
     can_fork = sys.platform == "linux" and threading.active_count() == 1
     if can_fork and (child := os.fork()):
@@ -62,7 +84,7 @@ def drill(function: Any, request: Any, answers: TextIO) -> None:
             sys.exit(status)
         return
     outcome = answer(function, request, asyncio.new_event_loop())
-    answers.write(json.dumps(outcome | {"spent": not can_fork}) + "\n")
+    answers.write(json.dumps(outcome | {"id": request_id, "spent": not can_fork}) + "\n")
     os._exit(0)  # without waiting for the threads that it abandoned
 
 
@@ -79,14 +101,16 @@ def serve(entry: str) -> None:
     os.dup2(2, 1)
     sys.path[0] = os.getcwd()
     module, _, name = entry.partition(":")
-    function = reduce(getattr, name.split("."), importlib.import_module(module))
+    with forks_end_here():
+        function = reduce(getattr, name.split("."), importlib.import_module(module))
     loop = asyncio.new_event_loop()  # one for all calls, since async clients bind to theirs
-    answers.write("{}\n")
-    for line in requests:
-        if "tools_url" in (request := json.loads(line)):
-            drill(function, request, answers)
+    answers.write(json.dumps({"id": 0}) + "\n")
+    for message in map(json.loads, requests):
+        request_id, request = message["id"], message["request"]
+        if "tools_url" in request:
+            drill(function, request_id, request, answers)
         else:
-            answers.write(json.dumps(answer(function, request, loop)) + "\n")
+            answers.write(json.dumps(answer(function, request, loop) | {"id": request_id}) + "\n")
 
 
 if __name__ == "__main__":

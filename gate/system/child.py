@@ -1,0 +1,190 @@
+"""Start a program, read what it prints, and end it together with all that it started."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from gate.core.errors import NoAnswer
+from gate.system.network import MAX_REPLY
+
+_MOST_OUTPUT = 1500
+_MOST_TO_DRAIN = 2  # seconds; it runs out only if a daemon that we cannot find holds the pipe
+
+
+@dataclass(frozen=True, slots=True)
+class Finished:
+    """What a program came to."""
+
+    status: int | None  # None if it was still running, and had to be ended
+    stdout: bytes
+    is_cut: bool  # it printed more than `MAX_REPLY` bytes, and `stdout` is only the end
+
+
+class Child:
+    """A running program. Any thread may wait for it or end it, and its owner must end it."""
+
+    def __init__(self, words: list[str], folder: Path, variables: dict[str, str]) -> None:
+        self._stderr: IO[bytes] = tempfile.TemporaryFile("a+b")  # noqa: SIM115
+        try:
+            self._process = subprocess.Popen(
+                words,
+                cwd=folder,
+                env=os.environ | variables,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self._stderr,
+                start_new_session=True,
+            )
+        except OSError as error:
+            self._stderr.close()
+            raise NoAnswer(f"cannot start {words[0]}: {error.strerror}", "stop") from None
+        assert self._process.stdin and self._process.stdout
+        self._stdin, stdout = self._process.stdin, self._process.stdout
+        self._outputs = [os.fstat(each.fileno()) for each in (stdout, self._stderr)]
+        self._ending = threading.Lock()
+        self._is_ended = False
+        self._changed = threading.Condition()  # guards the three values below
+        self._printed = bytearray()
+        self._is_cut = False
+        self._status: int | None = None
+        self._reader = _in_background(lambda: self._read(stdout))
+        _in_background(self._reap)
+
+    def send(self, message: bytes, *, last: bool = False) -> None:
+        """Write to its standard input without waiting, and close that if this is the `last`."""
+
+        def write() -> None:
+            with suppress(OSError, ValueError):
+                self._stdin.write(message)
+                if last:
+                    self._stdin.close()
+                else:
+                    self._stdin.flush()
+
+        _in_background(write)
+
+    def wait(self, seconds: float | None = None) -> int | None:
+        """Give its exit status, or None if it is still running after `seconds`."""
+        self._wait_for(lambda: self._status is not None, seconds)
+        return self._status
+
+    def read_line(self, seconds: float) -> bytes | None:
+        """Take the next line of its stdout. If none comes, `finish(0)` tells why."""
+        with self._changed:
+            self._wait_for(lambda: b"\n" in self._printed or self._is_over(), seconds)
+            length = self._printed.find(b"\n") + 1
+            if self._is_cut or not length:
+                return None
+            line = bytes(self._printed[:length])
+            del self._printed[:length]
+            return line
+
+    def finish(self, seconds: float) -> Finished:
+        """Wait until it exits, prints too much or runs out of time. Then end what is left."""
+        self._wait_for(self._is_over, seconds)
+        status = self._status
+        self.end()
+        with self._changed:
+            return Finished(status, bytes(self._printed), self._is_cut)
+
+    def output(self) -> str:
+        """Give the end of its unread stdout, and of its stderr since the last look."""
+        with self._changed:
+            stdout = bytes(self._printed[-_MOST_OUTPUT - 1 :])
+            size = self._stderr.seek(0, os.SEEK_END)
+            self._stderr.seek(max(0, size - _MOST_OUTPUT - 1))
+            stderr = self._stderr.read(_MOST_OUTPUT + 1)
+            self._stderr.truncate(0)
+        return f"{_readable_end(stdout)}\n{_readable_end(stderr)}".strip()
+
+    def end(self) -> None:
+        """Kill it and all that it started, and read the rest of its stdout."""
+        with self._ending:
+            if self._is_ended:
+                return
+            self._kill()
+            self.wait()
+            self._reader.join(_MOST_TO_DRAIN)
+            self._is_ended = True
+
+    def _kill(self) -> None:
+        pid = self._process.pid
+        if sys.platform == "win32":
+            subprocess.run(["taskkill", "/F", "/T", "/PID", str(pid)], capture_output=True)
+        else:
+            roots = _writers_to(self._outputs)
+            if self._status is None:  # once it has exited, its id may be another process's
+                roots.append(pid)
+            descendants = [each for root in roots for each in _descendants(root)]
+            for each in (-pid, *roots, *descendants):
+                with suppress(OSError):
+                    os.kill(each, signal.SIGKILL)
+
+    def _is_over(self) -> bool:
+        return self._status is not None or self._is_cut
+
+    def _wait_for(self, condition: Callable[[], bool], seconds: float | None) -> None:
+        with self._changed:
+            self._changed.wait_for(condition, seconds)
+
+    def _read(self, stdout: IO[bytes]) -> None:
+        with stdout, suppress(OSError):
+            while chunk := os.read(stdout.fileno(), 65_536):
+                with self._changed:
+                    self._printed += chunk
+                    if len(self._printed) > MAX_REPLY:
+                        del self._printed[:-MAX_REPLY]
+                        self._is_cut = True
+                    self._changed.notify_all()
+
+    def _reap(self) -> None:
+        status = self._process.wait()
+        with self._changed:
+            self._status = status
+            self._changed.notify_all()
+
+
+def _in_background(task: Callable[[], None]) -> threading.Thread:
+    thread = threading.Thread(target=task, daemon=True)
+    thread.start()
+    return thread
+
+
+def _readable_end(printed: bytes) -> str:
+    text = printed.decode("utf-8", "replace")
+    if len(printed) > _MOST_OUTPUT:
+        text = re.sub(r"^.*\n|^\S*", "", text, count=1)  # half a key would pass the mask
+    return text.strip()
+
+
+def _descendants(pid: int) -> list[int]:
+    """On Linux, this also finds a child that left the process group."""
+    found = []
+    with suppress(OSError):
+        for listing in Path(f"/proc/{pid}/task").glob("*/children"):
+            found += [int(word) for word in listing.read_text().split()]
+    return [each for child in found for each in (child, *_descendants(child))]
+
+
+def _writers_to(outputs: list[os.stat_result]) -> list[int]:
+    """On Linux, find daemons whose parent is gone, by the stdout or stderr that they inherited."""
+    pids = []
+    with suppress(OSError):
+        pids = [int(name) for name in os.listdir("/proc") if name.isdigit()]
+    found = []
+    for pid in pids:
+        for descriptor in (1, 2):
+            with suppress(OSError):
+                held = os.stat(f"/proc/{pid}/fd/{descriptor}")
+                if any(os.path.samestat(held, output) for output in outputs):
+                    found.append(pid)
+    return [pid for pid in found if pid != os.getpid()]
