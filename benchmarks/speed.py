@@ -1,4 +1,7 @@
-"""The whole process against a loopback endpoint, beside bare http.client threads. Linux only."""
+"""The whole process against a loopback endpoint, beside bare http.client threads. Linux only.
+
+Arguments name the rows to run. With none, all are run.
+"""
 
 import asyncio
 import json
@@ -11,6 +14,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 EXAMPLE = Path(__file__).parent.parent / "gate/example"
@@ -29,6 +33,55 @@ def work():
         json.load(connection.getresponse())
 for _ in range(int(workers)): threading.Thread(target=work).start()
 """
+
+
+@dataclass(frozen=True)
+class Row:
+    cases: int
+    delay: int  # milliseconds
+    workers: int = 32
+    large_tools: int = 0  # beside the example's own
+
+
+ROWS = {
+    "small": Row(30, 0),
+    "typical": Row(200, 200),
+    "long": Row(1000, 200),
+    "wide": Row(1000, 200, workers=256),
+    "instant": Row(1000, 0),
+    "tools": Row(1000, 0, large_tools=150),
+    "huge": Row(10_000, 0),
+}
+
+
+def large_tool(number: int) -> dict:
+    """Make a tool of about 3 kB, with nested objects, lists and enums."""
+
+    def field(name: str, **schema: object) -> dict:
+        about = f"The {name} of record type {number}. Leave it out unless the user has given it."
+        return {"description": about, **schema}
+
+    texts = {f"text_{n}": field(f"text {n}", type="string", maxLength=200) for n in range(8)}
+    address = {name: field(name, type="string") for name in ("street", "city", "zip", "country")}
+    line = {"sku": field("SKU", type="string"), "count": field("count", type="integer", minimum=1)}
+    properties = {
+        **texts,
+        "state": field("state", type="string", enum=[f"state_{n}" for n in range(12)]),
+        "address": field("address", type="object", properties=address),
+        "lines": field("lines", type="array", items={"type": "object", "properties": line}),
+    }
+    return {
+        "name": f"update_record_{number}",
+        "description": f"Update a record of type {number}, and give its new state. " * 10,
+        "parameters": {"type": "object", "properties": properties, "required": ["state"]},
+    }
+
+
+def tools_file(large_tools: int) -> str:
+    tools = json.loads((EXAMPLE / "tools.json").read_text())
+    path = Path("tools.json").resolve()
+    path.write_text(json.dumps(tools + [large_tool(n) for n in range(large_tools)]))
+    return str(path)
 
 
 async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -92,19 +145,19 @@ def endpoint() -> Iterator[str]:
             server.kill()
 
 
-def floor(port: str, cases: int, workers: int, delay: int) -> list[str]:
-    settings = (port, cases, workers, delay, EXAMPLE / "tools.json")
+def floor(port: str, cases: int, workers: int, delay: int, large_tools: int = 0) -> list[str]:
+    settings = (port, cases, workers, delay, tools_file(large_tools))
     return [sys.executable, "-c", FLOOR, *map(str, settings)]
 
 
-def gate(port: str, cases: int, workers: int, delay: int) -> list[str]:
+def gate(port: str, cases: int, workers: int, delay: int, large_tools: int = 0) -> list[str]:
     case = "- id: c{0}\n  prompt: Look up A-{0}\n"
     case += "  expect: {{tool: find_order, arguments: {{order_id: A-{0}}}}}\n"
     Path("cases.yaml").write_text("".join(map(case.format, range(cases))))
     target = {"base_url": f"http://127.0.0.1:{port}/{delay}", "model": "m"}
     config = {
         "targets": {"t": target},
-        "tools": str(EXAMPLE / "tools.json"),
+        "tools": tools_file(large_tools),
         "dataset": "cases.yaml",
     }
     Path("toolcall-gate.yaml").write_text(
@@ -119,26 +172,19 @@ def gate(port: str, cases: int, workers: int, delay: int) -> list[str]:
     return [*GATE, "run"]
 
 
-def main(port: str) -> None:
+def main(port: str, names: list[str]) -> None:
     print(f"`--help`: {timed([*GATE, '--help'], 11)[0]:.2f} s\n")
-    print(
-        "| Cases | Reply | At once | Wall | Floor | Ratio | CPU a request | Memory |\n|"
-        + "--:|" * 8
-    )
-    work = [
-        (30, 0, 32),
-        (200, 200, 32),
-        (1000, 200, 32),
-        (1000, 200, 256),
-        (1000, 0, 32),
-        (10_000, 0, 32),
-    ]
-    for cases, delay, workers in work:
-        repeats = 3 if cases * (delay + 10) / workers > 3000 else 5
-        wall, cpu, memory = timed(gate(port, cases, workers, delay), repeats)
-        least = timed(floor(port, cases, workers, delay), repeats)[0]
+    print("| Row | Cases | Reply | At once | Wall | Floor | Ratio | CPU a request | Memory |")
+    print("|:--|" + "--:|" * 8)
+    for name in names:
+        row = ROWS[name]
+        cases, delay, workers = row.cases, row.delay, row.workers
+        is_long = row.large_tools or cases * (delay + 10) / workers > 3000
+        repeats = 3 if is_long else 5
+        wall, cpu, memory = timed(gate(port, cases, workers, delay, row.large_tools), repeats)
+        least = timed(floor(port, cases, workers, delay, row.large_tools), repeats)[0]
         print(
-            f"| {cases:,} | {delay} ms | {workers} | {wall:.2f} s | {least:.2f} s "
+            f"| {name} | {cases:,} | {delay} ms | {workers} | {wall:.2f} s | {least:.2f} s "
             f"| {wall / least:.2f} | {cpu / cases / 3 * 1000:.2f} ms | {memory:.0f} MB |",
             flush=True,
         )
@@ -147,5 +193,7 @@ def main(port: str) -> None:
 if __name__ == "__main__" and sys.argv[1:] == ["serve"]:
     asyncio.run(serve())
 elif __name__ == "__main__":
+    if not set(sys.argv[1:]) <= set(ROWS):
+        sys.exit(f"the rows are: {', '.join(ROWS)}")
     with endpoint() as port:
-        main(port)
+        main(port, sys.argv[1:] or list(ROWS))
