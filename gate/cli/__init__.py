@@ -75,7 +75,8 @@ def prepare_process() -> None:
     for number in stops:
         signal.signal(number, interrupt)
     # A run makes many objects that live to its end, so frequent collections would find nothing.
-    gc.set_threshold(100_000, 20, 20)
+    # Each one also stalls every request, so a run of a few hundred cases should need none.
+    gc.set_threshold(300_000, 20, 20)
     atexit.register(gc.freeze)
     # Each thread that waits for the GIL wakes this often, which is costly with hundreds of them.
     sys.setswitchinterval(0.025)

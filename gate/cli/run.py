@@ -20,7 +20,6 @@ def command(**given: Any) -> int:
 
 
 def work(options: Options, base: "BaseBranch | None" = None) -> "Outcome":
-    from gate.pipeline.dry_run import dry_run
     from gate.pipeline.outcome import reported
     from gate.pipeline.run import only_last_failures, run
 
@@ -29,5 +28,7 @@ def work(options: Options, base: "BaseBranch | None" = None) -> "Outcome":
         options = only_last_failures(options)
         reads.append(options.out_dir / "results.json")
     if options.dry_run:
+        from gate.pipeline.dry_run import dry_run
+
         return dry_run(options)
     return reported("run", options, lambda: run(options, ProgressBar(), base), reads)

@@ -1,7 +1,7 @@
 """Write results and traces as JSON that reads and diffs well."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import is_dataclass
 from functools import lru_cache
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 from gate.core.results import BaselineCase, Exchange, Trial
 
 _ON_ONE_LINE = (Trial, BaselineCase, Exchange)
+_SCALARS = (str, int, float, type(None))
 
 
 def fields_of(record: Any) -> dict[str, Any]:
@@ -27,25 +28,30 @@ def render(record: Any) -> Iterator[str]:
 
 
 def _pieces(value: Any, margin: str) -> Iterator[str]:
-    if isinstance(value, str | int | float | None):
-        yield _scalar(value)
-        return
     if is_dataclass(value) and not isinstance(value, _ON_ONE_LINE):
         value = fields_of(value)
     inner = margin + "  "
+    members: Iterable[tuple[str, Any]]
     if value and isinstance(value, list):
-        separator = "["
-        for item in value:
-            yield separator + inner
-            yield from _pieces(item, inner)
-            separator = ","
-        yield margin + "]"
+        opening, closing = "[]"
+        members = (("", item) for item in value)
     elif value and isinstance(value, dict):
-        separator = "{"
-        for key, item in value.items():
-            yield f"{separator}{inner}{_scalar(key)}: "
-            yield from _pieces(item, inner)
-            separator = ","
-        yield margin + "}"
+        opening, closing = "{}"
+        members = ((f"{_scalar(key)}: ", item) for key, item in value.items())
     else:
         yield _flat(value)
+        return
+    # Simple members are gathered, since each piece has to pass through every level above it.
+    text, separator = "", opening
+    for label, item in members:
+        text += separator + inner + label
+        separator = ","
+        if isinstance(item, _SCALARS):
+            text += _scalar(item)
+        elif item == []:
+            text += "[]"
+        else:
+            yield text
+            yield from _pieces(item, inner)
+            text = ""
+    yield text + margin + closing
