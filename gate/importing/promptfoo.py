@@ -11,7 +11,7 @@ from gate.importing.formats import Importer
 from gate.importing.gathering import Gathering, Unusable, entries, from_messages
 from gate.importing.promptfoo_checks import Checks
 from gate.suite.formats.document import Location, parse_document
-from gate.suite.sources.tools import unwrap
+from gate.suite.sources.spellings import find_tools
 from gate.suite.variables import fill_text, map_strings
 
 _FILE = "file://"
@@ -44,7 +44,7 @@ class PromptfooImporter(Importer):
                 for source in _several(config["prompts"])
                 for p in _prompts(source, top, gathering)
             ],
-            "tools": [tool for tool, _ in unwrap([each for each in loaded if each], top)],
+            "tools": [tool for each in loaded for tool in _several(each or None)],
             "default": _load(config.get("defaultTest") or {}, top, gathering) or {},
         }
         tests = []
@@ -79,7 +79,8 @@ class PromptfooImporter(Importer):
             variables = dict(
                 zip(written, (_variable(v, location, gathering) for v in values), strict=True)
             )
-            checks = Checks([tool["name"] for tool in entry["tools"]])
+            offered, _ = find_tools(entry["tools"], location)
+            checks = Checks([written.tool.name for written in offered])
             for check in (*(default.get("assert") or ()), *(test.get("assert") or ())):
                 value = _rendered(check.get("value"), variables)
                 if not checks.take(

@@ -1,11 +1,17 @@
 """What the codecs share in reading and writing a list of tools."""
 
 import re
+from dataclasses import replace
 
 from gate.core.chat import Json, JsonObject, NativeTool, Tool
 from gate.protocols.merging import merged
 from gate.protocols.reading import field, required
+from gate.protocols.vendors import AGENT_PROTOCOLS
 
+# Stands for the protocol of a tool whose spelling does not tell: it is that of each target.
+ANY_PROTOCOL = "any"
+_WRAPPERS = {"openai-chat": "function", "bedrock": "toolSpec"}
+_WITHOUT_TYPES = ("gemini", "bedrock")  # their entries have no `type`
 NO_ARGUMENTS: JsonObject = {"type": "object", "properties": {}}
 _ANY_ARGUMENTS: JsonObject = {"type": "object", "additionalProperties": True}
 _FREE_TEXT: JsonObject = {
@@ -48,11 +54,30 @@ def other_tool(
 
 def carried(tools: tuple[Tool, ...], protocol: str) -> list[Tool]:
     """The tools that a protocol can offer. `not_carried` tells the user of the rest."""
-    return [tool for tool in tools if tool.is_function or native_in(tool, protocol)]
+    return [tool for tool in tools if not is_lost(tool, protocol)]
+
+
+def is_lost(tool: Tool, protocol: str) -> bool:
+    return not tool.is_function and native_in(tool, protocol) is None
+
+
+def carrier_of(protocol: str) -> str:
+    """Name the protocol in whose spelling a target gets its tools."""
+    return "openai-chat" if protocol in AGENT_PROTOCOLS else protocol
 
 
 def native_in(tool: Tool, protocol: str) -> NativeTool | None:
-    return tool.native if tool.native and tool.native.protocol == protocol else None
+    """Return what the tool has for this protocol beyond a plain function, if anything."""
+    native = tool.native
+    if native is None or native.protocol == protocol:
+        return native
+    if native.protocol != ANY_PROTOCOL:
+        return None
+    if not tool.is_function and protocol in _WITHOUT_TYPES:
+        return None
+    if tool.is_function and protocol in _WRAPPERS:
+        return replace(native, keys={_WRAPPERS[protocol]: native.keys})
+    return native
 
 
 def with_native_keys(function: JsonObject, tool: Tool, protocol: str) -> JsonObject:
@@ -65,17 +90,29 @@ def with_native_keys(function: JsonObject, tool: Tool, protocol: str) -> JsonObj
 
 def not_carried(tool: Tool, protocol: str) -> list[str]:
     """Name what a function loses on this protocol. A tool of another kind is lost whole."""
-    native = tool.native
-    if native is None or native.protocol == protocol:
-        return []
-    if not tool.is_function:
-        return [native.kind]
     names = []
+    if tool.strict and protocol == "gemini":
+        names.append("strict")
+    if tool.native is None or native_in(tool, protocol):
+        return names
+    if not tool.is_function:
+        return [tool.native.kind]
+    return names + list(native_parts(tool.native))
+
+
+def native_parts(native: NativeTool) -> JsonObject:
+    """Return what a tool has beyond a plain function, under the names that its author wrote."""
+    parts: JsonObject = {}
     for key, value in native.keys.items():
-        names += list(value) if key in ("function", "toolSpec") else [key]
+        if key == _WRAPPERS.get(native.protocol):
+            parts |= value
+        else:
+            parts[key] = value
     if native.namespace:
-        names.append("namespace")
-    return names + [key for entry in native.followed_by for key in entry]
+        parts["namespace"] = native.namespace
+    for entry in native.followed_by:
+        parts |= entry
+    return parts
 
 
 def with_properties(schema: Json) -> Json:

@@ -4,17 +4,14 @@ import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from gate.core.chat import Json, JsonObject
+from gate.core.chat import Json, JsonObject, Tool
 from gate.core.jsontext import JsonPath
 from gate.core.pieces import Piece, PieceKind
 from gate.core.results import Change, Setup
-from gate.core.schema import compile_schema
 from gate.protocols.endpoint import Endpoint
 from gate.runner.hunks import EditedText, Hunk
-from gate.suite.formats.document import FLAGS
-from gate.suite.model import Case, OfferedTool, Target
-from gate.suite.sources.tools import to_tool
-from gate.suite.spec import ToolSettings
+from gate.suite.model import Case, Target, Toolbox
+from gate.suite.sources.tools import offer
 from gate.verdict.setups import definition_diff, system_piece
 
 _DESCRIPTION = "description"
@@ -73,6 +70,7 @@ class Edits:
             system = replace(system, text=_undone(in_prompt[0].text, undone))
         has_all = case.tools.keys() == self._target.tools.keys()
         pieces = {edit.piece for edit in undone if edit.piece.kind is PieceKind.TOOL}
+        regrouped = []
         for piece in sorted(pieces, key=str):
             now = tools.get(piece.name)
             if now and now.label != piece.label:
@@ -80,10 +78,12 @@ class Edits:
             if piece.label not in self._old.tools:
                 tools.pop(piece.name, None)
             elif now or has_all:
-                tool = to_tool(self._definition(piece, undone))
-                settings = now.settings if now else ToolSettings()
-                shape = compile_schema(tool.parameters)
-                tools[piece.name] = OfferedTool(tool, shape, settings, FLAGS, piece.label)
+                tool = Tool.from_definition(self._definition(piece, undone))
+                tools[piece.name] = offer(tool, now.settings if now else None, piece.label)
+                if now and _namespace(now.tool) != _namespace(tool):
+                    regrouped.append((_namespace(now.tool), _namespace(tool)))
+        for present, restored in regrouped:
+            tools = _with_namespace(tools, present, restored)
         return replace(case, system=system, tools=tools)
 
     def _definition(self, piece: Piece, undone: Sequence[Edit]) -> JsonObject:
@@ -95,6 +95,23 @@ class Edits:
         for path, text in {edit.path: edit.text for edit in edits if edit.text}.items():
             _describe(definition, path, _undone(text, undone))
         return definition
+
+
+def _namespace(tool: Tool) -> JsonObject:
+    return (tool.native.namespace or {}) if tool.native else {}
+
+
+def _with_namespace(tools: Toolbox, present: JsonObject, restored: JsonObject) -> Toolbox:
+    """Put back a namespace for all of its members, or it would be sent twice under one name."""
+    if present.get("name") != restored.get("name"):
+        return tools
+    result = dict(tools)
+    for name, offered in tools.items():
+        native = offered.tool.native
+        if native and native.namespace == present:
+            tool = replace(offered.tool, native=replace(native, namespace=restored))
+            result[name] = replace(offered, tool=tool)
+    return result
 
 
 def _prompt(setup: Setup, piece: Piece) -> str:

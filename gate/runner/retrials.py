@@ -18,6 +18,7 @@ from gate.runner.targets.pacing import Budget
 from gate.runner.trials import planned_trials, play
 from gate.suite.model import Case, Suite, Target
 from gate.suite.overrides import DEFAULT_CONFIG
+from gate.verdict.setups import comparable_setup
 from gate.verdict.worsening import is_worse
 
 _TRIAL_NUMBER = 0  # in the trace
@@ -43,7 +44,8 @@ class Retrials:
         config = dict(pairwise(results.flags)).get("--config", DEFAULT_CONFIG)
         locate = partial(place_of, target=target, config=Path(config))
         with closing(_Tries(target, result, self._session, budget, self._judge)) as tries:
-            blame = BlameSearch(target, result, result.baseline.setup, tries.fixed, locate).find()
+            old = comparable_setup(result.baseline, result.setup)
+            blame = BlameSearch(target, result, old, tries.fixed, locate).find()
         self._can_send = not tries.was_interrupted
         return replace(blame, requests=budget.used, budget=most, cost=tries.cost)
 

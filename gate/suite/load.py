@@ -16,6 +16,7 @@ from gate.suite.model import Case, Suite, Target, Toolbox
 from gate.suite.overrides import Filters
 from gate.suite.programs import read_command, read_function
 from gate.suite.selection import select
+from gate.suite.sources.losses import report_losses
 from gate.suite.sources.tools import ToolReader
 from gate.suite.spec import DrillSpec
 from gate.system.memory import collection_paused
@@ -74,9 +75,10 @@ def _build_targets(
         scope = builder.narrow(shared, each.spec, each.location)
         temperatures = (each.spec if each.spec.given("temperatures") else spec).temperatures
         cases = builder.build_all(_applicable(written, each, config), scope)
-        targets.append(
-            Target(each.name, each.endpoint, tuple(temperatures), cases, (), scope.tools or {})
-        )
+        target = Target(each.name, each.endpoint, tuple(temperatures), cases, (), scope.tools or {})
+        if each.chosen:
+            report_losses(target, each.location, config.loading)
+        targets.append(target)
     return targets
 
 

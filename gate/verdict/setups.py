@@ -2,10 +2,12 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from difflib import unified_diff
 from functools import lru_cache
 
-from gate.core.chat import Json
+from gate.core.chat import Json, JsonObject, NativeTool, Tool
+from gate.core.figures import listed
 from gate.core.jsontext import digest
 from gate.core.pieces import Piece, PieceKind
 from gate.core.results import (
@@ -16,6 +18,7 @@ from gate.core.results import (
     TargetResult,
 )
 from gate.core.schema import BadSchema, Shape, compile_schema
+from gate.protocols.tools import NO_ARGUMENTS, native_parts
 from gate.suite.model import Case, Target
 
 
@@ -37,8 +40,44 @@ def setup_of(target: Target) -> Setup:
     return setup
 
 
+def comparable_setup(baseline: BaselineTarget, new: Setup) -> Setup:
+    """Return the baseline's setup, taking as unchanged what its release did not record of tools.
+
+    The first release stored every tool as a plain function. Its baselines have no `rules`.
+    """
+    old = baseline.setup
+    if baseline.rules or not old.digests or any("native" in each for each in old.tools.values()):
+        return old
+    tools, digests = dict(old.tools), dict(old.digests)
+    for label, definition in new.tools.items():
+        if "native" not in definition:
+            continue
+        piece, tool = Piece.of_tool(label), Tool.from_definition(definition)
+        recorded = _as_first_recorded(tool)
+        recorded_label = recorded["name"] + label.removeprefix(tool.name)
+        recorded_piece = str(Piece.of_tool(recorded_label))
+        is_same = old.digests.get(recorded_piece) == digest(recorded)
+        if is_same:
+            if recorded_label not in new.tools:
+                tools.pop(recorded_label, None)
+                digests.pop(recorded_piece, None)
+            tools[label], digests[str(piece)] = definition, new.digests[str(piece)]
+        elif label in tools and tool.is_function:
+            tools[label] = tools[label] | {"native": definition["native"]}
+    return replace(old, tools=tools, digests=digests)
+
+
+def _as_first_recorded(tool: Tool) -> JsonObject:
+    """The first release took a namespace, or a tool of another kind, for a function."""
+    if tool.native and (namespace := tool.native.namespace):
+        return Tool(namespace["name"], namespace.get("description", ""), NO_ARGUMENTS).definition()
+    if tool.is_function:
+        return tool.as_function()
+    return Tool(tool.name, tool.description, NO_ARGUMENTS).definition()
+
+
 def changes_since(baseline: BaselineTarget, target: TargetResult) -> list[Change]:
-    old, new = baseline.setup, target.setup
+    old, new = comparable_setup(baseline, target.setup), target.setup
     changes = list(_edits(old, new))
     served_anew = set(new.served_models) - set(old.served_models)
     if old.model == new.model and old.served_models and served_anew:
@@ -114,7 +153,15 @@ def _summary(piece: Piece, before: Json, now: Json) -> str:
         return f"the tool `{piece.name}`, removed"
     words = {"description": "description", "parameters": "schema", "strict": "strictness"}
     parts = [word for key, word in words.items() if before.get(key) != now.get(key)]
+    was, is_now = _native_parts(before), _native_parts(now)
+    keys = [key for key in is_now | was if was.get(key) != is_now.get(key) and key not in parts]
+    if keys:
+        parts.append(listed(keys))
     return f"the {' and '.join(parts) or 'definition'} of `{piece.name}`{where}"
+
+
+def _native_parts(definition: JsonObject) -> JsonObject:
+    return native_parts(NativeTool(**definition["native"])) if "native" in definition else {}
 
 
 def _diff(piece: Piece, before: Json, now: Json) -> str:

@@ -33,7 +33,7 @@ def test_promptfoo(project):
         *map(finds, "ABC"),
         {"text": {"regex": ["(?i)bye"]}},
     ]
-    assert (dataset["system"], dataset["tools"]) == ("S", [FIND])
+    assert (dataset["system"], dataset["tools"]) == ("S", [{"type": "function", "function": FIND}])
     assert all(words in output for words in ("`cost`", "`python`", "skipped an entry", "providers"))
 
 

@@ -1,26 +1,38 @@
-"""Tool definitions in OpenAI, Anthropic, Gemini, Bedrock or MCP spelling."""
+"""Resolve a `tools:` value to tools that are ready to be offered and checked against."""
 
-import copy
 from collections.abc import Iterator
 from pathlib import Path
 
 from gate.core.chat import Json, JsonObject, Tool
 from gate.core.errors import did_you_mean
+from gate.core.figures import listed
 from gate.core.jsontext import describe
-from gate.core.schema import BadSchema, compile_schema, subschemas
+from gate.core.schema import BadSchema, Shape, compile_schema
 from gate.suite.checking import Loading
-from gate.suite.formats.document import Document, Location, read_document
+from gate.suite.formats.document import FLAGS, Document, Location, read_document
 from gate.suite.model import OfferedTool, Toolbox
 from gate.suite.programs import read_command
+from gate.suite.sources.dialects import as_json_schema
+from gate.suite.sources.spellings import WrittenTool, find_tools
 from gate.suite.spec import McpSpec, ToolSettings
 
-_SCHEMA_KEYS = (
-    *("parameters", "input_schema", "inputSchema"),
-    *("parametersJsonSchema", "parameters_json_schema"),
-)
-_LIST_KEYS = ("tools", "functions", "functionDeclarations", "function_declarations")
-_WRAPPER_KEYS = ("function", "toolSpec", "toolConfig", "result")
-_NO_ARGUMENTS: JsonObject = {"type": "object", "properties": {}}
+
+def offer(tool: Tool, settings: ToolSettings | None = None, label: str = "") -> OfferedTool:
+    """Offer a tool that comes from no file, such as one decoded from a request.
+
+    The tool stays as it is, whatever the dialect of its schema. This may raise `BadSchema`.
+    """
+    shape = _shape_of(as_json_schema(tool.parameters))
+    return OfferedTool(tool, shape, settings or ToolSettings(), FLAGS, label or tool.name)
+
+
+def _shape_of(schema: Json) -> Shape:
+    if not isinstance(schema, dict):
+        raise BadSchema(f"it must be a mapping, not {describe(schema)}")
+    shape = compile_schema(schema)
+    if not any("object" in form.types for form in shape.forms):
+        raise BadSchema("its `type` must be `object`", ("type",))
+    return shape
 
 
 class ToolReader:
@@ -44,15 +56,24 @@ class ToolReader:
             with self._loading.collecting(location.at(index)):
                 for offered in self._source(source, location.at(index), outer or {}, owner):
                     if (name := offered.tool.name) in toolbox:
-                        message = f"the tool `{name}` is defined twice"
-                        self._loading.error(offered.location, message, "rename or remove one")
+                        self._defined_twice(toolbox[name], offered)
                     toolbox[name] = offered
         return toolbox if len(self._loading.problems) == problems_before else None
+
+    def _defined_twice(self, first: OfferedTool, second: OfferedTool) -> None:
+        message, advice = f"the tool `{second.tool.name}` is defined twice", "rename or remove one"
+        natives = [each.tool.native for each in (first, second) if each.tool.native]
+        if namespaces := [native.namespace["name"] for native in natives if native.namespace]:
+            advice = (
+                f"a case names a tool without its namespace ({listed(namespaces)}): "
+                "rename one, or offer them in separate cases"
+            )
+        self._loading.error(second.location, message, advice)
 
     def _source(
         self, source: Json, location: Location, outer: Toolbox, owner: str
     ) -> Iterator[OfferedTool]:
-        if isinstance(source, dict) and "mcp" in source:
+        if isinstance(source, dict) and "mcp" in source and "type" not in source:
             yield from self._definitions(self._from_server(source, location), location, owner)
         elif not isinstance(source, str):
             yield from self._definitions(source, location, owner)
@@ -86,36 +107,24 @@ class ToolReader:
         return self._served[key]
 
     def _definitions(self, data: Json, location: Location, owner: str) -> Iterator[OfferedTool]:
-        for definition, place in unwrap(data, location):
-            if offered := self._tool(definition, place, owner):
+        found, problems = find_tools(data, location)
+        self._loading.problems += problems
+        for written in found:
+            if offered := self._tool(written, owner):
                 self.seen.setdefault(offered.tool.name, []).append(offered)
                 yield offered
 
-    def _tool(self, definition: Json, location: Location, owner: str) -> OfferedTool | None:
-        name = definition.get("name") if isinstance(definition, dict) else None
-        if not isinstance(name, str) or not name.strip():
-            message = f"expected a tool with a name, got {describe(definition)}"
-            self._loading.error(location, message, "give it `name`, `description` and `parameters`")
-            return None
-        key = next((key for key in _SCHEMA_KEYS if definition.get(key) is not None), "")
-        stray = None if key else _stray_schema(definition)
-        if stray:
-            message = f"`{stray}` of the tool `{name}` would not be sent"
-            self._loading.error(location.at(stray), message, "put the schema under `parameters`")
-            return None
-        tool = to_tool(definition)
+    def _tool(self, written: WrittenTool, owner: str) -> OfferedTool | None:
+        tool, name, location = written.tool, written.tool.name, written.location
         try:
-            if not isinstance(tool.parameters, dict):
-                raise BadSchema(f"it must be a mapping, not {describe(tool.parameters)}")
-            shape = compile_schema(tool.parameters)
-            if not any("object" in form.types for form in shape.forms):
-                raise BadSchema("its `type` must be `object`", ("type",))
+            shape = _shape_of(tool.parameters)
         except BadSchema as bad:
             message = f"the schema of `{name}` is not valid: {bad}"
-            self._loading.error(location.at(key, *bad.path), message, "mend it as JSON Schema")
+            place = location.at(written.schema_key, *bad.path)
+            self._loading.error(place, message, "mend it as JSON Schema")
             return None
         settings = self._settings.get(name) or ToolSettings()
-        hints = definition.get("annotations")
+        hints = written.annotations
         if not settings.effect and isinstance(hints, dict):
             settings = settings.model_copy(update={"effect": _hinted_effect(hints)})
         return OfferedTool(tool, shape, settings, location, f"{name}@{owner}" if owner else name)
@@ -128,60 +137,6 @@ def _hinted_effect(hints: JsonObject) -> str | None:
         return "read"
     if read_only is False or hints.get("destructiveHint") is not None:
         return "write"
-    return None
-
-
-def unwrap(data: Json, location: Location) -> Iterator[tuple[Json, Location]]:
-    """Yield each definition inside the lists and wrappers that providers put around them."""
-    if isinstance(data, list):
-        for index, item in enumerate(data):
-            yield from unwrap(item, location.at(index))
-        return
-    if isinstance(data, dict) and "name" not in data:
-        for key in (*_LIST_KEYS, *_WRAPPER_KEYS):
-            if isinstance(data.get(key), dict | list):
-                yield from unwrap(data[key], location.at(key))
-                return
-    yield data, location
-
-
-def to_tool(definition: JsonObject) -> Tool:
-    schemas = (definition[key] for key in _SCHEMA_KEYS if definition.get(key) is not None)
-    schema = next(schemas, _NO_ARGUMENTS)
-    if isinstance(schema, dict) and list(schema) == ["json"]:
-        schema = schema["json"]
-    strict = definition.get("strict")
-    return Tool(
-        definition["name"],
-        str(definition.get("description") or ""),
-        _as_json_schema(schema),
-        strict if isinstance(strict, bool) else None,
-    )
-
-
-def _as_json_schema(schema: Json) -> Json:
-    """Convert Gemini's OpenAPI dialect: upper-case types, `nullable`, and counts in quotes."""
-    schema = copy.deepcopy(schema)
-    for _, part in subschemas(schema):
-        if isinstance(kind := part.get("type"), str):
-            part["type"] = kind.lower()
-            if part.get("nullable") is True:
-                del part["nullable"]
-                part["type"] = [kind.lower(), "null"]
-                if isinstance(part.get("enum"), list) and None not in part["enum"]:
-                    part["enum"] = [*part["enum"], None]
-        for key in ("minItems", "maxItems", "minLength", "maxLength"):
-            if isinstance(part.get(key), str) and part[key].isdecimal():
-                part[key] = int(part[key])
-    return schema
-
-
-def _stray_schema(definition: JsonObject) -> str | None:
-    """Find a schema under a misspelt key, which would silently leave the tool no arguments."""
-    for key, value in definition.items():
-        holds_one = key == "properties" or (isinstance(value, dict) and "properties" in value)
-        if holds_one and not key.lower().startswith(("output", "response", "return")):
-            return key
     return None
 
 
