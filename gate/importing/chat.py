@@ -1,20 +1,27 @@
-"""Logged or fine-tuning conversations, in OpenAI's or Anthropic's spelling."""
+"""Logged or fine-tuning conversations, in the spelling of any of the five protocols."""
 
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 
 from gate.core import jsontext
-from gate.core.chat import Json, JsonObject
+from gate.core.chat import Call, Json, JsonObject, Message
+from gate.grading.text import find_leaked_call
 from gate.importing.formats import Importer
 from gate.importing.gathering import TEXT_KEYS, Gathering, Unusable, entries, with_steps
+from gate.importing.logs import logged_messages
 from gate.importing.stand_ins import StandIns
 from gate.suite.config import read_config
 from gate.suite.formats.document import Location
 from gate.suite.formats.writing import expectation, literal
+from gate.suite.sources.spellings import find_tools
 from gate.suite.spec import MaskSpec
 
-_HANDLED = ("id", "messages", "system", "tools", "functions", "request", "response")
+_HANDLED = (
+    *("id", "request", "response", "messages", "input", "contents", "tools", "functions"),
+    *("system", "instructions", "systemInstruction", "system_instruction", "toolConfig"),
+)
+_MEDIA = re.compile("image|audio|video|file|document|inline_?data", re.IGNORECASE)
 
 
 class ChatImporter(Importer):
@@ -28,19 +35,18 @@ class ChatImporter(Importer):
         self, entry: Json, location: Location, gathering: Gathering
     ) -> Iterator[JsonObject]:
         entry = {"messages": entry} if isinstance(entry, list) else entry.get("request", {}) | entry
-        messages = list(entry["messages"])
-        if response := entry.get("response"):
-            messages.append(
-                response["choices"][0]["message"] if "choices" in response else response
-            )
+        messages = logged_messages(entry)
+        tool_config = entry.get("toolConfig") or {}
         gathering.lose_others(entry, _HANDLED, location)
-        conversation = _Conversation(gathering, location, [entry.get("system")])
+        gathering.lose_others(tool_config, ("tools",), location)
+        tools = entry.get("tools") or entry.get("functions") or tool_config.get("tools")
+        names = [written.tool.name for written in find_tools(tools or [], location)[0]]
+        conversation = _Conversation(gathering, location, names)
         for message in messages:
             conversation.take(message)
         if conversation.said:
             gathering.lose(location, "a last user message that has no answer")
-        system = "\n\n".join(filter(None, map(conversation.text, conversation.system)))
-        tools = entry.get("tools") or entry.get("functions")
+        system = "\n\n".join(filter(None, conversation.system))
         given = {
             "id": entry.get("id"),
             "system": system,
@@ -71,46 +77,31 @@ class ChatImporter(Importer):
 class _Conversation:
     """Reads a conversation message by message, and sorts it into the parts of a case."""
 
-    def __init__(self, gathering: Gathering, location: Location, system: list[Json]) -> None:
-        self._gathering, self._location, self.system = gathering, location, system
+    def __init__(self, gathering: Gathering, location: Location, tools: list[str]) -> None:
+        self._gathering, self._location, self._tools = gathering, location, tools
+        self.system: list[str] = []
         self.history: list[JsonObject] = []
         self.said: list[str] = []
         self._turns: list[tuple[str | None, list[JsonObject]]] = []
-        self._waiting: list[tuple[Json, JsonObject]] = []
+        self._waiting: list[tuple[Call, JsonObject]] = []
 
-    def take(self, message: JsonObject) -> None:
-        role, content = message.get("role", "assistant"), message.get("content")
-        blocks = content if isinstance(content, list) else []
-        if role in ("system", "developer"):
-            self.system.append(content)
-        elif role in ("tool", "function"):
-            self._answer(message.get("tool_call_id"), content, "result")
-        elif role == "assistant":
-            self._reply(message, blocks)
-        elif role == "user":
-            results = [block for block in blocks if block.get("type") == "tool_result"]
-            for block in results:
-                key = "error" if block.get("is_error") else "result"
-                self._answer(block.get("tool_use_id"), block.get("content"), key)
-            text = self.text(content)
-            if text or not results:
-                self.said.append(text)
-        else:
-            raise Unusable(f"it has a message with the role {jsontext.show(role)}")
-
-    def text(self, content: Json) -> str:
-        if isinstance(content, str | None):
-            return content or ""
-        if not isinstance(content, list):
-            return jsontext.dumps(content)
-        kinds = {str(block.get("type")) for block in content if "text" not in block}
-        for kind in sorted(kinds - {"tool_use", "tool_result"}):
-            if re.search("image|audio|file|document", kind):
+    def take(self, message: Message) -> None:
+        for kind in message.unread:
+            if message.role == "assistant":
+                raise Unusable(f"a reply has a part of type `{kind}`, which was not understood")
+            if _MEDIA.search(kind):
                 raise Unusable(
                     f"its answer may rest on a block of type `{kind}`, which is not text"
                 )
             self._gathering.lose(self._location, f"a block of type `{kind}`")
-        return "\n".join(block["text"] for block in content if "text" in block)
+        if message.role == "system":
+            self.system.append(message.text)
+        elif message.role == "user":
+            self.said.append(message.text)
+        elif message.role == "tool":
+            self._answer(message)
+        else:
+            self._reply(message)
 
     def steps(self) -> list[JsonObject]:
         steps: list[JsonObject] = []
@@ -120,25 +111,27 @@ class _Conversation:
             steps.append(step)
         return steps
 
-    def _reply(self, message: JsonObject, blocks: list[Json]) -> None:
-        made = [
-            (b.get("id"), b["name"], b.get("input")) for b in blocks if b.get("type") == "tool_use"
-        ]
-        legacy = [{"function": message["function_call"]}] if message.get("function_call") else []
-        for call in message.get("tool_calls") or legacy:
-            made.append(
-                (call.get("id"), call["function"]["name"], call["function"].get("arguments"))
-            )
-        text = self.text(message.get("content"))
-        if message.get("weight") == 0:
-            raise Unusable("it has a reply of weight 0, which marks a bad answer")
-        if not self._turns and not self.said and not made:
+    def _reply(self, message: Message) -> None:
+        text, calls = message.text, message.calls
+        if hosted := next((call for call in calls if call.hosted), None):
+            raise Unusable(f"the provider itself ran `{hosted.name}`, which a case cannot script")
+        if find_leaked_call(text, self._tools, beside_calls=bool(calls)):
+            raise Unusable("a reply has a call written in its text")
+        if message.reasoning:
+            self._gathering.lose(self._location, "the reasoning of a recorded reply")
+        if not calls and not text.strip():
+            if self.said:
+                raise Unusable("it has a reply in which neither text nor a call was found")
+            self._gathering.lose(self._location, "an empty reply")
+            return
+        if not self._turns and not self.said and not calls:
             self.history.append({"role": "assistant", "content": text})
             return
         if text:
             self._gathering.lose(self._location, "the wording of a recorded reply")
         self._waiting = [
-            (i, {"tool": name, "arguments": literal(_object(a))}) for i, name, a in made
+            (call, {"tool": call.name, "arguments": literal(_object(call.arguments))})
+            for call in calls
         ]
         user = "\n\n".join(self.said) if self.said else None
         self.said = []
@@ -146,19 +139,20 @@ class _Conversation:
             user = self._turns.pop()[0]  # the text before was only a preamble
         self._turns.append((user, [call for _, call in self._waiting]))
 
-    def _answer(self, call_id: Json, content: Json, key: str) -> None:
-        waiting = (call for known, call in self._waiting if call_id in (None, known))
-        if call := next((c for c in waiting if not c.keys() & {"result", "error"}), None):
-            call[key] = self.text(content)
-            if call[key]:
-                with suppress(ValueError):
-                    call[key] = _object(call[key])
-        else:
+    def _answer(self, message: Message) -> None:
+        index = next((n for n, (c, _) in enumerate(self._waiting) if c == message.answers), None)
+        if index is None:
             self._gathering.lose(self._location, "a tool's result that answers no call")
+            return
+        _, expected = self._waiting.pop(index)
+        key = "error" if message.is_error else "result"
+        expected[key] = message.text
+        with suppress(ValueError):
+            expected[key] = _object(message.text)
 
 
-def _object(arguments: Json) -> JsonObject:
-    value = jsontext.loads(arguments or "{}") if isinstance(arguments, str | None) else arguments
+def _object(text: str) -> JsonObject:
+    value = jsontext.loads(text)
     if not isinstance(value, dict):
         raise ValueError("a recorded call's arguments are not an object")
     return value

@@ -3,6 +3,9 @@ import re
 
 import pytest
 
+from gate.core.chat import Call, Message, Reply, Request, Tool
+from gate.protocols.codec import codec_of
+from gate.protocols.vendors import PROTOCOLS, VENDORS
 from gate.testing import call
 from importing_support import imported
 from support import FIND, INTEGER, TEXT, finds, tool
@@ -89,3 +92,52 @@ def test_personal_data_gets_the_same_stand_in_in_prompt_and_call(project):
         and masked["mail"] in case["prompt"]
     )
     assert re.sub(r"\D", "", case["prompt"])[1:-1] == f"{masked['phone']}{masked['card']}"
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_a_log_of_any_protocol_keeps_its_calls_results_and_tools(project, protocol):
+    codec = codec_of(protocol)
+    first, second = Call("find", '{"id": "A"}', "1"), Call("find", '{"id": "B"}', "2")
+    messages = (
+        Message("user", "Find"),
+        Message("assistant", calls=(first, second)),
+        Message("tool", "of B", answers=second),
+        Message("tool", "of A", answers=first),
+    )
+    request = Request("S", messages, (Tool.from_definition(FIND),))
+    body = codec.encode_request(request, VENDORS[PROTOCOLS[protocol]])
+    answers = [Reply(calls=[Call("find", '{"id": "C"}', "3")]), Reply("Done")]
+    logs = [{"request": body, "response": codec.encode_reply(answer)} for answer in answers]
+    dataset, _ = imported(project, "chat", logs)
+    both = {"calls": [finds("A") | {"result": "of A"}, finds("B") | {"result": "of B"}]}
+    assert [case["steps"] for case in dataset["cases"]] == [
+        [{"expect": both}, {"expect": last}] for last in (finds("C"), {"no_call": True})
+    ]
+    assert dataset["system"] == "S"
+    assert dataset["tools"] == body.get("tools", body.get("toolConfig", {}).get("tools"))
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        {"content": [{"type": "tool-call", "toolName": "find", "input": {}}]},
+        {"content": [{"type": "text", "text": "Sure."}, {"type": "hologram"}]},
+        {"content": [{"text": "Sure."}], "toolCalls": [{"name": "find", "args": {}}]},
+        {"content": '<tool_call>{"name": "find", "arguments": {"id": "A"}}</tool_call>'},
+        {"content": [{"type": "server_tool_use", "id": "1", "name": "find", "input": {}}]},
+        {"choices": [{"message": {"content": "I will"}, "finish_reason": "length"}]},
+        {"candidates": [{"finishReason": "MALFORMED_FUNCTION_CALL"}]},
+        {"error": {"message": "overloaded"}},
+        {"choices": []},
+        "data: [DONE]",
+    ],
+)
+def test_a_reply_that_was_not_understood_never_becomes_no_call(project, response):
+    request = {"messages": [{"role": "user", "content": "Find A"}], "tools": [FIND]}
+    logs = [
+        {"id": "odd", "request": request, "response": response},
+        {"id": "plain", "request": request, "response": {"content": "Which?"}},
+    ]
+    dataset, output = imported(project, "chat", logs)
+    assert [case["id"] for case in dataset["cases"]] == ["plain"]
+    assert "skipped an entry" in output
