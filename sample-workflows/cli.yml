@@ -1,4 +1,5 @@
-# Container actions run only on Linux. Elsewhere, use the CLI.
+# Container actions run only on Linux, and runners in Kubernetes mode refuse one that builds a
+# Dockerfile, as this Action does. In those places, use the CLI.
 name: Tool calls, with the CLI
 on: pull_request
 permissions: {}

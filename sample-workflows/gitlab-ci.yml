@@ -1,4 +1,5 @@
-# Set LLM_API_KEY as a masked CI/CD variable.
+# Set LLM_API_KEY as a masked CI/CD variable, and clear "Protect variable".
+# GitLab ticks that by default, and hides a protected variable from merge requests.
 tool-calls:
   image: python:3.12
   rules:

@@ -36,7 +36,7 @@ jobs:
         with:
           path: .toolcall-cache
           key: toolcall-${{ github.run_id }}-${{ github.run_attempt }}
-      - uses: mikepenz/action-junit-report@3585e9575db828022551b4231f165eb59a0e74e3 # v5.6.2
+      - uses: mikepenz/action-junit-report@e08919a3b1fb83a78393dfb775a9c37f17d8eea6 # v6.0.1
         if: ${{ !cancelled() && !github.event.pull_request.head.repo.fork }}
         with:
           report_paths: toolcall-gate-report/junit.xml

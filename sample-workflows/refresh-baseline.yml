@@ -1,4 +1,5 @@
 # Needs "Allow GitHub Actions to create and approve pull requests" in the repository's settings.
+# A pull request that is opened with the job's token runs its checks only once someone approves them.
 name: Refresh the tool-call baseline
 on: workflow_dispatch
 permissions: {}

@@ -10,6 +10,7 @@ from gate.core.chat import JsonObject
 from gate.core.errors import InvalidInput, Problem
 from gate.core.matchers import ABSENT
 from gate.core.samples import sample
+from gate.protocols.vendors import VENDORS
 from gate.suite.checking import Loading
 from gate.suite.endpoints import EndpointReader
 from gate.suite.formats.document import FLAGS
@@ -41,6 +42,8 @@ def plan(
     read = EndpointReader(loading, Host()).read(
         TargetSpec, "assistant", target, FLAGS, live=False, flags={}
     )
+    if read and read[1].vendor is VENDORS["openai"]:
+        target.setdefault("protocol", "openai-responses")  # its newer models take tools only there
     source = tools or ({"mcp": mcp} if mcp else "tools.json")
     if source == "tools.json" and not tools and not os.path.lexists("tools.json"):
         examples = json.loads((_HERE.parent / "example/tools.json").read_text("utf-8"))[:2]

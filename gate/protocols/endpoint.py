@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from gate.core.chat import JsonObject
+from gate.core.chat import JsonObject, Usage
 from gate.core.program import Program
+from gate.protocols.signing import AwsCredentials
 from gate.protocols.vendors import AGENT_PROTOCOLS, Vendor
 
 
@@ -13,6 +14,13 @@ class TokenPrices:
 
     input: float
     output: float
+    cached: float | None = None  # for input from the prompt cache; by default, as other input
+
+    def cost_of(self, usage: Usage) -> float:
+        cached_price = self.input if self.cached is None else self.cached
+        fresh = usage.input_tokens - usage.cached_tokens
+        asked = fresh * self.input + usage.cached_tokens * cached_price
+        return (asked + usage.output_tokens * self.output) / 1e6
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +42,8 @@ class Endpoint:
     prices: TokenPrices | None = None
     prompt_cache: bool = True  # mark the tools and the system prompt as cacheable
     requests_per_minute: float | None = None
+    may_switch_protocol: bool = False  # the user named none
+    aws: AwsCredentials | None = None  # they sign each request, in place of a key
 
     @property
     def is_agent(self) -> bool:

@@ -10,6 +10,7 @@ from gate.core.chat import Json, Reply, Request
 from gate.core.errors import AccessRefused, NoAnswer
 from gate.core.jsontext import clip, show
 from gate.core.kinds import FindingKind
+from gate.protocols.adaptations import Adaptation
 from gate.protocols.endpoint import Endpoint
 
 _BAD_CALL = re.compile(
@@ -44,6 +45,14 @@ class Rejected(NoAnswer):
     def __init__(self, message: str, setting: str) -> None:
         super().__init__(message)
         self.setting = setting
+
+
+class Adaptable(NoAnswer):
+    """The endpoint refuses the request as it is worded, and may take it with an adaptation."""
+
+    def __init__(self, message: str, adaptation: Adaptation) -> None:
+        super().__init__(message)
+        self.adaptation = adaptation
 
 
 class Throttled(NoAnswer):
@@ -81,7 +90,11 @@ def judge_error(
 ) -> Reply:
     """A reply with a fault, if the model is to blame. Otherwise this raises `NoAnswer`."""
     text = text[:20_000]
+    if endpoint.aws:  # AWS may quote them, and one that is clipped could no longer be masked
+        for secret in endpoint.aws.secrets:
+            text = text.replace(secret, "…")
     said = error_message(text)
+    text += _upstream_error(text)
     quoted = f"HTTP {status}: {said}" if said else f"HTTP {status}"
     reply = Reply()
     if _BAD_CALL.search(text) and not ("tool call arguments" in text and _echoes_bad_json(request)):
@@ -105,10 +118,12 @@ def judge_error(
         advice = "name a key's variable in `api_key_env`"
         if endpoint.key:
             advice = f"check the key in {endpoint.key_variable or 'the api-key input'}"
+        elif endpoint.aws:
+            advice = "check the AWS_* variables, and that their role may invoke this model"
         raise AccessRefused(f"the endpoint refused access ({quoted}): {advice}", "stop")
     if status in (400, 422):
         if "reasoning_effort" in text and "tool" in text and endpoint.protocol == "openai-chat":
-            advice = "set `protocol: openai-responses`, or `params: {reasoning_effort: none}`"
+            advice = "set `protocol: openai-responses`"
             raise NoAnswer(f"this model takes no tools here ({quoted}): {advice}", "stop")
         if request.temperature is not None and "temperature" in text.lower():
             raise Rejected(quoted, "temperature")
@@ -129,7 +144,28 @@ def judge_error(
 
 
 def error_message(text: str) -> str:
-    """The sentence inside any provider's envelope."""
+    """The sentence inside any provider's envelope, and that of a provider behind a gateway."""
+    sentences = (_sentence_in(text), _sentence_in(_upstream_error(text)))
+    return clip(": ".join(filter(None, sentences)), 300)
+
+
+def complaint_in(text: str) -> str:
+    """The error's message, and the parameter that it blames."""
+    text = text[:20_000]
+    blamed = re.findall(r'"param"\s*:\s*"([^"]{1,80})"', text + _upstream_error(text))
+    return " ".join([error_message(text), *blamed])
+
+
+def _upstream_error(text: str) -> str:
+    """OpenRouter says only that a provider failed, and keeps that provider's answer apart."""
+    try:
+        raw = jsontext.loads(text)["error"]["metadata"]["raw"]
+    except (ValueError, LookupError, TypeError):
+        return ""
+    return jsontext.as_text(raw) if raw else ""
+
+
+def _sentence_in(text: str) -> str:
     try:
         value = jsontext.loads(text)
     except ValueError:
@@ -139,7 +175,7 @@ def error_message(text: str) -> str:
         keys = ("error", "message", "Message", "detail")
         inner = value if isinstance(value, list) else [value.get(key) for key in keys]
         value = next(filter(None, inner), None) or show(value)
-    return clip(" ".join(str(value or "").split()), 300)
+    return " ".join(str(value or "").split())
 
 
 def _echoes_bad_json(request: Request) -> bool:

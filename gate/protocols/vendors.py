@@ -5,6 +5,8 @@ import re
 from dataclasses import dataclass
 from urllib.parse import quote, urlsplit
 
+from gate.core.chat import JsonObject
+
 
 @dataclass(frozen=True, slots=True)
 class Vendor:
@@ -19,17 +21,23 @@ class Vendor:
     cache_marks: bool = False  # on Chat Completions, it passes `cache_control` on to its models
     separate_results: bool = False  # on Converse, it refuses a result and text in one turn
     encrypted_reasoning: bool = True  # on Responses, it can hand reasoning back when asked
+    takes_store: bool = True  # on Responses, it accepts `store: false`
+    caches_tools: bool = True  # on Converse, the tool list may hold a cache point
+    takes_default_limit: bool = True  # on Converse, the model can write as many tokens as we ask
     call_id: str = r"[A-Za-z0-9_-]{1,40}"
     drops: tuple[str, ...] = ()  # schema keywords that never reach the model
 
     def address(self, protocol: str) -> str:
-        region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
         other = self.openai_path if protocol.startswith("openai") else ""
-        return self.base_url.replace("REGION", region or "us-east-1") + other
+        return self.base_url.replace("REGION", aws_region()) + other
 
     def owns(self, address: str) -> bool:
         usual = re.escape(self.base_url.split("/")[2]) if self.base_url else "(?!)"
         return bool(re.match(rf"(?i)https?://({self.hosts or usual})(:443)?(/|$)", address))
+
+
+def aws_region() -> str:
+    return os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION") or "us-east-1"
 
 
 _NEW_LIMIT = "max_completion_tokens"
@@ -50,7 +58,7 @@ VENDORS = {
         "AWS_BEARER_TOKEN_BEDROCK",
         "bedrock",
         "/openai/v1",
-        hosts=r"bedrock-runtime\.[a-z]{2}(-[a-z]+)+-\d\.amazonaws\.com",
+        hosts=r"bedrock-runtime(-fips)?\.[a-z]{2}(-[a-z]+)+-\d\.amazonaws\.com",
     ),
     "groq": Vendor("https://api.groq.com/openai/v1", "GROQ_API_KEY", token_limit_field=_NEW_LIMIT),
     "mistral": Vendor(
@@ -85,11 +93,15 @@ PROTOCOLS = {
 AGENT_PROTOCOLS = ("python", "command", "http")
 
 # These answer 200 whatever the temperature, so only a table can tell.
-_IGNORE_TEMPERATURE = re.compile(r"gemini-3\.(5-flash-lite|[678]-flash)|deepseek-reasoner")
+_IGNORE_TEMPERATURE = re.compile(r"gemini-(3\.(5-flash-lite|[678]-flash)|4\b)|deepseek-reasoner")
 
 
-def ignores_temperature(model: str) -> bool:
-    return bool(_IGNORE_TEMPERATURE.search(model.lower()))
+def ignores_temperature(model: str, vendor: Vendor, params: JsonObject) -> bool:
+    if _IGNORE_TEMPERATURE.search(model.lower()):
+        return True
+    # DeepSeek's own service thinks unless told not to, and ignores the temperature when it does.
+    thinks = model != "deepseek-chat" and params.get("thinking") != {"type": "disabled"}
+    return vendor == VENDORS["deepseek"] and thinks
 
 
 def azure_address(address: str, model: str, api_version: str | None, protocol: str) -> str:

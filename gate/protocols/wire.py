@@ -11,9 +11,18 @@ from gate.core.chat import Call, Json, JsonObject, Reply, Request
 from gate.core.errors import NoAnswer
 from gate.core.kinds import FindingKind
 from gate.core.response import Response
+from gate.protocols.adaptations import Adaptations, adapted, permitted, suggested_by
 from gate.protocols.codec import codec_of
 from gate.protocols.endpoint import Endpoint
-from gate.protocols.failures import ErrorInBody, error_message, judge_error, raise_any_error
+from gate.protocols.failures import (
+    Adaptable,
+    ErrorInBody,
+    Rejected,
+    complaint_in,
+    error_message,
+    judge_error,
+    raise_any_error,
+)
 from gate.protocols.merging import merged
 from gate.protocols.names import legalised
 from gate.protocols.parts import calls_within, move_inline_reasoning
@@ -22,13 +31,20 @@ from gate.protocols.reading import OffProtocol, is_json
 _TOKEN_LIMITS = (
     *("max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens", "maxTokens"),
 )
+_REFUSALS = (400, 403, 422)  # Bedrock refuses a cache point with 403
 _NOT_A_STREAM = re.compile(rb"(\xef\xbb\xbf)?\s*[{\[<]")
 
 
 class EncodedRequest:
     """One request in an endpoint's protocol, which can also read the answer to it."""
 
-    def __init__(self, endpoint: Endpoint, request: Request) -> None:
+    def __init__(
+        self, endpoint: Endpoint, request: Request, adaptations: Adaptations = frozenset()
+    ) -> None:
+        self._as_given = (endpoint, request)
+        self.adaptations = permitted(adaptations, endpoint, request)
+        if self.adaptations:
+            endpoint, request = adapted(self.adaptations, endpoint, request)
         self._codec = codec = codec_of(endpoint.protocol)
         self._names: dict[str, str] = {}
         if request.native is None:
@@ -63,11 +79,11 @@ class EncodedRequest:
         reply = Reply()
         try:
             if status // 100 != 2:
-                return judge_error(status, response.headers, text, self.request, self.endpoint)
+                return self._judge_error(status, response, text)
             self._codec.decode_reply(self._body(response, text, reply), self.request, reply)
         except ErrorInBody as error:
             text = jsontext.dumps(error.payload)
-            return judge_error(error.status, response.headers, text, self.request, self.endpoint)
+            return self._judge_error(error.status, response, text)
         except OffProtocol as error:
             reply.fail(FindingKind.PROTOCOL_ERROR, f"the reply is off its protocol: {error}")
             # What could not be read may still hold a call that the case forbids.
@@ -79,6 +95,21 @@ class EncodedRequest:
             reply.calls = list(map(self._with_real_name, reply.calls))
             reply.stray_calls = list(map(self._with_real_name, reply.stray_calls))
         return reply
+
+    def _judge_error(self, status: int, response: Response, text: str) -> Reply:
+        try:
+            return judge_error(status, response.headers, text, self.request, self.endpoint)
+        except NoAnswer as error:
+            complaint = complaint_in(text)
+            # Such an error may quote the rest of the request, and so seem to refuse that too.
+            blames_setting = isinstance(error, Rejected) and error.setting in complaint.lower()
+            if status not in _REFUSALS or blames_setting:
+                raise
+            for adaptation in suggested_by(complaint):
+                other = EncodedRequest(*self._as_given, self.adaptations | {adaptation})
+                if other.sent != self.sent:
+                    raise Adaptable(str(error), adaptation) from None
+            raise
 
     def _with_real_name(self, call: Call) -> Call:
         return replace(call, name=self._names.get(call.name, call.name))

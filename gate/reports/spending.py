@@ -22,6 +22,8 @@ def spent(target: TargetResult) -> str:
     parts = [_requests(target)]
     if _tokens(target.spending):
         parts.append(f"{tokens} tokens a trial")
+    if cached := sum(trial.usage.cached_tokens for trial in target.trials() if trial.requests):
+        parts.append(f"{cached:,} tokens in all from the prompt cache")
     parts.append(f"{latency} ms median")
     return " · ".join(parts)
 

@@ -11,6 +11,7 @@ from gate.core.jsontext import show
 from gate.core.kinds import FindingKind
 from gate.core.results import Finding, TranscriptEntry, Trial
 from gate.core.schema import compile_schema
+from gate.protocols.adaptations import Adaptation
 from gate.protocols.endpoint import Endpoint
 from gate.protocols.failures import Rejected, error_message
 from gate.protocols.reading import is_json
@@ -68,7 +69,10 @@ class Prober:
 
     def _error_shape(self, ledger: Ledger) -> Trial:
         trial = Trial(None, True, error=self.client.stopped)
-        key = _MESSAGES_KEY.get(self.client.endpoint.protocol, "messages")
+        protocol, ledger.adaptations = self.client.endpoint.protocol, self.client.adaptations
+        if Adaptation.RESPONSES in ledger.adaptations:
+            protocol = "openai-responses"
+        key = _MESSAGES_KEY.get(protocol, "messages")
         if not trial.error:
             with suppress(NoAnswer):
                 self.client.send(Request("", (Message("user", "hi"),), params={key: 42}), ledger)

@@ -11,6 +11,7 @@ from gate.runner.session import Session
 from gate.runner.targets.model import NOT_RUN, Client, Ledger
 from gate.runner.targets.opening import open_client
 from gate.runner.targets.pacing import Budget
+from gate.runner.targets.warming import plan_warm_ups
 from gate.runner.trials import planned_trials, play
 from gate.storage.cache import Cache
 from gate.suite.model import Suite, Target
@@ -24,6 +25,7 @@ class Runner:
         self._cases = {
             (target.name, case.id): case for target in suite.targets for case in target.selected
         }
+        self._warm_ups = {target.name: plan_warm_ups(target) for target in suite.targets}
         self._opened: list[Client] = []
         self._clients: dict[str, Client] = {}
         self._judge: Judge | None = None
@@ -68,10 +70,17 @@ class Runner:
             for target in results.targets:
                 client = self._clients[target.name]
                 target.sampling, target.stopped = client.sampling, client.stopped
+                notes = [*target.notes, *client.notes, *self._notes_on_judge()]
+                target.notes = list(dict.fromkeys(notes))
+
+    def _notes_on_judge(self) -> list[str]:
+        if not self._judge:
+            return []
+        return [f"For the judge: {note}" for note in self._judge.client.notes]
 
     def _play_one(self, planned: PlannedTrial) -> None:
         name, result, index = planned.target.name, planned.case, planned.index
-        ledger = Ledger(result.id, trial=index + 1)
+        ledger = Ledger(result.id, trial=index + 1, warm_up=self._warm_ups[name].get(result.id))
         case, blank = self._cases[name, result.id], result.trials[index]
         trial = play(case, blank, self._clients[name].ask, ledger, self._judge)
         self._session.keep(name, result, index, trial, ledger.exchanges)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from gate.core.errors import InvalidInput
 from gate.core.response import Response
+from gate.protocols.adaptations import Adaptation, Adaptations
 from gate.protocols.endpoint import Endpoint
 from gate.protocols.wire import EncodedRequest
 from gate.storage.cache_keys import Route, released_key
@@ -25,6 +26,7 @@ class CachedReply:
     response: Response
     seconds: float
     rejected: bool  # it was answered only without its temperature
+    adaptations: Adaptations = frozenset()  # its key is that of the request without them
 
 
 class Cache:
@@ -59,6 +61,8 @@ class Cache:
     def keep(self, route: Route, encoded: EncodedRequest, trial: int, entry: CachedReply) -> None:
         """Store the reply, unless it repeats one of the request's secrets."""
         secrets = [encoded.endpoint.key, *(value.split(" ")[-1] for _, value in route.credentials)]
+        if encoded.endpoint.aws:
+            secrets += encoded.endpoint.aws.secrets
         long_enough = [secret for secret in secrets if len(secret) >= _SHORTEST_SECRET]
         if not any(secret.encode() in entry.response.content for secret in long_enough):
             for key in route.keys_to_write(encoded, trial):
@@ -80,7 +84,8 @@ class Cache:
             about = json.loads(line)
             if about["at"] >= self._oldest:
                 response = Response(about["status"], {"content-type": about["type"]}, content)
-                return CachedReply(response, about["seconds"], about["rejected"])
+                adaptations = frozenset(map(Adaptation, about.get("adaptations", ())))
+                return CachedReply(response, about["seconds"], about["rejected"], adaptations)
         return None
 
     def put(self, key: str, entry: CachedReply) -> None:
@@ -92,6 +97,7 @@ class Cache:
             "type": entry.response.headers.get("content-type", ""),
             "seconds": entry.seconds,
             "rejected": entry.rejected,
+            "adaptations": sorted(entry.adaptations),
         }
         rest = json.dumps(about).encode() + b"\n" + entry.response.content
         try:

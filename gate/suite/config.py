@@ -82,8 +82,13 @@ class Config:
                 spec, endpoint = read
                 pace = endpoint.requests_per_minute or self.spec.requests_per_minute
                 endpoint = replace(endpoint, requests_per_minute=pace)
+                endpoint = self._with_prompt_cache(spec, endpoint)
                 targets.append(ConfiguredTarget(name, spec, endpoint, location, chosen))
         return targets
+
+    def _with_prompt_cache(self, spec: EndpointSpec, endpoint: Endpoint) -> Endpoint:
+        chooser = spec if spec.given("prompt_cache") else self.spec
+        return replace(endpoint, prompt_cache=chooser.prompt_cache)
 
     def _complain_of_no_target(self) -> None:
         if not self.is_sound:
@@ -112,7 +117,7 @@ class Config:
         read = self.endpoints.read(
             EndpointSpec, "judge", self.spec.judge, location, live=live, flags={}
         )
-        return read[1] if read else None
+        return self._with_prompt_cache(*read) if read else None
 
     def rules(self, stored: Rules | None = None) -> Rules:
         """Each rule comes from a flag, else the config, else the `stored` rules of an older run."""

@@ -11,7 +11,9 @@ from gate.core.chat import Json, JsonObject
 from gate.core.errors import Problem, did_you_mean
 from gate.core.program import Program
 from gate.protocols.endpoint import Endpoint, TokenPrices
+from gate.protocols.signing import AwsCredentials
 from gate.protocols.vendors import AGENT_PROTOCOLS, PROTOCOLS, VENDORS, Vendor, azure_address
+from gate.suite.aws import read_credentials
 from gate.suite.checking import Loading
 from gate.suite.formats import yaml12
 from gate.suite.formats.document import FLAGS, Location
@@ -24,7 +26,7 @@ E = TypeVar("E", bound=EndpointSpec)
 
 _SECRET_NAME = re.compile(r"(?i)key|token|secret|auth|passw|cookie|credential|sig|^code$")
 _NOT_EXPANDED = ("system", "tools")
-NOT_TEXT = ("timeout", "retries", "stream", "max_tokens", "requests_per_minute")
+NOT_TEXT = ("timeout", "retries", "stream", "max_tokens", "requests_per_minute", "prompt_cache")
 _ONLY_FOR: dict[str, Collection[str]] = {
     **dict.fromkeys(("entry", "python"), ("python",)),
     "command": ("command",),
@@ -147,14 +149,22 @@ class EndpointReader:
         self._check_headers(spec.headers, location.at("headers"))
         given = self._given_key(base_url, spec, location) if live and not program else ""
         variable = "" if given else spec.api_key_env or usual_variable
+        aws = None
+        if vendor is VENDORS["bedrock"] and sound and not given:
+            aws = self._aws_credentials(spec, base_url, variable, location)
         return Endpoint(
             protocol=protocol,
             vendor=vendor,
             base_url=base_url,
             model=spec.model or "",
-            key=self._key(
+            key=""
+            if aws
+            else self._key(
                 name, variable, given, self._at(location, "api_key_env"), unset if sound else []
             ),
+            aws=aws,
+            # Azure's older API has another address for each protocol.
+            may_switch_protocol=not spec.protocol and not spec.api_version,
             key_variable=variable,
             headers=spec.headers,
             params=spec.params,
@@ -168,6 +178,21 @@ class EndpointReader:
             runs_tools=getattr(spec, "runs_tools", None),
             streams=(False, True) if spec.stream == "both" else (spec.stream,),
         )
+
+    def _aws_credentials(
+        self, spec: EndpointSpec, address: str, variable: str, location: Location
+    ) -> AwsCredentials | None:
+        """The environment's credentials, unless the target has another way to log in."""
+        has_header = "authorization" in map(str.lower, spec.headers)
+        if spec.api_key_env or has_header or os.environ.get(variable, "").strip():
+            return None
+        credentials = read_credentials(address)
+        if credentials:
+            self.secrets.update(credentials.secrets)
+            if re.search(r"[^!-~]", "".join([*credentials.secrets, credentials.region])):
+                message = "an AWS_* variable holds a space or a character outside ASCII"
+                self.loading.error(location, message, "set it again")
+        return credentials
 
     def _check_keys(self, spec: EndpointSpec, protocol: str, location: Location) -> None:
         for key, protocols in _ONLY_FOR.items():
@@ -270,6 +295,8 @@ class EndpointReader:
             advice = "set it; for a server that needs no key, give `base_url` and no `api_key_env`"
             if self.host.workspace:
                 advice = "pass it from a secret, in the `api-key` input or under `env:`"
+            if variable == VENDORS["bedrock"].key_variable:
+                advice = "set it, or else AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
             unset.append(location.problem(message, self.host.why_no_secrets or advice))
         elif key and re.search(r"[^!-~]", key):
             message = f"the key for target `{name}` holds a space or a character outside ASCII"

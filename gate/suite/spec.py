@@ -210,11 +210,13 @@ class Prices(Spec):
 
     input: Annotated[float, Field(ge=0)]
     output: Annotated[float, Field(ge=0)]
+    cached: Annotated[float, Field(ge=0)] | None = None
 
 
 class EndpointSpec(Spec):
     prices: Prices | None = None
     requests_per_minute: Positive | None = None
+    prompt_cache: bool = True
     provider: str | None = None
     protocol: str | None = None
     base_url: str | None = None
@@ -318,6 +320,7 @@ class ConfigSpec(Prompting):
     cache_days: Positive = 7
     max_requests: Annotated[int, Field(gt=0)] | None = None
     requests_per_minute: Positive | None = None
+    prompt_cache: bool = True
     capabilities: dict[str, CapabilitySettings] = {}
     judge: Data | None = None  # checked as a target is
     drill: DrillSpec | None = None

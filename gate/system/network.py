@@ -13,6 +13,7 @@ import threading
 import time
 import zlib
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
@@ -129,7 +130,7 @@ def _proxy_for(scheme: str, host: str) -> httpcore.Proxy | None:
 
     proxies = getproxies()
     address = proxies.get(scheme) or proxies.get("all")
-    if not address or proxy_bypass(host):
+    if not address or proxy_bypass(host) or _is_in_range(host, proxies.get("no", "")):
         return None
     parts = urlsplit(address if "://" in address else f"http://{address}")
     if parts.scheme not in ("http", "https"):
@@ -138,6 +139,16 @@ def _proxy_for(scheme: str, host: str) -> httpcore.Proxy | None:
     context = ssl_context() if parts.scheme == "https" else None
     url = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
     return httpcore.Proxy(url, login, ssl_context=context)
+
+
+def _is_in_range(host: str, no_proxy: str) -> bool:
+    """Whether the host is an address within a CIDR range of the list. A name is not looked up."""
+    for entry in no_proxy.replace(",", " ").split():
+        with suppress(ValueError):
+            address = ipaddress.ip_address(urlsplit(f"//{host}").hostname or "")
+            if address in ipaddress.ip_network(entry, strict=False):
+                return True
+    return False
 
 
 def _read_bounded(chunks: Iterable[bytes], encoding: str) -> bytes:

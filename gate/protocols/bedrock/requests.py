@@ -72,12 +72,13 @@ def _write_message(message: Message) -> list[Json]:
 
 
 def add_for_sending(body: JsonObject, endpoint: Endpoint) -> JsonObject:
-    settings = {"maxTokens": _USUAL_LIMIT, **body.get("inferenceConfig", {})}
-    body = body | {"inferenceConfig": settings}
+    body = dict(body)
+    if endpoint.vendor.takes_default_limit:
+        body["inferenceConfig"] = {"maxTokens": _USUAL_LIMIT, **body.get("inferenceConfig", {})}
     offered, system = body.get("toolConfig", {}).get("tools", []), body.get("system", [])
     if not endpoint.prompt_cache or any("cachePoint" in each for each in (*offered, *system)):
         return body
-    if offered:
+    if offered and endpoint.vendor.caches_tools:
         body["toolConfig"] = body["toolConfig"] | {"tools": [*offered, _CACHE_POINT]}
     if system:
         body["system"] = [*system, _CACHE_POINT]

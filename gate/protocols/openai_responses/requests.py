@@ -96,7 +96,8 @@ def add_for_sending(body: JsonObject, endpoint: Endpoint) -> JsonObject:
         body["tools"] = [_with_properties(entry) for entry in body["tools"]]
     if not any(key in body for key in _KEEPS_STATE):
         # With nothing stored, reasoning can only reach the next turn by going back with it.
-        body["store"] = False
+        if endpoint.vendor.takes_store:
+            body["store"] = False
         if endpoint.vendor.encrypted_reasoning:
             body.setdefault("include", ["reasoning.encrypted_content"])
     return body

@@ -5,19 +5,23 @@ import random
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from itertools import count
 
 from gate.core.chat import Json, Reply, Request
 from gate.core.errors import NoAnswer
 from gate.core.response import Response
 from gate.core.results import Sampling
+from gate.protocols.adaptations import Adaptations, notes_on
 from gate.protocols.endpoint import Endpoint
-from gate.protocols.failures import Rejected, Throttled
+from gate.protocols.failures import Adaptable, Rejected, Throttled
+from gate.protocols.signing import signature_headers
 from gate.protocols.vendors import ignores_temperature
 from gate.protocols.wire import EncodedRequest, headers_for
 from gate.runner.targets.pacing import Budget, Pacer
+from gate.runner.targets.warming import WarmUp
 from gate.storage.cache import Cache, CachedReply
 from gate.system.network import Connection, Unreachable, WentStale
 
@@ -39,6 +43,7 @@ class RawExchange:
     content_type: str = ""
     replayed: bool = False
     cost: float | None = None
+    adaptations: Adaptations = frozenset()
 
     def note_stream(self, encoded: EncodedRequest) -> None:
         if encoded.streamed:
@@ -53,6 +58,8 @@ class Ledger:
     exchanges: list[RawExchange] = field(default_factory=list)
     seconds: float = 0  # of the requests that were answered
     trial: int = 0  # its number, which keeps equal requests apart in the cache
+    warm_up: WarmUp | None = None  # shared with the trials that have the same prefix
+    adaptations: Adaptations = frozenset()  # those that its next request is sent with
 
 
 class Client:
@@ -60,7 +67,10 @@ class Client:
 
     def __init__(self, endpoint: Endpoint, budget: Budget, cache: Cache | None = None) -> None:
         self.endpoint, self._budget, self._cache = endpoint, budget, cache
-        self.sampling: Sampling = "ignored" if ignores_temperature(endpoint.model) else "sent"
+        is_ignored = ignores_temperature(endpoint.model, endpoint.vendor, endpoint.params)
+        self.sampling: Sampling = "ignored" if is_ignored else "sent"
+        self.adaptations: Adaptations = frozenset()  # those that the endpoint has proved to need
+        self._learning = threading.Lock()
         self.stopped_by: NoAnswer | None = None
         self._route = cache.route(endpoint) if cache else None
         self._headers = headers_for(endpoint)
@@ -74,6 +84,11 @@ class Client:
     def stopped(self) -> str:
         """Why no more requests are sent, or nothing while they still are."""
         return str(self.stopped_by or "")
+
+    @property
+    def notes(self) -> list[str]:
+        """What a report must say of how the requests were adapted."""
+        return notes_on(self.adaptations)
 
     def stop(self, cause: NoAnswer) -> None:
         self.stopped_by = self.stopped_by or cause
@@ -96,8 +111,12 @@ class Client:
             return self._ask_live(request, ledger)
         encoded = EncodedRequest(self.endpoint, request)
         if entry := self._cache.find(self._route, encoded, ledger.trial):
-            with suppress(NoAnswer):
-                return self._replay(encoded, entry, ledger)
+            as_sent = encoded
+            if entry.adaptations:
+                as_sent = EncodedRequest(self.endpoint, request, entry.adaptations)
+            if as_sent.adaptations == entry.adaptations:  # or else the config now forbids one
+                with suppress(NoAnswer):
+                    return self._replay(as_sent, entry, ledger)
         if self._cache.offline:
             raise NoAnswer(
                 "the reply is not in the cache: run once with a key, and without --offline"
@@ -108,7 +127,7 @@ class Client:
         response = Response(last.status, {"content-type": last.content_type}, last.response)
         if is_usable(reply):
             seconds = ledger.seconds - seconds_before
-            entry = CachedReply(response, seconds, self.sampling == "rejected")
+            entry = CachedReply(response, seconds, self.sampling == "rejected", last.adaptations)
             self._cache.keep(self._route, encoded, ledger.trial, entry)
         return reply
 
@@ -119,14 +138,20 @@ class Client:
         exchange.note_stream(encoded)
         ledger.exchanges.append(exchange)
         ledger.seconds += entry.seconds
-        if entry.rejected:
-            self.sampling = "rejected"
+        self._learn(entry.adaptations, rejects_temperature=entry.rejected)
         return reply
+
+    def _learn(self, adaptations: Adaptations, *, rejects_temperature: bool) -> None:
+        with self._learning:
+            self.adaptations |= adaptations
+        if rejects_temperature:
+            self.sampling = "rejected"
 
     def _ask_live(self, request: Request, ledger: Ledger) -> Reply:
         answers_before = self._answers
         try:
-            reply = self._ask_with_temperature(request, ledger)
+            with ledger.warm_up.turn() if ledger.warm_up else nullcontext():
+                reply = self._ask_adapting(request, ledger)
         except NoAnswer as error:
             silent = self._answers == answers_before
             # A refusal of one request says nothing of a target that has answered others.
@@ -139,55 +164,75 @@ class Client:
         self._answers += 1
         self._hopeless.clear()
         if prices := self.endpoint.prices:
-            used = reply.usage
-            cost = used.input_tokens * prices.input + used.output_tokens * prices.output
-            ledger.exchanges[-1].cost = cost / 1e6
+            ledger.exchanges[-1].cost = prices.cost_of(reply.usage)
         return reply
 
-    def _ask_with_temperature(self, request: Request, ledger: Ledger) -> Reply:
-        if self.sampling != "rejected":
+    def _ask_adapting(self, request: Request, ledger: Ledger) -> Reply:
+        """Ask, and reword the request for as long as each refusal shows a new way to."""
+        ledger.adaptations, rejected = self.adaptations, self.sampling == "rejected"
+        while True:
+            if rejected:
+                request = replace(request, temperature=None)
             try:
-                return self._ask_with_retries(request, ledger)
+                reply = self._ask_with_retries(request, ledger)
+            except Adaptable as refusal:
+                ledger.adaptations |= {refusal.adaptation}
             except Rejected as rejection:
-                if rejection.setting != "temperature":
+                if rejection.setting != "temperature" or rejected:
                     raise
-        reply = self._ask_with_retries(replace(request, temperature=None), ledger)
-        # Only now is it certain: an error may name the setting merely by quoting the request.
-        self.sampling = "rejected"
-        return reply
+                rejected = True
+            else:
+                # Only now is it certain: an error may name a setting merely by quoting the request.
+                self._learn(ledger.adaptations, rejects_temperature=rejected)
+                return reply
 
     def _ask_with_retries(self, request: Request, ledger: Ledger) -> Reply:
-        excused = 0
+        failures = excused = 0
         for tries in count():
             cuts = self._pacer.cuts
             try:
                 with self._pacer.turn():
                     return self.send(request, ledger)
             except WentStale:
-                excused += 1  # the next try has a new connection, so this cannot repeat
+                continue  # the next try has a new connection, so this cannot repeat
             except NoAnswer as error:
+                if error.remedy != "retry":
+                    raise
+                if ledger.warm_up:
+                    ledger.warm_up.end()
                 # A 429 that made us slow down was our own doing, and uses up no retry.
                 slowed = isinstance(error, Throttled) and self._pacer.cuts > cuts and self._answers
-                if slowed and tries and excused < _MOST_EXCUSED:
+                if self._may_be_a_minutes_quota(error):
+                    backoff = _backoff(tries, longest=15)
+                elif slowed and failures and excused < _MOST_EXCUSED:
                     excused += 1
-                attempt = tries - excused
-                never_there = isinstance(error, Unreachable) and not self._answers
-                retries = min(self.endpoint.retries, 2) if never_there else self.endpoint.retries
-                if error.remedy != "retry" or attempt >= retries:
+                    backoff = _backoff(failures - 1)
+                elif failures < self._retries_after(error):
+                    backoff = _backoff(failures)
+                    failures += 1
+                else:
                     raise
                 if (error.wait or 0) > LONGEST_WAIT:
                     message = f"{error} (it asks for a wait of {error.wait:.0f} s)"
                     raise NoAnswer(message, "stop") from None
-                backoff = min(0.5 * 2**attempt, 8) * random.uniform(0.75, 1)
                 if self._halt.wait(backoff if error.wait is None else error.wait):
                     raise
         raise AssertionError("unreachable")
 
+    def _may_be_a_minutes_quota(self, error: NoAnswer) -> bool:
+        names_no_wait = isinstance(error, Throttled) and error.wait is None
+        return names_no_wait and self.endpoint.retries > 0 and self._pacer.quota_may_renew
+
+    def _retries_after(self, error: NoAnswer) -> int:
+        never_there = isinstance(error, Unreachable) and not self._answers
+        return min(self.endpoint.retries, 2) if never_there else self.endpoint.retries
+
     def send(self, request: Request, ledger: Ledger) -> Reply:
         """Send the request once, with no retry."""
         self._admit()
-        encoded = EncodedRequest(self.endpoint, request)
+        encoded = EncodedRequest(self.endpoint, request, ledger.adaptations)
         exchange = RawExchange(encoded.url, json.dumps(encoded.sent).encode())
+        exchange.adaptations = encoded.adaptations
         ledger.exchanges.append(exchange)
         started = time.monotonic()
         try:
@@ -209,8 +254,15 @@ class Client:
         if "connection" not in vars(self._local):
             self._local.connection = Connection(exchange.url)
         connection: Connection = self._local.connection
-        timeout = self.endpoint.timeout
-        response = connection.post(exchange.url, self._headers, exchange.request, timeout)
+        headers = self._headers
+        if aws := self.endpoint.aws:
+            now = datetime.now(UTC)
+            headers = headers | signature_headers(aws, exchange.url, exchange.request, now)
+        response = connection.post(exchange.url, headers, exchange.request, self.endpoint.timeout)
         exchange.status, exchange.response = response.status, response.content
         exchange.content_type = response.headers.get("content-type", "")
         return response
+
+
+def _backoff(earlier_waits: int, longest: float = 8) -> float:
+    return min(0.5 * 2.0 ** min(earlier_waits, 10), longest) * random.uniform(0.75, 1)

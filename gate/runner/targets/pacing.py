@@ -10,6 +10,8 @@ from itertools import count
 from gate.core.errors import NoAnswer
 from gate.protocols.failures import Throttled
 
+QUOTA_WINDOW = 62.0  # seconds: a minute, and a little for the provider's clock
+
 
 class Budget:
     """A hard limit on requests, retries included. It also draws on the budget `within`."""
@@ -36,6 +38,13 @@ class Pacer:
         self._next_start = 0.0
         self._limit, self._busy = math.inf, 0
         self._room = threading.Condition()
+        self._throttled_since: float | None = None  # the first 429 since the last answer
+
+    @property
+    def quota_may_renew(self) -> bool:
+        """Whether the 429s have lasted so briefly that a quota for each minute may be the cause."""
+        since = self._throttled_since
+        return since is None or time.monotonic() - since < QUOTA_WINDOW
 
     @contextmanager
     def turn(self) -> Iterator[None]:
@@ -50,8 +59,10 @@ class Pacer:
             if start > now:
                 self._halt.wait(start - now)
             yield
+            self._throttled_since = None
         except Throttled:
             throttled = True
+            self._throttled_since = self._throttled_since or time.monotonic()
             raise
         finally:
             with self._room:
