@@ -70,7 +70,7 @@ def test_a_dry_run_counts_and_max_requests_stops(project):
 def test_cost_and_tokens_against_the_baseline(project):
     project.setup(target={"prices": {"input": 1000, "output": 2000}}).baseline()
     ran = project.setup(target={"prices": {"input": 1000, "output": 2000}}, system="x" * 40).run()
-    assert ran.trial["usage"] == {"input_tokens": 11, "output_tokens": 4}
+    assert ran.trial["usage"] == {"input_tokens": 11, "output_tokens": 4, "cached_tokens": 0}
     assert "3 requests, $0.0570 · 5 → 15 tokens a trial" in ran.output
 
 

@@ -66,7 +66,8 @@ def add_for_sending(body: JsonObject, endpoint: Endpoint) -> JsonObject:
     body = dict(body)
     if "tools" in body:
         body["tools"] = [_with_properties(entry) for entry in body["tools"]]
-    if endpoint.prompt_cache and endpoint.vendor.cache_marks:
+    has_marks = any("cache_control" in each for each in (body, *body.get("tools", ())))
+    if endpoint.prompt_cache and endpoint.vendor.cache_marks and not has_marks:
         body["messages"] = _with_cacheable_system(body["messages"])
     return body
 

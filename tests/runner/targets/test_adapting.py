@@ -4,10 +4,12 @@ from dataclasses import replace
 import pytest
 
 from gate.authoring.scaffold import plan
-from gate.core.chat import Message, Native, Request
+from gate.core.chat import Message, Native, NativeTool, Request, Tool
 from gate.core.errors import NoAnswer
+from gate.protocols.adaptations import Adaptation
 from gate.protocols.endpoint import Endpoint
 from gate.protocols.vendors import Vendor
+from gate.protocols.wire import EncodedRequest
 from gate.runner.targets import model, pacing
 from gate.runner.targets.model import Client, Ledger
 from gate.suite.overrides import Overrides
@@ -117,10 +119,17 @@ def test_a_named_protocol_is_kept_even_with_switched_replies_in_the_cache(projec
     assert "reasoning_effort: none" not in ran.output
 
 
-def test_no_switch_drops_a_key_that_only_chat_completions_carries(project):
-    tool = {"type": "function", "function": FIND, "cache_control": {"type": "ephemeral"}}
-    assert project.setup(script=refusing(on_chat, NO_TOOLS), tools=[tool]).run().code == 3
-    assert all(map(on_chat, project.model.requests))
+def test_no_switch_drops_a_key_that_only_chat_completions_carries():
+    endpoint = Endpoint("openai-chat", Vendor(), "http://127.0.0.1", "m", may_switch_protocol=True)
+
+    def protocol_with(keys):
+        request = Request("", (), (Tool("t", "", {}, native=NativeTool("openai-chat", keys)),))
+        return EncodedRequest(
+            endpoint, request, frozenset({Adaptation.RESPONSES})
+        ).endpoint.protocol
+
+    assert protocol_with({}) == "openai-responses"
+    assert protocol_with({"cache_control": {"type": "ephemeral"}}) == "openai-chat"
 
 
 def test_what_the_user_set_is_never_taken_away(project):
