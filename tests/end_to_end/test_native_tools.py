@@ -94,7 +94,7 @@ def test_a_bare_tools_keys_go_to_any_target_but_those_of_mcp_to_none(project, pr
 def test_losses_are_named_once_for_each_key(project, command):
     many = [ANTHROPIC_FIND | {"name": f"t{n}", "defer_loading": True} for n in range(30)]
     ran = set_up(project, "openai-chat", [*NATIVE["anthropic"], *many]).cli(command)
-    said = [line for line in ran.output.splitlines() if "cannot carry" in line]
+    said = [line for line in ran.output.splitlines() if "which cannot carry" in line]
     assert ran.code == 0 and len(said) == 5
     for words in ("`input_examples` of `find`", "and 25 more", "`edit` (text_editor_20250728)"):
         assert any(words in line for line in said)
