@@ -77,7 +77,7 @@ def clip(text: str, limit: int) -> str:
     end = limit
     while end and _JOINS_A_WORD.match(text, end - 1):
         end -= 1
-    return text[:end].rstrip("0123456789 -+().") + "…"
+    return text[:end].rstrip(_IN_A_NUMBER) + "…"
 
 
 def show(value: Json, limit: int = 300) -> str:
@@ -115,6 +115,7 @@ _TYPE_NAMES: tuple[tuple[type, str], ...] = (
     (list, "array"),
     (dict, "object"),
 )
+_IN_A_NUMBER = "0123456789０１２３４５６７８９ -+().\u00a0\u2009\u202f\u3000\u2010\u2011\u2013"
 # Scripts written without spaces are left out, so that their text can be cut anywhere.
 _JOINS_A_WORD = re.compile(r"[0-9A-Za-z_@.%+=/\u00c0-\u052f-]")
 

@@ -3,65 +3,19 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from urllib.parse import quote
 
 from gate.core import jsontext
 from gate.core.chat import Json
+from gate.core.errors import Problem
+from gate.core.known_values import KnownValues
+from gate.core.named_values import NamedValues, literals, unescaped
+from gate.core.patterns import SlowPattern, substitute
+from gate.core.personal_data import Span, find_personal_data
 
-
-def _digits(text: str) -> str:
-    return re.sub(r"\D", "", text)
-
-
-def _always(text: str) -> bool:
-    """Accept any match but an empty one, for patterns that need no further check."""
-    return text != ""
-
-
-def _is_card(text: str) -> bool:
-    digits = [int(d) for d in reversed(_digits(text))]
-    total = sum(digits[::2]) + sum(sum(divmod(d * 2, 10)) for d in digits[1::2])
-    return 13 <= len(digits) <= 19 and (total % 10 == 0 or bool(_CARD_GROUPS.fullmatch(text)))
-
-
-def _is_iban(text: str) -> bool:
-    plain = text.replace(" ", "")
-    return int("".join(str(int(char, 36)) for char in plain[4:] + plain[:4])) % 97 == 1
-
-
-def _is_phone(text: str) -> bool:
-    return 8 <= len(_digits(text)) <= 15
-
-
-def _is_kazakh_iin(text: str) -> bool:
-    return 1 <= int(text[2:4]) <= 12 and 1 <= int(text[4:6]) <= 31
-
-
-_CARD_GROUPS = re.compile(r"\d{4}([ -]\d{4}){3}")
-# A value may follow an escaped line break, as in the raw text of JSON.
-_START = r"(?:(?<![\w.+-])|(?<=\\[nrt]))"
-_END = r"(?![\w]|[.-]\d)"
-_EMAIL = re.compile(
-    r"(?:(?<![\w.%+\\-])|(?<=\\[nrt\\]))[\w.%+-]{1,64}(?:@|\\u0040|%40)(?:[\w-]{1,63}\.){1,8}"
-    r"[^\W\d_]{2,24}"
-)
-_NUMBERS: tuple[tuple[str, re.Pattern[str], Callable[[str], bool]], ...] = tuple(
-    (label, re.compile(f"{_START}(?:{pattern}){_END}"), test)
-    for label, pattern, test in (
-        ("iban", r"[A-Z]{2}\d\d(?: ?[A-Z0-9]{4}){2,7}(?: ?[A-Z0-9]{1,3})?", _is_iban),
-        ("card", r"[2-6]\d{12,18}|\d{4}(?:[ -]\d{4}){3}|\d{4}[ -]\d{6}[ -]\d{4,5}", _is_card),
-        ("id", r"\d{3}-\d\d-\d{4}|\d{3}\.\d{3}\.\d{3}-\d\d|\d{3}-\d{3}-\d{3}[ -]\d\d", _always),
-        ("id", r"[A-Z]{2} ?\d\d ?\d\d ?\d\d ?[A-D]|\d{4} \d{4} \d{4}|\d{17}[\dX]", _always),
-        ("id", r"\d{12}", _is_kazakh_iin),
-        ("phone", r"\+\d(?:[ .()-]{0,2}\d){7,14}", _is_phone),
-        ("phone", r"(?:[18][ -]?)?(?:\(\d{3}\) ?|\d{3}[ .-])\d{3}[ .-]\d\d[ -]?\d\d", _always),
-        ("phone", r"0\d{2,4}[ -]\d{3,4}[ -]?\d{3,4}|0\d(?:[ .]\d\d){4}|8[79]\d{9}", _always),
-    )
-)
-_MAY_HOLD_NUMBER = re.compile(r"\d(?:[ .()-]{0,2}\d){5}")
-_KEY_SHAPED = re.compile(r"\b(?:sk-|gsk_|ghp_|ghs_|github_pat_|AIza)[\w-]{20,}")
+_KEY_SHAPED = re.compile(r"\b(?:sk-|gsk_|ghp_|ghs_|github_pat_|AIza)[\w-]{20,}", re.ASCII)
 
 
 class Masker:
@@ -85,14 +39,12 @@ class Masker:
         }
         self._secrets = _any_of(s for s in spellings if len(s) >= 4)
         self._personal = personal
-        self._fields = frozenset(fields)
-        self._patterns = [re.compile(pattern) for pattern in patterns]
-        self._field_values: set[str] = set()
-        self._field_pattern: re.Pattern[str] | None = None
-        self._in_json = re.compile(
-            rf'("(?:{"|".join(map(re.escape, self._fields))})"\s*:\s*)'
-            r'("(?:[^"\\]|\\.)*"?|-?\d[\d.]*)'
-        )
+        self._fields = frozenset(field.lower() for field in fields)
+        self._named = NamedValues(sorted(self._fields)) if self._fields else None
+        self._known = KnownValues()
+        self._tool_names: set[str] = set()
+        self._patterns = tuple(patterns)
+        self._slow_pattern: str | None = None
         self._value_by_tag: dict[str, str] = {}
         self._cache: dict[str, str] = {}
 
@@ -100,20 +52,45 @@ class Masker:
     def has_fields(self) -> bool:
         return bool(self._fields)
 
-    def learn(self, value: Json, inside_field: bool = False) -> None:
-        """Note what the masked fields hold, so that it is masked wherever else it is quoted."""
-        if not self._fields:
+    @property
+    def notices(self) -> list[Problem]:
+        """What the user must know about the masking so far."""
+        if self._slow_pattern is None:
+            return []
+        message = (
+            f"the pattern `{self._slow_pattern}` in `mask.patterns` ran out of time, "
+            "so the texts that it could not search are hidden whole"
+        )
+        return [Problem(message, "rewrite it without a repeat inside a repeat")]
+
+    def is_field(self, name: str) -> bool:
+        return name.lower() in self._fields
+
+    def spare(self, tool_names: Iterable[str]) -> None:
+        """Never learn these, though a call that is written as text has one under `name`."""
+        self._tool_names.update(tool_names)
+
+    def learn(self, value: Json, inside_field: bool = False, *, in_prose: bool = False) -> None:
+        """Note what the masked fields hold, so that it is masked wherever else it is quoted.
+
+        Strings are searched for fields too. With `in_prose`, a line such as `name: Ada` counts.
+        """
+        if self._named is None:
             return
         if isinstance(value, dict):
             for key, item in value.items():
-                self.learn(item, inside_field or key in self._fields)
+                self.learn(item, inside_field or self.is_field(key), in_prose=in_prose)
         elif isinstance(value, list):
             for item in value:
-                self.learn(item, inside_field)
-        elif inside_field and not isinstance(value, bool | None) and len(str(value)) > 2:
-            self._field_values |= {str(value), jsontext.dumps(str(value))[1:-1]}
-            self._field_pattern = None
-            self._cache.clear()
+                self.learn(item, inside_field, in_prose=in_prose)
+        elif inside_field and not isinstance(value, bool | None):
+            self._remember(str(value))
+        elif isinstance(value, str) and self._named.are_named_in(value):
+            if parsed := _json_in(value):
+                self.learn(parsed, in_prose=in_prose)
+                return
+            for start, end, _ in self._named.spans(value, in_prose=in_prose):
+                self._remember(value[start:end].strip())
 
     def text(self, text: str) -> str:
         masked = self._cache.get(text)
@@ -125,7 +102,7 @@ class Masker:
     def value(self, value: Json, inside_field: bool = False) -> Json:
         if isinstance(value, dict):
             return {
-                self.text(key): self.value(item, inside_field or key in self._fields)
+                self.text(key): self.value(item, inside_field or self.is_field(key))
                 for key, item in value.items()
             }
         if isinstance(value, list):
@@ -134,8 +111,24 @@ class Masker:
             return value
         if inside_field:
             return self.tag("masked", str(value))
-        masked = self.text(str(value)) if not isinstance(value, float) else str(value)
+        masked = self.text(str(value))
         return value if masked == str(value) else masked
+
+    def definition(self, value: Json) -> Json:
+        """Mask tools, or a diff of them. A schema names a field without holding its value."""
+        if isinstance(value, dict):
+            return {key: self.definition(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.definition(item) for item in value]
+        if not isinstance(value, str):
+            return value
+        if self._named and self._named.are_named_in(value):
+            return self._hide(self._without_keys(value), [])
+        return self.text(value)
+
+    def quotation(self, text: str) -> str:
+        """Mask each string and number in words about a field's value, such as `string "5"`."""
+        return self._tagged(text, list(literals(text)))
 
     def tag(self, label: str, value: str) -> str:
         code = hashlib.sha256(jsontext.encode(value)).hexdigest()
@@ -144,36 +137,92 @@ class Masker:
             size += 1
         return f"[{label}:{code[:size]}]"
 
-    def _mask(self, text: str) -> str:
+    def _remember(self, value: str) -> None:
+        values = [value]
+        if value.startswith(("{", "[")):
+            values += [value[start:end] for start, end, _ in literals(value)]
+        elif '"' in value:  # its end was in doubt, so it may stop at the first quote
+            values.append(value.partition('"')[0].rstrip("\\"))
+        for each in values:
+            if each not in self._tool_names and self._known.add(each):
+                self._cache.clear()
+
+    def _without_keys(self, text: str) -> str:
         if self._secrets:
             text = self._secrets.sub("[key]", text)
-        text = _KEY_SHAPED.sub("[key]", text)
-        if text.lstrip()[:1] in ("{", "[") and any(field in text for field in self._fields):
-            with suppress(ValueError):  # JSON in a string, as arguments and results are
-                return jsontext.dumps(self.value(jsontext.loads(text)))
-        if self._fields:
-            text = self._in_json.sub(self._field_in_json, text)
-            if self._field_pattern is None:
-                self._field_pattern = _any_of(self._field_values)
-        for pattern in filter(None, (self._field_pattern, *self._patterns)):
-            text = self._replace(text, "masked", pattern, _always)
-        if not self._personal:
-            return text
-        if "@" in text or "u0040" in text or "%40" in text:
-            text = self._replace(text, "email", _EMAIL, _always)
-        if _MAY_HOLD_NUMBER.search(text):
-            for label, pattern, test in _NUMBERS:
-                text = self._replace(text, label, pattern, test)
-        return text
+        return _KEY_SHAPED.sub("[key]", text)
 
-    def _field_in_json(self, match: re.Match[str]) -> str:
-        tag = self.tag("masked", match[2].strip('"'))
-        return f'{match[1]}"{tag}"'
+    def _mask(self, text: str) -> str:
+        text = self._without_keys(text)
+        names_a_field = self._named is not None and self._named.are_named_in(text)
+        if (names_a_field or "\\u" in text) and (parsed := _json_in(text)):
+            masked = self.value(parsed)
+            if masked != parsed:
+                return self._by_patterns(jsontext.dumps(masked))
+            return self._hide(text, [])
+        return self._hide(text, list(self._named.spans(text)) if self._named else [])
 
-    def _replace(
-        self, text: str, label: str, pattern: re.Pattern[str], test: Callable[[str], bool]
-    ) -> str:
-        return pattern.sub(lambda m: self.tag(label, m[0]) if test(m[0]) else m[0], text)
+    def _hide(self, text: str, spans: list[Span]) -> str:
+        """Hide the spans, and all that is private wherever it stands."""
+        spans += self._known.spans(text)
+        if self._personal:
+            spans += find_personal_data(text)
+        return self._tagged(text, spans + self._pattern_spans(text))
+
+    def _by_patterns(self, text: str) -> str:
+        return self._tagged(text, self._pattern_spans(text))
+
+    def _pattern_spans(self, text: str) -> list[Span]:
+        spans: list[Span] = []
+        for pattern in self._patterns:
+            try:
+                spans += _matches(pattern, text)
+            except SlowPattern:
+                self._slow_pattern = pattern
+                return [Span(0, len(text))]
+        return spans
+
+    def _tagged(self, text: str, spans: list[Span]) -> str:
+        pieces, position = [], 0
+        for start, end, label in _merged(spans):
+            value = text[start:end]
+            tag = self.tag(label, unescaped(value) if label == "masked" else value)
+            pieces += [text[position:start], tag]
+            position = end
+        return "".join(pieces) + text[position:]
+
+
+def _matches(pattern: str, text: str) -> list[Span]:
+    spans = []
+
+    def note(match: Json) -> str:
+        if match[0]:
+            spans.append(Span(*match.span()))
+        return ""
+
+    substitute(pattern, note, text)
+    return spans
+
+
+def _merged(spans: list[Span]) -> list[Span]:
+    """Join the spans that overlap, so that hiding one never leaves half of another."""
+    merged: list[Span] = []
+    for span in sorted(spans, key=lambda span: (span.start, -span.end)):
+        if not merged or span.start >= merged[-1].end:
+            merged.append(span)
+        else:
+            last = merged[-1]
+            label = "masked" if span.label == "masked" else last.label
+            merged[-1] = Span(last.start, max(last.end, span.end), label)
+    return merged
+
+
+def _json_in(text: str) -> Json:
+    """Parse an object or array that is held in a string, as arguments are. Else give None."""
+    if text.lstrip().startswith(("{", "[")):
+        with suppress(ValueError):
+            return jsontext.loads(text)
+    return None
 
 
 def _any_of(words: Iterable[str]) -> re.Pattern[str] | None:

@@ -11,7 +11,7 @@ from gate.core.masking import Masker
 from gate.core.results import Results, TargetResult, Trace
 from gate.pipeline import report_folder
 from gate.pipeline.options import Options
-from gate.reports.privacy import masked
+from gate.reports.privacy import learn_fields, masked, with_notices
 from gate.runner.session import INTERRUPTED
 from gate.runner.traces import TraceBook
 from gate.system.files import Files
@@ -47,8 +47,11 @@ def deciding(results: Results) -> Iterator[None]:
 
 
 def masked_outcome(results: Results, traces: TraceBook, masker: Masker) -> Outcome:
-    # The results first: from their calls the masker learns what to look for in the trace.
-    return Outcome(masked(results, masker), traces.masked(masker))
+    # Each may quote a value that only the other holds under its field's name.
+    learn_fields(results, masker)
+    traces.teach(masker)
+    shown, trace = masked(results, masker), traces.masked(masker)
+    return Outcome(with_notices(shown, masker), trace)
 
 
 def reported(

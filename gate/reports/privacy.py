@@ -1,13 +1,15 @@
 """Mask a run's results, once they have been graded."""
 
 import copy
-from contextlib import suppress
-from dataclasses import is_dataclass
+import re
+from dataclasses import fields, is_dataclass, replace
+from functools import cache
 from typing import Any
 
 from gate.core import jsontext
+from gate.core.kinds import FindingKind
 from gate.core.masking import Masker
-from gate.core.results import Blame, MadeCall, Results, Setup
+from gate.core.results import Blame, Change, Finding, MadeCall, Results, Setup
 
 # Our own words, and the names that a command or a baseline must be able to find again.
 _AS_THEY_ARE = {
@@ -17,23 +19,38 @@ _AS_THEY_ARE = {
     *("verdict", "command", "sampling", "scored_by", "asked", "checks", "renamed_from"),
     *("kinds", "own_tools", "wrong_tools", "untested_tools"),
 }
-# Not `tools`: a schema names a field without holding its value, and must still compile.
 _USER_DATA = ("metadata", "params")
+# A schema names a field without holding its value, and must still compile.
+_DEFINITIONS = {(Setup, "tools"), (Change, "diff"), (Blame, "diff"), (Blame, "lines")}
+
+
+def learn_fields(results: Results, masker: Masker) -> None:
+    """Show the masker every place in the results where a masked field may have a value."""
+    if not masker.has_fields:
+        return
+    for target in results.targets:
+        masker.spare(target.setup.tools)
+    for target in results.targets:
+        for trial in target.trials():
+            said = [trial.text, *(entry.text for entry in trial.conversation)]
+            masker.learn([*said, *(call.arguments for call in trial.calls)], in_prose=True)
+            masker.learn(trial.error)
 
 
 def masked(results: Results, masker: Masker) -> Results:
     """Return the results with keys and personal data masked. The original is not changed."""
-    for target in results.targets:
-        for call in (call for trial in target.trials() for call in trial.calls):
-            with suppress(ValueError):
-                if masker.has_fields:
-                    masker.learn(jsontext.loads(call.arguments))
+    learn_fields(results, masker)
     copied: Results = _masked(results, masker)
     for original, target in zip(results.targets, copied.targets, strict=True):
         target.name = original.name
     for broken, rule in zip(results.broken_rules, copied.broken_rules, strict=True):
         rule.cases = broken.cases
-    return copied
+    return with_notices(copied, masker)
+
+
+def with_notices(results: Results, masker: Masker) -> Results:
+    fresh = [notice for notice in masker.notices if notice not in results.notices]
+    return replace(results, notices=[*results.notices, *fresh])
 
 
 def without_keys(setup: Setup, masker: Masker) -> Setup:
@@ -50,18 +67,24 @@ def _masked(value: Any, masker: Masker) -> Any:
         items = [_masked(item, masker) for item in value]
         return items if any(a is not b for a, b in zip(items, value, strict=True)) else value
     if isinstance(value, dict):
-        return {key: _masked(item, masker) for key, item in value.items()}
-    if not is_dataclass(value):
-        return value
+        entries = {key: _masked(item, masker) for key, item in value.items()}
+        return value if entries == value else entries
+    kind: type = type(value)
+    if kind is Finding and masker.has_fields:
+        value = _without_quoted_field(value, masker)
     result = value
-    for name in type(value).__slots__:  # type: ignore[union-attr]
-        is_ours = name in _AS_THEY_ARE or (name == "cause" and isinstance(value, Blame))
+    for name in _maskable_fields(kind):
         old = getattr(value, name)
-        if is_ours or not old:
+        if not old:
             continue
-        new = masker.value(old) if name in _USER_DATA else _masked(old, masker)
-        if isinstance(value, MadeCall) and name == "arguments":
-            new = _arguments(old, new, masker)
+        if name in _USER_DATA:
+            new = masker.value(old)
+        elif (kind, name) in _DEFINITIONS:
+            new = masker.definition(old)
+        elif kind is MadeCall and name == "arguments":
+            new = _arguments(old, masker.text(old), masker)
+        else:
+            new = _masked(old, masker)
         if new is not old:
             if result is value:
                 result = copy.copy(value)
@@ -69,9 +92,36 @@ def _masked(value: Any, masker: Masker) -> Any:
     return result
 
 
+@cache
+def _maskable_fields(kind: type) -> tuple[str, ...]:
+    """Name the fields of a class that may hold text from a user or a model."""
+    if not is_dataclass(kind):
+        return ()
+    ours = _AS_THEY_ARE | {"cause"} if kind is Blame else _AS_THEY_ARE
+    numbers = (bool, int, float, float | None)
+    return tuple(f.name for f in fields(kind) if f.name not in ours and f.type not in numbers)
+
+
+def _without_quoted_field(finding: Finding, masker: Masker) -> Finding:
+    """Mask the values in a finding about a masked field, even those too short to search for."""
+    steps = [finding.path, *re.split(r"[.\[\]]", finding.path)]
+    if not any(map(masker.is_field, steps)):
+        return finding
+    actual, expected = masker.quotation(finding.actual), finding.expected
+    if finding.kind == FindingKind.WRONG_VALUE:  # other kinds quote the schema
+        expected = masker.quotation(expected)
+
+    def reworded(text: str) -> str:
+        text = text.replace(f"got {finding.actual}", f"got {actual}")
+        return text.replace(f"expected {finding.expected}", f"expected {expected}")
+
+    message, cause = reworded(finding.message), reworded(finding.cause)
+    return replace(finding, message=message, cause=cause, expected=expected, actual=actual)
+
+
 def _arguments(raw: str, as_text: str, masker: Masker) -> str:
     """Mask a call's arguments as parsed JSON too, since escapes can hide a value in raw text."""
-    if as_text == raw and "\\" not in raw and not masker.has_fields:
+    if as_text == raw and "\\" not in raw:
         return raw
     try:
         value = jsontext.loads(raw)
