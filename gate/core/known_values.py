@@ -10,7 +10,7 @@ from gate.core.personal_data import UNSPACED, Span
 
 _SHORTEST_VALUE = 3
 _SHORTEST_PART = 10  # in letters: anything shorter turns up in other text by chance
-_SHORTEST_UNSPACED_PART = 6
+_LONGEST_RUN = 6  # in words: so many are telling even if each is one Chinese character
 _ESCAPES = (
     r"\\{1,16}u[0-9a-fA-F]{4}|\\{1,16}[nrtbf]|%[0-7][0-9A-F]|%[C-F][0-9A-F](?:%[89AB][0-9A-F])+"
 )
@@ -29,7 +29,7 @@ class KnownValues:
     def __init__(self) -> None:
         self._values: set[str] = set()
         self._parts: set[str] = set()
-        self._openings: set[str] = set()  # what may be left of a value that was cut short
+        self._stumps: set[str] = set()  # what may be left of a value that was cut short
         self._symbolic: set[str] = set()  # values with too few letters to be known by them
 
     def add(self, value: str) -> bool:
@@ -45,10 +45,12 @@ class KnownValues:
             self._symbolic.add(value)
         for first in range(len(words)):
             for last, letters in _runs(words, first):
-                if first == 0 and len(letters) >= _SHORTEST_VALUE:
-                    self._openings.add(letters)
-                if _is_telling(letters, last - first + 1):
+                is_telling = _is_telling(letters, last - first + 1)
+                if is_telling:
                     self._parts.add(letters)
+                if is_telling or first == 0:
+                    # Shortening a text also drops the digits at its end.
+                    self._stumps |= {letters, letters.rstrip("0123456789")}
         return True
 
     def spans(self, text: str) -> Iterator[Span]:
@@ -60,24 +62,21 @@ class KnownValues:
         for first, word in enumerate(words):
             for last, letters in _runs(words, first):
                 end = words[last].end
-                is_cut_short = letters in self._openings and "…" in text[end : end + 4]
+                is_cut_short = letters in self._stumps and "…" in text[end : end + 4]
                 if is_cut_short or letters in self._parts:
                     yield Span(word.start, end)
 
 
 def _runs(words: list[_Word], first: int) -> Iterator[tuple[int, str]]:
-    """Join ever more words from `first` on, to one word more than it takes to be telling."""
-    letters, was_telling = "", False
-    for last in range(first, len(words)):
-        letters += words[last].letters
+    """Join ever more words from `first` on, and give each run with its last word's place."""
+    letters = ""
+    for last, word in enumerate(words[first : first + _LONGEST_RUN], first):
+        letters += word.letters
         yield last, letters
-        if was_telling:
-            return
-        was_telling = _is_telling(letters, last - first + 1)
 
 
 def _is_telling(letters: str, words: int) -> bool:
-    if words >= _SHORTEST_UNSPACED_PART:
+    if words >= _LONGEST_RUN:
         return True
     return len(letters) >= _SHORTEST_PART and (words > 1 or not letters.isalpha())
 

@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from gate.core.jsontext import clip
 from gate.core.masking import Masker
 from gate.testing import call, http_error
 from support import finds, right
@@ -37,6 +38,16 @@ def test_masked_values_stay_distinct_and_ordinary_ones_stay():
     masker = Masker()
     assert len({masker.text(f"u{n}@example.com") for n in range(3000)}) == 3000
     assert masker.text("A-1042 on 2027-01-05 for 5000") == "A-1042 on 2027-01-05 for 5000"
+
+
+@pytest.mark.parametrize(
+    "value", ["Flat7 Elmwood12 Road345 Leeds", "Elmwood Gardens 北京市朝阳区建国路"]
+)
+def test_a_known_value_is_masked_wherever_it_is_cut(value):
+    masker = Masker(fields=["street"])
+    masker.learn({"street": value})
+    for limit in range(len(value)):
+        assert re.fullmatch(r"(\[masked:\w+\])?…", masker.text(clip(value, limit)))
 
 
 def test_fields_and_patterns_add_to_the_mask(project):
