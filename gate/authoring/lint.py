@@ -6,9 +6,10 @@ from difflib import SequenceMatcher
 from itertools import combinations
 
 from gate.core.chat import JsonObject
+from gate.core.contradictions import contradictions
 from gate.core.errors import Problem
 from gate.core.figures import listed, percent
-from gate.core.jsontext import digest
+from gate.core.jsontext import digest, path_text
 from gate.core.matchers import operator
 from gate.core.schema import subschemas
 from gate.protocols.codec import codec_of
@@ -134,6 +135,11 @@ def _definition(offered: OfferedTool, endpoint: Endpoint) -> Iterator[Problem]:
     tool, problem, protocol = offered.tool, offered.location.problem, endpoint.protocol
     if not tool.description.strip():
         yield problem(f"`{tool.name}` has no description", "say what it does, and when to use it")
+    for path, reason in contradictions(offered.shape):
+        yield problem(
+            f"nothing can satisfy `{path_text(path)}` of `{tool.name}`: {reason}",
+            "mend the schema; until then, a call that sends it cannot be judged",
+        )
     if endpoint.is_agent:
         return
     if not re.fullmatch(codec_of(protocol).tool_name, tool.name):
@@ -151,6 +157,11 @@ def _definition(offered: OfferedTool, endpoint: Endpoint) -> Iterator[Problem]:
     family = protocol.partition("-")[0]
     if family not in _NOT_STRICT:
         return
+    if family == "anthropic" and any(isinstance(part.get("items"), list) for part in parts):
+        yield problem(
+            f"{protocol} rejects a list under `items` in `{tool.name}`",
+            "write the tuple with `prefixItems`, as draft 2020-12 does",
+        )
     rejected: list[str] = [key for key in ("anyOf", "oneOf", "allOf") if key in tool.parameters]
     if tool.strict:
         rejected += sorted(used.intersection(_NOT_STRICT[family]))

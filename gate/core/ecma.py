@@ -63,6 +63,13 @@ def translate(pattern: str) -> str:
     return "".join(pieces)
 
 
+def for_sampling(pattern: str) -> str:
+    """Return a pattern that `re` can parse, and whose matches are likely to match `pattern`."""
+    for name, example in (("Lu", "A"), ("L", "a"), ("N", "1")):
+        pattern = re.sub(rf"\\p\{{{name}\w*\}}", example, pattern)
+    return re.sub(r"\(\?<(?=\w)", "(?P<", pattern)
+
+
 def _outside_a_set(token: str) -> str:
     if token.startswith("[") and token.endswith("]"):
         return _set(token[1:-1])

@@ -1,18 +1,19 @@
 """Where a value departs from its schema: one fault a place."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from jsonschema import ValidationError
 
 from gate.core import jsontext
 from gate.core.chat import Json
-from gate.core.errors import nearest
+from gate.core.contradictions import contradiction_at
+from gate.core.errors import NoAnswer, nearest
 from gate.core.jsontext import JsonPath, describe, is_blank, show, type_name
 from gate.core.kinds import FindingKind
 from gate.core.schema import Shape
+from gate.core.schema_keywords import BrokenLink, one_check, wrong_tag_count
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +33,13 @@ class Flaw:
         text = f"{jsontext.path_text(self.path)}: {text}" if self.path else text
         return f"{text} ({self.hint})" if self.hint else text
 
+
+class ImpossibleField(NoAnswer):
+    """A value was sent for a field that nothing can satisfy, which is the schema's fault."""
+
+
+# The flaws behind each `$ref`, by the id of their errors. The errors are kept with them.
+_Worded = dict[int, tuple[list[ValidationError], list[Flaw]]]
 
 _BOUNDS = {
     "minimum": "at least {}",
@@ -55,18 +63,40 @@ _BOUNDS = {
 def schema_flaws(value: Json, shape: Shape) -> list[Flaw]:
     """Check a value against its schema and the house rules, giving at most one flaw a place."""
     flaws: dict[JsonPath, Flaw] = {}
-    ours = list(_house_rules(value, shape, ()))
-    theirs = sorted(
-        _from_errors(shape.errors(value)), key=lambda f: f.kind != FindingKind.WRONG_TYPE
-    )
-    for flaw in ours + theirs:
-        flaws.setdefault(flaw.path, flaw)
+    with one_check():
+        ours = list(_house_rules(value, shape, ()))
+        theirs = sorted(
+            standard_flaws(value, shape), key=lambda f: f.kind != FindingKind.WRONG_TYPE
+        )
+        for flaw in ours + theirs:
+            flaws.setdefault(flaw.path, flaw)
+        _refuse_impossible_fields(value, shape, list(flaws))
     return sorted(flaws.values(), key=lambda flaw: jsontext.path_text(flaw.path))
 
 
 def standard_flaws(value: Json, shape: Shape) -> list[Flaw]:
     """Check a value against its schema, without the house rules."""
-    return list(_from_errors(shape.errors(value)))
+    with one_check():
+        return _relative_flaws(shape.errors(value), {})
+
+
+def _refuse_impossible_fields(root: Json, root_shape: Shape, flawed: list[JsonPath]) -> None:
+    """Raise `ImpossibleField` if a flaw lies in a field for which no value would have done."""
+    places = {path[:length] for path in flawed for length in range(1, len(path) + 1)}
+    waiting: list[tuple[JsonPath, Json, Shape]] = [((), root, root_shape)]
+    while places and waiting:
+        path, value, shape = waiting.pop()
+        if not isinstance(value, dict | list):
+            continue
+        form = shape.form_for(value)
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            here = (*path, key)
+            if here not in places:
+                continue
+            if reason := contradiction_at(shape, key):
+                message = f"nothing can satisfy the schema of `{jsontext.path_text(here)}`"
+                raise ImpossibleField(f"{message} ({reason}): mend the tool's schema")
+            waiting.append((here, item, form.child(key)))
 
 
 def _house_rules(value: Json, shape: Shape, path: JsonPath) -> Iterator[Flaw]:
@@ -104,27 +134,37 @@ def _extra(path: JsonPath, value: Json, declared: Iterable[str]) -> Flaw:
     return Flaw(FindingKind.EXTRA_ARGUMENT, path, "no such argument", show(value), hint, "one")
 
 
-def _from_errors(errors: Iterable[ValidationError]) -> Iterator[Flaw]:
+def _relative_flaws(errors: Iterable[ValidationError], worded: _Worded) -> list[Flaw]:
+    """Word errors as distinct flaws, whose paths start at the value that was checked."""
+    return list(dict.fromkeys(_from_errors(errors, worded)))
+
+
+def _under(path: JsonPath, flaws: list[Flaw]) -> list[Flaw]:
+    return [replace(flaw, path=(*path, *flaw.path)) for flaw in flaws] if path else flaws
+
+
+def _from_errors(errors: Iterable[ValidationError], worded: _Worded) -> Iterator[Flaw]:
     for error in errors:
-        path = tuple(error.absolute_path)
+        path = tuple(error.relative_path)
         value: Json = error.instance
         rule: Json = error.validator_value
         schema: Json = error.schema
-        if error.validator in ("anyOf", "oneOf") and error.context:
-            yield from _nearest_alternative(error)
+        if isinstance(error, BrokenLink):
+            if id(error.causes) not in worded:
+                worded[id(error.causes)] = (error.causes, _relative_flaws(error.causes, worded))
+            yield from _under(path, worded[id(error.causes)][1])
+        elif error.validator in ("anyOf", "oneOf") and error.context:
+            yield from _under(path, _nearest_alternative(error, worded))
         elif error.validator == "type":
             yield _wrong_type(path, [rule] if isinstance(rule, str) else rule, value)
         elif error.validator == "required":
             for name in rule:
                 if name not in value:
                     yield Flaw(FindingKind.MISSING_ARGUMENT, (*path, name), "a value", "nothing")
-        elif error.validator == "additionalProperties":
-            declared, patterns = schema.get("properties", {}), schema.get("patternProperties", {})
-            for key in value:
-                if key not in declared and not any(re.search(p, key) for p in patterns):
-                    yield _extra((*path, key), value[key], declared)
-        elif error.validator == "unevaluatedProperties" and rule is False:
-            continue  # the house rules name each such field
+        elif error.validator in ("additionalProperties", "unevaluatedProperties"):
+            yield _extra(path, value, schema.get("properties", {}))
+        elif error.validator == "not" and rule == {}:
+            yield Flaw(FindingKind.INVALID_VALUE, path, "nothing", show(value), "", "a value")
         elif (
             error.validator == "enum" and rule and _broad_type(value) not in map(_broad_type, rule)
         ):
@@ -135,25 +175,22 @@ def _from_errors(errors: Iterable[ValidationError]) -> Iterator[Flaw]:
             yield Flaw(FindingKind.INVALID_VALUE, path, expected, show(value), "", "something else")
 
 
-def _nearest_alternative(error: ValidationError) -> list[Flaw]:
+def _nearest_alternative(error: ValidationError, worded: _Worded) -> list[Flaw]:
     """Return the flaws of the `anyOf` or `oneOf` branch that the value comes nearest to."""
-    path = tuple(error.absolute_path)
     branches: dict[object, list[ValidationError]] = defaultdict(list)
     for cause in error.context or ():
         branches[cause.relative_schema_path[0] if cause.relative_schema_path else 0].append(cause)
     types: list[str] = []
     plausible = []
     for causes in branches.values():
-        flaws = list(_from_errors(causes))
-        mistyped = [f for f in flaws if f.kind == FindingKind.WRONG_TYPE and f.path == path]
+        flaws = _relative_flaws(causes, worded)
+        mistyped = [f for f in flaws if f.kind == FindingKind.WRONG_TYPE and not f.path]
         if mistyped:
             types += mistyped[0].expected_types
         else:
-            # A failed `const` is a tag which says that this is not the alternative meant.
-            wrong_tags = [cause for cause in causes if cause.validator == "const"]
-            plausible.append((len(wrong_tags), len(flaws), flaws))
+            plausible.append((wrong_tag_count(causes), len(flaws), flaws))
     if not plausible:
-        return [_wrong_type(path, types, error.instance)]
+        return [_wrong_type((), types, error.instance)]
     return min(plausible, key=lambda entry: entry[:2])[2]
 
 

@@ -5,9 +5,12 @@ import random
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from fractions import Fraction
 from functools import partial
 
+from gate.core import ecma
 from gate.core.chat import Json
+from gate.core.errors import NoAnswer
 from gate.core.flaws import schema_flaws
 from gate.core.jsontext import is_blank
 from gate.core.matchers import ABSENT
@@ -41,9 +44,16 @@ def sample(shape: Shape, name: str = "value", *, optional: bool = False, depth: 
         return ABSENT
     for form in shape.forms:
         for value in _candidates(form, name, optional, depth):
-            if value is not None and not is_blank(value) and not schema_flaws(value, shape):
+            if value is not None and not is_blank(value) and _fits(value, shape):
                 return value
     return ABSENT
+
+
+def _fits(value: Json, shape: Shape) -> bool:
+    try:
+        return not schema_flaws(value, shape)
+    except NoAnswer:  # a slow pattern or an impossible field: another candidate may do
+        return False
 
 
 def _candidates(form: Form, name: str, optional: bool, depth: int) -> Iterator[Json]:
@@ -89,7 +99,7 @@ def _texts(form: Form, name: str) -> Iterator[str]:
 
         maker = Xeger(random.Random(0))
         with suppress(Exception):  # it does not know all of Python's syntax
-            yield from sorted((maker.xeger(pattern) for _ in range(50)), key=len)
+            yield from sorted((maker.xeger(ecma.for_sampling(pattern)) for _ in range(50)), key=len)
 
 
 def _numbers(form: Form) -> Iterator[float]:
@@ -97,6 +107,7 @@ def _numbers(form: Form) -> Iterator[float]:
     highs = form.keyword("maximum") + form.keyword("exclusiveMaximum")
     yield from (5, *(math.floor(low) + 1 for low in lows), *(math.ceil(high) - 1 for high in highs))
     yield from (*lows, *highs, *((low + high) / 2 for low in lows for high in highs))
-    yield from (
-        step * (low // step + 1) for step in form.keyword("multipleOf") for low in lows or [0]
-    )
+    for step in (Fraction(str(step)) for step in form.keyword("multipleOf")):
+        for low in lows or [0]:
+            multiple = step * (Fraction(str(low)) // step + 1)
+            yield int(multiple) if multiple.denominator == 1 else float(multiple)

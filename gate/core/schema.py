@@ -1,41 +1,37 @@
 """A tool's JSON Schema, and what it says about one place in the arguments."""
 
 import json
-import re
-from collections.abc import Iterator
-from functools import cache, cached_property, lru_cache
+from collections.abc import Iterable, Iterator
+from functools import cached_property, lru_cache
 from itertools import islice, product
 from typing import Any
 
-from jsonschema import Draft202012Validator, FormatChecker, ValidationError, validators
-from jsonschema.exceptions import best_match
-from referencing import Registry
-from referencing.exceptions import Unresolvable
-from referencing.jsonschema import DRAFT202012
+from jsonschema import ValidationError
 
 from gate.core.chat import Json, JsonObject
-from gate.core.jsontext import JsonPath, type_name
+from gate.core.contradictions import contradiction
+from gate.core.errors import NoAnswer
+from gate.core.jsontext import type_name
+from gate.core.patterns import ecma_search
+from gate.core.schema_keywords import error_count, find_errors, one_check
+from gate.core.schema_reading import Link, links, read_schema
+from gate.core.schema_syntax import ALL_TYPES, BadSchema, subschemas
 
-ALL_TYPES = frozenset(("string", "integer", "number", "boolean", "array", "object", "null"))
+__all__ = [
+    "ALL_TYPES",
+    "BadSchema",
+    "Form",
+    "Shape",
+    "Unsatisfiable",
+    "compile_schema",
+    "subschemas",
+]
+
 _MOST_FORMS = 256
-_ONE_SCHEMA = ("items", "additionalProperties", "not", "if", "then", "else", "contains")
-_SCHEMA_LISTS = ("anyOf", "oneOf", "allOf", "prefixItems", "items")
-_SCHEMA_MAPS = ("properties", "patternProperties", "$defs", "definitions", "dependentSchemas")
-_DURATION = re.compile(r"P(?=.)(\d+Y)?(\d+M)?(\d+W)?(\d+D)?(T(?=.)(\d+H)?(\d+M)?([\d.]+S)?)?")
-
-_FORMATS = FormatChecker()
-_FORMATS.checkers = dict(Draft202012Validator.FORMAT_CHECKER.checkers)
 
 
-@_FORMATS.checks("duration")
-def _is_duration(value: object) -> bool:
-    return not isinstance(value, str) or bool(_DURATION.fullmatch(value))
-
-
-class BadSchema(ValueError):
-    def __init__(self, message: str, path: JsonPath = ()) -> None:
-        super().__init__(message)
-        self.path = path
+class Unsatisfiable(BadSchema):
+    """A schema is well written, but no value fits it."""
 
 
 def compile_schema(raw: Json) -> "Shape":
@@ -43,100 +39,97 @@ def compile_schema(raw: Json) -> "Shape":
     return _compile(json.dumps(raw))
 
 
-def subschemas(schema: Json, path: JsonPath = ()) -> Iterator[tuple[JsonPath, JsonObject]]:
-    """Yield `schema` and every schema written inside it. References are not followed."""
-    if not isinstance(schema, dict):
-        return
-    yield path, schema
-    for keyword, value in list(schema.items()):
-        if keyword in _SCHEMA_MAPS and isinstance(value, dict):
-            for name, child in value.items():
-                yield from subschemas(child, (*path, keyword, name))
-        elif keyword in _SCHEMA_LISTS and isinstance(value, list):
-            for index, child in enumerate(value):
-                yield from subschemas(child, (*path, keyword, index))
-        elif keyword in _ONE_SCHEMA:
-            yield from subschemas(value, (*path, keyword))
-
-
 @lru_cache(maxsize=8192)
 def _compile(text: str) -> "Shape":
     raw = json.loads(text)
-    draft = validators.validator_for(raw, default=Draft202012Validator)
-    checker = draft(draft.META_SCHEMA, format_checker=_FORMATS)
-    if error := best_match(checker.iter_errors(raw)):
-        raise BadSchema(error.message[:300], tuple(error.absolute_path))
-    for _, part in subschemas(raw):
-        part.pop("$schema", None)  # it would switch the validator back to the lenient one
-    document = _Document(raw, _strict(draft))
-    for path, part in subschemas(raw):
+    document = _Document()
+    for path, part in read_schema(raw):
         try:
-            document.expand(part, ())
+            document.expand(part)
         except BadSchema as bad:
             raise BadSchema(str(bad), path) from None
-    return Shape(document, [raw])
-
-
-@cache
-def _strict(draft: Any) -> Any:
-    types = draft.TYPE_CHECKER.redefine("integer", lambda _, value: type(value) is int)
-    return validators.extend(draft, type_checker=types)  # type: ignore[no-untyped-call]
+        except RecursionError:
+            raise BadSchema("its chain of `$ref` is too long", path) from None
+    root = document.shape([raw])
+    try:
+        reason = contradiction(root)
+    except NoAnswer as error:
+        raise BadSchema(str(error)) from None
+    if reason:
+        raise Unsatisfiable(f"nothing can satisfy it: {reason}")
+    return root
 
 
 class _Document:
-    def __init__(self, raw: Json, validator: Any) -> None:
-        # An empty registry has no way to fetch, so a remote `$ref` fails here.
-        registry: Registry[Any] = Registry()
-        self._validator = validator(raw, registry=registry, format_checker=_FORMATS)
-        self._resolver = registry.resolver_with_root(DRAFT202012.create_resource(raw))
+    """What has been worked out about one schema, kept so that recursion repeats no work."""
 
-    def errors(self, schema: Json, value: Json) -> Iterator[ValidationError]:
-        yield from self._validator.evolve(schema=schema).iter_errors(value)
+    def __init__(self) -> None:
+        self._expanded: dict[int, list[list[Json]]] = {}
+        self._shapes: dict[tuple[bool, tuple[int, ...]], Shape] = {}
 
-    def expand(self, schema: Json, trail: tuple[str, ...]) -> list[list[Json]]:
+    def shape(self, parts: list[Json], either: bool = False) -> "Shape":
+        """Return the shape to which all of `parts` apply, or with `either`, any one of them."""
+        parts = _distinct(parts)
+        key = (either, tuple(map(id, parts)))
+        if key not in self._shapes:
+            applying = [{"anyOf": parts}] if either and len(parts) > 1 else parts
+            self._shapes[key] = Shape(self, applying)
+        return self._shapes[key]
+
+    def expand(self, schema: Json, trail: tuple[int, ...] = ()) -> list[list[Json]]:
         """The alternatives that `schema` offers, each a list of schemas that all apply."""
         if not isinstance(schema, dict):
             return [[schema]]
         choices = [[[schema]]]
-        ref = schema.get("$ref")
-        if isinstance(ref, str):
-            if ref in trail:
-                raise BadSchema(f"the $ref {ref} leads only to itself")
-            try:
-                target = self._resolver.lookup(ref).contents
-            except (Unresolvable, ValueError, TypeError):
-                raise BadSchema(f"the $ref {ref} is not in this schema; none is fetched") from None
-            choices.append(self.expand(target, (*trail, ref)))
+        choices += [self._follow(link, trail) for link in links(schema)]
         choices += [self.expand(part, trail) for part in schema.get("allOf", ())]
         for keyword in ("anyOf", "oneOf"):
             if keyword in schema:
                 choices.append([f for part in schema[keyword] for f in self.expand(part, trail)])
-        return _combinations(choices)
+        return choices[0] if len(choices) == 1 else _combinations(choices)
+
+    def _follow(self, link: Link, trail: tuple[int, ...]) -> list[list[Json]]:
+        key = id(link.target)
+        if key in trail:
+            raise BadSchema(f"the $ref {link} leads only to itself")
+        if key not in self._expanded:
+            self._expanded[key] = self.expand(link.target, (*trail, key))
+        return self._expanded[key]
 
 
 def _combinations(choices: list[list[list[Json]]]) -> list[list[Json]]:
     picks = islice(product(*choices), _MOST_FORMS)
-    return [[part for parts in pick for part in parts] for pick in picks]
+    return [_distinct(part for parts in pick for part in parts) for pick in picks]
+
+
+def _distinct(parts: Iterable[Json]) -> list[Json]:
+    return list({id(part): part for part in parts}.values())
 
 
 class Shape:
     """The schemas that apply at one place."""
 
     def __init__(self, document: _Document, parts: list[Json]) -> None:
-        self._document, self._parts = document, parts
+        self._document, self.parts = document, parts
 
     def errors(self, value: Json) -> Iterator[ValidationError]:
-        for part in self._parts:
-            yield from self._document.errors(part, value)
+        for part in self.parts:
+            yield from find_errors(part, value)
 
     def accepts(self, value: Json) -> bool:
-        return next(self.errors(value), None) is None
+        with one_check():
+            return next(self.errors(value), None) is None
 
     @cached_property
     def forms(self) -> list["Form"]:
         """The alternatives, one for each way through `anyOf` and `oneOf`."""
-        choices = [self._document.expand(part, ()) for part in self._parts]
+        choices = [self._document.expand(part) for part in self.parts]
         return [Form(self._document, parts) for parts in _combinations(choices)]
+
+    @property
+    def has_all_forms(self) -> bool:
+        """Whether `forms` is whole. It is cut off when the alternatives are very many."""
+        return len(self.forms) < _MOST_FORMS
 
     def form_for(self, value: Json) -> "Form":
         """Return the alternatives that `value` fits, or else the one that it comes nearest to."""
@@ -145,11 +138,14 @@ class Shape:
         typed = [form for form in self.forms if type_name(value) in form.types] or self.forms
         if len(typed) == 1:
             return typed[0]
-        if fitting := [form for form in typed if form.accepts(value)]:
-            return Form(
-                self._document, [part for form in fitting for part in form._parts], merged=True
-            )
-        return min(typed, key=lambda form: sum(1 for _ in form.errors(value)))
+        with one_check():
+            fitting = [form for form in typed if form.accepts(value)]
+            if not fitting:
+                return min(typed, key=lambda form: error_count(form.errors(value)))
+        if len(fitting) == 1:
+            return fitting[0]
+        parts = _distinct(part for form in fitting for part in form.parts)
+        return Form(self._document, parts, merged=True)
 
     def keyword(self, name: str) -> list[Json]:
         """Return every value that the schemas here give for a keyword."""
@@ -167,7 +163,6 @@ class Form(Shape):
         super().__init__(document, parts)
         self.objects = [part for part in parts if isinstance(part, dict)]
         self._merged = merged
-        self._children: dict[str | int, Shape] = {}
 
     @cached_property
     def forms(self) -> list["Form"]:
@@ -204,22 +199,17 @@ class Form(Shape):
 
     def permits(self, key: str) -> bool:
         patterns = (p for group in self.keyword("patternProperties") for p in group)
-        return key in self.declared or self.is_open or any(re.search(p, key) for p in patterns)
+        return key in self.declared or self.is_open or any(ecma_search(p, key) for p in patterns)
 
     def child(self, key: str | int) -> Shape:
         """The shape of a property, or of a list's item."""
-        if key not in self._children:
-            find = _item_schemas if isinstance(key, int) else _property_schemas
-            parts = [schema for part in self.objects for schema in find(part, key)]
-            either = [{"anyOf": parts}] if self._merged and len(parts) > 1 else parts
-            if len(self._children) > 256:  # a model's own keys must not fill the memory
-                return Shape(self._document, either)
-            self._children[key] = Shape(self._document, either)
-        return self._children[key]
+        find = _item_schemas if isinstance(key, int) else _property_schemas
+        parts = [schema for part in self.objects for schema in find(part, key)]
+        return self._document.shape(parts, either=self._merged)
 
 
 def _property_schemas(schema: JsonObject, key: Any) -> list[Json]:
-    found = [s for p, s in schema.get("patternProperties", {}).items() if re.search(p, key)]
+    found = [s for p, s in schema.get("patternProperties", {}).items() if ecma_search(p, key)]
     if key in schema.get("properties", {}):
         found.append(schema["properties"][key])
     extra = schema.get("additionalProperties")
@@ -230,7 +220,7 @@ def _property_schemas(schema: JsonObject, key: Any) -> list[Json]:
 
 def _item_schemas(schema: JsonObject, index: Any) -> list[Json]:
     items = schema.get("items")
-    fixed = items if isinstance(items, list) else schema.get("prefixItems", [])
+    fixed = schema.get("prefixItems", [])
     if index < len(fixed):
         return [fixed[index]]
     return [items] if isinstance(items, dict) else []
