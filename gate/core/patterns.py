@@ -81,7 +81,8 @@ class _BoundedPattern:
         try:
             self._compiled: Pattern[str] = regex.compile(translated, regex.VERSION0)
         except regex.error as error:
-            raise ValueError(error.msg) from None
+            # The position in the message would be one in the translated pattern.
+            raise ValueError(str(error).partition(" at position")[0]) from None
 
     # The timeout counts the CPU time of the whole process, so other threads wait meanwhile.
     def search(self, text: str) -> bool:

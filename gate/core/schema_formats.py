@@ -24,9 +24,9 @@ def _is_email(text: str) -> bool:
     if not _MAILBOX.fullmatch(mailbox):
         return False
     if domain.startswith("[IPv6:") and domain.endswith("]"):
-        return _STOCK.conforms(domain[6:-1], "ipv6")
+        return bool(_STOCK.conforms(domain[6:-1], "ipv6"))
     if domain.startswith("[") and domain.endswith("]"):
-        return _STOCK.conforms(domain[1:-1], "ipv4")
+        return bool(_STOCK.conforms(domain[1:-1], "ipv4"))
     return all(map(_LABEL.fullmatch, domain.split(".")))
 
 
