@@ -1,7 +1,7 @@
-"""Read a day from text. A spelling with two readings gives none."""
+"""Read a day, and perhaps a time, from text. A spelling with two readings gives none."""
 
 import re
-from datetime import date
+from datetime import UTC, date, datetime, time, timedelta, timezone
 
 _MONTHS = (
     "january jan januar janvier enero января январь",
@@ -22,14 +22,58 @@ _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday",
 _WEEKDAY = {name[:n]: index for index, name in enumerate(_WEEKDAYS) for n in (3, 4, 5, 9)}
 _FILLERS = {"st", "nd", "rd", "th", "of", "the", "de", "er", "г", "года", "年", "月", "日"}
 _TIME = re.compile(
-    r"(?:t|\s|\sat\s)\d\d?:\d\d(?::\d\d(?:\.\d+)?)?\s?(?:[ap]m)?\s?(?:z|utc|[+-]\d\d:?\d\d)?$"
+    r"(?:t|\s|\sat\s)(?P<hour>\d\d?)(?=:|\s?[ap]m)"
+    r"(?::(?P<minute>\d\d)(?::(?P<second>\d\d)(?:\.(?P<fraction>\d+))?)?)?\s?(?P<half>[ap]m)?"
+    r"\s?(?P<utc>z|utc|gmt)?(?:(?P<sign>[+-])(?P<hours>\d\d?)(?::?(?P<minutes>[0-5]\d))?)?$"
 )
 
 
 def read_date(text: str) -> date | None:
+    """Give the day, which is a `datetime` if the text also has a time."""
     if len(text) > 80:
         return None
-    text = _TIME.sub("", text.strip().casefold())
+    text = text.strip().casefold()
+    clock = _TIME.search(text)
+    if clock is None:
+        return _read_day(text)
+    day = _read_day(text[: clock.start()])
+    try:
+        return datetime.combine(day, _read_time(clock)) if day else None
+    except ValueError:
+        return None
+
+
+def is_same_date(wanted_text: str, text: str) -> bool:
+    """Compare as much as `wanted_text` gives: the day, the time on the clock, or the instant."""
+    wanted, got = read_date(wanted_text), read_date(text)
+    if wanted is None or got is None:
+        return False
+    if not isinstance(got, datetime):
+        return wanted == got
+    if not isinstance(wanted, datetime):
+        return wanted == got.date()
+    if wanted.tzinfo is None:
+        return wanted == got.replace(tzinfo=None)
+    return wanted == got
+
+
+def _read_time(clock: re.Match[str]) -> time:
+    hour = int(clock["hour"])
+    if clock["half"]:
+        if not 1 <= hour <= 12:
+            raise ValueError("the hour is not on a 12-hour clock")
+        hour %= 12
+        if clock["half"] == "pm":
+            hour += 12
+    zone = UTC if clock["utc"] else None
+    if clock["sign"]:
+        offset = timedelta(hours=int(clock["hours"]), minutes=int(clock["minutes"] or 0))
+        zone = timezone(-offset if clock["sign"] == "-" else offset)
+    microsecond = int((clock["fraction"] or "").ljust(6, "0")[:6])
+    return time(hour, int(clock["minute"] or 0), int(clock["second"] or 0), microsecond, zone)
+
+
+def _read_day(text: str) -> date | None:
     if re.fullmatch(r"[0-9]{8}", text):
         text = f"{text[:4]}-{text[4:6]}-{text[6:]}"
     tokens = [t for t in re.findall(r"[0-9]+|[^\W0-9]+", text) if t not in _FILLERS]

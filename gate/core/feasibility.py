@@ -8,7 +8,7 @@ from gate.core.dates import read_date
 from gate.core.errors import did_you_mean, nearest
 from gate.core.flaws import Flaw, standard_flaws
 from gate.core.jsontext import JsonPath, is_number, show
-from gate.core.matchers import OPERATORS, Comparison, operator, render
+from gate.core.matchers import OPERATORS, Comparison, data_key, operator, render
 from gate.core.schema import Form, Shape
 
 Complaint = tuple[JsonPath, str, str]  # where, what is wrong, how to mend it
@@ -40,12 +40,16 @@ _TAKES: dict[str, tuple[Callable[[Json], object], str]] = {
     "$judge": (lambda arg: isinstance(arg, str) and arg.strip(), "a rubric in words"),
     "$approx": (is_number, "a number"),
     "$range": (_is_range, "[lowest, highest], where one end may be null"),
-    "$date": (lambda arg: isinstance(arg, str) and read_date(arg), "a day such as 2027-01-05"),
+    "$date": (
+        lambda arg: isinstance(arg, str) and read_date(arg),
+        "a day such as 2027-01-05, or a time such as 2027-01-05T09:00Z",
+    ),
 }
 _NEEDS_TYPE = {
     "$regex": {"string"},
     "$like": {"string"},
     "$date": {"string"},
+    "$json": {"string"},
     "$contains": {"string", "array"},
     "$unordered": {"array"},
     "$approx": {"number", "integer"},
@@ -66,7 +70,7 @@ def syntax_complaints(expected: Json, path: JsonPath = ()) -> Iterator[Complaint
         if key == "$within":
             if op != "$approx" or not is_number(value) or value < 0:
                 yield here, "`$within` takes a number of 0 or more, beside `$approx`", ""
-        elif key.startswith("$") and key not in OPERATORS:
+        elif key.startswith("$") and not key.startswith("$$") and key not in OPERATORS:
             yield here, f"unknown matcher `{key}`", _unknown_matcher_advice(key)
         elif op and key != op:
             yield here, f"`{key}` cannot stand beside `{op}`", "give one matcher for a value"
@@ -77,7 +81,7 @@ def syntax_complaints(expected: Json, path: JsonPath = ()) -> Iterator[Complaint
 
 
 def _unknown_matcher_advice(key: str) -> str:
-    advice = "to expect this as data, wrap the object in {$literal: ...}"
+    advice = f"to expect this as data, write `${key}` or wrap the object in {{$literal: ...}}"
     suggestion = nearest(key, OPERATORS)
     if suggestion is None:
         return advice
@@ -139,8 +143,8 @@ def _form_complaints(
         for index, item in enumerate(items):
             yield from schema_complaints(item, form.child(index), (*path, index), required=True)
     elif op is None:
-        for key, value in expected.items():
-            here = (*path, key)
+        for written, value in expected.items():
+            key, here = data_key(written), (*path, written)
             if form.permits(key):
                 required = key in form.required
                 yield from schema_complaints(value, form.child(key), here, required=required)

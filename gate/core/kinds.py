@@ -13,6 +13,7 @@ class FindingKind(StrEnum):
     PROTOCOL_ERROR = auto()
     EMPTY_REPLY = auto()
     LEAKED_CALL = auto()
+    TOO_MANY_CALLS = auto()
 
     # It makes the wrong calls.
     TEXT_ONLY = auto()

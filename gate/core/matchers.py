@@ -1,24 +1,25 @@
 """Compare an expected value, literal or matcher, with what a model sent."""
 
 import re
-import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from datetime import datetime
 from fractions import Fraction
 from typing import Final
 
 from gate.core.chat import Json, JsonObject
-from gate.core.dates import read_date
+from gate.core.dates import is_same_date, read_date
 from gate.core.flaws import Flaw
-from gate.core.jsontext import JsonPath, as_text, equal, is_number, show
+from gate.core.jsontext import JsonPath, as_text, equal, is_number, loads, show
 from gate.core.kinds import FindingKind
+from gate.core.likeness import plain_form as plain_form
 from gate.core.pairing import best_pairs
-from gate.core.schema import Form, Shape
+from gate.core.schema import Form, Shape, compile_schema
 
 ABSENT: Final = object()
 OPERATORS = (
     *("$any", "$absent", "$optional", "$one_of", "$not", "$literal", "$regex", "$contains"),
-    *("$like", "$approx", "$range", "$unordered", "$date", "$unchanged", "$judge"),
+    *("$like", "$approx", "$range", "$unordered", "$date", "$unchanged", "$judge", "$json"),
 )
 # Takes a rubric and a text. Gives the reason why the text fails it, or None.
 AskJudge = Callable[[str, str], str | None]
@@ -28,6 +29,16 @@ def operator(expected: Json) -> str | None:
     if isinstance(expected, dict):
         return next((key for key in expected if key in OPERATORS), None)
     return None
+
+
+def data_key(written: str) -> str:
+    """Give the key that an expected object means: `$$lt` stands for `$lt`."""
+    return written[1:] if written.startswith("$$") else written
+
+
+def written_key(key: str) -> str:
+    """Give the way to write a key in an expected object, so that it is not read as a matcher."""
+    return f"${key}" if key.startswith("$") else key
 
 
 def uses(expected: Json, op: str) -> bool:
@@ -68,8 +79,11 @@ class Comparison:
             passed = self._presence_or_logic(op, expected[op], actual, shape, path)
             return [] if passed else [_mismatch(expected, actual, path)]
 
+        if op == "$literal" and expected[op] is None:
+            return [] if actual is None else [_mismatch(expected, actual, path)]
+
         missing = _missing(actual, shape)
-        if missing and (expected is None or expected == {"$literal": None}):
+        if missing and expected is None:
             return []
         value = _default(shape) if missing else actual
         if op == "$judge" and value is not ABSENT:
@@ -79,6 +93,8 @@ class Comparison:
             if not objection:
                 return []
             return [replace(_mismatch(expected, actual, path), hint=objection)]
+        if op == "$json" and isinstance(value, str):
+            return self._json_flaws(expected, value, path)
         if op is None and isinstance(expected, dict) and isinstance(value, dict):
             return self._object_flaws(expected, value, shape, path)
         if isinstance(expected, list) and isinstance(value, list) and len(expected) == len(value):
@@ -103,10 +119,20 @@ class Comparison:
             return bool(self.flaws(arg, actual, shape, at))
         return any(not self.flaws(option, actual, shape, at) for option in arg)
 
+    def _json_flaws(self, expected: JsonObject, text: str, path: JsonPath) -> list[Flaw]:
+        try:
+            value = loads(text)
+        except ValueError as error:
+            return [replace(_mismatch(expected, text, path), hint=f"not JSON: {error}")]
+        inside = replace(self, previous=_json_in(value_at(self.previous, path)))
+        flaws = inside.flaws(expected["$json"], value, compile_schema({}))
+        return [replace(flaw, path=(*path, *flaw.path)) for flaw in flaws]
+
     def _object_flaws(
         self, expected: JsonObject, actual: JsonObject, shape: Shape, path: JsonPath
     ) -> list[Flaw]:
         form = shape.form_for(actual)
+        expected = {data_key(key): wanted for key, wanted in expected.items()}
         flaws = []
         for key, wanted in expected.items():
             flaws += self.flaws(wanted, actual.get(key, ABSENT), form.child(key), (*path, key))
@@ -151,22 +177,12 @@ class Comparison:
         return len(matches) == len(wanted)
 
 
-def plain_form(text: str) -> str:
-    """Drop case, Unicode form, spaces and punctuation. Numbers keep their sign and point."""
-    text = unicodedata.normalize("NFKC", text).casefold().replace("\u2212", "-")
-    kept = {match.start() for match in _SIGN_OR_POINT.finditer(text)}
-    return "".join(
-        char.replace(",", ".")
-        for index, char in enumerate(text)
-        if index in kept or not (char.isspace() or unicodedata.category(char)[0] == "P")
-    )
-
-
 def render(expected: Json) -> str:
     """Put an expected value into words, for a report."""
     op = operator(expected)
     if op is None and isinstance(expected, dict):
-        return "{" + ", ".join(f"{show(k)}: {render(v)}" for k, v in expected.items()) + "}"
+        fields = (f"{show(data_key(key))}: {render(value)}" for key, value in expected.items())
+        return "{" + ", ".join(fields) + "}"
     if op is None:
         is_list = isinstance(expected, list)
         return f"[{', '.join(map(render, expected))}]" if is_list else show(expected)
@@ -177,17 +193,16 @@ def render(expected: Json) -> str:
         return f"{arg} ± {expected['$within']}" if "$within" in expected else f"about {arg}"
     if op == "$range":
         return " and ".join(f"{s} {n}" for s, n in zip("≥≤", arg, strict=True) if n is not None)
+    if op == "$date" and isinstance(read_date(str(arg)), datetime):
+        return f"the time {show(arg)}"
     return _WORDING[op].format(show(arg) if op == "$literal" else render(arg))
 
 
-_SIGN_OR_POINT = re.compile(
-    r"(?<!\w)-(?=[$€£.]?\d)|(?<![^\W\d])\.(?=\d)|(?<=\d),(?=\d)(?!\d{3}(?!\d))"
-)
 _TEXT_TESTS: dict[str, Callable[[str, str], object]] = {
     "$regex": re.search,
     "$contains": lambda wanted, text: wanted in text,
     "$like": lambda wanted, text: plain_form(wanted) == plain_form(text),
-    "$date": lambda wanted, text: read_date(text) == read_date(wanted),
+    "$date": is_same_date,
 }
 _WORDING = {
     "$any": "any value",
@@ -200,6 +215,7 @@ _WORDING = {
     "$like": "text like {}",
     "$unordered": "{} in any order",
     "$date": "the day {}",
+    "$json": "a string of JSON that holds {}",
     "$unchanged": "the same as before",
     "$judge": "a value that meets {}",
 }
@@ -209,6 +225,13 @@ def _is_near(value: float, centre: float, within: float | None) -> bool:
     # Decimal fractions, so that 9.6 is within 0.1 of 9.5.
     gap = abs(Fraction(str(value)) - Fraction(str(centre)))
     return gap <= Fraction(str(abs(centre) * 1e-6 if within is None else within))
+
+
+def _json_in(text: Json) -> Json:
+    try:
+        return loads(text) if isinstance(text, str) else ABSENT
+    except ValueError:
+        return ABSENT
 
 
 def _missing(actual: Json, shape: Shape) -> bool:

@@ -1,11 +1,13 @@
 """Read a call's arguments, and make the copies of them that grading compares."""
 
 import re
+from collections.abc import Callable
+from dataclasses import dataclass
 
 from gate.core import jsontext
 from gate.core.chat import Json, JsonObject
 from gate.core.jsontext import JsonPath, describe
-from gate.core.schema import Shape
+from gate.core.schema import Form, Shape
 from gate.suite.expectations import names_field
 from gate.suite.spec import ToolSettings
 
@@ -24,25 +26,64 @@ def read_arguments(text: str) -> JsonObject:
     raise ValueError(f"it is {describe(value)}")
 
 
-def apply_settings(value: Json, shape: Shape, settings: ToolSettings, path: JsonPath = ()) -> Json:
+def apply_settings(value: Json, shape: Shape, settings: ToolSettings) -> Json:
     """Copy `value`, with the fields in `coerce` as numbers and those in `allow_extra` left out."""
-    if isinstance(value, str):
-        may_coerce = _NUMERIC.fullmatch(value) and names_field(settings.coerce, path)
-        if may_coerce and not shape.accepts(value):
+    leniency = _Leniency(settings)
+    return leniency.copy(value, shape, (), leniency.best_form)
+
+
+@dataclass(frozen=True, slots=True)
+class _Leniency:
+    settings: ToolSettings
+
+    def copy(
+        self,
+        value: Json,
+        shape: Shape,
+        path: JsonPath,
+        choose: Callable[[Json, Shape, JsonPath], Form],
+    ) -> Json:
+        if self._may_coerce(value, path) and not shape.accepts(value):
             return jsontext.loads(value)
-    if not isinstance(value, dict | list):
-        return value
-    form = shape.form_for(value)
-    if isinstance(value, list):
-        return [
-            apply_settings(item, form.child(index), settings, (*path, index))
-            for index, item in enumerate(value)
-        ]
-    return {
-        key: apply_settings(item, form.child(key), settings, (*path, key))
-        for key, item in value.items()
-        if form.permits(key) or not names_field(settings.allow_extra, (*path, key))
-    }
+        if not isinstance(value, dict | list):
+            return value
+        form = shape.forms[0] if len(shape.forms) == 1 else choose(value, shape, path)
+        if isinstance(value, list):
+            return [
+                self.copy(item, form.child(index), (*path, index), choose)
+                for index, item in enumerate(value)
+            ]
+        return {
+            key: self.copy(item, form.child(key), (*path, key), choose)
+            for key, item in value.items()
+            if form.permits(key) or not names_field(self.settings.allow_extra, (*path, key))
+        }
+
+    def best_form(self, value: Json, shape: Shape, path: JsonPath) -> Form:
+        """Choose among `anyOf` by how each alternative fits once the settings are applied."""
+        if shape.accepts(value):
+            return shape.form_for(value)
+        typed = [form for form in shape.forms if jsontext.type_name(value) in form.types]
+        # Deeper alternatives are only guessed here, since trying them all takes exponential time.
+        tries = [(form, self.copy(value, form, path, self._likely_form)) for form in typed]
+        if not tries:
+            return shape.form_for(value)
+        _, nearest = min(tries, key=lambda each: sum(1 for _ in each[0].errors(each[1])))
+        return shape.form_for(nearest)
+
+    def _likely_form(self, value: Json, shape: Shape, path: JsonPath) -> Form:
+        return shape.form_for(value if shape.accepts(value) else self._all_coerced(value, path))
+
+    def _all_coerced(self, value: Json, path: JsonPath) -> Json:
+        if isinstance(value, dict):
+            return {key: self._all_coerced(item, (*path, key)) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._all_coerced(item, path) for item in value]
+        return jsontext.loads(value) if self._may_coerce(value, path) else value
+
+    def _may_coerce(self, value: Json, path: JsonPath) -> bool:
+        is_numeric = isinstance(value, str) and _NUMERIC.fullmatch(value) is not None
+        return is_numeric and names_field(self.settings.coerce, path)
 
 
 def with_whole_numbers(value: Json) -> Json:
@@ -61,7 +102,8 @@ def without_free_text(
 ) -> Json:
     """Copy `value` with its free text blanked, except at or under the `flawed` paths."""
     if isinstance(value, str):
-        has_flaw = any(path[: len(place)] == place for place in flawed)
+        # A flaw lies inside a string if `$json` found it.
+        has_flaw = any(path[: len(place)] == place[: len(path)] for place in flawed)
         is_fixed = any(shape.keyword(keyword) for keyword in _FIXES_WORDING)
         return value if has_flaw or is_fixed else ""
     if not isinstance(value, dict | list):

@@ -8,8 +8,9 @@ from gate.core.chat import Call, JsonObject
 from gate.core.flaws import Flaw, schema_flaws
 from gate.core.jsontext import JsonPath, is_blank, path_text, show
 from gate.core.kinds import FindingKind
-from gate.core.matchers import ABSENT, AskJudge, Comparison, operator, value_at
+from gate.core.matchers import ABSENT, AskJudge, Comparison, operator, value_at, written_key
 from gate.core.results import Finding, Tally
+from gate.core.schema import compile_schema
 from gate.grading.arguments import (
     apply_settings,
     read_arguments,
@@ -53,6 +54,20 @@ class CheckedCall:
         self.flaws = schema_flaws(arguments, shape)
 
     @property
+    def is_providers(self) -> bool:
+        """Whether the provider has run it or asks leave to, so that it may be missing from `tools`."""
+        return self.call.hosted or self.call.kind == "mcp_approval_request"
+
+    @property
+    def is_unclassified(self) -> bool:
+        """Whether it was found in a part of the reply that no codec knows."""
+        return self.call.kind == "unknown"
+
+    @property
+    def only_loads_tools(self) -> bool:
+        return self.call.hosted and self.name.startswith("tool_search")
+
+    @property
     def writes(self) -> bool:
         return self.offered is not None and self.offered.settings.effect == "write"
 
@@ -71,14 +86,20 @@ class CheckedCall:
         return self._flaws_by_expected[key]
 
     def _compare(self, expected: ExpectedCall, judge: AskJudge | None) -> list[Flaw]:
-        if self.arguments is None or self.offered is None:
+        if self.arguments is None or (self.offered is None and not self.is_providers):
             return self.flaws
         if expected.arguments is None and not expected.exact:
             return self.flaws
         wanted = expected.arguments or {}
         before = self.previous.arguments if self.previous else ABSENT
         comparison = Comparison(expected.exact, before, judge)
-        wrong = comparison.flaws(wanted, self.arguments, self.offered.shape)
+        shape = self.offered.shape if self.offered else compile_schema({})
+        actual = self.arguments
+        has_schema = self.offered is not None and self.offered.tool.is_function
+        if not has_schema and not expected.exact and not operator(wanted):
+            # An object with no schema is compared whole, but these fields are the provider's.
+            actual = {key: value for key, value in actual.items() if written_key(key) in wanted}
+        wrong = comparison.flaws(wanted, actual, shape)
         invalid = [flaw for flaw in self.flaws if not _is_expected_blank(flaw, wanted, wrong)]
         # One fault gives one finding, so a value that breaks the schema is not also called wrong.
         return invalid + [flaw for flaw in wrong if not _overlaps(flaw.path, invalid)]
@@ -143,8 +164,9 @@ def _is_expected_blank(flaw: Flaw, wanted: JsonObject, wrong: list[Flaw]) -> boo
     """Say whether `flaw` objects to a blank that the case itself asks for."""
     if flaw.kind != FindingKind.EMPTY_ARGUMENT or _overlaps(flaw.path, wrong):
         return False
-    for depth in range(len(flaw.path) + 1):
-        matcher = operator(value_at(wanted, flaw.path[:depth]))
+    path = tuple(written_key(part) if isinstance(part, str) else part for part in flaw.path)
+    for depth in range(len(path) + 1):
+        matcher = operator(value_at(wanted, path[:depth]))
         if matcher:
             return matcher not in _LOOSE_MATCHERS
-    return is_blank(value_at(wanted, flaw.path))
+    return is_blank(value_at(wanted, path))

@@ -5,36 +5,21 @@ from dataclasses import replace
 from gate.core.chat import Call, Message, Reply
 from gate.core.errors import NoAnswer
 from gate.core.flaws import Flaw
-from gate.core.jsontext import clip, digest
-from gate.core.kinds import FindingKind
+from gate.core.jsontext import digest
 from gate.core.matchers import AskJudge
-from gate.core.results import Finding, MadeCall, TranscriptEntry, Trial
+from gate.core.results import Finding, Trial
 from gate.grading import findings
 from gate.grading.calls import CheckedCall
-from gate.grading.matching import Match, StepCalls, is_listed
+from gate.grading.forbidding import forbidden_names, forbidden_outside_the_turn
+from gate.grading.matching import Match, StepCalls
 from gate.grading.text import find_leaked_call, text_findings
+from gate.grading.transcript import stored_call, stored_messages, stored_text
 from gate.grading.wording import expected_lines
+from gate.suite.expectations import called_name
 from gate.suite.model import Case, ScriptedResult, Step
 
 MAX_DETOURS = 10  # replies in one step, beyond one for each expected call
-_MAX_STORED_TEXT = 4000
-_MAX_STORED_ARGUMENTS = 32_000
-# The kinds that count against the metric of tool selection.
-_SELECTION_KINDS = {
-    FindingKind.TRUNCATED,
-    FindingKind.REFUSED,
-    FindingKind.MALFORMED_CALL,
-    FindingKind.PROTOCOL_ERROR,
-    FindingKind.EMPTY_REPLY,
-    FindingKind.LEAKED_CALL,
-    FindingKind.TEXT_ONLY,
-    FindingKind.UNKNOWN_TOOL,
-    FindingKind.WRONG_TOOL,
-    FindingKind.FORBIDDEN_CALL,
-    FindingKind.UNEXPECTED_CALL,
-    FindingKind.MISSING_CALL,
-    FindingKind.DUPLICATE_CALL,
-}
+MAX_CALLS = 1000  # in one reply
 
 
 class Conversation:
@@ -55,8 +40,10 @@ class Conversation:
         self._made: list[tuple[int, CheckedCall]] = []  # every call, with its step's number
         self._flaws: dict[CheckedCall, list[Flaw]] = {}
         self._detours: set[CheckedCall] = set()
+        self._first_of_reply = 0  # where the latest reply's calls start in `_made`
         self._no_call = False
         self._last_text = ""
+        self._said_beside_calls = ""  # in the last reply, unless the user has spoken since
         self._undecided: list[str] = []
         self._agent_results: dict[str, str] | None = None  # by call id, if an agent ran the tools
         self._latest_by_tool: dict[str, CheckedCall] = {}
@@ -72,83 +59,134 @@ class Conversation:
     def take(self, reply: Reply) -> None:
         """Grade `reply`, then end the trial or add the tools' results and the user's next words."""
         self._agent_results = reply.results
-        if reply.results is not None and reply.calls:
-            self._grade_agent_reply(reply)
-        else:
-            self._grade(reply)
+        hidden = forbidden_outside_the_turn(reply, self.case)
+        unusable = self._why_unusable(reply)
+        if hidden or unusable:
+            self._reject(reply, hidden, unusable)
+            return
+        try:
+            self._grade_whole(reply)
+        except NoAnswer:  # from the judge, whose outage must not hide a forbidden call
+            forbidden = forbidden_names(reply.calls, self.case)
+            if not forbidden:
+                raise
+            self._keep_ungraded_calls(reply)
+            self._fail([findings.forbidden_call(name) for name in forbidden], reply)
 
     def record(self, trial: Trial) -> None:
         """Write what happened into `trial`. Its status is for the caller to set."""
         trial.findings = self.findings
         trial.no_call = self._no_call
         trial.undecided = sorted(set(self._undecided))
-        trial.text = clip(self._last_text, _MAX_STORED_TEXT)
-        trial.calls = [
-            MadeCall(call.name, clip(call.call.arguments, _MAX_STORED_ARGUMENTS), step_number)
-            for step_number, call in self._made
-        ]
+        trial.text = stored_text(self._last_text)
+        trial.calls = [stored_call(made.call, step_number) for step_number, made in self._made]
         signatures = []
         for _, call in self._made:
             flaws = self._flaws.get(call, call.flaws)
             trial.tally.add(call.tally(flaws))
             if call not in self._detours:
                 signatures.append(call.signature(flaws))
-        trial.tally.right_tools = 0 if _about_selection(self.findings) else 1
+        trial.tally.right_tools = 0 if findings.about_selection(self.findings) else 1
         places = sorted((finding.kind, finding.step, finding.path) for finding in self.findings)
         trial.signature = digest([sorted(signatures), places])
         if self.findings:
             trial.expected = expected_lines(self.step)
-            trial.conversation = _transcript(self.messages[len(self.case.history) :], trial.calls)
+            trial.conversation = stored_messages(
+                self.messages[len(self.case.history) :], trial.calls
+            )
 
-    def _grade_agent_reply(self, reply: Reply) -> None:
-        """Share an agent's calls among the steps, since it went through them without stopping."""
-        remaining = list(reply.calls)
-        while remaining and not self.done and self._next_step_follows_at_once():
-            self._grade(Reply(calls=[remaining.pop(0)]))
-        if self.done:
-            self._add_late_calls(remaining)
+    def _reject(self, reply: Reply, hidden: list[str], unusable: Finding | None) -> None:
+        """End the trial without comparing `reply`. `hidden` are forbidden calls outside its turn."""
+        kept = replace(reply, calls=reply.calls[:MAX_CALLS])
+        self.messages.append(kept.as_message())
+        self._made += [(self._step_number, self._check(call)) for call in kept.calls]
+        self._last_text = reply.text
+        forbidden = dict.fromkeys([*forbidden_names(reply.calls, self.case), *hidden])
+        found = [findings.forbidden_call(name) for name in forbidden]
+        self._fail([*found, unusable] if unusable else found, reply)
+
+    def _grade_whole(self, reply: Reply) -> None:
+        self._first_of_reply = len(self._made)
+        if reply.results is None:
+            self.messages.append(reply.as_message())
+        if _is_silent(reply) and not self._expects_silence():
+            reply = Reply(self._said_beside_calls)
+        has_pending = reply.results is None and any(not call.hosted for call in reply.calls)
+        self._said_beside_calls = reply.text if has_pending else ""
+        if not reply.calls:
+            self._grade(reply)
             return
+
+        # An agent or a provider that runs calls itself goes through the steps without stopping.
+        remaining = reply.calls
+        while not self.done and self._next_step_follows_at_once():
+            count = self._count_already_run(remaining)
+            if not count:
+                break
+            self._grade(Reply(calls=remaining[:count]))
+            remaining = remaining[count:]
         step_number = self._step_number
-        if remaining:
-            self._grade(Reply(calls=remaining), closing_text=reply.text)
-        if not self.done and self._step_number == step_number:
-            self._grade(Reply(reply.text))
+        if self.done:
+            self._keep_ungraded_calls(reply)
+            for name in forbidden_names(remaining, self.case):
+                self._add_finding(findings.forbidden_call(name))
+        elif has_pending:
+            self._grade(Reply(reply.text, remaining))
+        else:
+            if remaining:
+                self._grade(Reply(calls=remaining), closing_text=reply.text)
+            if not self.done and self._step_number == step_number:
+                self._grade_closing_text(reply.text)
+
+    def _count_already_run(self, calls: list[Call]) -> int:
+        """Count the first of `calls` that have run, up to one that may complete the step."""
+        if self._agent_results is not None:
+            return min(1, len(calls))
+        wanted = {called_name(call) for way in self.step.alternatives for call in way.calls}
+        for count, call in enumerate(calls, 1):
+            if not call.hosted:
+                break
+            if call.name in wanted:
+                return count
+        return 0
+
+    def _grade_closing_text(self, text: str) -> None:
+        closing = Reply(text, results=self._agent_results)
+        unusable = self._why_unusable(closing)
+        if unusable:
+            self._last_text = text
+            self._add_agent_message(closing.as_message())
+            self._fail([unusable], closing)
+        else:
+            self._grade(closing)
 
     def _next_step_follows_at_once(self) -> bool:
         """Say whether there is a next step, and it starts with no new message from the user."""
         later = self.case.steps[self._step_number :]
         return bool(later) and later[0].user is None
 
-    def _add_late_calls(self, calls: list[Call]) -> None:
-        """Keep the calls that an agent ran after the trial failed, and report forbidden ones."""
-        if calls:
-            self.messages.append(Message("assistant", calls=tuple(calls)))
-        for call in calls:
-            self._made.append((self._step_number, self._check(call)))
-            if is_listed(call.name, self.case.forbid):
-                self._add_finding(findings.forbidden_call(call.name))
+    def _keep_ungraded_calls(self, reply: Reply) -> None:
+        """Keep for the record the calls of `reply` that came after the trial had failed."""
+        late = reply.calls[len(self._made) - self._first_of_reply :]
+        if late:
+            self._add_agent_message(Message("assistant", calls=tuple(late)))
+        self._made += [(self._step_number, self._check(call)) for call in late]
+
+    def _add_agent_message(self, message: Message) -> None:
+        """Add a piece of an agent's answer. A model's reply is added whole, as it must go back."""
+        if self._agent_results is not None:
+            self.messages.append(message)
 
     def _grade(self, reply: Reply, closing_text: str = "") -> None:
-        """Grade one reply. `closing_text` is what an agent said once these calls had returned."""
+        """Grade a reply, or a piece of one. `closing_text` was said after these calls returned."""
         calls = [self._check(call) for call in reply.calls]
         self._made += [(self._step_number, call) for call in calls]
         self._step_calls += calls
         self._last_text = reply.text or closing_text
         self._step_texts.append(self._last_text)
-        self.messages.append(reply.as_message())
+        self._add_agent_message(reply.as_message())
 
-        unusable = self._why_unusable(reply)
-        if unusable:
-            self._fail([*self._forbidden_calls(reply), unusable], reply)
-            return
-        try:
-            match = self._best_match(reply)
-        except NoAnswer:  # from the judge, whose outage must not hide a forbidden call
-            forbidden = self._forbidden_calls(reply)
-            if not forbidden:
-                raise
-            self._fail(forbidden, reply)
-            return
+        match = self._best_match(reply)
         self._flaws |= match.flaws
         # A call that was a detour after the last reply may have a partner now.
         self._detours = (self._detours - set(self._step_calls)) | match.detours
@@ -156,11 +194,11 @@ class Conversation:
             self._fail(match.findings, reply)
             return
 
-        self.messages += [self._tool_result(call, match) for call in calls]
+        self.messages += [self._tool_result(call, match) for call in calls if not call.call.hosted]
         replies = len(self._step_texts)
         if _is_complete(match, reply):
             if closing_text:
-                self.messages.append(Message("assistant", closing_text))
+                self._add_agent_message(Message("assistant", closing_text))
             self._next_step()
         elif replies >= len(match.expectation.calls) + MAX_DETOURS:
             self._fail([findings.endless_calls(calls[-1].name, replies)], reply)
@@ -172,24 +210,24 @@ class Conversation:
         self._latest_by_tool[call.name] = checked
         return checked
 
-    def _forbidden_calls(self, reply: Reply) -> list[Finding]:
-        names = dict.fromkeys(call.name for call in reply.calls)
-        forbidden = [name for name in names if is_listed(name, self.case.forbid)]
-        return [findings.forbidden_call(name) for name in forbidden]
-
     def _why_unusable(self, reply: Reply) -> Finding | None:
         """Return the finding for a reply that cannot be compared with an expectation at all."""
         if reply.fault:
             return findings.faulty_reply(reply.fault, reply.fault_detail)
+        if len(reply.calls) > MAX_CALLS:
+            return findings.too_many_calls(len(reply.calls), MAX_CALLS)
+        if reply.results is not None and reply.calls:
+            return None  # an agent's text comes after its calls, and is checked there
         leaked = find_leaked_call(reply.text, self.case.tools, beside_calls=bool(reply.calls))
-        if leaked:
+        if leaked or not _is_silent(reply) or self._expects_silence():
             return leaked
-        if reply.calls or reply.text.strip():
+        may_close = any(not expectation.calls for expectation in self.step.alternatives)
+        if may_close and self._said_beside_calls.strip() and not reply.unread:
             return None
-        for expectation in self.step.alternatives:
-            if expectation.text and expectation.text.equals == "":
-                return None
         return findings.empty_reply()
+
+    def _expects_silence(self) -> bool:
+        return any(way.text and way.text.equals == "" for way in self.step.alternatives)
 
     def _best_match(self, reply: Reply) -> Match:
         """Return the first of the step's alternatives that is met, or else the nearest one."""
@@ -204,12 +242,13 @@ class Conversation:
                 if not match.findings:
                     return match
             matches.append(match)
-        return min(matches, key=_distance)
+        return min(matches, key=lambda match: match.distance)
 
     def _overdue_calls(self, match: Match, reply: Reply) -> list[Finding]:
         """Return findings for the missing calls, unless they may still come in a later reply."""
-        # An agent does not say which of its calls came together.
-        due_now = match.expectation.parallel and match.partners and self._agent_results is None
+        # Neither an agent nor a provider says which of the calls that it ran came together.
+        has_run = self._agent_results is not None or all(call.hosted for call in reply.calls)
+        due_now = match.expectation.parallel and match.partners and not has_run
         if not match.missing or (reply.calls and not due_now):
             return []
         if not match.partners and not match.findings:
@@ -245,6 +284,7 @@ class Conversation:
         self._step_texts = []
         if self.step.user is not None:
             self.messages.append(Message("user", self.step.user))
+            self._said_beside_calls = ""
 
     def _fail(self, found: list[Finding], reply: Reply) -> None:
         """End the trial with what was `found` in `reply`."""
@@ -266,23 +306,5 @@ def _is_complete(match: Match, reply: Reply) -> bool:
     return not reply.calls
 
 
-def _about_selection(found: list[Finding]) -> list[Finding]:
-    return [finding for finding in found if finding.kind in _SELECTION_KINDS]
-
-
-def _distance(match: Match) -> tuple[int, int]:
-    """Rank a match, so that the right tools with wrong arguments are nearer than wrong tools."""
-    return len(_about_selection(match.findings)), len(match.findings)
-
-
-def _transcript(messages: list[Message], calls: list[MadeCall]) -> list[TranscriptEntry]:
-    """Turn `messages` into their stored form. `calls` are all of their calls, in order."""
-    unplaced = iter(calls)
-    return [
-        TranscriptEntry(
-            role="tool error" if message.is_error else message.role,
-            text=clip(message.text, _MAX_STORED_TEXT),
-            calls=[next(unplaced) for _ in message.calls],
-        )
-        for message in messages
-    ]
+def _is_silent(reply: Reply) -> bool:
+    return not reply.calls and not reply.text.strip()

@@ -8,7 +8,30 @@ from gate.core.kinds import FindingKind
 from gate.core.results import Finding
 from gate.grading.calls import CheckedCall
 from gate.grading.wording import call_text
+from gate.suite.expectations import called_name
 from gate.suite.model import Expectation, ExpectedCall
+
+# The kinds that count against the metric of tool selection.
+_SELECTION_KINDS = {
+    FindingKind.TRUNCATED,
+    FindingKind.REFUSED,
+    FindingKind.MALFORMED_CALL,
+    FindingKind.PROTOCOL_ERROR,
+    FindingKind.EMPTY_REPLY,
+    FindingKind.LEAKED_CALL,
+    FindingKind.TOO_MANY_CALLS,
+    FindingKind.TEXT_ONLY,
+    FindingKind.UNKNOWN_TOOL,
+    FindingKind.WRONG_TOOL,
+    FindingKind.FORBIDDEN_CALL,
+    FindingKind.UNEXPECTED_CALL,
+    FindingKind.MISSING_CALL,
+    FindingKind.DUPLICATE_CALL,
+}
+
+
+def about_selection(found: list[Finding]) -> list[Finding]:
+    return [finding for finding in found if finding.kind in _SELECTION_KINDS]
 
 
 def faulty_reply(kind: FindingKind, detail: str) -> Finding:
@@ -20,8 +43,25 @@ def empty_reply() -> Finding:
     return Finding(kind=FindingKind.EMPTY_REPLY, message="the reply has neither text nor a call")
 
 
+def too_many_calls(count: int, most: int) -> Finding:
+    return Finding(
+        kind=FindingKind.TOO_MANY_CALLS,
+        message=f"the reply has {count:,} calls, and at most {most:,} are graded",
+        cause="the reply has too many calls",
+    )
+
+
+def unclassified_call(name: str) -> Finding:
+    return Finding(
+        kind=FindingKind.PROTOCOL_ERROR,
+        message=f"a call to {name} came in a part of the reply that the gate cannot classify",
+        tool=name,
+        actual=name,
+    )
+
+
 def text_only(missing: list[ExpectedCall], text: str) -> Finding:
-    wanted = " and ".join(dict.fromkeys(call.tool for call in missing))
+    wanted = " and ".join(dict.fromkeys(called_name(call) for call in missing))
     return Finding(
         kind=FindingKind.TEXT_ONLY,
         message=f"expected a call to {wanted}, got only text: {show(text, 200)}",
@@ -36,10 +76,10 @@ def missing_call(call: ExpectedCall, *, in_same_reply: bool) -> Finding:
     return Finding(
         kind=FindingKind.MISSING_CALL,
         message=f"expected {call_text(call)}{where} too, and it did not come",
-        tool=call.tool,
+        tool=called_name(call),
         expected=call_text(call),
         actual="nothing",
-        cause=f"a call to {call.tool} is missing",
+        cause=f"a call to {called_name(call)} is missing",
     )
 
 
@@ -108,8 +148,10 @@ def endless_calls(name: str, replies: int) -> Finding:
 
 def wrong_order(expectation: Expectation, order: list[int]) -> Finding:
     """Word the finding for calls that came in `order`, a list of indexes of expected calls."""
-    wanted = ", ".join(call.tool for call in expectation.calls)
-    got = ", ".join(f"{expectation.calls[index].tool} (call {index + 1})" for index in order)
+    wanted = ", ".join(called_name(call) for call in expectation.calls)
+    got = ", ".join(
+        f"{called_name(expectation.calls[index])} (call {index + 1})" for index in order
+    )
     return Finding(
         kind=FindingKind.WRONG_ORDER,
         message=f"expected the order {wanted}, got {got}",

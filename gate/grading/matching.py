@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 
 from gate.core.flaws import Flaw
 from gate.core.matchers import AskJudge
@@ -10,12 +9,9 @@ from gate.core.pairing import best_pairs
 from gate.core.results import Finding
 from gate.grading import findings
 from gate.grading.calls import CheckedCall
+from gate.grading.forbidding import is_forbidden, is_listed
+from gate.suite.expectations import called_name
 from gate.suite.model import Case, Expectation, ExpectedCall
-
-
-def is_listed(name: str, globs: tuple[str, ...]) -> bool:
-    """Say whether a list such as a case's `forbid` or `allow` names this tool."""
-    return any(fnmatchcase(name, glob) for glob in globs)
 
 
 @dataclass(slots=True)
@@ -27,7 +23,12 @@ class Match:
     findings: list[Finding] = field(default_factory=list)
     partners: dict[CheckedCall, ExpectedCall] = field(default_factory=dict)
     flaws: dict[CheckedCall, list[Flaw]] = field(default_factory=dict)
-    detours: set[CheckedCall] = field(default_factory=set)  # not expected, but in `allow`
+    detours: set[CheckedCall] = field(default_factory=set)  # not expected, but allowed
+
+    @property
+    def distance(self) -> tuple[int, int]:
+        """A rank by which the right tools with wrong arguments are nearer than wrong tools."""
+        return len(findings.about_selection(self.findings)), len(self.findings)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,37 +43,46 @@ class StepCalls:
 
     def match(self, expectation: Expectation) -> Match:
         """Compare the calls with `expectation`. One that has not come is not yet a finding."""
-        usable = [call for call in self.calls if call.offered and not self._is_forbidden(call)]
+        usable = [call for call in self.calls if self._is_usable(call)]
         places = self._pair(expectation, usable)
         taken = set(places.values())
         missing = [call for index, call in enumerate(expectation.calls) if index not in taken]
         match = Match(expectation, missing)
-        for position, call in enumerate(self.calls):
+        identities: dict[str, set[str]] = defaultdict(set)  # by tool, of calls that may be repeated
+        for call in (*self.earlier, *places):
+            identities[call.name].add(call.identity)
+        reported: set[str] = set()
+        for call in self.calls:
             if call in places:
                 match.partners[call] = expectation.calls[places[call]]
                 match.flaws[call] = call.flaws_against(match.partners[call], self.judge)
-            elif call in usable and is_listed(call.name, self.case.allow):
+            elif self._is_usable(call) and self._is_allowed(call):
                 match.detours.add(call)
-                match.flaws[call] = call.flaws
+                match.flaws[call] = [] if call.call.hosted else call.flaws
             else:
-                others = [*self.earlier, *places, *self.calls[:position]]
-                finding = self._unpaired_finding(call, others, match.missing)
-                if finding not in match.findings:
+                finding = self._unpaired_finding(call, identities[call.name], match.missing)
+                if finding.message not in reported:
+                    reported.add(finding.message)
                     match.findings.append(finding)
+            identities[call.name].add(call.identity)
             match.findings += [call.finding(flaw) for flaw in match.flaws.get(call, ())]
         order = [places[call] for call in self.calls if call in places]
         if expectation.ordered and not match.findings and order != list(range(len(order))):
             match.findings.append(findings.wrong_order(expectation, order))
         return match
 
-    def _is_forbidden(self, call: CheckedCall) -> bool:
-        return is_listed(call.name, self.case.forbid)
+    def _is_usable(self, call: CheckedCall) -> bool:
+        is_known = call.offered is not None or call.is_providers
+        return is_known and not call.is_unclassified and not is_forbidden(call.call, self.case)
+
+    def _is_allowed(self, call: CheckedCall) -> bool:
+        return call.only_loads_tools or is_listed(call.name, self.case.allow)
 
     def _pair(self, expectation: Expectation, calls: list[CheckedCall]) -> dict[CheckedCall, int]:
         """Map each call that has a partner to that partner's index in `expectation.calls`."""
         indexes_by_tool: dict[str, list[int]] = defaultdict(list)
         for index, expected in enumerate(expectation.calls):
-            indexes_by_tool[expected.tool].append(index)
+            indexes_by_tool[called_name(expected)].append(index)
         places = {}
         for tool, indexes in indexes_by_tool.items():
             made = [call for call in calls if call.name == tool]
@@ -86,8 +96,8 @@ class StepCalls:
             ]
             pairs = best_pairs(_costs(flaw_counts))
             flawless = {made[row].identity for row, column in pairs if not flaw_counts[row][column]}
-            may_be_detour = not self.final and is_listed(tool, self.case.allow)
             for row, column in pairs:
+                may_be_detour = not self.final and self._is_allowed(made[row])
                 is_repeat = made[row].identity in flawless
                 if flaw_counts[row][column] and (may_be_detour or is_repeat):
                     continue
@@ -95,22 +105,24 @@ class StepCalls:
         return places
 
     def _unpaired_finding(
-        self, call: CheckedCall, others: list[CheckedCall], missing: list[ExpectedCall]
+        self, call: CheckedCall, others: set[str], missing: list[ExpectedCall]
     ) -> Finding:
         """Say what is wrong with a call that has no partner.
 
-        Unless it is a duplicate, it was made in place of the first of `missing`. That one is
-        removed from the list, so that one fault gives one finding.
+        `others` are the identities of the other calls to its tool. Unless it is a duplicate, it
+        was made in place of the first of `missing`. That one is removed from the list, so that
+        one fault gives one finding.
         """
-        if call.offered and not self._is_forbidden(call):
-            same_tool = [other for other in others if other.name == call.name]
-            same_arguments = any(other.identity == call.identity for other in same_tool)
-            if same_arguments or (same_tool and call.writes):
+        if self._is_usable(call):
+            same_arguments = call.identity in others
+            if same_arguments or (others and call.writes):
                 return findings.duplicate_call(call, same_arguments=same_arguments)
-        wanted = missing.pop(0).tool if missing else ""
-        if self._is_forbidden(call):
+        wanted = called_name(missing.pop(0)) if missing else ""
+        if is_forbidden(call.call, self.case):
             return findings.forbidden_call(call.name)
-        if call.offered is None:
+        if call.is_unclassified:
+            return findings.unclassified_call(call.name)
+        if not self._is_usable(call):
             return findings.unknown_tool(call.name, wanted, self.case.tools)
         if wanted:
             return findings.wrong_tool(call.name, wanted)

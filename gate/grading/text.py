@@ -26,6 +26,22 @@ _HAS_ARGUMENTS = re.compile(r"""["'](?:arguments|parameters|args|input|\w+_input
 _BARE = re.compile(r"""\s*(?:```\w*\s*)?(?:[\[{]\s*)+["']\w+["']\s*:\s*["'][^"']+["'][\s}\]`]*""")
 # A call as code, such as `find(id="A")`.
 _AS_CODE = re.compile(r"\s*(?:```\w*\s*)?\[?([\w.-]+)\((?:\w+\s*=|\{|\))")
+_WORD = re.compile(r"[\w.-]+")
+# Where markup puts a tool's name: after a tag, a token or an attribute, or before a bracket.
+_IN_MARKUP = re.compile(r"""(?:[>\]]\s{0,9}|=["']?)([\w.-]+)|(?<![\w.-])([\w.-]+)\(""")
+
+
+def names_in_leaked_calls(text: str, tools: Collection[str]) -> list[str]:
+    """Give every name that `text` seems to call, whether or not it is among `tools`."""
+    names: list[str] = []
+    has_markup = _MARKUP.search(text) is not None
+    if has_markup or _HAS_ARGUMENTS.search(text) or _BARE.fullmatch(text):
+        names += _NAMED.findall(text)
+    if has_markup or _AS_CODE.match(text):
+        names += [placed or called for placed, called in _IN_MARKUP.findall(text)]
+    if has_markup:  # templates differ too much for every place of a name to be known
+        names += [word for word in _WORD.findall(text) if word in tools]
+    return list(dict.fromkeys(names))
 
 
 def find_leaked_call(text: str, tools: Collection[str], *, beside_calls: bool) -> Finding | None:

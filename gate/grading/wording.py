@@ -1,7 +1,8 @@
 """Describe an expectation in the words that a report shows."""
 
 from gate.core.jsontext import show
-from gate.core.matchers import operator, render
+from gate.core.matchers import data_key, operator, render
+from gate.suite.expectations import called_name
 from gate.suite.model import Expectation, ExpectedCall, Step
 
 
@@ -18,12 +19,15 @@ def expected_lines(step: Step) -> list[str]:
 
 def call_text(call: ExpectedCall) -> str:
     """Write an expected call as code, such as `find(id="A")`."""
+    tool = called_name(call)
     if call.arguments is None:
-        return f"{call.tool}(…)"
+        return f"{tool}(…)"
     if operator(call.arguments):
-        return f"{call.tool}({render(call.arguments)})"
-    arguments = ", ".join(f"{name}={render(value)}" for name, value in call.arguments.items())
-    return f"{call.tool}({arguments})"
+        return f"{tool}({render(call.arguments)})"
+    arguments = ", ".join(
+        f"{data_key(name)}={render(value)}" for name, value in call.arguments.items()
+    )
+    return f"{tool}({arguments})"
 
 
 def _lines(expectation: Expectation) -> list[str]:

@@ -11,9 +11,10 @@ from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 from gate.core.chat import Json
-from gate.core.matchers import ABSENT, operator
+from gate.core.matchers import ABSENT, data_key, operator
 from gate.pipeline.options import Options
 from gate.suite.config import read_config
+from gate.suite.expectations import called_name
 from gate.suite.load import build_suite
 from gate.suite.model import Case, Step
 from gate.system import disk
@@ -49,7 +50,9 @@ def right_answer(step: Step) -> Turn:
     """A reply that meets the step's first expectation."""
     way = step.alternatives[0]
     if way.calls:
-        return calls(*(call(each.tool, _sample(each.arguments or {})) for each in way.calls))
+        return calls(
+            *(call(called_name(each), _sample(each.arguments or {})) for each in way.calls)
+        )
     return text(" ".join(["Happy to help.", *(way.text.contains if way.text else ())]))
 
 
@@ -68,8 +71,15 @@ def _sample(expected: Json) -> Json:
         return ABSENT
     if op in ("$any", "$unchanged"):
         return "r-1"
+    if op == "$literal":
+        return expected[op]
+    if op == "$json":
+        return json.dumps(_sample(expected[op]))
     if op:
         return _sample(expected[op][0] if op == "$one_of" else expected[op])
     if isinstance(expected, dict):
-        return {k: v for k, item in expected.items() if (v := _sample(item)) is not ABSENT}
+        samples = {data_key(key): _sample(item) for key, item in expected.items()}
+        return {key: value for key, value in samples.items() if value is not ABSENT}
+    if isinstance(expected, list):
+        return [_sample(item) for item in expected]
     return expected

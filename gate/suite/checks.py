@@ -18,6 +18,7 @@ from urllib.parse import quote
 from gate.core.chat import Json
 from gate.core.jsontext import digest
 from gate.core.matchers import operator
+from gate.suite.expectations import called_name
 from gate.suite.model import Case, Expectation, ExpectedCall
 
 WHOLE_CASE = "case"
@@ -127,13 +128,14 @@ def _expectation(place: str, way: Expectation, *, is_last: bool) -> Iterator[Che
     if not way.calls:
         yield Check(place, Subject.NO_CALL)
     if way.ordered and len(way.calls) > 1:
-        yield Check(place, Subject.ORDERED, demand=_hash([call.tool for call in way.calls]))
+        yield Check(place, Subject.ORDERED, demand=_hash(list(map(called_name, way.calls))))
     if way.parallel and len(way.calls) > 1:
         yield Check(place, Subject.PARALLEL)
     seen: Counter[str] = Counter()
     for call in way.calls:
-        seen[call.tool] += 1
-        name = f"{_word(call.tool)}#{seen[call.tool]}"
+        tool = called_name(call)
+        seen[tool] += 1
+        name = f"{_word(tool)}#{seen[tool]}"
         yield from _call(place, name, call)
         if not is_last:
             yield Check(
@@ -168,6 +170,9 @@ def _arguments(place: str, parent: str, expected: Json) -> Iterator[Check]:
         elif isinstance(value, dict) and not operator(value):
             yield Check(place, Subject.ARGUMENT, name, f"{ONE_OF}object")
             yield from _arguments(place, name, value)
+        elif operator(value) == "$json":
+            yield Check(place, Subject.ARGUMENT, name, f"{ONE_OF}json")
+            yield from _arguments(place, name, [value["$json"]])
         else:
             yield Check(place, Subject.ARGUMENT, name, _demand(value))
 
@@ -193,4 +198,4 @@ def _may_be_left_out(expected: Json) -> bool:
     op = operator(expected)
     if op == "$one_of" and isinstance(expected[op], list):
         return any(map(_may_be_left_out, expected[op]))
-    return expected in (None, {"$literal": None}) or op in ("$absent", "$optional", "$not")
+    return expected is None or op in ("$absent", "$optional", "$not")

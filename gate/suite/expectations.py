@@ -16,6 +16,33 @@ from gate.suite.variables import fill, fill_text, map_strings
 
 
 @dataclass(frozen=True, slots=True)
+class RemoteCall(ExpectedCall):
+    """A call to a tool of an MCP server that the provider talks to. `tool` is the server's entry."""
+
+    remote_tool: str = ""
+
+
+def called_name(call: ExpectedCall) -> str:
+    """Give the name under which an expected call comes in a reply."""
+    return call.remote_tool if isinstance(call, RemoteCall) else call.tool
+
+
+def servers_of(remote_tool: str, tools: Toolbox) -> list[str]:
+    """Name the offered MCP entries that may have this tool behind them."""
+    servers = []
+    for name, offered in tools.items():
+        native = offered.tool.native
+        if native is None or not native.kind.startswith("mcp"):
+            continue
+        listed = native.keys.get("allowed_tools")
+        if isinstance(listed, dict):
+            listed = listed.get("tool_names")
+        if not isinstance(listed, list) or remote_tool in listed:
+            servers.append(name)
+    return servers
+
+
+@dataclass(frozen=True, slots=True)
 class StepReader:
     loading: Loading
     case_id: str
@@ -101,10 +128,11 @@ class StepReader:
         complaints = list(syntax_complaints(arguments))
         if any(fnmatchcase(tool, glob) for glob in self.case.forbid):
             self._error(location, f"expects `{tool}`, which it also forbids", "narrow `forbid`")
-        if self.tools is not None and tool not in self.tools:
+        servers = servers_of(tool, self.tools) if self.tools and tool not in self.tools else []
+        if self.tools is not None and tool not in self.tools and not servers:
             advice = did_you_mean(tool, self.tools) or "name a file of tools under `tools:`"
             self._error(location.at("tool"), f"expects `{tool}`, which is not offered", advice)
-        elif self.tools and arguments and not complaints:
+        elif self.tools and tool in self.tools and arguments and not complaints:
             offered = self.tools[tool]
             complaints = [
                 (path, message, advice or "change the case or the tool's schema")
@@ -117,7 +145,10 @@ class StepReader:
                 location.at("arguments", *path), f"cannot pass: `{named}`: {message}", advice
             )
         exact = bool(_nearest(layers, "exact"))
-        return ExpectedCall(tool, arguments, exact, self._scripted_result(layers, location))
+        result = self._scripted_result(layers, location)
+        if servers:
+            return RemoteCall(servers[0], arguments, exact, result, tool)
+        return ExpectedCall(tool, arguments, exact, result)
 
     def _scripted_result(self, layers: list[Spec], location: Location) -> ScriptedResult:
         for layer in layers:

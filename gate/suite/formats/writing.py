@@ -9,6 +9,7 @@ import yaml
 
 from gate.core.chat import Json, JsonObject
 from gate.core.errors import InvalidInput, Problem
+from gate.core.matchers import written_key
 from gate.suite.formats import yaml12
 from gate.system.files import display
 
@@ -49,12 +50,15 @@ def to_yaml(
     return "\n".join([*lines, body])
 
 
-def literal(value: Json) -> Json:
+def literal(value: Json, *, needs_nulls: bool = False) -> Json:
     """Protect an expected value, so that a key starting with `$` is not read as a matcher."""
     if isinstance(value, dict):
-        is_odd = any(key.startswith("$") for key in value)
-        return {"$literal": value} if is_odd else {key: literal(v) for key, v in value.items()}
-    return [literal(item) for item in value] if isinstance(value, list) else value
+        # In a query such as {$ne: null}, a null does not stand for a value that was left out.
+        needs_nulls = needs_nulls or any(key.startswith("$") for key in value)
+        return {written_key(k): literal(v, needs_nulls=needs_nulls) for k, v in value.items()}
+    if isinstance(value, list):
+        return [literal(item, needs_nulls=needs_nulls) for item in value]
+    return {"$literal": None} if value is None and needs_nulls else value
 
 
 def expectation(calls: list[JsonObject]) -> JsonObject:
