@@ -1,8 +1,8 @@
 """Catch an expectation that is miswritten, or that no valid call could meet."""
 
-import re
 from collections.abc import Callable, Iterator
 
+from gate.core import patterns
 from gate.core.chat import Json
 from gate.core.dates import read_date
 from gate.core.errors import did_you_mean, nearest
@@ -15,11 +15,7 @@ Complaint = tuple[JsonPath, str, str]  # where, what is wrong, how to mend it
 
 
 def regex_error(pattern: str) -> str | None:
-    try:
-        re.compile(pattern)
-    except (re.error, OverflowError, RecursionError) as error:
-        return str(error)
-    return None
+    return patterns.syntax_error(pattern)
 
 
 def _is_range(arg: Json) -> bool:
@@ -123,7 +119,12 @@ def _form_complaints(
     op: str | None, expected: Json, form: Form, path: JsonPath
 ) -> Iterator[Complaint]:
     for members in form.keyword("enum"):
-        if all(Comparison().flaws(expected, member, form) for member in members):
+        try:
+            fits_none = all(Comparison().flaws(expected, member, form) for member in members)
+        except patterns.SlowPattern as slow:
+            yield path, str(slow), ""
+            return
+        if fits_none:
             yield path, f"none of the schema's values {show(members)} is {render(expected)}", ""
             return
     if op in ("$range", "$approx"):

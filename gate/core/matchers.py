@@ -1,12 +1,12 @@
 """Compare an expected value, literal or matcher, with what a model sent."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
 from fractions import Fraction
 from typing import Final
 
+from gate.core import patterns
 from gate.core.chat import Json, JsonObject
 from gate.core.dates import is_same_date, read_date
 from gate.core.flaws import Flaw
@@ -199,7 +199,7 @@ def render(expected: Json) -> str:
 
 
 _TEXT_TESTS: dict[str, Callable[[str, str], object]] = {
-    "$regex": re.search,
+    "$regex": patterns.search,
     "$contains": lambda wanted, text: wanted in text,
     "$like": lambda wanted, text: plain_form(wanted) == plain_form(text),
     "$date": is_same_date,

@@ -55,7 +55,7 @@ class CheckedCall:
 
     @property
     def is_providers(self) -> bool:
-        """Whether the provider has run it or asks leave to, so that it may be missing from `tools`."""
+        """Whether the provider has run it or asks to, so its tool need not be offered."""
         return self.call.hosted or self.call.kind == "mcp_approval_request"
 
     @property
@@ -64,8 +64,12 @@ class CheckedCall:
         return self.call.kind == "unknown"
 
     @property
-    def only_loads_tools(self) -> bool:
-        return self.call.hosted and self.name.startswith("tool_search")
+    def only_leads_to_tools(self) -> bool:
+        """Whether it is the provider's search for deferred tools, or a program that calls tools."""
+        if self.call.kind.startswith("mcp"):
+            return False
+        is_search = self.name.startswith("tool_search")
+        return self.call.hosted and (is_search or self.call.kind == "program")
 
     @property
     def writes(self) -> bool:

@@ -7,6 +7,7 @@ from gate.core.errors import NoAnswer
 from gate.core.flaws import Flaw
 from gate.core.jsontext import digest
 from gate.core.matchers import AskJudge
+from gate.core.patterns import SlowPattern
 from gate.core.results import Finding, Trial
 from gate.grading import findings
 from gate.grading.calls import CheckedCall
@@ -66,7 +67,7 @@ class Conversation:
             return
         try:
             self._grade_whole(reply)
-        except NoAnswer:  # from the judge, whose outage must not hide a forbidden call
+        except NoAnswer:  # a judge's outage or a slow pattern must not hide a forbidden call
             forbidden = forbidden_names(reply.calls, self.case)
             if not forbidden:
                 raise
@@ -96,10 +97,10 @@ class Conversation:
             )
 
     def _reject(self, reply: Reply, hidden: list[str], unusable: Finding | None) -> None:
-        """End the trial without comparing `reply`. `hidden` are forbidden calls outside its turn."""
+        """End the trial without comparing `reply`. `hidden` names forbidden calls outside it."""
         kept = replace(reply, calls=reply.calls[:MAX_CALLS])
         self.messages.append(kept.as_message())
-        self._made += [(self._step_number, self._check(call)) for call in kept.calls]
+        self._keep(kept.calls)
         self._last_text = reply.text
         forbidden = dict.fromkeys([*forbidden_names(reply.calls, self.case), *hidden])
         found = [findings.forbidden_call(name) for name in forbidden]
@@ -170,7 +171,15 @@ class Conversation:
         late = reply.calls[len(self._made) - self._first_of_reply :]
         if late:
             self._add_agent_message(Message("assistant", calls=tuple(late)))
-        self._made += [(self._step_number, self._check(call)) for call in late]
+        self._keep(late)
+
+    def _keep(self, calls: list[Call]) -> None:
+        for call in calls:
+            try:
+                checked = self._check(call)
+            except SlowPattern:  # the trial has failed already, and that must stand
+                checked = CheckedCall(call, None)
+            self._made.append((self._step_number, checked))
 
     def _add_agent_message(self, message: Message) -> None:
         """Add a piece of an agent's answer. A model's reply is added whole, as it must go back."""

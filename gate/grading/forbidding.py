@@ -51,7 +51,7 @@ def forbidden_outside_the_turn(reply: Reply, case: Case) -> list[str]:
 
 
 def _other_names(call: Call, case: Case) -> list[str]:
-    """Give the name with no namespace, with its tool's namespace, and the tool that is behind it."""
+    """Give the name with no namespace, with its tool's namespace, and its parent tool's name."""
     name = _DEBRIS.split(call.name.strip()[:_LONGEST_NAME])[0]
     names = [name, *(name[found.end() :] for found in _NAMESPACE_END.finditer(name))]
     native = case.tools[name].tool.native if name in case.tools else None

@@ -76,7 +76,7 @@ class StepCalls:
         return is_known and not call.is_unclassified and not is_forbidden(call.call, self.case)
 
     def _is_allowed(self, call: CheckedCall) -> bool:
-        return call.only_loads_tools or is_listed(call.name, self.case.allow)
+        return call.only_leads_to_tools or is_listed(call.name, self.case.allow)
 
     def _pair(self, expectation: Expectation, calls: list[CheckedCall]) -> dict[CheckedCall, int]:
         """Map each call that has a partner to that partner's index in `expectation.calls`."""

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 
-from gate.core import jsontext, language
+from gate.core import jsontext, language, patterns
 from gate.core.chat import Json
 from gate.core.flaws import standard_flaws
 from gate.core.jsontext import show
@@ -101,7 +101,7 @@ def _wording_findings(spec: TextSpec, text: str) -> Iterator[Finding]:
         if part in text:
             yield _mismatch(f"no {show(part)}", text)
     for pattern in spec.regex:
-        if not re.search(pattern, text):
+        if not patterns.search(pattern, text):
             yield _mismatch(f"a match for {show(pattern)}", text)
 
 

@@ -17,7 +17,7 @@ from gate.suite.variables import fill, fill_text, map_strings
 
 @dataclass(frozen=True, slots=True)
 class RemoteCall(ExpectedCall):
-    """A call to a tool of an MCP server that the provider talks to. `tool` is the server's entry."""
+    """A call that the provider makes to an MCP server's tool. `tool` is the server's entry."""
 
     remote_tool: str = ""
 

@@ -11,7 +11,13 @@ from gate.protocols.reading import field, label, note_ending, usage_of
 PROTOCOL = "anthropic"
 _CACHED = "cache_read_input_tokens"
 _INPUTS = ("input_tokens", _CACHED, "cache_creation_input_tokens")
-_BOOKKEEPING = ("redacted_thinking", "compaction", "container_upload")
+_BOOKKEEPING = (
+    "redacted_thinking",
+    "compaction",
+    "container_upload",
+    "fallback",
+    "mcp_tool_listing",
+)
 
 
 def read_reply(body: JsonObject, request: Request, reply: Reply) -> None:

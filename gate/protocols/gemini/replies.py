@@ -73,14 +73,19 @@ def _read_candidate(candidate: Json, turn: Reply) -> list[Json]:
     """Read a candidate's parts and give them. Google's own searches are told beside them."""
     content = field(field(candidate, "content", dict), "parts", list)
     read_turn(content, turn)
-    queries = field(field(candidate, "groundingMetadata", dict), "webSearchQueries", list)
+    grounding = field(candidate, "groundingMetadata", dict)
+    chunks = field(grounding, "groundingChunks", list)
+    places = [chunk for chunk in chunks if field(chunk, "maps", dict)]
+    documents = [chunk for chunk in chunks if field(chunk, "retrievedContext", dict)]
     pages = field(field(candidate, "urlContextMetadata", dict), "urlMetadata", list)
     for name, key, values in (
-        ("google_search", "queries", queries),
+        ("google_search", "queries", field(grounding, "webSearchQueries", list)),
+        ("google_maps", "places", places),
+        ("file_search", "documents", documents),
         ("url_context", "urls", pages),
     ):
         if values and all(call.name != name for call in turn.calls):
-            turn.calls.append(_hosted(name, {key: values}))
+            turn.calls.insert(0, _hosted(name, {key: values}))  # it ran before the parts were made
     return content
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby, pairwise
 
 from gate.core.chat import Json, JsonObject, Reply, Request
+from gate.core.kinds import FindingKind
 from gate.protocols.gemini.replies import block_reason
 from gate.protocols.parts import fragments
 from gate.protocols.reading import OffProtocol, cut_stream, field
@@ -27,7 +28,10 @@ def fold(events: Iterable[JsonObject], reply: Reply) -> JsonObject:
     if not field(candidates[0], "finishReason", str) and not block_reason(body):
         raise cut_stream()
     for index, candidate in candidates.items():
-        candidate["content"] = {"role": "model", "parts": _joined(_whole_calls(parts[index]))}
+        whole = _whole_calls(
+            parts[index], reply, has_stopped=candidate.get("finishReason") == "STOP"
+        )
+        candidate["content"] = {"role": "model", "parts": _joined(whole)}
     return body | {"candidates": [candidates[index] for index in sorted(candidates)]}
 
 
@@ -46,7 +50,7 @@ def _joined(parts: list[Json]) -> list[Json]:
     return joined
 
 
-def _whole_calls(parts: list[Json]) -> list[Json]:
+def _whole_calls(parts: list[Json], reply: Reply, *, has_stopped: bool) -> list[Json]:
     """Put together the calls whose arguments came piece by piece, as `partialArgs`."""
     whole: list[Json] = []
     opened: JsonObject | None = None
@@ -60,6 +64,7 @@ def _whole_calls(parts: list[Json]) -> list[Json]:
         if opened is None or (piece.get("name") and opened["functionCall"].get("name")):
             opened = {"functionCall": {"args": {}}}
             whole.append(opened)
+            growing = ""
         call = opened["functionCall"]
         opened |= {key: value for key, value in part.items() if key != "functionCall"}
         call |= {key: piece[key] for key in ("name", "id") if piece.get(key)}
@@ -70,6 +75,8 @@ def _whole_calls(parts: list[Json]) -> list[Json]:
             growing = path if argument.get("willContinue") else ""
         if not piece.get("willContinue"):
             opened = None
+    if growing and has_stopped:
+        reply.fail(FindingKind.PROTOCOL_ERROR, "the reply stopped in the middle of an argument")
     return whole
 
 

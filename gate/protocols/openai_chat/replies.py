@@ -79,7 +79,7 @@ def _read_other_choices(choices: list[Json], request: Request, reply: Reply) -> 
 def read_turn(message: JsonObject, turn: Reply) -> None:
     """Read an assistant's message, in a reply or in a request's history."""
     _read_content(message, turn)
-    turn.reasoning += next(iter(_texts(message, _REASONING_KEYS)), "")
+    turn.reasoning += _reasoning_beside_content(message)
     calls = [_read_call(entry, turn) for entry in field(message, "tool_calls", list)]
     if legacy := field(message, "function_call", dict):
         call = _read_call({"function": legacy}, turn)
@@ -95,6 +95,23 @@ def read_turn(message: JsonObject, turn: Reply) -> None:
     for key, value in message.items():
         if key not in _KNOWN_KEYS and _has_another_call(value, turn):
             parts.note_unknown(key, value, turn)
+
+
+def _reasoning_beside_content(message: JsonObject) -> str:
+    """Gateways repeat the reasoning in several fields, so the first one is taken."""
+    for text in _texts(message, _REASONING_KEYS):
+        if text:
+            return text
+    blocks = message.get("reasoning_details") or message.get("thinking_blocks")
+    return _reasoning_in(blocks)
+
+
+def _reasoning_in(value: Json) -> str:
+    if isinstance(value, list):
+        return "".join(map(_reasoning_in, value))
+    if isinstance(value, dict):
+        return _reasoning_in(value.get("text") or value.get("summary") or value.get("thinking"))
+    return value if isinstance(value, str) else ""
 
 
 def _texts(message: JsonObject, keys: tuple[str, ...]) -> list[str]:
@@ -118,7 +135,9 @@ def _read_content(message: JsonObject, turn: Reply) -> None:
         elif kind == "refusal":
             detail = f"the model refused: {show(part.get('refusal'), 200)}"
             turn.fail(FindingKind.REFUSED, detail)
-        elif kind not in _REASONING_PARTS:
+        elif kind in _REASONING_PARTS:
+            turn.reasoning += _reasoning_in(part)
+        else:
             parts.note_unknown(kind, part, turn)
 
 

@@ -53,6 +53,7 @@ class _Message:
         self._parts: list[Json] = []  # of the content, other than text
         self._calls: list[tuple[int, _Call]] = []
         self._open: dict[int, _Call] = {}
+        self._index_by_id: dict[str, int] = {}
 
     @property
     def is_empty(self) -> bool:
@@ -79,6 +80,14 @@ class _Message:
                 self._others[key] = self._others[key] + value
             else:
                 self._others[key] = value
+
+    def take_late_calls(self, message: JsonObject) -> None:
+        """Take the calls of a whole message that closes a stream whose deltas had none."""
+        entries = field(message, "tool_calls", list)
+        if entries and not self._calls:
+            self._reply.warn("a call is in the stream's closing message, and not in its deltas")
+            for index, entry in enumerate(entries):
+                self._take_call({**entry, "index": index} if isinstance(entry, dict) else entry)
 
     def _take_parts(self, parts: list[Json]) -> None:
         for part in parts:
@@ -114,8 +123,7 @@ class _Message:
         has_index, index = entry.get("index") is not None, field(entry, "index", int)
         if not has_index:
             self._reply.warn("a call's delta has no index")
-            known = (at for at, call in self._calls if call_id and call.id == call_id)
-            index = next(known, self._calls[-1][0] if self._calls else 0)
+            index = self._index_by_id.get(call_id, self._calls[-1][0] if self._calls else 0)
         call = self._open.get(index)
         if call is None or call.is_followed_by(call_id, name, piece):
             if call and has_index:
@@ -132,6 +140,8 @@ class _Message:
             else:
                 call.name += name
             call.id = call.id or call_id
+        if call.id:
+            self._index_by_id.setdefault(call.id, index)
         if piece:
             call.pieces.append(piece)
         if not isinstance(arguments, str | None):
@@ -170,6 +180,7 @@ def fold(events: Iterable[JsonObject], reply: Reply) -> JsonObject:
             if not delta and messages[index].is_empty:
                 delta = field(each, "message", dict)  # some servers stream one whole message
             messages[index].take(delta)
+            messages[index].take_late_calls(field(each, "message", dict))
             choices[index] |= {key: v for key, v in each.items() if v and key != "delta"}
     if not choices or not (done or choices[min(choices)].get("finish_reason")):
         raise cut_stream()

@@ -1,5 +1,7 @@
 """Read and write a Responses reply."""
 
+from dataclasses import replace
+
 from gate.core import jsontext
 from gate.core.chat import Call, Json, JsonObject, Native, Reply, Request
 from gate.core.errors import NoAnswer
@@ -14,7 +16,10 @@ _RUN_BY_THE_CLIENT = (
     *("computer_call", "local_shell_call", "shell_call", "apply_patch_call"),
     "mcp_approval_request",
 )
-_BOOKKEEPING = ("mcp_list_tools", "compaction", "item_reference")
+_BOOKKEEPING = (
+    *("mcp_list_tools", "mcp_approval_response", "additional_tools", "compaction"),
+    *("item_reference", "reasoning_deadline", "current_time_reminder", "configuration_update"),
+)
 _NOT_ARGUMENTS = ("type", "id", "call_id", "status", "results", "result", "outputs", "output")
 
 
@@ -35,15 +40,24 @@ def read_reply(body: JsonObject, request: Request, reply: Reply) -> None:
 
 def read_turn(items: list[Json], turn: Reply) -> None:
     """Read an assistant's items, in a reply or in a request's history."""
+    # A shell in the provider's container is known by its output, which comes in the same reply.
+    outputs = [item for item in items if field(item, "type", str).endswith("_call_output")]
+    answered = {label(item, "call_id") for item in outputs} - {""}
     for item in items:
         kind = field(item, "type", str)
+        if kind in _BOOKKEEPING:
+            continue
         if kind == "message" or "role" in item:
             _read_content(item, turn)
         elif kind == "reasoning":
             turn.reasoning += parts.text_and_unread(item.get("content") or item.get("summary"))[0]
         elif kind.endswith("_call") or kind in _RUN_BY_THE_CLIENT:
-            turn.calls.append(_read_call(kind, item, turn))
-        elif kind not in _BOOKKEEPING and not kind.endswith("_output"):
+            call = _read_call(kind, item, turn)
+            turn.calls.append(replace(call, hosted=True) if call.id in answered else call)
+        elif kind == "program":
+            code = jsontext.dumps({"code": field(item, "code", str)})
+            turn.calls.append(Call(kind, code, field(item, "call_id", str), kind, hosted=True))
+        elif not kind.endswith("_output"):
             parts.note_unknown(kind, item, turn)
 
 
