@@ -221,3 +221,8 @@ def test_init_picks_responses_for_openai_alone(project):
     config = project.folder / "toolcall-gate.yaml"
     assert "protocol: openai-responses" in config.read_text()
     assert "protocol:" not in plan(Overrides(model="m"), "groq", None, None)[0][config.name]
+
+
+def test_a_tool_in_openais_own_spelling_does_not_prevent_the_switch(project):
+    tool = {"type": "function", "function": FIND | {"strict": False}}
+    assert project.setup(script=refusing(on_chat, NO_TOOLS), tools=[tool]).run().code == 0
