@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 
 from gate.core.chat import JsonObject
+from gate.core.contradictions import contradiction_at
 from gate.core.jsontext import dumps
 from gate.suite.model import OfferedTool
 
@@ -38,6 +39,8 @@ def briefs(offered: OfferedTool, others: list[OfferedTool]) -> Iterator[Brief]:
         task = f"It needs this tool but leaves out {key}, so that the assistant must ask."
         yield Brief(offered, f"missing-{key}", task, calls=False)
     for key in form.declared:
+        if contradiction_at(offered.shape, key):
+            continue
         shape = form.child(key)
         members = [
             value for values in shape.keyword("enum") for value in values if value is not None

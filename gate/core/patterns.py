@@ -22,6 +22,8 @@ _SECONDS_A_CHARACTER = 1e-6  # so that a sound pattern gets through a very long 
 _PYTHON_TOKEN = re.compile(
     r"\\N\{[^}]*\}|\\.|(?P<set>\[\^?\]?(?:\\.|[^\]\\])*\])|(?P<brace>\{(?!\d*,?\d*\}))", re.DOTALL
 )
+_LEAST_REPEATS = re.compile(r"\\.|\{(\d+)(?:,\d*)?\}", re.DOTALL)
+_MOST_REPEATS = 100_000  # the engine unrolls them, at about 300 bytes each
 _Result = TypeVar("_Result")
 
 
@@ -76,6 +78,8 @@ class _BoundedPattern:
     def __init__(self, written: str, translated: str) -> None:
         import regex
 
+        if any(int(count or 0) > _MOST_REPEATS for count in _LEAST_REPEATS.findall(translated)):
+            raise ValueError(f"it asks for more than {_MOST_REPEATS:,} repeats")
         self._written = written
         self._seconds = _SECONDS
         try:

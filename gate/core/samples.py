@@ -44,12 +44,13 @@ def sample(shape: Shape, name: str = "value", *, optional: bool = False, depth: 
         return ABSENT
     for form in shape.forms:
         for value in _candidates(form, name, optional, depth):
-            if value is not None and not is_blank(value) and _fits(value, shape):
+            if value is not None and not is_blank(value) and surely_fits(value, shape):
                 return value
     return ABSENT
 
 
-def _fits(value: Json, shape: Shape) -> bool:
+def surely_fits(value: Json, shape: Shape) -> bool:
+    """Say whether a made-up value can be checked against `shape`, and has no flaw."""
     try:
         return not schema_flaws(value, shape)
     except NoAnswer:  # a slow pattern or an impossible field: another candidate may do

@@ -13,7 +13,7 @@ from gate.core.flaws import schema_flaws
 from gate.core.jsontext import dumps, is_number, path_text
 from gate.core.kinds import FindingKind
 from gate.core.matchers import ABSENT, value_at
-from gate.core.samples import sample
+from gate.core.samples import sample, surely_fits
 from gate.drills import judging, scratch
 from gate.drills.drill import CONTROL, Drill
 from gate.drills.spoiling import changed, spoilings
@@ -267,4 +267,4 @@ def _first_valid(
     tool: OfferedTool, arguments: JsonObject, key: str, values: list[Json]
 ) -> JsonObject:
     candidates = (arguments | {key: value} for value in values)
-    return next((each for each in candidates if not schema_flaws(each, tool.shape)), arguments)
+    return next((each for each in candidates if surely_fits(each, tool.shape)), arguments)

@@ -4,6 +4,7 @@ import copy
 from collections.abc import Iterator
 
 from gate.core.chat import Json, JsonObject
+from gate.core.errors import NoAnswer
 from gate.core.flaws import schema_flaws
 from gate.core.jsontext import JsonPath, dumps, is_number
 from gate.core.kinds import FindingKind
@@ -30,9 +31,16 @@ def spoilings(
         }
         for kind, values in candidates.items():
             for spoilt in (changed(arguments, path, each) for each in values):
-                if [(f.kind, f.path) for f in schema_flaws(spoilt, shape)] == [(kind, path)]:
+                if _has_only(kind, path, spoilt, shape):
                     yield kind, path, spoilt
                     break
+
+
+def _has_only(kind: FindingKind, path: JsonPath, arguments: JsonObject, shape: Shape) -> bool:
+    try:
+        return [(flaw.kind, flaw.path) for flaw in schema_flaws(arguments, shape)] == [(kind, path)]
+    except NoAnswer:  # the schema cannot judge this value, so it proves nothing
+        return False
 
 
 def changed(arguments: JsonObject, path: JsonPath, value: Json) -> JsonObject:

@@ -44,7 +44,9 @@ def test_a_users_pattern_means_what_it_means_to_python(pattern):
         assert patterns.substitute(pattern, "#", text) == re.sub(pattern, "#", text)
 
 
-@pytest.mark.parametrize("pattern", ["(", "[a", "a\\", "[z-a]", r"\p{Nope}", r"\u{110000}"])
+@pytest.mark.parametrize(
+    "pattern", ["(", "[a", "a\\", "[z-a]", "a{999999999}", r"\p{Nope}", r"\u{110000}"]
+)
 def test_a_broken_pattern_is_explained(pattern):
     assert patterns.syntax_error(pattern)
     assert patterns.ecma_syntax_error(pattern)
