@@ -13,7 +13,7 @@ _ANY_QUOTE = re.compile(r"(?<!\\)(\\*)([\"'`”])")
 # A quote ends a value only if what follows makes sense, since a model may fail to escape one.
 _NEXT_KEY = rf"(?:{_QUOTE}[^\"'\n]{{1,80}}{_QUOTE}|[\w-]{{1,80}}){_SPACE}[:=]"
 _AFTER_A_VALUE = re.compile(
-    rf"{_SPACE}(?:,?{_SPACE}(?:$|…|[}}\])]|{_NEXT_KEY})|,{_SPACE}{_QUOTE}|</|/?>)"
+    rf"{_SPACE}(?:(?:,{_SPACE})?(?:$|…|[}}\])]|{_NEXT_KEY})|,{_SPACE}{_QUOTE}|</|/?>)"
 )
 _BRACKET_OR_QUOTE = re.compile(rf"[\[\]{{}}]|(?<!\\){_SLASHES}[\"']")
 _END_OF_BARE_VALUE = re.compile(rf"\n|\\+n|[}})&]|,{_SPACE}(?:{_NEXT_KEY}|{_QUOTE}|$)|$")
@@ -39,6 +39,9 @@ class NamedValues:
             rf"|(?P<label>{alone}\**[:：]\**{_SPACE})",
             re.IGNORECASE,
         )
+        # An error about a case quotes one line of its file, and names the argument by its path.
+        self._line_of_yaml = re.compile(rf"[ -]*{name}: (?!expected ).*", re.IGNORECASE)
+        self._path = re.compile(rf"`[^`\s]{{1,200}}\.{name}(?:[.\[][^`\s]*)?`: ", re.IGNORECASE)
 
     def are_named_in(self, text: str) -> bool:
         return self._name.search(text) is not None
@@ -47,6 +50,9 @@ class NamedValues:
         """Find each value. With `in_prose`, that includes the bare words after `name:`."""
         if not self.are_named_in(text):
             return
+        if path := self._path.search(text):
+            yield from literals(text, path.end())
+        in_prose = in_prose or self._line_of_yaml.fullmatch(text) is not None
         position = 0
         while opening := self._opening.search(text, position):
             start = position = opening.end()
@@ -65,9 +71,8 @@ class NamedValues:
             position = end
 
 
-def literals(text: str) -> Iterator[Span]:
+def literals(text: str, position: int = 0) -> Iterator[Span]:
     """Find the strings and numbers in something like JSON, but not its keys."""
-    position = 0
     while literal := _LITERAL.search(text, position):
         start, end = literal.span()
         position = end

@@ -76,6 +76,12 @@ def test_a_short_value_is_masked_in_a_finding(project):
     assert not re.search(r"age=4", ran.everything)
 
 
+def test_an_error_about_a_case_does_not_quote_the_field(project):
+    cases = [{"prompt": "p", "expect": {"tool": "ship", "arguments": {"age": "Elm Road"}}}]
+    ran = project.setup(cases, tools=[SHIP], mask={"fields": ["age"]}).run()
+    assert ran.code == 2 and "ship.age" in ran.output and "Elm" not in ran.everything
+
+
 def test_a_field_called_name_leaves_tools_and_schemas_readable(project):
     tools = [tool("greet", {"name": TEXT})]
     leaked = text('<tool_call>{"name": "greet", "arguments": {"name": "Lovelace"}}</tool_call>')
