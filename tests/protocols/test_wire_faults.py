@@ -53,7 +53,7 @@ FAULTS = {
         "pass",
     ),
     "comments": (sse(": waiting", WHOLE, ": waiting", *END), "pass"),
-    "second choice": (sse(WHOLE, {"choices": [OTHER]}, *END), "pass"),
+    "second choice": (sse(WHOLE, {"choices": [OTHER]}, *END), "unknown_tool"),
     "ends with stop": (sse(WHOLE, delta("stop"), DONE), "warn"),
     "no done": (sse(WHOLE, END[0]), "warn"),
     "no finish reason": (sse(WHOLE, DONE), "warn"),
