@@ -10,7 +10,7 @@ from gate.core.contradictions import contradictions
 from gate.core.errors import Problem
 from gate.core.figures import listed, percent
 from gate.core.jsontext import digest, path_text
-from gate.core.matchers import operator
+from gate.core.matchers import data_key, operator
 from gate.core.schema import subschemas
 from gate.protocols.codec import codec_of
 from gate.protocols.endpoint import Endpoint
@@ -101,7 +101,7 @@ def _coverage(target: Target, cases: list[Case]) -> Iterator[Problem]:
         for call in case.expected_calls:
             tool = case.tools[call.tool]
             keys = tool.shape.forms[0].required if operator(call.arguments) else call.arguments
-            mentioned.setdefault(tool.label, set()).update(keys or ())
+            mentioned.setdefault(tool.label, set()).update(map(data_key, keys or ()))
     for tool in target.tools.values():
         name = tool.tool.name
         if not any(name in case.tools for case in cases):

@@ -8,6 +8,7 @@ from gate.core import jsontext
 from gate.core.chat import Json, JsonObject
 from gate.core.jsontext import JsonPath, describe
 from gate.core.schema import Form, Shape
+from gate.core.schema_keywords import error_count
 from gate.suite.expectations import names_field
 from gate.suite.spec import ToolSettings
 
@@ -68,7 +69,7 @@ class _Leniency:
         tries = [(form, self.copy(value, form, path, self._likely_form)) for form in typed]
         if not tries:
             return shape.form_for(value)
-        _, nearest = min(tries, key=lambda each: sum(1 for _ in each[0].errors(each[1])))
+        _, nearest = min(tries, key=lambda each: error_count(each[0].errors(each[1])))
         return shape.form_for(nearest)
 
     def _likely_form(self, value: Json, shape: Shape, path: JsonPath) -> Form:

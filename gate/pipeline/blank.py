@@ -1,18 +1,18 @@
 """Lay out a suite's results before any trial has run."""
 
-import fnmatch
 from collections.abc import Iterator
 from dataclasses import asdict
 
 from gate.core.chat import Json
 from gate.core.jsontext import digest
 from gate.core.masking import Masker
-from gate.core.matchers import ABSENT, operator, uses
+from gate.core.matchers import ABSENT, data_key, operator, uses
 from gate.core.results import Baseline, BaselineTarget, CaseResult, Results, Shard, TargetResult
 from gate.core.schema import Shape
 from gate.pipeline.options import Options
 from gate.pipeline.outcome import new_results
 from gate.suite.checks import Check, without_range
+from gate.suite.expectations import may_name_a_tool
 from gate.suite.model import Case, Suite, Target
 from gate.suite.overrides import Filters
 from gate.verdict import renames
@@ -87,7 +87,7 @@ def _blank_case(case: Case, position: int, renamed_from: str, masker: Masker) ->
         mandatory=case.mandatory,
         critical=case.critical,
         forbid=list(case.forbid),
-        idle_forbid=[glob for glob in case.forbid if not fnmatch.filter(case.tools, glob)],
+        idle_forbid=[glob for glob in case.forbid if not may_name_a_tool(glob, case.tools)],
         own_tools=[tool.label for name, tool in case.tools.items() if tool.label != name],
         capability=case.capability,
         tags=list(case.tags),
@@ -110,6 +110,7 @@ def _unmentioned(expected: Json, shape: Shape, prefix: str) -> Iterator[str]:
         for item in expected:
             yield from _unmentioned(item, shape.form_for([]).child(0), prefix[:-1] + "[].")
     elif isinstance(expected, dict) and not operator(expected):
+        expected = {data_key(key): value for key, value in expected.items()}
         form = shape.form_for(expected)
         for key in dict.fromkeys([*form.required, *expected]):
             if (value := expected.get(key, ABSENT)) is ABSENT:

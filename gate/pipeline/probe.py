@@ -54,5 +54,6 @@ def _probe(prober: Prober, target: TargetResult, session: Session) -> None:
         session.keep(target.name, case, 0, prober.run(case.id, ledger), ledger.exchanges)
     prober.client.release()
     target.sampling, target.stopped = prober.client.sampling, prober.client.stopped
+    target.notes += prober.client.notes
     if not prober.can_force:
         target.notes.append("The model refuses a forced call, so the probes asked without forcing.")

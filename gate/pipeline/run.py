@@ -20,11 +20,13 @@ from gate.suite.load import build_suite
 from gate.suite.model import Suite
 from gate.system.files import Files, display
 from gate.system.pool import Progress
+from gate.system.pydantic_plugins import plugins_off
 
 
 def run(options: Options, progress: Progress, base: BaseBranch | None = None) -> Outcome:
-    suite = load_suite(options, live=not options.offline)
-    chosen = choose_baseline(suite, options, base)
+    with plugins_off():
+        suite = load_suite(options, live=not options.offline)
+        chosen = choose_baseline(suite, options, base)
     suite = chosen.suite
     results = blank_results(suite, chosen.baseline, options)
     results.cautions += chosen.cautions

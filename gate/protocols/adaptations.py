@@ -20,6 +20,7 @@ class Adaptation(StrEnum):
     NO_INCLUDE = "no_include"
     NO_STORE = "no_store"
     NO_DEFAULT_LIMIT = "no_default_limit"
+    EMPTY_REASONING = "empty_reasoning"
 
 
 Adaptations = frozenset[Adaptation]
@@ -69,6 +70,11 @@ _RULES = {
     Adaptation.NO_DEFAULT_LIMIT: _Rule(
         (r"max(imum)?.?(new.|gen.)?(tokens|len)", "exceed|limit|less|greater"),
         "The model refuses the default limit of 4096 tokens, so no limit was sent.",
+    ),
+    Adaptation.EMPTY_REASONING: _Rule(
+        ("reasoning_content", "passed back|missing|required"),
+        "The endpoint wants `reasoning_content` in every earlier turn, so it was sent empty where "
+        "there was none.",
     ),
 }
 
@@ -127,6 +133,8 @@ def adapted(
                 vendor = replace(vendor, takes_store=False)
             case Adaptation.NO_DEFAULT_LIMIT:
                 vendor = replace(vendor, takes_default_limit=False)
+            case Adaptation.EMPTY_REASONING:
+                vendor = replace(vendor, wants_reasoning_back=True)
     return replace(endpoint, vendor=vendor), request
 
 

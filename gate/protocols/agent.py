@@ -5,6 +5,7 @@ from gate.core.chat import Call, Json, JsonObject, Reply, Request
 from gate.core.errors import AgentFailed
 from gate.protocols.codec import codec_of
 from gate.protocols.endpoint import Endpoint
+from gate.protocols.parts import move_inline_reasoning
 from gate.protocols.reading import OffProtocol, field, label, usage_of
 
 _SHAPE = 'it must be {"text": ..., "calls": [{"name": ..., "arguments": {...}}]}'
@@ -33,12 +34,13 @@ def parse(answer: Json, request: Request, runs_tools: bool | None) -> Reply:
         raise AgentFailed(f"the agent's answer cannot be read ({error}): {_SHAPE}") from None
     usage = usage_of(answer.get("usage"), ("input_tokens",), ("output_tokens",))
     reply = Reply(text, calls, usage=usage, model=label(answer, "model"))
+    move_inline_reasoning(reply)
     results = {
         c.id: jsontext.as_text(e["result"])
         for c, e in zip(calls, entries, strict=True)
         if "result" in e
     }
-    if runs_tools or (runs_tools is None and (results or text.strip())):
+    if runs_tools or (runs_tools is None and (results or reply.text.strip())):
         reply.results = results
     return reply
 

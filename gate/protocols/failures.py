@@ -3,7 +3,6 @@
 import re
 import time
 from collections.abc import Mapping
-from email.utils import parsedate_to_datetime
 
 from gate.core import jsontext
 from gate.core.chat import Json, Reply, Request
@@ -192,6 +191,8 @@ def _wait(headers: Mapping[str, str], text: str) -> float | None:
     for written, scale in spellings:
         if written and re.fullmatch(r"\d{1,12}(\.\d+)?", written.strip()):
             return float(written) * scale
+    from email.utils import parsedate_to_datetime  # slow to import, and seldom needed
+
     try:
         return max(0.0, parsedate_to_datetime(after).timestamp() - time.time())
     except (ValueError, OverflowError):

@@ -19,6 +19,7 @@ class Vendor:
     token_limit_field: str = "max_tokens"  # on Chat Completions, where vendors differ
     stream_options: bool = True
     cache_marks: bool = False  # on Chat Completions, it passes `cache_control` on to its models
+    wants_reasoning_back: bool = False  # in every assistant turn, even if empty
     separate_results: bool = False  # on Converse, it refuses a result and text in one turn
     encrypted_reasoning: bool = True  # on Responses, it can hand reasoning back when asked
     takes_store: bool = True  # on Responses, it accepts `store: false`

@@ -3,8 +3,10 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 
+from gate.core.chat import Tool
 from gate.core.figures import counted, listed
 from gate.core.results import Results, TargetResult
+from gate.protocols.tools import carrier_of, is_lost
 from gate.reports import evidence, noise
 from gate.reports.words import failures_title, noun
 
@@ -62,6 +64,13 @@ def untested_tools(results: Results, target: TargetResult) -> Iterator[str]:
         yield f"Changed but untested: no passing case calls {listed(target.untested_tools)}."
 
 
+def lost_tools(results: Results, target: TargetResult) -> Iterator[str]:
+    protocol = target.setup.protocol
+    tools = [Tool.from_definition(each) for each in target.setup.tools.values() if "native" in each]
+    if names := sorted({tool.name for tool in tools if is_lost(tool, carrier_of(protocol))}):
+        yield f"Not offered, since `{protocol}` cannot carry them: {listed(names)}."
+
+
 def idle_forbids(results: Results, target: TargetResult) -> Iterator[str]:
     cases = [case for case in target.cases if case.idle_forbid and not case.skip]
     if cases:
@@ -113,6 +122,7 @@ GAPS: tuple[Check, ...] = (
     lost_trials,
     no_baseline,
     untested_tools,
+    lost_tools,
     idle_forbids,
     cases_gone,
     filters,

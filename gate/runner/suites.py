@@ -6,7 +6,6 @@ from gate.core.errors import AccessRefused
 from gate.core.results import Results, TargetResult
 from gate.protocols.endpoint import Endpoint
 from gate.runner.judge import Judge
-from gate.runner.retrials import Retrials
 from gate.runner.session import Session
 from gate.runner.targets.model import NOT_RUN, Client, Ledger
 from gate.runner.targets.opening import open_client
@@ -46,6 +45,8 @@ class Runner:
             self._play(_first_trials(pairs), results)
             play_rounds(results, partial(self._play, results=results))
             if blame:
+                from gate.runner.retrials import Retrials  # no first request needs it
+
                 decide(results)
                 offline = bool(self._cache and self._cache.offline)
                 retrials = Retrials(self._suite, self._session, self._judge, offline=offline)

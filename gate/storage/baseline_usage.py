@@ -6,9 +6,8 @@ from statistics import fmean, median
 from gate.core import jsontext
 from gate.core.pieces import Piece, PieceKind
 from gate.core.results import BaselineTarget, CaseResult, Setup, Spending, TargetResult
+from gate.core.tokens import CHARACTERS_A_TOKEN
 from gate.verdict.scores import spending_of
-
-_CHARACTERS_A_TOKEN = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +31,7 @@ def shared_tokens_of(setup: Setup) -> int:
     """Estimate the tokens of the target's own tools and prompt. Stored files rely on this sum."""
     tools = [tool for label, tool in setup.tools.items() if not Piece.of_tool(label).owner]
     prompt = "\n".join(setup.system.get(PieceKind.SYSTEM, []))
-    return (len(jsontext.dumps(tools)) + len(prompt)) // _CHARACTERS_A_TOKEN
+    return (len(jsontext.dumps(tools)) + len(prompt)) // CHARACTERS_A_TOKEN
 
 
 def typical(cases: list[Spending]) -> Spending:

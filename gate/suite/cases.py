@@ -12,7 +12,7 @@ from gate.suite.checking import Loading
 from gate.suite.checks import asked_digest, checks_of
 from gate.suite.datasets import WrittenCase
 from gate.suite.endpoints import check_params
-from gate.suite.expectations import StepReader
+from gate.suite.expectations import StepReader, may_name_a_tool
 from gate.suite.formats.document import Location
 from gate.suite.history import read_history
 from gate.suite.model import Case, SystemPrompt, Toolbox
@@ -151,7 +151,7 @@ class CaseBuilder:
             self._loading.notice(entry.location, message, "`critical: true` blocks on any finding")
         for key in ("forbid", "allow"):
             for glob in getattr(entry.spec, key):
-                if case.tools and not any(fnmatchcase(name, glob) for name in case.tools):
+                if case.tools and not may_name_a_tool(glob, case.tools):
                     message = f"`{key}: {glob}` matches no tool that case `{case.id}` offers"
                     self._loading.notice(entry.location, message, did_you_mean(glob, case.tools))
 

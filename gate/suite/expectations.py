@@ -42,6 +42,16 @@ def servers_of(remote_tool: str, tools: Toolbox) -> list[str]:
     return servers
 
 
+def may_name_a_tool(glob: str, tools: Toolbox) -> bool:
+    """Say whether an entry of `forbid` or `allow` can match a call to one of these tools."""
+    names = list(tools)
+    for name, offered in tools.items():
+        native = offered.tool.native
+        if native and native.namespace:
+            names.append(f"{native.namespace.get('name')}.{name}")
+    return any(fnmatchcase(name, glob) for name in names) or bool(servers_of(glob, tools))
+
+
 @dataclass(frozen=True, slots=True)
 class StepReader:
     loading: Loading

@@ -190,3 +190,9 @@ def test_reasoning_in_a_history_is_sent_or_named(project, reasoning):
     assert project.model.requests[0].body["messages"][1] == said
     output = set_up(project, "anthropic", [FIND], cases).cli("validate").output
     assert ("cannot carry `reasoning_content`" in output) == bool(reasoning)
+
+
+def test_a_lost_tool_keeps_a_run_from_being_safe_to_merge(project):
+    assert "Safe to merge" in set_up(project, "anthropic", [FIND, SEARCH]).baseline().run().comment
+    comment = set_up(project, "gemini", [FIND, SEARCH]).baseline().run().comment
+    assert "Safe to merge" not in comment and "cannot carry them: `web_search`" in comment

@@ -28,6 +28,8 @@ def write_request(request: Request, vendor: Vendor) -> JsonObject:
         body["tool_choice"] = request.tool_choice
     if request.forced_tool:
         body["tool_choice"] = {"type": "function", "function": {"name": request.forced_tool}}
+    if vendor.wants_reasoning_back:
+        body["messages"] = [_with_reasoning(message) for message in body["messages"]]
     if request.temperature is not None:
         body["temperature"] = request.temperature
     if request.max_tokens:
@@ -37,6 +39,12 @@ def write_request(request: Request, vendor: Vendor) -> JsonObject:
     if request.stream and vendor.stream_options:
         body["stream_options"] = {"include_usage": True}
     return body
+
+
+def _with_reasoning(message: JsonObject) -> JsonObject:
+    if message.get("role") == "assistant" and message.get("reasoning_content") is None:
+        return message | {"reasoning_content": ""}
+    return message
 
 
 def _limit_field(request: Request, vendor: Vendor) -> str:

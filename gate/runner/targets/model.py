@@ -1,6 +1,5 @@
 """Ask one target, from many threads: retries, and knowing when to stop."""
 
-import json
 import random
 import threading
 import time
@@ -15,6 +14,7 @@ from gate.core.errors import NoAnswer
 from gate.core.response import Response
 from gate.core.results import Sampling
 from gate.protocols.adaptations import Adaptations, notes_on
+from gate.protocols.bodies import BodyWriter
 from gate.protocols.endpoint import Endpoint
 from gate.protocols.failures import Adaptable, Rejected, Throttled
 from gate.protocols.signing import signature_headers
@@ -74,6 +74,7 @@ class Client:
         self.stopped_by: NoAnswer | None = None
         self._route = cache.route(endpoint) if cache else None
         self._headers = headers_for(endpoint)
+        self._bodies = BodyWriter()
         self._local = threading.local()
         self._halt = threading.Event()
         self._pacer = Pacer(endpoint.requests_per_minute, self._halt)
@@ -132,7 +133,8 @@ class Client:
         return reply
 
     def _replay(self, encoded: EncodedRequest, entry: CachedReply, ledger: Ledger) -> Reply:
-        reply, body = encoded.read(entry.response), json.dumps(encoded.sent).encode()
+        reply = encoded.read(entry.response)
+        body = self._bodies.write(encoded.sent, encoded.request.tools)
         exchange = RawExchange(encoded.url, body, entry.response.status, entry.response.content)
         exchange.replayed = True
         exchange.note_stream(encoded)
@@ -231,7 +233,7 @@ class Client:
         """Send the request once, with no retry."""
         self._admit()
         encoded = EncodedRequest(self.endpoint, request, ledger.adaptations)
-        exchange = RawExchange(encoded.url, json.dumps(encoded.sent).encode())
+        exchange = RawExchange(encoded.url, self._bodies.write(encoded.sent, request.tools))
         exchange.adaptations = encoded.adaptations
         ledger.exchanges.append(exchange)
         started = time.monotonic()

@@ -42,6 +42,10 @@ def mixes(request):
     return {"toolResult", "text"} in turns
 
 
+def lacks_reasoning(request):
+    return "reasoning_content" not in request.body["messages"][2]
+
+
 def marks_tools(request):
     return "cachePoint" in request.body["toolConfig"]["tools"][-1]
 
@@ -81,6 +85,10 @@ REFUSALS = {
     "no limit was sent": (
         BEDROCK,
         refusing(holds("maxTokens"), "The maximum tokens you requested exceeds the model limit"),
+    ),
+    "it was sent empty": (
+        {},
+        refusing(lacks_reasoning, "The `reasoning_content` must be passed back to the API."),
     ),
 }
 
