@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from gate.core.chat import Json, JsonObject, NativeTool, Tool
 from gate.protocols.merging import merged
-from gate.protocols.reading import field, required
+from gate.protocols.reading import OffProtocol, field, required
 from gate.protocols.vendors import AGENT_PROTOCOLS
 
 # Stands for the protocol of a tool whose spelling does not tell: it is that of each target.
@@ -23,6 +23,8 @@ _FREE_TEXT: JsonObject = {
 
 def function_tool(function: JsonObject, schema: Json, native: NativeTool) -> Tool:
     """Make a tool from a function's entry. `native` is dropped if it holds nothing."""
+    if not isinstance(schema, dict | None):
+        raise OffProtocol("a tool's schema is not an object")
     strict = function.get("strict")
     return Tool(
         required(function, "name", str),
