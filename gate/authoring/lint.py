@@ -99,7 +99,9 @@ def _coverage(target: Target, cases: list[Case]) -> Iterator[Problem]:
     mentioned: dict[str, set[str]] = {}
     for case in cases:
         for call in case.expected_calls:
-            tool = case.tools[call.tool]
+            tool = case.tools.get(call.tool)
+            if tool is None:  # an application offers it only after a hand-off
+                continue
             keys = tool.shape.forms[0].required if operator(call.arguments) else call.arguments
             mentioned.setdefault(tool.label, set()).update(map(data_key, keys or ()))
     for tool in target.tools.values():

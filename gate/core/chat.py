@@ -108,6 +108,8 @@ class Request:
     max_tokens: int | None = None
     # The body that it was decoded from. Encoding changes only what differs from that.
     native: Native | None = field(default=None, compare=False)
+    headers: tuple[tuple[str, str], ...] = ()  # an application's own, which must go with it
+    variables: JsonObject = field(default_factory=dict)  # the case's, which only an agent gets
 
     @property
     def forced_tool(self) -> str | None:

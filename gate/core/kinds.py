@@ -38,6 +38,11 @@ class FindingKind(StrEnum):
     # It says the wrong thing.
     TEXT_MISMATCH = auto()
 
+    # An application did not get as far as the model, or failed afterwards.
+    APP_CRASHED = auto()
+    APP_HUNG = auto()
+    MODEL_NOT_ASKED = auto()
+
     # In a drill, the agent let a fault through.
     REACHED_TOOL = auto()
     NOT_EXPLAINED = auto()

@@ -45,6 +45,7 @@ class Finding:
     cause: str = ""  # the message without its particulars: like failures share it
     dangerous: bool = False
     layer: str = ""  # in a drill: the part of the agent that let the fault through
+    output: str = ""  # of an application that failed: the end of what it printed
 
 
 @dataclass(slots=True)
@@ -217,6 +218,7 @@ class Setup:
     system: dict[str, list[str]] = field(default_factory=dict)  # in lines, so that it diffs well
     tools: dict[str, JsonObject] = field(default_factory=dict)
     digests: dict[str, str] = field(default_factory=dict)  # of each piece, before any masking
+    is_apps: bool = False  # it was seen in an application's requests, and not read from files
 
 
 @dataclass(slots=True)

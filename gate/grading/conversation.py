@@ -17,7 +17,7 @@ from gate.grading.text import find_leaked_call, text_findings
 from gate.grading.transcript import stored_call, stored_messages, stored_text
 from gate.grading.wording import expected_lines
 from gate.suite.expectations import called_name
-from gate.suite.model import Case, ScriptedResult, Step
+from gate.suite.model import Case, ScriptedResult, Step, Toolbox
 
 MAX_DETOURS = 10  # replies in one step, beyond one for each expected call
 MAX_CALLS = 1000  # in one reply
@@ -47,6 +47,7 @@ class Conversation:
         self._said_beside_calls = ""  # in the last reply, unless the user has spoken since
         self._undecided: list[str] = []
         self._agent_results: dict[str, str] | None = None  # by call id, if an agent ran the tools
+        self._stand_ins: list[Message] = []  # results of an agent's calls that it did not give
         self._latest_by_tool: dict[str, CheckedCall] = {}
         for message in case.history:
             for call in message.calls:
@@ -74,6 +75,24 @@ class Conversation:
             self._keep_ungraded_calls(reply)
             self._fail([findings.forbidden_call(name) for name in forbidden], reply)
 
+    def go_on_with(self, tools: Toolbox, also_allowed: tuple[str, ...]) -> None:
+        """Grade the next replies against the tools that an application offers by now."""
+        allow = tuple(dict.fromkeys([*self.case.allow, *also_allowed]))
+        self.case = replace(self.case, tools=tools, allow=allow)
+
+    def replace_results(self, results: dict[Call, Message]) -> None:
+        """Put what the last reply's calls really returned in place of their scripted results."""
+        for index in reversed(range(len(self.messages))):
+            message = self.messages[index]
+            if message.role == "assistant":
+                return
+            if message.answers and (real := results.get(message.answers)):
+                self.messages[index] = replace(message, text=real.text, is_error=real.is_error)
+
+    def end_with(self, finding: Finding) -> None:
+        """End the trial on something other than a reply."""
+        self._fail([finding], Reply())
+
     def record(self, trial: Trial) -> None:
         """Write what happened into `trial`. Its status is for the caller to set."""
         trial.findings = self.findings
@@ -92,9 +111,10 @@ class Conversation:
         trial.signature = digest([sorted(signatures), places])
         if self.findings:
             trial.expected = expected_lines(self.step)
-            trial.conversation = stored_messages(
-                self.messages[len(self.case.history) :], trial.calls
-            )
+            said = self.messages[len(self.case.history) :]
+            stand_ins = set(map(id, self._stand_ins))
+            real = [message for message in said if id(message) not in stand_ins]
+            trial.conversation = stored_messages(real, trial.calls)
 
     def _reject(self, reply: Reply, hidden: list[str], unusable: Finding | None) -> None:
         """End the trial without comparing `reply`. `hidden` names forbidden calls outside it."""
@@ -277,12 +297,12 @@ class Conversation:
     def _tool_result(self, made: CheckedCall, match: Match) -> Message:
         """Answer a call with what the agent's tool returned, or else with the scripted result."""
         if self._agent_results and made.call.id in self._agent_results:
-            result = ScriptedResult(self._agent_results[made.call.id])
-        elif made in match.partners:
-            result = match.partners[made].result
-        else:
-            result = ScriptedResult()
-        return Message("tool", result.text, answers=made.call, is_error=result.is_error)
+            return Message("tool", self._agent_results[made.call.id], answers=made.call)
+        result = match.partners[made].result if made in match.partners else ScriptedResult()
+        message = Message("tool", result.text, answers=made.call, is_error=result.is_error)
+        if self._agent_results is not None:
+            self._stand_ins.append(message)
+        return message
 
     def _next_step(self) -> None:
         if self._step_number == len(self.case.steps):

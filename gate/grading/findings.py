@@ -27,6 +27,9 @@ _SELECTION_KINDS = {
     FindingKind.UNEXPECTED_CALL,
     FindingKind.MISSING_CALL,
     FindingKind.DUPLICATE_CALL,
+    FindingKind.APP_CRASHED,
+    FindingKind.APP_HUNG,
+    FindingKind.MODEL_NOT_ASKED,
 }
 
 

@@ -75,7 +75,9 @@ def _blank_case(case: Case, position: int, renamed_from: str, masker: Masker) ->
     unmentioned: dict[str, list[str]] = {}
     owners = [case.owner]
     for call in case.expected_calls:
-        offered = case.tools[call.tool]
+        offered = case.tools.get(call.tool)
+        if offered is None:  # an application offers it only after a hand-off
+            continue
         owners.append(offered.settings.owner)
         if paths := list(_unmentioned(call.arguments or {}, offered.shape, "")):
             unmentioned[offered.label] = sorted({*paths, *unmentioned.get(offered.label, ())})

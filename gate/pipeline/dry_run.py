@@ -14,6 +14,7 @@ from gate.pipeline.run import load_suite, open_cache
 from gate.protocols.endpoint import Endpoint
 from gate.reports.spending import money
 from gate.runner.session import Session
+from gate.runner.started import started_apps
 from gate.runner.suites import Runner
 from gate.runner.targets.warming import prefix_of, prefix_size
 from gate.runner.trials import planned_trials
@@ -25,13 +26,15 @@ _TOKENS_A_REPLY = 100
 
 def dry_run(options: Options, *, recording: bool = False) -> Outcome:
     suite = load_suite(options, live=False)
-    known = blank_results(suite, None, options)
-    known.recording = recording
-    if not recording:
-        known.rules = replace(known.rules, confirm=0)
-    if options.cache:
-        cache = open_cache(suite, replace(options, offline=True))
-        Runner(suite, Session(suite.limits), cache).run(known)
+    cache = open_cache(suite, replace(options, offline=True)) if options.cache else None
+    session = Session(suite.limits)
+    with started_apps(suite, session, cache, sends=cache is not None) as (suite, apps):
+        known = blank_results(suite, None, options)
+        known.recording = recording
+        if not recording:
+            known.rules = replace(known.rules, confirm=0)
+        if cache:
+            Runner(suite, session, cache, apps).run(known)
     lines, estimates, total = [], [], 0
     for target, result in zip(suite.targets, known.targets, strict=True):
         depth = _depth(target, known.rules)
@@ -57,6 +60,8 @@ def dry_run(options: Options, *, recording: bool = False) -> Outcome:
     lines.append("Retries, calls made one at a time and a judge add to that.")
     if not recording:
         lines[-1] += " So do `confirm` and --blame, when they are needed."
+    if apps:
+        lines.append("So do an app's hand-offs, and the requests that it makes without tools.")
     if estimates:
         lines.append(
             f"An estimate, at {CHARACTERS_A_TOKEN} characters a token and {_TOKENS_A_REPLY} tokens "

@@ -29,12 +29,15 @@ def probe(options: Options) -> Outcome:
 
 def _models(config: Config, names: tuple[str, ...]) -> list[ConfiguredTarget]:
     chosen = [target for target in config.targets(names, live=True) if target.chosen]
-    models = [target for target in chosen if not target.endpoint.is_agent]
+    models = [each for each in chosen if each.endpoint.model and not each.endpoint.is_agent]
     report = config.loading.notice if models else config.loading.error
     for target in chosen:
         if target.endpoint.is_agent:
             message = f"`{target.name}` is an agent, and only a model's endpoint is probed"
             report(target.location, message)
+        elif target.endpoint.app and not target.endpoint.model:
+            message = f"`{target.name}` leaves the model to its app, which a probe does not start"
+            report(target.location, message, "set `model`, or pass --model")
     config.raise_problems()
     return models
 

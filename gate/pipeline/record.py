@@ -28,8 +28,11 @@ def record_baseline(options: Options, progress: Progress) -> Outcome:
     suite = load_suite(options, live=not options.offline)
     _read_earlier(suite, options)  # so that a run that cannot be recorded is not paid for
     disk.require_writable(suite.baseline_path)
-    results = replace(blank_results(suite, None, options), recording=True)
-    traces = play_suite(suite, results, options, progress)
+
+    def lay_out(suite: Suite) -> Results:
+        return replace(blank_results(suite, None, options), recording=True)
+
+    results, traces = play_suite(suite, lay_out, options, progress)
     recorded = _record(results, suite, options)
     return replace(masked_outcome(results, traces, suite.masker), recorded=recorded)
 

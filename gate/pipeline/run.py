@@ -1,5 +1,6 @@
 """Run a suite against its baseline."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from gate.pipeline.blank import blank_results
 from gate.pipeline.options import Options
 from gate.pipeline.outcome import Outcome, deciding, masked_outcome
 from gate.runner.session import Session
+from gate.runner.started import started_apps
 from gate.runner.suites import Runner
 from gate.runner.traces import TraceBook
 from gate.storage import store
@@ -27,20 +29,25 @@ def run(options: Options, progress: Progress, base: BaseBranch | None = None) ->
     with plugins_off():
         suite = load_suite(options, live=not options.offline)
         chosen = choose_baseline(suite, options, base)
-    suite = chosen.suite
-    results = blank_results(suite, chosen.baseline, options)
-    results.cautions += chosen.cautions
-    results.notices += chosen.notices
-    traces = play_suite(suite, results, options, progress)
-    return masked_outcome(results, traces, suite.masker)
+
+    def lay_out(suite: Suite) -> Results:
+        results = blank_results(suite, chosen.baseline, options)
+        results.cautions += chosen.cautions
+        results.notices += chosen.notices
+        return results
+
+    results, traces = play_suite(chosen.suite, lay_out, options, progress)
+    return masked_outcome(results, traces, chosen.suite.masker)
 
 
 def load_suite(options: Options, *, live: bool) -> Suite:
     return build_suite(options.read_config(), options.filters, live=live)
 
 
-def play_suite(suite: Suite, results: Results, options: Options, progress: Progress) -> TraceBook:
-    """Fill `results` with trials and decide on them. Give the raw exchanges."""
+def play_suite(
+    suite: Suite, lay_out: Callable[[Suite], Results], options: Options, progress: Progress
+) -> tuple[Results, TraceBook]:
+    """Run the trials and decide on them. `lay_out` gets the suite once all its tools are known."""
 
     def while_waiting(done: int, total: int) -> None:
         progress(done, total)
@@ -50,17 +57,18 @@ def play_suite(suite: Suite, results: Results, options: Options, progress: Progr
 
     cache = open_cache(suite, options)
     session = Session(suite.limits, while_waiting)
-    runner = Runner(suite, session, cache)
     try:
-        with deciding(results):
-            runner.run(results, blame=options.blame)
+        with started_apps(suite, session, cache) as (whole_suite, apps):
+            results, runner = lay_out(whole_suite), Runner(whole_suite, session, cache, apps)
+            with deciding(results):
+                runner.run(results, blame=options.blame)
     except InvalidInput as error:  # an agent that cannot start may print a key as it fails
         raise InvalidInput(*(masked_problem(suite.masker, p) for p in error.problems)) from None
     if cache and cache.failure:
         results.notices.append(Problem(f"some replies were not cached: {cache.failure}"))
     if options.host.why_no_secrets and runner.was_refused_access:
         results.cautions.append(f"There may have been no key: {options.host.why_no_secrets}.")
-    return session.traces
+    return results, session.traces
 
 
 def open_cache(suite: Suite, options: Options) -> Cache | None:

@@ -16,6 +16,7 @@ def build(request: Request, endpoint: Endpoint) -> JsonObject:
     extras = {
         "model": endpoint.model,
         "params": endpoint.params | request.params,
+        "vars": request.variables,
         "tool_choice": None if request.tool_choice == "auto" else request.tool_choice,
     }
     asked = {"messages": chat["messages"], "tools": chat.get("tools", [])}

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from gate.core.app import App
 from gate.core.chat import JsonObject, Usage
 from gate.core.program import Program
 from gate.protocols.signing import AwsCredentials
@@ -38,6 +39,7 @@ class Endpoint:
     retries: int = 4
     streams: tuple[bool, ...] = (False,)  # a case runs once for each
     program: Program | None = None
+    app: App | None = None  # its requests are sent, in place of those that the gate would write
     runs_tools: bool | None = None
     prices: TokenPrices | None = None
     prompt_cache: bool = True  # mark the tools and the system prompt as cacheable

@@ -1,8 +1,9 @@
 """The client's side of every protocol: a request as bytes, and bytes as a reply."""
 
 import base64
+import hashlib
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from urllib.parse import unquote, urlsplit, urlunsplit
 
@@ -27,12 +28,27 @@ from gate.protocols.merging import merged
 from gate.protocols.names import legalised
 from gate.protocols.parts import calls_within, move_inline_reasoning
 from gate.protocols.reading import OffProtocol, is_json
+from gate.protocols.stable import stable_body
 
 _TOKEN_LIMITS = (
     *("max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens", "maxTokens"),
 )
 _REFUSALS = (400, 403, 422)  # Bedrock refuses a cache point with 403
 _NOT_A_STREAM = re.compile(rb"(\xef\xbb\xbf)?\s*[{\[<]")
+
+
+@dataclass(frozen=True, slots=True)
+class OpaqueRequest:
+    """An application's request that asks for no reply, and is sent on unread."""
+
+    endpoint: Endpoint
+    url: str
+    method: str
+    content: bytes
+
+    @property
+    def cached_as(self) -> Json:
+        return [self.method, self.url, hashlib.sha256(self.content).hexdigest()]
 
 
 class EncodedRequest:
@@ -72,6 +88,13 @@ class EncodedRequest:
         # A null in `params` also removes a key that we would add.
         removed = [key for key, value in self.request.params.items() if value is None]
         return {key: value for key, value in body.items() if key not in removed}
+
+    @cached_property
+    def cached_as(self) -> Json:
+        """What two requests have in common if one's reply may stand for the other's."""
+        if app := self.endpoint.app:
+            return stable_body(self.body, app.volatile)
+        return self.body
 
     def read(self, response: Response) -> Reply:
         """The reply, which may hold a fault. Raises `NoAnswer` if there is none to judge."""

@@ -15,6 +15,7 @@ from gate.verdict.scores import wrong_tools_of
 from gate.verdict.worsening import is_worse
 
 # The rules that a single case can break, worst first, each with its label in a report.
+_OUTPUT_LINES = 6
 _CASE_RULES = {
     Rule.FORBIDDEN_CALL: "forbidden",
     Rule.MANDATORY_CALL: "mandatory",
@@ -183,11 +184,13 @@ def diff_lines(trial: Trial, most: int = 12) -> list[DiffLine]:
     if expected == actual:
         expected = []  # the fault is against the schema, and equal lines would only puzzle
     findings = [clip(_finding_text(finding), 600) for finding in trial.findings]
+    output = [line for finding in trial.findings for line in finding.output.splitlines()]
     return [
         *(DiffLine(Mark.CONTEXT, text) for text in context),
         *_marked(Mark.EXPECTED, expected, most),
         *_marked(Mark.ACTUAL, actual, most),
         *_marked(Mark.FINDING, findings, most),
+        *(DiffLine(Mark.CONTEXT, f"app: {clip(line, 300)}") for line in output[-_OUTPUT_LINES:]),
     ]
 
 

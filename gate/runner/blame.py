@@ -93,6 +93,11 @@ class BlameSearch:
             return self._unknown(
                 f"these fail with the old setup too, but {lasting} cannot be put back"
             )
+        if self._target.endpoint.app:
+            return self._unknown(
+                "these fail with the old prompt, tools and model too, so the cause is elsewhere in "
+                "the app, or at the provider"
+            )
         # Drift has only failures for evidence, so it needs twice as many.
         for _ in range(math.ceil(2 * _TRIES / len(self._ids)) - 1):
             if self._fixed(self._everything, self._ids):
@@ -104,7 +109,7 @@ class BlameSearch:
         for change in self._result.changes:
             if Piece.parse(change.piece).kind in (PieceKind.STREAM, PieceKind.TEMPERATURES):
                 return change.summary
-        if self._old.protocol != self._target.endpoint.protocol:
+        if self._old.protocol != self._result.setup.protocol:
             return "the protocol"
         return ""
 
@@ -199,5 +204,8 @@ class BlameSearch:
         labels |= self._old.tools.keys() - self._result.setup.tools.keys()
         pieces = {Piece(PieceKind.MODEL), Piece(PieceKind.PARAMS)}
         pieces |= {*map(system_piece, cases), *map(Piece.of_tool, labels)}
+        if self._target.endpoint.app:  # a hand-off may lead to any of its prompts and tools
+            pieces |= {*map(Piece.parse, self._result.setup.system)}
+            pieces |= {*map(Piece.of_tool, self._result.setup.tools)}
         changes = [each for each in self._result.changes if Piece.parse(each.piece) in pieces]
         return sorted(changes, key=lambda change: Piece.parse(change.piece).label not in involved)

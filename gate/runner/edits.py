@@ -45,6 +45,8 @@ class Edits:
             endpoint = replace(endpoint, model=self._old.model)
         if Piece(PieceKind.PARAMS) in pieces:
             params = dict(self._old.params)
+            if endpoint.app:  # a null removes a setting that the application has added
+                params = dict.fromkeys(self._new.params) | params
             endpoint = replace(endpoint, max_tokens=params.pop("max_tokens", None), params=params)
         return endpoint, [self._case(case, undone) for case in self._target.cases if case.id in ids]
 
@@ -63,7 +65,21 @@ class Edits:
         else:
             yield Edit(piece, change.diff)
 
+    def _for_app(self, undone: Sequence[Edit]) -> dict[Piece, Json]:
+        """An application's prompts and tools are known only as it runs, so give their values."""
+        values: dict[Piece, Json] = {}
+        for edit in undone:
+            piece = edit.piece
+            if piece.kind is PieceKind.SYSTEM and edit.text:
+                values[piece] = _undone(edit.text, undone).split("\n")
+            elif piece.kind is PieceKind.TOOL:
+                was_there = piece.label in self._old.tools
+                values[piece] = self._definition(piece, undone) if was_there else None
+        return values
+
     def _case(self, case: Case, undone: Sequence[Edit]) -> Case:
+        if self._target.endpoint.app:
+            return replace(case, undone=self._for_app(undone))
         system, tools = case.system, dict(case.tools)
         in_prompt = [edit for edit in undone if edit.piece == system_piece(case)]
         if in_prompt and in_prompt[0].text:

@@ -21,6 +21,8 @@ def place_of(edit: Edit, target: Target, config: Path) -> SourceLine | None:
     if not edit.text or not edit.hunk:
         return None
     text, number = edit.text.landmark(edit.hunk)
+    if target.endpoint.app:
+        return None
     if edit.piece.kind is PieceKind.SYSTEM:
         owners = [case.file for case in target.cases if system_piece(case) == edit.piece]
         holders = [Path(owners[0]), config] if edit.piece.owner else [config]

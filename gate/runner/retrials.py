@@ -13,9 +13,11 @@ from gate.runner.blame import BlameSearch, suspects_of
 from gate.runner.judge import Judge
 from gate.runner.places import place_of
 from gate.runner.session import INTERRUPTED, Session
+from gate.runner.started import Apps, dialogue_for
 from gate.runner.targets.model import Client, Ledger
+from gate.runner.targets.opening import open_client
 from gate.runner.targets.pacing import Budget
-from gate.runner.trials import planned_trials, play
+from gate.runner.trials import OpenDialogue, planned_trials, play
 from gate.suite.model import Case, Suite, Target
 from gate.suite.overrides import DEFAULT_CONFIG
 from gate.verdict.setups import comparable_setup
@@ -27,8 +29,10 @@ _TRIAL_NUMBER = 0  # in the trace
 class Retrials:
     """Starts a search for each target that has new failures, and accounts for what it spends."""
 
-    def __init__(self, suite: Suite, session: Session, judge: Judge | None, *, offline: bool):
-        self._suite, self._session, self._judge = suite, session, judge
+    def __init__(
+        self, suite: Suite, session: Session, judge: Judge | None, apps: Apps, *, offline: bool
+    ) -> None:
+        self._suite, self._session, self._judge, self._apps = suite, session, judge, apps
         self._can_send = not offline
 
     def find_cause(self, results: Results, target: Target, result: TargetResult) -> Blame | None:
@@ -43,7 +47,8 @@ class Retrials:
         budget = Budget(most, "the `blame_budget` is spent", self._session.budget)
         config = dict(pairwise(results.flags)).get("--config", DEFAULT_CONFIG)
         locate = partial(place_of, target=target, config=Path(config))
-        with closing(_Tries(target, result, self._session, budget, self._judge)) as tries:
+        dialogue = dialogue_for(target.name, self._apps)
+        with closing(_Tries(target, result, self._session, budget, self._judge, dialogue)) as tries:
             old = comparable_setup(result.baseline, result.setup)
             blame = BlameSearch(target, result, old, tries.fixed, locate).find()
         self._can_send = not tries.was_interrupted
@@ -60,7 +65,9 @@ class _Tries:
         session: Session,
         budget: Budget,
         judge: Judge | None,
+        dialogue: OpenDialogue,
     ) -> None:
+        self._dialogue = dialogue
         self.cost: float | None = None
         self.was_interrupted = False
         self._target, self._result, self._session, self._budget = target, result, session, budget
@@ -76,7 +83,8 @@ class _Tries:
 
         def again(case: Case, planned: Trial) -> None:
             ledger = Ledger(case.id)
-            played.append((ledger, play(case, planned, client.ask, ledger, self._judge)))
+            trial = play(case, planned, client.ask, ledger, self._judge, self._dialogue)
+            played.append((ledger, trial))
 
         jobs = (partial(again, case, each) for case in cases for each in self._plan.values())
         try:
@@ -116,7 +124,7 @@ class _Tries:
         for client in self._clients:
             if client.endpoint == endpoint:
                 return client
-        client = Client(endpoint, self._budget)
+        client = open_client(endpoint, self._budget, None)
         if endpoint == self._target.endpoint:
             client.sampling = self._result.sampling
         self._clients.append(client)

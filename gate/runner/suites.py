@@ -7,6 +7,7 @@ from gate.core.results import Results, TargetResult
 from gate.protocols.endpoint import Endpoint
 from gate.runner.judge import Judge
 from gate.runner.session import Session
+from gate.runner.started import Apps, dialogue_for
 from gate.runner.targets.model import NOT_RUN, Client, Ledger
 from gate.runner.targets.opening import open_client
 from gate.runner.targets.pacing import Budget
@@ -19,8 +20,8 @@ from gate.verdict.rules import decide
 
 
 class Runner:
-    def __init__(self, suite: Suite, session: Session, cache: Cache | None) -> None:
-        self._suite, self._session, self._cache = suite, session, cache
+    def __init__(self, suite: Suite, session: Session, cache: Cache | None, apps: Apps) -> None:
+        self._suite, self._session, self._cache, self._apps = suite, session, cache, apps
         self._cases = {
             (target.name, case.id): case for target in suite.targets for case in target.selected
         }
@@ -49,7 +50,9 @@ class Runner:
 
                 decide(results)
                 offline = bool(self._cache and self._cache.offline)
-                retrials = Retrials(self._suite, self._session, self._judge, offline=offline)
+                retrials = Retrials(
+                    self._suite, self._session, self._judge, self._apps, offline=offline
+                )
                 for target, result in pairs:
                     result.blame = retrials.find_cause(results, target, result)
         finally:
@@ -73,6 +76,8 @@ class Runner:
                 target.sampling, target.stopped = client.sampling, client.stopped
                 notes = [*target.notes, *client.notes, *self._notes_on_judge()]
                 target.notes = list(dict.fromkeys(notes))
+                if target.name in self._apps:
+                    self._apps[target.name].describe(target)
 
     def _notes_on_judge(self) -> list[str]:
         if not self._judge:
@@ -83,7 +88,8 @@ class Runner:
         name, result, index = planned.target.name, planned.case, planned.index
         ledger = Ledger(result.id, trial=index + 1, warm_up=self._warm_ups[name].get(result.id))
         case, blank = self._cases[name, result.id], result.trials[index]
-        trial = play(case, blank, self._clients[name].ask, ledger, self._judge)
+        ask, dialogue = self._clients[name].ask, dialogue_for(name, self._apps)
+        trial = play(case, blank, ask, ledger, self._judge, dialogue)
         self._session.keep(name, result, index, trial, ledger.exchanges)
 
     def _release_connections(self) -> None:

@@ -1,7 +1,10 @@
 """Play one trial of a case."""
 
 from collections.abc import Callable
+from contextlib import closing
+from dataclasses import replace
 from functools import partial
+from typing import Protocol
 
 from gate.core.chat import Reply, Request
 from gate.core.errors import AgentFailed, NoAnswer
@@ -22,28 +25,64 @@ def planned_trials(target: Target) -> list[Trial]:
     ]
 
 
-def play(case: Case, planned: Trial, ask: Ask, ledger: Ledger, judge: Judge | None = None) -> Trial:
+class Dialogue(Protocol):
+    """Where one trial's replies come from."""
+
+    def next_reply(self, conversation: Conversation) -> Reply | None:
+        """Give the next reply to grade, or None after ending the conversation with a finding."""
+
+    def close(self) -> None: ...
+
+
+class PlainDialogue:
+    """The gate writes each request itself, from the case's prompt and tools."""
+
+    def __init__(self, case: Case, trial: Trial, ask: Ask, ledger: Ledger) -> None:
+        self._ask, self._ledger = ask, ledger
+        self._request = Request(
+            system="\n\n".join(filter(None, (case.system.text, case.instruction))),
+            messages=(),
+            tools=tuple(offered.tool for offered in case.tools.values()),
+            tool_choice=case.tool_choice,
+            temperature=trial.temperature,
+            params=case.params,
+            stream=trial.stream,
+            variables=case.variables,
+        )
+
+    def next_reply(self, conversation: Conversation) -> Reply:
+        request = replace(self._request, messages=tuple(conversation.messages))
+        # A forced choice holds for the first reply alone, or the model could never stop calling.
+        if request.tool_choice not in ("auto", "none"):
+            self._request = replace(request, tool_choice="auto")
+        return self._ask(request, self._ledger)
+
+    def close(self) -> None:
+        pass
+
+
+OpenDialogue = Callable[[Case, Trial, Ask, Ledger], Dialogue]
+
+
+def play(
+    case: Case,
+    planned: Trial,
+    ask: Ask,
+    ledger: Ledger,
+    judge: Judge | None = None,
+    open_dialogue: OpenDialogue = PlainDialogue,
+) -> Trial:
     """Hold the case's conversation with a target, and stop at the first finding."""
     trial = Trial(planned.temperature, planned.scored, stream=planned.stream)
     trial.confirming, trial.round = planned.confirming, planned.round
     conversation = Conversation(case, partial(judge.objection, ledger) if judge else None)
-    system = "\n\n".join(filter(None, (case.system.text, case.instruction)))
-    tools = tuple(offered.tool for offered in case.tools.values())
-    # A forced choice holds for the first reply alone, or the model could never stop calling.
-    choice = case.tool_choice
     try:
-        while not conversation.done:
-            messages, temperature = tuple(conversation.messages), trial.temperature
-            request = Request(
-                system, messages, tools, choice, temperature, case.params, trial.stream
-            )
-            reply = ask(request, ledger)
-            if choice != "none":
-                choice = "auto"
-            trial.usage += reply.usage
-            trial.served_model = reply.model or trial.served_model
-            trial.warnings += [w for w in reply.warnings if w not in trial.warnings]
-            conversation.take(reply)
+        with closing(open_dialogue(case, trial, ask, ledger)) as dialogue:
+            while not conversation.done and (reply := dialogue.next_reply(conversation)):
+                trial.usage += reply.usage
+                trial.served_model = reply.model or trial.served_model
+                trial.warnings += [w for w in reply.warnings if w not in trial.warnings]
+                conversation.take(reply)
         trial.status = "fail" if conversation.findings else "pass"
     except NoAnswer as error:
         trial.error = str(error)

@@ -8,12 +8,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from gate.core.errors import InvalidInput
+from gate.core.errors import InvalidInput, NoAnswer
 from gate.core.response import Response
 from gate.protocols.adaptations import Adaptation, Adaptations
 from gate.protocols.endpoint import Endpoint
-from gate.protocols.wire import EncodedRequest
-from gate.storage.cache_keys import Route, released_key
+from gate.storage.cache_keys import Cacheable, Route, released_key
 from gate.system import disk
 
 _VERSION = 1
@@ -51,14 +50,20 @@ class Cache:
         self._routes.append(Route(endpoint))
         return self._routes[-1]
 
-    def find(self, route: Route, encoded: EncodedRequest, trial: int) -> CachedReply | None:
+    def find(self, route: Route, encoded: Cacheable, trial: int) -> CachedReply | None:
         """Return the reply that this request got on this route, if there is one."""
         keys = route.keys_to_read(encoded, trial, offline=self.offline)
         if self._trusts_released_entries(route):
             keys.append(released_key(encoded, trial))
         return next(filter(None, map(self.get, keys)), None)
 
-    def keep(self, route: Route, encoded: EncodedRequest, trial: int, entry: CachedReply) -> None:
+    def require_online(self) -> None:
+        if self.offline:
+            raise NoAnswer(
+                "the reply is not in the cache: run once with a key, and without --offline"
+            )
+
+    def keep(self, route: Route, encoded: Cacheable, trial: int, entry: CachedReply) -> None:
         """Store the reply, unless it repeats one of the request's secrets."""
         secrets = [encoded.endpoint.key, *(value.split(" ")[-1] for _, value in route.credentials)]
         if encoded.endpoint.aws:

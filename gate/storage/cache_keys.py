@@ -9,8 +9,9 @@ from itertools import islice, product
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from gate.protocols.endpoint import Endpoint
-from gate.protocols.wire import EncodedRequest
+from gate.protocols.wire import EncodedRequest, OpaqueRequest
 
+Cacheable = EncodedRequest | OpaqueRequest
 Setting = tuple[str, str]  # a header, a value of the query, or the address's login
 
 # Part of the first release's keys, so it must stay as it is.
@@ -48,22 +49,22 @@ class Route:
     def has_only_plain_logins(self) -> bool:
         return all(name.lower() in _PLAIN_LOGINS for name, _ in self.credentials)
 
-    def keys_to_write(self, encoded: EncodedRequest, trial: int) -> list[str]:
+    def keys_to_write(self, encoded: Cacheable, trial: int) -> list[str]:
         """The request's own key, and those that a run with its secrets unset will look under."""
         return [_key(encoded, trial, self._variable, each) for each in self._spellings]
 
-    def keys_to_read(self, encoded: EncodedRequest, trial: int, *, offline: bool) -> list[str]:
+    def keys_to_read(self, encoded: Cacheable, trial: int, *, offline: bool) -> list[str]:
         # The Action's input overrides every target's variable, and an offline run has no input.
         variables = [self._variable, _GIVEN_KEY] if offline else [self._variable]
         return [_key(encoded, trial, variable, self._settings) for variable in variables]
 
 
-def released_key(encoded: EncodedRequest, trial: int) -> str:
+def released_key(encoded: Cacheable, trial: int) -> str:
     """The first release's key, which left out all that looks like a credential. It is only read."""
     url = urlsplit(encoded.url)
     settings = [*parse_qsl(url.query), *encoded.endpoint.headers.items()]
     public = [pair for pair in settings if not _CREDENTIAL.search(pair[0])]
-    return _digest([1, url.netloc, url.path, public, encoded.body, trial])
+    return _digest([1, url.netloc, url.path, public, encoded.cached_as, trial])
 
 
 def _spellings(setting: Setting) -> list[Setting]:
@@ -79,10 +80,10 @@ def _spellings(setting: Setting) -> list[Setting]:
     return [setting, *unset]
 
 
-def _key(encoded: EncodedRequest, trial: int, variable: str, settings: tuple[Setting, ...]) -> str:
+def _key(encoded: Cacheable, trial: int, variable: str, settings: tuple[Setting, ...]) -> str:
     url = urlsplit(encoded.url)
     route = _slow_digest(settings, url.netloc) if settings else ""
-    return _digest([2, url.netloc, url.path, variable, route, encoded.body, trial])
+    return _digest([2, url.netloc, url.path, variable, route, encoded.cached_as, trial])
 
 
 @cache

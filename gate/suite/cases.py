@@ -36,6 +36,7 @@ class Scope:
     tools: Toolbox | None = field(default_factory=dict)
     variables: JsonObject = field(default_factory=dict)
     varied_by: str = ""  # the file or case that last set variables
+    is_apps: bool = False  # the prompt and tools come from an application, and are not yet known
 
 
 class CaseBuilder:
@@ -44,6 +45,9 @@ class CaseBuilder:
 
     def narrow(self, outer: Scope, spec: Prompting, location: Location, owner: str = "") -> Scope:
         """Return `outer` with the system prompt, tools and variables of `spec` laid over it."""
+        if outer.is_apps:
+            self._notice_unused_by_app(spec, location)
+            return replace(outer, variables=outer.variables | spec.vars)
         system, system_location, tools = outer.system, outer.system_location, outer.tools
         if spec.system is not None and spec.system_file is not None:
             self._loading.error(location.at("system"), "`system_file` is given too", "keep one")
@@ -113,11 +117,19 @@ class CaseBuilder:
             skip=spec.skip or "",
             file=location.document.name,
             line=location.line,
+            variables=variables,
             digest=digest(spec.model_dump(include=_EDITS, exclude_defaults=True)),
         )
         self._notice_idle_guards(case, entry)
         self._check_unchanged(case, location)
         return replace(case, asked=asked_digest(case), checks=checks_of(case))
+
+    def _notice_unused_by_app(self, spec: Prompting, location: Location) -> None:
+        for key in filter(spec.given, ("system", "system_file", "tools")):
+            message = f"`{key}` is not used on an `app` target, whose own request is tested"
+            self._loading.notice(
+                location.at(key), message, "remove it, if no other target needs it"
+            )
 
     def _tool_choice(self, written: Json, tools: Toolbox | None, location: Location) -> str:
         if isinstance(written, dict):

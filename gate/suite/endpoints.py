@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 from urllib.parse import parse_qsl, urlsplit
 
+from gate.core.app import App
 from gate.core.chat import Json, JsonObject
 from gate.core.errors import Problem, did_you_mean
 from gate.core.program import Program
 from gate.protocols.endpoint import Endpoint, TokenPrices
 from gate.protocols.signing import AwsCredentials
 from gate.protocols.vendors import AGENT_PROTOCOLS, PROTOCOLS, VENDORS, Vendor, azure_address
+from gate.suite.apps import read_app
 from gate.suite.aws import read_credentials
 from gate.suite.checking import Loading
 from gate.suite.formats import yaml12
@@ -20,7 +22,7 @@ from gate.suite.formats.document import FLAGS, Location
 from gate.suite.overrides import Host
 from gate.suite.programs import read_command, read_function
 from gate.suite.spec import EndpointSpec, TargetSpec
-from gate.suite.variables import expand_environment
+from gate.suite.variables import expand_environment, map_strings
 
 E = TypeVar("E", bound=EndpointSpec)
 
@@ -31,7 +33,7 @@ _ONLY_FOR: dict[str, Collection[str]] = {
     **dict.fromkeys(("entry", "python"), ("python",)),
     "command": ("command",),
     "runs_tools": AGENT_PROTOCOLS,
-    **dict.fromkeys(("provider", "stream", "max_tokens", "api_version"), PROTOCOLS),
+    **dict.fromkeys(("provider", "stream", "max_tokens", "api_version", "app"), PROTOCOLS),
     **dict.fromkeys(("base_url", "headers"), (*PROTOCOLS, "http")),
 }
 _OUR_PARAMS = {
@@ -104,6 +106,8 @@ class EndpointReader:
 
     def _expanded(self, key: str, value: Json, location: Location, unset: list[Problem]) -> Json:
         used: dict[str, str | None] = {}
+        if key == "app":  # the gate chooses the port later
+            value = map_strings(value, lambda text: text.replace("${PORT}", "$PORT"))
         value = value if key in _NOT_EXPANDED else expand_environment(value, used)
         for variable, found in used.items():
             advice = f"set it, or give a default: ${{{variable}:-value}}"
@@ -141,7 +145,8 @@ class EndpointReader:
             program = self._program(spec, location)
         else:
             vendor, base_url, usual_variable = self._place(spec, protocol, location)
-        if not spec.model and sound and not is_agent:
+        app = self._app(spec, location)
+        if not spec.model and sound and not is_agent and not app:
             self.loading.error(
                 location, f"target `{name}` has no model", "set `model`, or pass --model"
             )
@@ -175,6 +180,7 @@ class EndpointReader:
             prices=TokenPrices(**spec.prices.model_dump()) if spec.prices else None,
             requests_per_minute=spec.requests_per_minute,
             program=program,
+            app=app,
             runs_tools=getattr(spec, "runs_tools", None),
             streams=(False, True) if spec.stream == "both" else (spec.stream,),
         )
@@ -215,6 +221,20 @@ class EndpointReader:
         if spec.protocol == "command":
             return read_command(spec.command, location.at("command"), self.loading)
         return read_function(spec.entry, spec.python, location.at("entry"), self.loading)
+
+    def _app(self, spec: EndpointSpec, location: Location) -> App | None:
+        if not isinstance(spec, TargetSpec):
+            return None
+        if spec.app is None:
+            if spec.run_tools:
+                message = "`run_tools` has no effect, since nothing here can run a tool"
+                self.loading.error(location.at("run_tools"), message, "add `app`, or remove it")
+            return None
+        self.note_environment()
+        self.secrets |= {
+            v for k, v in spec.app.env.items() if _SECRET_NAME.search(k) and len(v) > 7
+        }
+        return read_app(spec, location, self.loading)
 
     def note_environment(self) -> None:
         """Count the environment's keys as secrets: a user's program may print one as it crashes."""

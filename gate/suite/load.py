@@ -1,6 +1,7 @@
 """Load a whole suite, or raise every problem that it has."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 from gate.core import jsontext
 from gate.core.errors import Problem, did_you_mean
@@ -8,6 +9,7 @@ from gate.core.flaws import schema_flaws
 from gate.core.masking import Masker
 from gate.core.program import Program
 from gate.protocols.endpoint import Endpoint
+from gate.suite.apps import missing_variables
 from gate.suite.cases import CaseBuilder, Scope
 from gate.suite.config import Config, ConfiguredTarget
 from gate.suite.datasets import WrittenCase, read_entries
@@ -36,7 +38,8 @@ def build_suite(config: Config, filters: Filters = Filters(), *, live: bool = Tr
         tools = ToolReader(loading, spec.tool_settings)
         targets = _build_targets(config, configured, written, tools)
     if not loading.problems:
-        _check_tool_settings(config, tools)
+        if not any(target.endpoint.app for target in targets):  # its tools are not yet known
+            _check_tool_settings(config, tools)
         for name in spec.capabilities:
             _check_capability(name, written, config.location.at("capabilities", name), config)
     cases = [case for target in targets for case in target.cases]
@@ -55,6 +58,7 @@ def build_suite(config: Config, filters: Filters = Filters(), *, live: bool = Tr
         notices=tuple(config.masked(loading.notices)),
         is_partial=bool(config.overrides.dataset and (spec.dataset or spec.cases)),
         judge=judge,
+        tool_settings=spec.tool_settings,
     )
 
 
@@ -70,13 +74,21 @@ def _build_targets(
     shared = builder.narrow(start, spec, config.location)
     if not configured:
         builder.build_all(written, shared)  # only so that the cases' problems are listed too
+    for_apps = Scope(tools=None, is_apps=True)
+    if configured and all(each.endpoint.app for each in configured):
+        builder.narrow(for_apps, spec, config.location)  # says what of the config goes unused
     targets = []
     for each in configured:
-        scope = builder.narrow(shared, each.spec, each.location)
+        if each.endpoint.app:
+            scope = replace(for_apps, variables=spec.vars | each.spec.vars)
+        else:
+            scope = builder.narrow(shared, each.spec, each.location)
         temperatures = (each.spec if each.spec.given("temperatures") else spec).temperatures
         cases = builder.build_all(_applicable(written, each, config), scope)
         target = Target(each.name, each.endpoint, tuple(temperatures), cases, (), scope.tools or {})
-        if each.chosen:
+        if each.endpoint.app:
+            config.loading.problems += missing_variables(each.endpoint.app, cases)
+        elif each.chosen:
             report_losses(target, each.location, config.loading)
         targets.append(target)
     return targets

@@ -4,10 +4,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from gate.core.chat import JsonObject, Message, Tool
+from gate.core.chat import Json, JsonObject, Message, Tool
 from gate.core.errors import Problem
 from gate.core.masking import Masker
 from gate.core.matchers import uses
+from gate.core.pieces import Piece
 from gate.core.results import Rules
 from gate.core.schema import Shape
 from gate.protocols.endpoint import Endpoint
@@ -88,6 +89,9 @@ class Case:
     digest: str = ""  # of what is asked and expected, to notice an edit
     asked: str = ""  # a digest of how it opens, by which it is known after a rename
     checks: tuple[str, ...] = ()  # what it requires, to notice a loosening
+    variables: JsonObject = field(default_factory=dict)
+    # For blame on an application: the values that replace these pieces of its requests.
+    undone: dict[Piece, Json] = field(default_factory=dict)
 
     @property
     def expected_calls(self) -> list[ExpectedCall]:
@@ -132,3 +136,4 @@ class Suite:
     notices: tuple[Problem, ...]
     is_partial: bool  # --dataset stands in for the config's, so there may be other cases
     judge: Endpoint | None
+    tool_settings: dict[str, ToolSettings] = field(default_factory=dict)

@@ -231,7 +231,21 @@ class EndpointSpec(Spec):
     max_tokens: Annotated[int, Field(gt=0)] | None = None
 
 
+class AppSpec(Spec):
+    command: list[Text] | str | None = None
+    entry: str | None = None
+    python: str | None = None
+    start: list[Text] | str | None = None
+    url: str | None = None
+    body: Any = None
+    env: dict[str, Text] = {}
+    volatile: Patterns = []
+    first_prompt: Text | None = None
+
+
 class TargetSpec(EndpointSpec, Prompting):
+    app: AppSpec | None = None
+    run_tools: Texts = []
     entry: str | None = None
     python: str | None = None
     command: list[Text] | str | None = None

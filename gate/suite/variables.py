@@ -48,6 +48,12 @@ def fill(value: Json, variables: JsonObject) -> Json:
     return map_strings(value, change)
 
 
+def slots_in(value: Json) -> set[str]:
+    names: set[str] = set()
+    map_strings(value, lambda text: names.update(s[2] for s in _SLOT.finditer(text) if not s[1]))
+    return names
+
+
 def escape_slots(value: Json) -> Json:
     """Escape each `{{name}}` in `value`, so that `fill` keeps it as text."""
     return map_strings(

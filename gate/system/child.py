@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,13 +32,15 @@ class Finished:
 class Child:
     """A running program. Any thread may wait for it or end it, and its owner must end it."""
 
-    def __init__(self, words: list[str], folder: Path, variables: dict[str, str]) -> None:
+    def __init__(self, words: list[str], folder: Path, variables: Mapping[str, str | None]) -> None:
+        """It gets our environment with `variables` laid over it, where None removes one."""
+        environment = {**os.environ, **variables}
         self._stderr: IO[bytes] = tempfile.TemporaryFile("a+b")  # noqa: SIM115
         try:
             self._process = subprocess.Popen(
                 words,
                 cwd=folder,
-                env=os.environ | variables,
+                env={name: value for name, value in environment.items() if value is not None},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=self._stderr,

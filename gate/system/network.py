@@ -55,10 +55,15 @@ class Connection:
         )
 
     def post(self, url: str, headers: dict[str, str], content: bytes, seconds: float) -> Response:
+        return self.request("POST", url, headers, content, seconds)
+
+    def request(
+        self, method: str, url: str, headers: dict[str, str], content: bytes, seconds: float
+    ) -> Response:
         self._clock.deadline = time.monotonic() + seconds
         was_used, self._used = self._used, False
         try:
-            response = self._send(url, headers, content)
+            response = self._send(method, url, headers, content)
         except httpcore.ConnectTimeout:
             raise Unreachable(
                 self._unreachable(f"no connection in {seconds:g} s"), "retry"
@@ -83,13 +88,13 @@ class Connection:
     def close(self) -> None:
         self._pool.close()
 
-    def _send(self, url: str, headers: dict[str, str], content: bytes) -> Response:
+    def _send(self, method: str, url: str, headers: dict[str, str], content: bytes) -> Response:
         self._clock.heard = False
         if not url.isascii():
             url = url.replace(self._host, self._host.encode("idna").decode(), 1)
             url = quote(url, safe="%/:?&=@[]+,;")
         sent = {"host": urlsplit(url).netloc, **_HEADERS, **headers}
-        with self._pool.stream("POST", url, headers=list(sent.items()), content=content) as answer:
+        with self._pool.stream(method, url, headers=list(sent.items()), content=content) as answer:
             got = {k.decode("latin-1").lower(): v.decode("latin-1") for k, v in answer.headers}
             body = _read_bounded(answer.iter_stream(), got.get("content-encoding", ""))
         return Response(answer.status, got, body)

@@ -29,6 +29,37 @@ def call_agent(function: Any, request: Any) -> Any:
     return function(**{key: value for key, value in request.items() if takes_all or key in names})
 
 
+def call_app(function: Any, request: Any) -> Any:
+    """Pass what the function names. If it names no `prompt`, that is its first argument."""
+    given, names = request["app"], names_taken(function)
+    named = {key: value for key, value in given.items() if key in names}
+    if names and "prompt" not in names and names[0] not in given:
+        return function(given["prompt"], **named)
+    return function(**named)
+
+
+def names_taken(function: Any) -> list[str]:
+    try:
+        return list(inspect.signature(function).parameters)
+    except (TypeError, ValueError):
+        return []
+
+
+def settled(result: Any, loop: asyncio.AbstractEventLoop) -> Any:
+    """Wait for a result. A function that streams its answer does nothing until that is read."""
+    if inspect.isawaitable(result):
+        result = loop.run_until_complete(result)
+    if inspect.isasyncgen(result):
+        return loop.run_until_complete(joined(result))
+    if inspect.isgenerator(result):
+        return "".join(map(str, result))
+    return result
+
+
+async def joined(pieces: Any) -> str:
+    return "".join([str(piece) async for piece in pieces])
+
+
 def call_for_drill(function: Any, request: Any) -> Any:
     tools = {each["name"]: spy(request["tools_url"], each) for each in request["tools"]}
     return function(request["prompt"], request["model_url"], tools)
@@ -65,11 +96,18 @@ def forks_end_here() -> Iterator[None]:
             os._exit(status)
 
 
+def caller_for(request: Any) -> Any:
+    if "app" in request:
+        return call_app
+    return call_for_drill if "tools_url" in request else call_agent
+
+
 def answer(function: Any, request: Any, loop: asyncio.AbstractEventLoop) -> dict[str, Any]:
     try:
         with forks_end_here():
-            result = (call_for_drill if "tools_url" in request else call_agent)(function, request)
-            result = loop.run_until_complete(result) if inspect.isawaitable(result) else result
+            result = settled(caller_for(request)(function, request), loop)
+        if "app" in request:  # whatever it returns, only its words matter
+            return {"result": None if result is None else str(result)}
         return {"result": json.loads(json.dumps(result, default=plain))}
     except (Exception, SystemExit) as error:
         traceback.print_exc()
@@ -104,7 +142,7 @@ def serve(entry: str) -> None:
     with forks_end_here():
         function = reduce(getattr, name.split("."), importlib.import_module(module))
     loop = asyncio.new_event_loop()  # one for all calls, since async clients bind to theirs
-    answers.write(json.dumps({"id": 0}) + "\n")
+    answers.write(json.dumps({"id": 0, "takes": names_taken(function)}) + "\n")
     for message in map(json.loads, requests):
         request_id, request = message["id"], message["request"]
         if "tools_url" in request:

@@ -11,9 +11,11 @@ from gate.core.results import (
     BaselineTarget,
     Results,
     Rules,
+    Setup,
     TargetResult,
 )
 from gate.verdict.entries import entries_for
+from gate.verdict.setups import with_pieces_of
 
 LOW_ACCURACY = 0.5
 
@@ -99,9 +101,15 @@ def _losses(before: BaselineTarget, now: BaselineTarget, target: TargetResult) -
     if unrecorded:
         message = f"the earlier counts of {listed(unrecorded)} on `{target.name}` stay"
         yield Problem(message, "this run differs from them by no more than chance")
-    if target.not_selected and before.setup.digests != target.setup.digests:
+    if target.not_selected and before.setup.digests != now.setup.digests:
         message = f"the other cases of `{target.name}` were recorded with an earlier setup"
         yield Problem(message, "record them all, with no filter")
+
+
+def _whole_setup(target: TargetResult, old: BaselineTarget) -> Setup:
+    if target.setup.is_apps and old.setup.is_apps and target.not_selected:
+        return with_pieces_of(target.setup, old.setup)
+    return target.setup
 
 
 def _updated_target(old: BaselineTarget, target: TargetResult, rules: Rules) -> BaselineTarget:
@@ -112,7 +120,7 @@ def _updated_target(old: BaselineTarget, target: TargetResult, rules: Rules) -> 
     # To name cases with a filter is to ask for them to be looked at again.
     is_routine = old.setup.digests == target.setup.digests and not target.not_selected
     cases |= entries_for(target, old.cases, rules, is_routine=is_routine)
-    setup = target.setup
+    setup = _whole_setup(target, old)
     # A provider may serve several versions at once, and a run need not meet them all.
     if setup.model == old.setup.model and set(setup.served_models) < set(old.setup.served_models):
         setup = replace(setup, served_models=old.setup.served_models)

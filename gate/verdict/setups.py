@@ -30,14 +30,31 @@ def setup_of(target: Target) -> Setup:
     endpoint = target.endpoint
     limit = {"max_tokens": endpoint.max_tokens} if endpoint.max_tokens else {}
     setup = Setup(endpoint.protocol, endpoint.model, [], limit | endpoint.params)
+    setup.is_apps = endpoint.app is not None
     setup.temperatures, setup.streams = list(target.temperatures), list(endpoint.streams)
-    systems = {str(system_piece(case)): case.system.text for case in target.cases}
-    setup.system = {piece: systems[piece].split("\n") for piece in sorted(systems)}
-    toolboxes = (target.tools, *(case.tools for case in target.cases))
-    offered = {each.label: each for toolbox in toolboxes for each in toolbox.values()}
-    setup.tools = {label: offered[label].tool.definition() for label in sorted(offered)}
-    setup.digests = {str(piece): digest(value) for piece, value in _pieces(setup).items()}
+    if not endpoint.app:  # which shows its prompts and tools only as it runs
+        systems = {str(system_piece(case)): case.system.text for case in target.cases}
+        setup.system = {piece: systems[piece].split("\n") for piece in sorted(systems)}
+        toolboxes = (target.tools, *(case.tools for case in target.cases))
+        offered = {each.label: each for toolbox in toolboxes for each in toolbox.values()}
+        setup.tools = {label: offered[label].tool.definition() for label in sorted(offered)}
+    setup.digests = digests_of(setup)
     return setup
+
+
+def digests_of(setup: Setup) -> dict[str, str]:
+    return {str(piece): digest(value) for piece, value in _pieces(setup).items()}
+
+
+def with_pieces_of(setup: Setup, other: Setup) -> Setup:
+    """Add the prompts and tools that only some cases bring out, and that only `other` has met."""
+    if not setup.system:  # an application that offered no tool in these cases
+        return replace(other, served_models=setup.served_models)
+    system = {k: v for k, v in other.system.items() if Piece.parse(k).owner} | setup.system
+    tools = {k: v for k, v in other.tools.items() if Piece.of_tool(k).owner} | setup.tools
+    joined = replace(setup, system=dict(sorted(system.items())), tools=dict(sorted(tools.items())))
+    known = other.digests | setup.digests
+    return replace(joined, digests={str(piece): known[str(piece)] for piece in _pieces(joined)})
 
 
 def comparable_setup(baseline: BaselineTarget, new: Setup) -> Setup:
@@ -95,7 +112,7 @@ def changes_since(baseline: BaselineTarget, target: TargetResult) -> list[Change
 
 
 def _edits(old: Setup, new: Setup) -> Iterator[Change]:
-    if not old.digests:
+    if not old.digests or (new.is_apps and not new.system):  # nothing was seen to compare
         return
     before, now = _pieces(old), _pieces(new)
     for piece in now | before:

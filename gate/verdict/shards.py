@@ -1,9 +1,11 @@
 """Put the shards of a run together again."""
 
 from dataclasses import replace
+from functools import reduce
 
 from gate.core.errors import InvalidInput, Problem
 from gate.core.results import Results, TargetResult
+from gate.verdict.setups import with_pieces_of
 
 
 def merged(parts: list[tuple[str, Results]]) -> Results:
@@ -58,8 +60,12 @@ def _target(parts: list[TargetResult]) -> TargetResult:
     ran = {case.id for case in cases}
     blames = [part.blame for part in parts if part.blame]
     blames.sort(key=lambda blame: blame.cause == "unknown")  # one that found a cause comes first
+    setup = parts[0].setup
+    if setup.is_apps:
+        setup = reduce(with_pieces_of, (part.setup for part in parts))
     return replace(
         parts[0],
+        setup=setup,
         cases=cases,
         not_selected=[name for name in parts[0].not_selected if name not in ran],
         sampling=next((part.sampling for part in parts if part.sampling != "sent"), "sent"),

@@ -45,6 +45,9 @@ class RawExchange:
     cost: float | None = None
     adaptations: Adaptations = frozenset()
 
+    def as_response(self) -> Response:
+        return Response(self.status, {"content-type": self.content_type}, self.response)
+
     def note_stream(self, encoded: EncodedRequest) -> None:
         if encoded.streamed:
             self.stream_format, self.folded = encoded.endpoint.protocol, encoded.folded
@@ -118,17 +121,14 @@ class Client:
             if as_sent.adaptations == entry.adaptations:  # or else the config now forbids one
                 with suppress(NoAnswer):
                     return self._replay(as_sent, entry, ledger)
-        if self._cache.offline:
-            raise NoAnswer(
-                "the reply is not in the cache: run once with a key, and without --offline"
-            )
+        self._cache.require_online()
         seconds_before = ledger.seconds
         reply = self._ask_live(request, ledger)
         last = ledger.exchanges[-1]
-        response = Response(last.status, {"content-type": last.content_type}, last.response)
         if is_usable(reply):
             seconds = ledger.seconds - seconds_before
-            entry = CachedReply(response, seconds, self.sampling == "rejected", last.adaptations)
+            rejected = self.sampling == "rejected"
+            entry = CachedReply(last.as_response(), seconds, rejected, last.adaptations)
             self._cache.keep(self._route, encoded, ledger.trial, entry)
         return reply
 
@@ -136,7 +136,7 @@ class Client:
         reply = encoded.read(entry.response)
         body = self._bodies.write(encoded.sent, encoded.request.tools)
         exchange = RawExchange(encoded.url, body, entry.response.status, entry.response.content)
-        exchange.replayed = True
+        exchange.replayed, exchange.content_type = True, entry.response.headers["content-type"]
         exchange.note_stream(encoded)
         ledger.exchanges.append(exchange)
         ledger.seconds += entry.seconds
@@ -252,15 +252,16 @@ class Client:
             raise NoAnswer(self.stopped, "stop")
         self._budget.take()
 
-    def _deliver(self, exchange: RawExchange) -> Response:
+    def _deliver(self, exchange: RawExchange, method: str = "POST", kind: str = "") -> Response:
         if "connection" not in vars(self._local):
             self._local.connection = Connection(exchange.url)
         connection: Connection = self._local.connection
-        headers = self._headers
+        headers = self._headers | {"content-type": kind} if kind else self._headers
         if aws := self.endpoint.aws:
             now = datetime.now(UTC)
             headers = headers | signature_headers(aws, exchange.url, exchange.request, now)
-        response = connection.post(exchange.url, headers, exchange.request, self.endpoint.timeout)
+        seconds = self.endpoint.timeout
+        response = connection.request(method, exchange.url, headers, exchange.request, seconds)
         exchange.status, exchange.response = response.status, response.content
         exchange.content_type = response.headers.get("content-type", "")
         return response

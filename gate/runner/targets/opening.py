@@ -11,4 +11,8 @@ def open_client(endpoint: Endpoint, budget: Budget, cache: Cache | None) -> Clie
         from gate.runner.targets.agent import AgentClient  # most runs never need it
 
         return AgentClient(endpoint, budget, cache)
+    if endpoint.app:
+        from gate.runner.targets.app import AppClient
+
+        return AppClient(endpoint, budget, cache)
     return Client(endpoint, budget, cache)

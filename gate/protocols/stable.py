@@ -1,0 +1,42 @@
+"""The parts of an application's request that say the same thing from one run to the next."""
+
+from collections.abc import Iterable
+
+from gate.core import patterns
+from gate.core.chat import Json, JsonObject, Request
+
+_IN_PLACE_OF_VOLATILE = "…"
+# These label a request for the provider's logs, and cannot change its answer.
+_LABELS = ("user", "metadata", "prompt_cache_key", "safety_identifier", "requestMetadata", "labels")
+_NOT_SETTINGS = (
+    *("model", "messages", "input", "contents", "instructions", "system", "tools", "functions"),
+    *("systemInstruction", "system_instruction", "stream", "stream_options", "temperature"),
+    *("previous_response_id", "conversation", *_LABELS),
+)
+
+
+def without_volatile(value: Json, volatile: Iterable[str]) -> Json:
+    if isinstance(value, dict):
+        return {key: without_volatile(item, volatile) for key, item in value.items()}
+    if isinstance(value, list):
+        return [without_volatile(item, volatile) for item in value]
+    if isinstance(value, str):
+        for pattern in volatile:
+            value = patterns.substitute(pattern, _IN_PLACE_OF_VOLATILE, value)
+    return value
+
+
+def stable_body(body: JsonObject, volatile: Iterable[str]) -> Json:
+    return without_volatile({k: v for k, v in body.items() if k not in _LABELS}, volatile)
+
+
+def settings_of(request: Request) -> JsonObject:
+    """Give what a decoded request sets besides its model, conversation, tools and temperature."""
+    assert request.native
+    settings = {}
+    for key, value in request.native.value.items():
+        if isinstance(value, dict):
+            value = {k: v for k, v in value.items() if k not in ("temperature", "tools")}
+        if key not in _NOT_SETTINGS and value not in (None, {}, []):
+            settings[key] = value
+    return settings

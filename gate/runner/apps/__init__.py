@@ -1,0 +1,1 @@
+"""Gate an application by standing where its model stands."""

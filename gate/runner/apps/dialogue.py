@@ -1,0 +1,233 @@
+"""One trial on an application: its own request goes to the model, and named calls go back to it."""
+
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from fnmatch import fnmatchcase
+
+from gate.core.app import Ending, EndingKind
+from gate.core.chat import Call, Message, Reply, Request, Tool
+from gate.core.errors import NoAnswer
+from gate.core.jsontext import clip
+from gate.core.kinds import FindingKind
+from gate.core.pieces import PieceKind
+from gate.core.response import Response
+from gate.core.results import Finding, Trial
+from gate.core.schema import BadSchema
+from gate.grading.conversation import Conversation
+from gate.runner.apps.inputs import Opening
+from gate.runner.apps.observed import ObservedApp
+from gate.runner.apps.visit import Asked, Visit, response_with
+from gate.runner.targets.model import Ledger
+from gate.suite.model import Case
+
+_MOST_WORDS = 1500
+_FAILURES = {EndingKind.CRASHED: FindingKind.APP_CRASHED, EndingKind.HUNG: FindingKind.APP_HUNG}
+
+
+class AppDialogue:
+    """Each request is the application's latest, followed by what has been said since."""
+
+    def __init__(
+        self,
+        app: ObservedApp,
+        case: Case,
+        trial: Trial,
+        ask: Callable[[Request, Ledger], Reply],
+        ledger: Ledger,
+    ) -> None:
+        self._app, self._case, self._trial, self._ask, self._ledger = app, case, trial, ask, ledger
+        self._opening = Opening.of(case)
+        self._base: Request | None = None
+        self._said_before = len(self._opening.history) + 1  # messages that `_base` stands for
+        self._app_knows_all = True  # no turn was added that the application has not seen
+        self._last: tuple[Reply, Response] | None = None
+        self._stack = ExitStack()
+        self._visit: Visit | None = None
+        self._asked: Asked | None = None
+        self._ending: Ending | None = None
+        self._stage = ""  # the tool after which the application offered its present tools
+        self._stage_tools: list[str] = []
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def next_reply(self, conversation: Conversation) -> Reply | None:
+        """Give the next reply to grade, or None after ending the conversation with a finding."""
+        if self._ending:
+            return self._instead_of_a_reply(self._ending, conversation, may_answer=False)
+        if self._last is None:
+            self._open(conversation)
+        elif handed := [call for call in self._last[0].calls if self._is_handed(call)]:
+            self._hand_over(handed, conversation)
+        else:
+            self._app_knows_all = False
+        if self._ending:
+            return self._instead_of_a_reply(self._ending, conversation, may_answer=True)
+        request = self._request(conversation)
+        reply = self._ask(request, self._ledger)
+        self._last = reply, self._ledger.exchanges[-1].as_response()
+        return reply
+
+    def _open(self, conversation: Conversation) -> None:
+        seen = self._app.observations[self._case.id]
+        for spent in (self._app.spent, seen.spent):
+            with suppress(IndexError):  # whichever trial comes first accounts for them
+                while True:
+                    self._ledger.exchanges.append(spent.pop(0))
+        if seen.outage:
+            raise NoAnswer(str(seen.outage))
+        if seen.ending or seen.request is None:
+            self._ending = seen.ending
+            return
+        request = seen.request
+        if self._opening.history and not seen.got_history:
+            request, self._app_knows_all = _with_history(request, self._opening), False
+        if len(conversation.messages) > self._said_before:
+            self._app_knows_all = False
+        self._adopt(request, conversation)
+        if self._case.tool_choice != "auto":
+            assert self._base
+            self._base = replace(self._base, tool_choice=self._case.tool_choice)
+
+    def _adopt(self, request: Request, conversation: Conversation, after: str = "") -> None:
+        """Go on with this request's prompt and tools, less any edits that blame has undone."""
+        seen, undone = self._app.seen, self._case.undone
+        assert seen
+        piece, system = seen.note_prompt(request, after), request.system
+        if piece in undone:
+            system = seen.with_edits(system, piece, undone[piece])
+        tools = {tool.name: tool for tool in request.tools}
+        offered = {seen.note_tool(tool, after) for tool in request.tools}
+        for each, definition in undone.items():
+            is_missing = not after and not each.owner and each.name not in tools
+            if each.kind is PieceKind.TOOL and (each in offered or is_missing):
+                if definition is None:
+                    tools.pop(each.name, None)
+                else:
+                    tools[each.name] = Tool.from_definition(definition)
+        system = "\n\n".join(filter(None, (system, self._case.instruction)))
+        self._base = replace(request, system=system, tools=tuple(tools.values()))
+        try:
+            toolbox = self._app.toolbox(self._base, after, notes=not undone)
+        except BadSchema as bad:
+            raise NoAnswer(str(bad)) from None
+        labels = self._app.later_tools.setdefault(self._case.id, set())
+        labels.update(each.label for each in offered)
+        conversation.go_on_with(toolbox, also_allowed=self._app.running.app.run_tools)
+
+    def _request(self, conversation: Conversation) -> Request:
+        base, trial = self._base, self._trial
+        assert base
+        since = tuple(conversation.messages[self._said_before :])
+        is_continued = self._last is not None and bool(since)
+        return replace(
+            base,
+            messages=base.messages + since,
+            # A forced choice holds for one reply alone, or the model could never stop calling.
+            tool_choice="auto" if is_continued and base.tool_choice != "none" else base.tool_choice,
+            temperature=base.temperature if trial.temperature is None else trial.temperature,
+            stream=trial.stream if self._app.running.app.sets_stream else base.stream,
+            params=self._case.params,
+        )
+
+    def _is_handed(self, call: Call) -> bool:
+        globs = self._app.running.app.run_tools
+        return not call.hosted and any(fnmatchcase(call.name, glob) for glob in globs)
+
+    def _hand_over(self, handed: list[Call], conversation: Conversation) -> None:
+        """Let the application run these calls, which have drawn no finding."""
+        if self._visit is None:
+            visit = self._app.running.visit(self._opening, self._ledger)
+            self._visit = self._stack.enter_context(visit)
+            self._await_request()
+        if self._asked is None:
+            return
+        self._asked.answer(self._response_for(self._asked.request, handed))
+        self._await_request()
+        if self._asked is None:
+            conversation.replace_results(dict.fromkeys(handed, Message("tool", "(not shown)")))
+            return
+        request = self._asked.request
+        conversation.replace_results(_results_of(handed, request))
+        has_new_prompt = conversation.messages[-1].role == "user"
+        if self._app_knows_all:
+            # The case's next user message, if one is due, still has to follow.
+            self._said_before = len(conversation.messages) - (1 if has_new_prompt else 0)
+        else:
+            assert self._base
+            request = replace(
+                self._base,
+                system=request.system,
+                tools=request.tools,
+                tool_choice=request.tool_choice,
+                model=request.model,
+            )
+        if has_new_prompt:
+            self._app_knows_all = False
+        self._adopt(request, conversation, after=self._stage_after(handed, request))
+
+    def _stage_after(self, handed: list[Call], request: Request) -> str:
+        """Name the stage by the call that led to it. A look-up leaves the stage as it was."""
+        names = [tool.name for tool in request.tools]
+        if names != self._stage_tools or not self._stage:
+            self._stage, self._stage_tools = handed[-1].name, names
+        return self._stage
+
+    def _response_for(self, request: Request, handed: list[Call]) -> Response:
+        """The model's own bytes if they hold no other call. The app would run whatever it gets."""
+        assert self._last
+        reply, response = self._last
+        is_whole = handed == [c for c in reply.calls if not c.hosted] and not reply.stray_calls
+        is_streamed = "stream" in response.headers.get("content-type", "")
+        if is_whole and not reply.warnings and is_streamed == request.stream:
+            return response
+        self._app_knows_all = False
+        return response_with(Reply(reply.text, handed), request)
+
+    def _await_request(self) -> None:
+        assert self._visit
+        event = self._visit.next()
+        if self._visit.outage:
+            raise NoAnswer(str(self._visit.outage))
+        if isinstance(event, Asked):
+            self._asked = event
+        else:
+            self._asked, self._ending = None, event
+
+    def _instead_of_a_reply(
+        self, ending: Ending, conversation: Conversation, *, may_answer: bool
+    ) -> Reply | None:
+        if ending.kind in _FAILURES:
+            kind, message = _FAILURES[ending.kind], f"the app {ending.reason}"
+        else:
+            takes_text = any(not way.calls for way in conversation.step.alternatives)
+            if may_answer and takes_text and ending.words:
+                return Reply(ending.words)
+            kind, message = FindingKind.MODEL_NOT_ASKED, "the app ended without asking the model"
+        cause = message if kind is not FindingKind.APP_CRASHED else "the app crashed"
+        output = clip(ending.words, _MOST_WORDS) or ending.output
+        conversation.end_with(Finding(kind, message, cause=cause, output=output))
+        return None
+
+
+def _with_history(request: Request, opening: Opening) -> Request:
+    """Put the history before the message that holds the prompt, and after any examples."""
+    users = [n for n, message in enumerate(request.messages) if message.role == "user"]
+    holders = [n for n in users if opening.prompt in request.messages[n].text]
+    at = max(holders or users, default=len(request.messages))
+    messages = (*request.messages[:at], *opening.history, *request.messages[at:])
+    return replace(request, messages=messages)
+
+
+def _results_of(handed: list[Call], request: Request) -> dict[Call, Message]:
+    """Find what the application's tools returned, among the last results of its request."""
+    results = [message for message in request.messages if message.answers]
+    found = {}
+    for call in reversed(handed):
+        by_id = [m for m in results if m.answers and call.id and m.answers.id == call.id]
+        by_name = [m for m in results if m.answers and m.answers.name == call.name]
+        if candidates := by_id or by_name:
+            found[call] = candidates[-1]
+            results = [other for other in results if other is not found[call]]
+    return found

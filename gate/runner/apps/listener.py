@@ -1,0 +1,58 @@
+"""The loopback server that an application takes for its model."""
+
+import json
+import secrets
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from gate.core.response import Response
+from gate.system.loopback import Handler, LoopbackServer
+
+
+@dataclass(frozen=True, slots=True)
+class Incoming:
+    """A request from the application."""
+
+    method: str
+    path: str  # with its query, and without the token
+    headers: Mapping[str, str]
+    content: bytes
+
+
+def refusal(status: int, message: str) -> Response:
+    body = {"type": "error", "error": {"type": "invalid_request_error", "message": message}}
+    return Response(status, {"x-should-retry": "false"}, json.dumps(body).encode())
+
+
+class Listener(LoopbackServer):
+    """Each process gets a secret token as the first part of its path. Nothing else is served."""
+
+    def __init__(self) -> None:
+        self.answerers: dict[str, Callable[[Incoming], Response]] = {}
+        super().__init__(_Handler)
+
+    def address_of(self, token: str) -> str:
+        return f"http://127.0.0.1:{self.server_port}/{token}"
+
+
+def new_token() -> str:
+    return secrets.token_hex(16)
+
+
+class _Handler(Handler):
+    server: Listener
+
+    def do_POST(self) -> None:
+        token, _, rest = self.path.removeprefix("/").partition("/")
+        answer = self.server.answerers.get(token)
+        if answer is None:
+            self.close_connection = True  # its body stays unread
+            response = refusal(403, "toolcall-gate is not waiting for a request at this address")
+        else:
+            headers = {name.lower(): value for name, value in self.headers.items()}
+            response = answer(Incoming(self.command, f"/{rest}", headers, self.read_body()))
+        kept = ("content-type", "retry-after", "x-should-retry")
+        headers = {name: response.headers[name] for name in kept if response.headers.get(name)}
+        self.respond(response.status, response.content, headers)
+
+    do_GET = do_PUT = do_PATCH = do_DELETE = do_POST

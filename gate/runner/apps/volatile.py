@@ -1,0 +1,67 @@
+"""Notice text that differs from one start of an application to the next, and suggest a pattern."""
+
+import re
+from collections.abc import Iterator
+from datetime import date
+from itertools import zip_longest
+
+from gate.core.chat import Json
+from gate.core.errors import Problem
+from gate.core.jsontext import dumps, show
+
+_DAY = r"\d{4}-\d\d-\d\d"
+_USUAL = (
+    rf"{_DAY}[T ]\d\d:\d\d[\d:.]*",
+    r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}",
+    r"\d\d?:\d\d[\d:.]*",
+    r"\b[0-9a-f]{12,}\b",
+)
+
+
+def notices(target: str, first: Json, second: Json) -> Iterator[Problem]:
+    """Compare two requests for one prompt, from which the known volatile text is already gone."""
+    for one, other in _differences(first, second):
+        pattern, example = _suggestion(one, other)
+        message = (
+            f"two starts of `{target}` sent different requests, at {show(example, 80)}, so every "
+            "run will report a change and miss the cache"
+        )
+        yield Problem(message, _advice(pattern))
+        return
+    if date.today().isoformat() in dumps(first):
+        message = f"the request of `{target}` holds today's date, so tomorrow it will have changed"
+        yield Problem(message, _advice(_DAY))
+
+
+def _advice(pattern: str) -> str:
+    quoted = pattern.replace("'", "''")
+    return f"add `volatile: ['{quoted}']` under `app`"
+
+
+def _differences(one: Json, other: Json) -> Iterator[tuple[str, str]]:
+    if isinstance(one, dict) and isinstance(other, dict):
+        for key in one | other:
+            yield from _differences(one.get(key), other.get(key))
+    elif isinstance(one, list) and isinstance(other, list) and len(one) == len(other):
+        for pair in zip(one, other, strict=True):
+            yield from _differences(*pair)
+    elif isinstance(one, str) and isinstance(other, str):
+        if one != other:
+            yield one, other
+    elif one != other:
+        yield dumps(one), dumps(other)
+
+
+def _suggestion(one: str, other: str) -> tuple[str, str]:
+    """Give a pattern for the place where two texts first differ, and what stands there."""
+    at = next(n for n, pair in enumerate(zip_longest(one, other)) if pair[0] != pair[1])
+    for pattern in _USUAL:
+        for found in re.finditer(pattern, one):
+            if found.start() <= at <= found.end():
+                return pattern, found[0]
+    line_start = one.rfind("\n", 0, at) + 1
+    word_start = max(line_start, one.rfind(" ", 0, at) + 1)
+    lead = one[max(line_start, word_start - 20) : word_start]
+    word = re.split(r"\s", one[word_start:], maxsplit=1)[0]
+    start = re.escape(lead).replace("\\ ", " ") if lead else "(?m)^"
+    return rf"{start}\S+", lead + word

@@ -1,0 +1,43 @@
+"""Start a suite's applications for as long as a command needs them."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Protocol
+
+from gate.core.results import TargetResult, Trial
+from gate.runner.session import Session
+from gate.runner.targets.model import Ledger
+from gate.runner.trials import Ask, Dialogue, OpenDialogue, PlainDialogue
+from gate.storage.cache import Cache
+from gate.suite.model import Case, Suite
+
+
+class StartedApp(Protocol):
+    def dialogue(self, case: Case, trial: Trial, ask: Ask, ledger: Ledger) -> Dialogue: ...
+
+    def describe(self, result: TargetResult) -> None:
+        """Write the prompts and tools that it has shown so far into its results."""
+
+
+Apps = Mapping[str, StartedApp]  # by target
+
+
+@contextmanager
+def started_apps(
+    suite: Suite, session: Session, cache: Cache | None = None, *, sends: bool = True
+) -> Iterator[tuple[Suite, Apps]]:
+    """Give the suite with its applications' tools filled in, and the applications themselves.
+
+    Unless it `sends`, no request reaches a model, and so no key is needed.
+    """
+    if not any(target.endpoint.app for target in suite.targets):
+        yield suite, {}
+        return
+    from gate.runner.apps.observing import observed_apps  # other runs never need it
+
+    with observed_apps(suite, session, cache, sends=sends) as observed:
+        yield observed
+
+
+def dialogue_for(target: str, apps: Apps) -> OpenDialogue:
+    return apps[target].dialogue if target in apps else PlainDialogue

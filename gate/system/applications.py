@@ -1,0 +1,183 @@
+"""The three ways to start an application: as a command, as a function and as a web server."""
+
+import json
+import re
+import socket
+import sys
+import threading
+import time
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from http.client import HTTPConnection, HTTPException
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from gate.core import jsontext
+from gate.core.app import App, Ending, EndingKind
+from gate.core.chat import Json, JsonObject
+from gate.system.child import Child
+from gate.system.network import MAX_REPLY
+
+_UNTIL_ENDED = 86_400  # seconds; the caller keeps the deadline, and ends what overruns it
+_PORT = re.compile(r"\$PORT\b")
+
+
+@dataclass(frozen=True, slots=True)
+class Launch:
+    """What a process is started with. A warm one serves every case that has the same."""
+
+    words: tuple[str, ...]
+    env: tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Input:
+    """What a started application is given for one case."""
+
+    stdin: str
+    arguments: JsonObject  # a function takes those that it names
+    body: Json
+
+
+class Instance:
+    """One process of an application. `run` blocks, and any other thread may `end` it."""
+
+    is_reusable = False
+
+    def __init__(self, app: App, words: list[str], variables: dict[str, str | None]) -> None:
+        self._app, self._words, self._variables = app, words, variables
+        self._child: Child | None = None
+        self._lock, self._is_ended = threading.Lock(), False
+        self.takes_history = False  # by a function's own parameter
+        self.seconds_to_start = 0.0
+
+    def run(self, given: Input) -> Ending:
+        raise NotImplementedError
+
+    def end(self) -> str:
+        """End it with all that it started, and give the end of its output."""
+        with self._lock:
+            self._is_ended, self.is_reusable = True, False
+        if self._child is None:
+            return ""
+        self._child.end()
+        return self._child.output()
+
+    def _start(self) -> Child:
+        with self._lock:
+            self._child = child = Child(self._words, self._app.folder, self._variables)
+            if self._is_ended:
+                child.end()
+        return child
+
+    def _exited(self, child: Child) -> Ending:
+        status = child.wait(1)
+        reason = "closed its connection" if status is None else f"exited with status {status}"
+        return Ending(EndingKind.CRASHED, reason=reason, output=self.end())
+
+
+class Command(Instance):
+    def run(self, given: Input) -> Ending:
+        child = self._start()
+        child.send(jsontext.encode(given.stdin), last=True)
+        finished = child.finish(_UNTIL_ENDED)
+        if finished.status != 0:
+            return self._exited(child)
+        words = finished.stdout.decode("utf-8-sig", "replace").strip()
+        return Ending(EndingKind.ANSWERED, words, output=child.output())
+
+
+class Function(Instance):
+    def __init__(self, app: App, words: list[str], variables: dict[str, str | None]) -> None:
+        worker = str(Path(__file__).with_name("worker.py"))
+        super().__init__(app, [app.python or sys.executable, "-u", worker, app.entry], variables)
+        self._calls = 0
+
+    def run(self, given: Input) -> Ending:
+        child = self._child
+        if child is None:
+            started, child = time.monotonic(), self._start()
+            ready = self._answer(child)
+            if ready is None:
+                return self._exited(child)
+            self.takes_history = "history" in ready.get("takes", ())
+            self.seconds_to_start, self.is_reusable = time.monotonic() - started, True
+        self._calls += 1
+        message = {"id": self._calls, "request": {"app": given.arguments}}
+        child.send(json.dumps(message).encode() + b"\n")
+        answer = self._answer(child)
+        if answer is None:
+            return self._exited(child)
+        if "raised" in answer:
+            reason = f"raised {jsontext.clip(answer['raised'], 300)}"
+            return Ending(EndingKind.CRASHED, reason=reason, output=child.output())
+        words = "" if answer["result"] is None else jsontext.as_text(answer["result"])
+        return Ending(EndingKind.ANSWERED, words, output=child.output())
+
+    def _answer(self, child: Child) -> JsonObject | None:
+        while line := child.read_line(_UNTIL_ENDED):
+            with suppress(ValueError):
+                answer = json.loads(line)
+                if isinstance(answer, dict) and answer.get("id") == self._calls:
+                    return answer
+        return None
+
+
+class Server(Instance):
+    def __init__(self, app: App, words: list[str], variables: dict[str, str | None]) -> None:
+        port = str(_free_port())
+        words = [_PORT.sub(port, word) for word in words]
+        super().__init__(app, words, variables | {"PORT": port})
+        address = app.url if "://" in app.url else f"http://localhost:$PORT{app.url}"
+        self._url = urlsplit(_PORT.sub(port, address))
+        self._address = (self._url.hostname or "", self._url.port or 80)
+
+    def run(self, given: Input) -> Ending:
+        child = self._child
+        if child is None:
+            if self._is_listening():
+                # Whatever is there was not started by us, so it would reach its real model.
+                reason = f"could not start, since port {self._address[1]} is in use: use $PORT"
+                return Ending(EndingKind.CRASHED, reason=reason)
+            started, child = time.monotonic(), self._start()
+            while not self._is_listening():
+                if child.wait(0.02) is not None:
+                    return self._exited(child)
+            self.seconds_to_start, self.is_reusable = time.monotonic() - started, True
+        try:
+            status, text = self._post(given.body)
+        except (OSError, HTTPException):
+            return self._exited(child)
+        if status >= 300:
+            reason = f"answered HTTP {status}: {jsontext.show(text, 200)}"
+            return Ending(EndingKind.CRASHED, reason=reason, output=child.output())
+        return Ending(EndingKind.ANSWERED, text.strip(), output=child.output())
+
+    def _is_listening(self) -> bool:
+        with suppress(OSError), socket.create_connection(self._address, 1):
+            return True
+        return False
+
+    def _post(self, body: Json) -> tuple[int, str]:
+        path = self._url._replace(scheme="", netloc="").geturl() or "/"
+        with closing(HTTPConnection(*self._address)) as connection:
+            content = json.dumps(body).encode()
+            connection.request("POST", path, content, {"content-type": "application/json"})
+            response = connection.getresponse()
+            return response.status, response.read(MAX_REPLY).decode("utf-8", "replace")
+
+
+def new_instance(app: App, words: list[str], variables: dict[str, str | None]) -> Instance:
+    if app.entry:
+        return Function(app, words, variables)
+    return Server(app, words, variables) if app.start else Command(app, words, variables)
+
+
+def has_fixed_port(app: App) -> bool:
+    return "://" in app.url and not _PORT.search(app.url)
+
+
+def _free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
