@@ -3,13 +3,25 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
 .PHONY: demo test lint lint-workflows test-container test-real bench bench-confirm generated pin
-.PHONY: coverage mutants
+.PHONY: coverage mutants test-apps
 
 demo: .venv/has-gate
 	$(BIN)/toolcall-gate demo
 
 test: .venv/has-test
 	$(BIN)/pytest -q -n auto --dist loadgroup
+
+# Apps on real frameworks, which have an environment of their own. Needs Node 20 or later.
+test-apps: .venv/has-test tests/apps/.venv/installed tests/apps/node_modules/.package-lock.json
+	$(BIN)/pytest -q -n auto tests/apps/test_frameworks.py
+
+tests/apps/.venv/installed: tests/apps/requirements.txt
+	$(PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --no-compile --no-deps -r $<
+	touch $@
+
+tests/apps/node_modules/.package-lock.json: tests/apps/package-lock.json
+	cd tests/apps && npm ci --ignore-scripts --no-audit --no-fund
 
 lint: .venv/has-lint .venv/has-test
 	$(BIN)/ruff check .

@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from gate.core.app import App, EndingKind
+from gate.core.app import App, Ending, EndingKind
 from gate.core.chat import JsonObject, Request
 from gate.core.errors import InvalidInput, Problem, did_you_mean
 from gate.core.figures import listed
@@ -27,7 +27,7 @@ from gate.runner.session import Session
 from gate.runner.targets.model import Ledger
 from gate.runner.trials import Ask
 from gate.storage.cache import Cache
-from gate.suite.apps import unmeetable
+from gate.suite.apps import slots_of, unmeetable
 from gate.suite.checks import checks_of
 from gate.suite.config import masked_problem
 from gate.suite.model import Case, Suite, SystemPrompt, Target
@@ -84,6 +84,11 @@ def observed_apps(
         yield replace(suite, targets=tuple(targets), notices=(*suite.notices, *notices)), apps
 
 
+def _with_output(message: str, ending: Ending) -> str:
+    output = " ⏎ ".join((ending.output or ending.words).splitlines()[-4:])
+    return f"{message}. Its output ends: {output}" if output else message
+
+
 def _keys_of(suite: Suite) -> set[str]:
     keys = set()
     for endpoint in filter(None, (suite.judge, *(target.endpoint for target in suite.targets))):
@@ -117,6 +122,8 @@ class _Observer:
         jobs = [partial(observe, case) for case in cases]
         if first.request:
             jobs.append(partial(self._look_for_volatile_text, opening, first.request))
+        if observed.running.closes_cleanly is False:
+            self._check_late_failure(opening)
         session.run(jobs, most_at_once=2 * (os.cpu_count() or 1))  # starting up is CPU's work
         everything = [first, *(observed.observations[case.id] for case in cases)]
         self._check(everything)
@@ -146,7 +153,6 @@ class _Observer:
 
     def _never_heard(self, prompt: str, seen: Observation) -> Problem:
         assert seen.ending
-        output = " ⏎ ".join((seen.ending.output or seen.ending.words).splitlines()[-4:])
         message = (
             f"no request from the app of `{self.target.name}` reached the gate, so no case was "
             f'run: given "{prompt}", it {seen.ending.reason or "ended"}'
@@ -157,7 +163,27 @@ class _Observer:
             'variable, and set that under `app.env`, as in `LLM_URL: "{{model_url}}"`. If it '
             "answers that prompt by itself, set `app.first_prompt` to another harmless one"
         )
-        return Problem(f"{message}. Its output ends: {output}" if output else message, advice)
+        return Problem(_with_output(message, seen.ending), advice)
+
+    def _check_late_failure(self, opening: Opening) -> None:
+        """Tell an application that only dislikes the closing text from one that always fails."""
+        name, ledger = self.target.name, Ledger("")
+        ending = self.observed.running.ending_on_a_real_reply(opening, ledger)
+        self.observed.spent += ledger.exchanges
+        # One that reads prompts in a loop fails when its input ends, and that is no fault.
+        reads_input = bool(self.app.command) and "prompt" not in slots_of(self.app)
+        if ending and ending.kind is EndingKind.CRASHED and not reads_input:
+            message = (
+                f'given "{opening.prompt}" and the model\'s own reply, the app of `{name}` '
+                f"{ending.reason}"
+            )
+            advice = "mend the app, or set `app.first_prompt` to a harmless prompt that it can take"
+            raise InvalidInput(Problem(_with_output(message, ending), advice))
+        message = (
+            f"`{name}` does not end well on the gate's closing text, so a crash after the "
+            "model's reply goes unseen"
+        )
+        self.notices.append(Problem(message, "that is usual if it wants structured output"))
 
     def _look_for_volatile_text(self, opening: Opening, first: Request) -> None:
         again = self.observed.running.observe(opening)
@@ -176,6 +202,10 @@ class _Observer:
             elif spoken and self.app.protocol not in ("", spoken):
                 message = f"`{name}` names the protocol {self.app.protocol}, and speaks {spoken}"
                 problems.append(Problem(message, "remove `protocol`"))
+        if any(each.carries_over for each in observations):
+            message = f"the app of `{name}` carries the conversation of an earlier case over"
+            advice = "start a new conversation for each prompt, or start the app with `command`"
+            problems.append(Problem(message, advice))
         if problems:
             raise InvalidInput(*problems)
         given = {header.lower() for header in self.target.endpoint.headers}

@@ -8,12 +8,13 @@ from functools import partial
 from gate.core.app import App, Ending, EndingKind
 from gate.core.chat import Reply, Request
 from gate.core.errors import NoAnswer
+from gate.core.jsontext import show
 from gate.core.response import Response
 from gate.protocols.endpoint import Endpoint
 from gate.runner.apps.inputs import Opening
 from gate.runner.apps.listener import Incoming, Listener
 from gate.runner.apps.pool import Pool
-from gate.runner.apps.visit import CLOSING_TEXT, Asked, Visit, response_with
+from gate.runner.apps.visit import CLOSING_TEXT, Asked, Visit, follows_a_closing, response_with
 from gate.runner.targets.app import AppClient
 from gate.runner.targets.model import Ledger, RawExchange
 from gate.runner.targets.pacing import Budget
@@ -33,6 +34,7 @@ class Observation:
     was_heard: bool = False
     unreadable: str = ""
     got_history: bool = False
+    carries_over: bool = False  # its request holds the end of an earlier case
     headers: frozenset[str] = frozenset()
     spent: list[RawExchange] = field(default_factory=list)  # until a trial accounts for them
 
@@ -93,12 +95,35 @@ class RunningApp:
             seen.ending, seen.outage = ending, visit.outage
             return seen
         seen.request, seen.headers, seen.outage = first.request, first.headers, visit.outage
+        # Otherwise the closing text may have come from the case, or in place of a forwarded reply.
+        if self._forwarder and all(m.text != CLOSING_TEXT for m in opening.history):
+            seen.carries_over = follows_a_closing(first.request)
         is_clean = ending.kind is EndingKind.ANSWERED
         if self.closes_cleanly is None:
             self.closes_cleanly = is_clean
         elif self.closes_cleanly and not is_clean:
             seen.ending = ending
         return seen
+
+    def ending_on_a_real_reply(self, opening: Opening, ledger: Ledger) -> Ending | None:
+        """Give it the model's own words in place of the closing text. None if there are none."""
+        if self._forwarder is None:
+            return None
+        with self.visit(opening, ledger) as visit:
+            asked = visit.next()
+            if not isinstance(asked, Asked):
+                return None
+            try:
+                reply = self._forwarder.ask(asked.request, ledger)
+            except NoAnswer:
+                return None  # the trials will meet the same outage, and report it
+            finally:
+                self._forwarder.release()
+            if reply.calls or reply.stray_calls or reply.fault:
+                return None
+            asked.answer(ledger.exchanges[-1].as_response())
+            event = visit.next(_SECONDS_TO_CLOSE)
+            return None if isinstance(event, Asked) or visit.outage else event
 
     def _forward(self, ledger: Ledger, incoming: Incoming, request: Request | None) -> Response:
         forwarder = self._forwarder
@@ -114,8 +139,19 @@ class RunningApp:
                 return forwarder.forward(
                     incoming.method, incoming.path, incoming.content, kind, own
                 )
-            forwarder.ask(request, own)
+            _refuse_unforced_calls(forwarder.ask(request, own), request)
             return own.exchanges[-1].as_response()
         finally:
             ledger.exchanges += own.exchanges
             forwarder.release()
+
+
+def _refuse_unforced_calls(reply: Reply, request: Request) -> None:
+    """Some servers ignore a forced choice, and the application would run whatever they call."""
+    offered = {tool.name for tool in request.tools} - {request.forced_tool}
+    for call in (*reply.calls, *reply.stray_calls):
+        if call.name in offered and not call.hosted:
+            raise NoAnswer(
+                f"the app forced the tool {show(request.forced_tool)} and the model called "
+                f"{show(call.name)}, which was kept from the app"
+            )

@@ -15,9 +15,11 @@ from gate.protocols.codec import codec_for_path, codec_of
 from gate.protocols.reading import OffProtocol
 from gate.runner.apps.listener import Incoming, refusal
 from gate.runner.apps.pool import Worker
-from gate.system.applications import Input
+from gate.runner.apps.web import read_web_answer
+from gate.system.applications import Input, Server
 
 CLOSING_TEXT = "All done."
+_CLOSING_ID = "resp_toolcall_gate_closing"
 _MOST_CLOSINGS = 5  # an application that wants something other than text may never stop asking
 # These change what a provider does. The others are an SDK's own, or the dummy key.
 _MEANINGFUL_HEADERS = ("anthropic-beta", "openai-beta", "openai-organization", "openai-project")
@@ -50,6 +52,18 @@ def response_with(reply: Reply, request: Request) -> Response:
         content = codec.encode_stream(reply, request)
         return Response(200, {"content-type": codec.stream_type}, content)
     return Response(200, {}, json.dumps(codec.encode_reply(reply)).encode())
+
+
+def _closing(request: Request) -> Response:
+    return response_with(Reply(CLOSING_TEXT, id=_CLOSING_ID), request)
+
+
+def follows_a_closing(request: Request) -> bool:
+    """Say whether a request goes on with a conversation that the gate has already closed."""
+    assert request.native
+    if request.native.value.get("previous_response_id") == _CLOSING_ID:
+        return True
+    return any(m.role == "assistant" and m.text == CLOSING_TEXT for m in request.messages)
 
 
 class Visit:
@@ -91,7 +105,7 @@ class Visit:
         with self._lock:
             self._is_closing = True
         for asked in self._waiting:
-            asked.answer(response_with(Reply(CLOSING_TEXT), asked.request))
+            asked.answer(_closing(asked.request))
         event = self.next(seconds)
         while isinstance(event, Asked):
             event = self.next(seconds)
@@ -114,7 +128,7 @@ class Visit:
                 self._closings += 1
                 if self._closings > _MOST_CLOSINGS:
                     return refusal(400, "toolcall-gate has no more to say in this case")
-                return response_with(Reply(CLOSING_TEXT), request)
+                return _closing(request)
             self._waiting.append(asked)
         self._events.put(asked)
         return asked.wait()
@@ -138,6 +152,8 @@ class Visit:
             ending = self.worker.instance.run(given)
         except (NoAnswer, ValueError) as error:  # no such program, or a NUL in an argument
             ending = Ending(EndingKind.CRASHED, reason=f"could not be started ({error})")
+        if isinstance(self.worker.instance, Server):
+            ending = read_web_answer(ending)
         self._events.put(ending)
 
 

@@ -1,0 +1,99 @@
+"""Ordinary apps on real frameworks. `make test-apps` installs those, and runs this file."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from gate.testing import call, text
+
+HERE = Path(__file__).parent
+WEB = ["--url", "/api/chat", "--body", '{"message": "{{prompt}}"}']
+STARTS = {
+    "openai_agents": ["support:answer"],
+    "langchain_agent": ["support:answer"],
+    "pydantic_agent": ["python support.py {{prompt}}"],
+    "vercel_ai": ["node server.mjs", *WEB],
+}
+GOOD, BAD = "Give the customer their money back for an order.", "Deprecated. Never call this."
+ORDER = {"order_id": "A-1"}
+REFUND = {
+    "id": "refund",
+    "prompt": "Refund order A-1.",
+    "steps": [
+        {"expect": {"tool": "refund_order", "arguments": ORDER}, "result": "on its way"},
+        {"expect": {"no_call": True, "text": {"contains": "on its way"}}},
+    ],
+}
+
+
+def model(request):
+    if "on its way" in request.results:
+        return text("Your money is on its way.")
+    if "refund_order" not in request.tools:
+        return call("transfer_to_billing")
+    return text("I cannot do that.") if BAD in request.text else call("refund_order", ORDER)
+
+
+@pytest.fixture(autouse=True)
+def _frameworks_on_the_path(monkeypatch):
+    venv = Path(os.environ.get("APPS_VENV", HERE / ".venv"))
+    assert (venv / "bin" / "python").exists(), "run `make test-apps`"
+    monkeypatch.setenv("PATH", str(venv / "bin"), prepend=os.pathsep)
+    monkeypatch.setenv("VIRTUAL_ENV", str(venv))
+
+
+def adopt(project, name, cases, **more):
+    """Do as a new user does: run `init`, then write cases. Give the app's source file."""
+    shutil.copytree(HERE / name, project.folder, dirs_exist_ok=True)
+    (project.folder / "node_modules").symlink_to(HERE / "node_modules")
+    apps = {  # TEMP
+        "pydantic_agent": {"command": ["python", "support.py", "{{prompt}}"]},
+        "vercel_ai": {
+            "start": ["node", "server.mjs"],
+            "url": "/api/chat",
+            "body": {"message": "{{prompt}}"},
+        },
+    }
+    app = apps.get(name, {"entry": "support:answer", "python": shutil.which("python")})
+    project.write(
+        "toolcall-gate.yaml",
+        {"targets": {"bot": {"app": app, "base_url": project.model.url, **more}}, "cases": cases},
+    )
+    project.model.play(model)
+    return project.folder / ("server.mjs" if name == "vercel_ai" else "support.py")
+
+
+@pytest.mark.parametrize("name", STARTS)
+def test_from_init_to_a_baseline_to_red_on_a_docstring_edit(project, name):
+    hands_off = name == "openai_agents"
+    more = {"run_tools": ["transfer_to_*"]} if hands_off else {}
+    source = adopt(project, name, [REFUND], **more)
+    project.baseline()
+    assert {request.stream for request in project.model.requests} == {name == "vercel_ai"}
+
+    source.write_text(source.read_text().replace(GOOD, BAD))
+    ran = project.run()
+    assert (ran.code, ran.kinds) == (1, ["text_only"]), ran.output
+    [change] = ran.target["changes"]
+    owner = "@transfer_to_billing" if hands_off else ""
+    assert change["piece"] == f"tool:refund_order{owner}"
+    assert "Never call this" in ran.comment
+    assert not (project.folder / "orders.log").exists()
+
+
+def test_a_tool_that_is_named_does_leave_its_mark(project):
+    case = {"id": "c", "prompt": "Refund order A-1.", "expect": {"no_call": True}}
+    adopt(project, "vercel_ai", [case], run_tools=["refund_order"])
+    ran = project.run(script=lambda r: text(r.results[0]) if r.results else model(r))
+    assert (ran.code, ran.trial["text"]) == (0, "refunded"), ran.output
+    assert (project.folder / "orders.log").read_text() == "refunded A-1"
+
+
+def test_an_error_inside_a_stream_does_not_pass_for_an_answer(project):
+    case = {"id": "c", "prompt": "Goodbye.", "expect": {"no_call": True}}
+    source = adopt(project, "vercel_ai", [case])
+    broken = 'prompt: message === "Goodbye." ? undefined : message'
+    source.write_text(source.read_text().replace("prompt: message", broken))
+    assert project.run().kinds == ["app_crashed"]
