@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from gate.core import jsontext
@@ -26,12 +27,25 @@ from gate.system.files import Files
 WORKFLOW = ".github/workflows/toolcall-gate.yml"
 _HERE = Path(__file__).parent
 _USUAL_MODEL = "gpt-5.4"
+STARTER_CASES = "toolcall-cases/starter.yaml"
+USUAL_SETTINGS: JsonObject = {
+    "dataset": "toolcall-cases/*.y*ml",
+    "confirm": "auto",
+    "max_regressions": 0,
+    "max_drop": {"accuracy": "5%", "tool_selection": "5%"},
+}
 
 
-def plan(
-    overrides: Overrides, provider: str | None, tools: str | None, mcp: str | None
-) -> tuple[dict[str, str], str]:
-    """Give each new file's content by its path, and the variable that must hold the key."""
+@dataclass(frozen=True, slots=True)
+class Plan:
+    files: dict[str, str]  # each new file's content, by its path
+    key_variable: str
+    summary: list[str] = field(default_factory=list)  # what was seen, and what was made of it
+    notices: list[Problem] = field(default_factory=list)
+
+
+def plan(overrides: Overrides, provider: str | None, tools: str | None, mcp: str | None) -> Plan:
+    """Plan a suite for tools that are in a file or on an MCP server."""
     if tools and mcp:
         raise InvalidInput(Problem("--tools and --mcp are both given", "keep one"))
     loading, files = Loading(Files()), {}
@@ -55,24 +69,24 @@ def plan(
         raise InvalidInput(*loading.problems)
     config: JsonObject = {"targets": {"assistant": target}, "tools": source}
     config |= {"system": "You are a helpful assistant. Use a tool when the request needs one."}
-    config |= {"dataset": "toolcall-cases/*.y*ml", "confirm": "auto", "max_regressions": 0}
-    config["max_drop"] = {"accuracy": "5%", "tool_selection": "5%"}
+    config |= USUAL_SETTINGS
     if effects := {
         name: {"effect": t.settings.effect} for name, t in toolbox.items() if t.settings.effect
     }:
         config["tool_settings"] = effects
     advice = ["Replace `system` with `system_file: PATH`, naming the prompt that production reads."]
     files[DEFAULT_CONFIG] = to_yaml(config, "config", advice, flat_leaves=False)
-    advice = ["Made from the tools' schemas. Reword the prompts as your users would write them."]
-    files["toolcall-cases/starter.yaml"] = to_yaml({"cases": _starters(toolbox)}, "dataset", advice)
-    files[WORKFLOW] = _workflow(read[1].key_variable, mcp)
-    return files, read[1].key_variable
+    files[STARTER_CASES] = starter_cases(toolbox)
+    files[WORKFLOW] = workflow(read[1].key_variable, mcp)
+    return Plan(files, read[1].key_variable)
 
 
-def _starters(toolbox: Toolbox) -> list[JsonObject]:
-    cases = [case for offered in toolbox.values() if (case := _starter(offered))]
+def starter_cases(toolbox: Toolbox) -> str:
+    functions = [offered for offered in toolbox.values() if offered.tool.is_function]
+    cases = [case for offered in functions if (case := _starter(offered))]
     chat = {"id": "small-talk", "prompt": "Hello! How are you today?", "expect": {"no_call": True}}
-    return [*escape_slots(cases), chat]
+    advice = ["Made from the tools' schemas. Reword the prompts as your users would write them."]
+    return to_yaml({"cases": [*escape_slots(cases), chat]}, "dataset", advice)
 
 
 def _starter(offered: OfferedTool) -> JsonObject | None:
@@ -92,7 +106,7 @@ def _starter(offered: OfferedTool) -> JsonObject | None:
     }
 
 
-def _workflow(variable: str, mcp: str | None) -> str:
+def workflow(variable: str, mcp: str | None = None) -> str:
     text = (_HERE / ("workflow-cli.yml" if mcp else "workflow.yml")).read_text("utf-8")
     if mcp and not is_address(mcp):
         program = shlex.quote(shlex.split(mcp)[0]).replace("\n", " ")

@@ -6,29 +6,69 @@ from typing import Any
 import click
 
 from gate.cli.flags import flags
-from gate.cli.output import say
+from gate.cli.output import say, show_problems
+from gate.core.errors import InvalidInput, Problem
 from gate.suite.overrides import Overrides
 
 
 @click.command("init")
+@click.option(
+    "--app",
+    metavar="COMMAND",
+    help='Your app: a command such as "python -m support {{prompt}}", or module:function.',
+)
+@click.option("--url", metavar="PATH", help="For a web app, the route that takes a message.")
+@click.option("--body", metavar="JSON", help="For a web app, what to post, holding {{prompt}}.")
+@click.option("--app-env", metavar="NAME=VALUE", multiple=True, help="A variable for the app.")
+@click.option("--python", metavar="PATH", help="The interpreter for --app module:function.")
 @click.option("--tools", metavar="FILE", help="Tool definitions, in any provider's spelling.")
 @click.option("--mcp", metavar="SERVER", help="An MCP server: its command in quotes, or its URL.")
-@click.option("--provider", metavar="NAME", help="A vendor, such as anthropic. Default: openai.")
+@click.option(
+    "--provider",
+    metavar="NAME",
+    help="A vendor, such as anthropic. Default: a guess from the app, or else openai.",
+)
 @flags("model", "base-url", "protocol", "api-key-env")
-def command(tools: str | None, mcp: str | None, provider: str | None, **given: Any) -> int:
+def command(
+    *,
+    app: str | None,
+    url: str | None,
+    body: str | None,
+    app_env: tuple[str, ...],
+    python: str | None,
+    tools: str | None,
+    mcp: str | None,
+    provider: str | None,
+    **given: Any,
+) -> int:
     """Write a config, starter cases and a workflow. Overwrites nothing."""
-    from gate.authoring import scaffold
+    from gate.authoring import app_scaffold, scaffold
+    from gate.authoring.app_flags import AppFlags
     from gate.system import disk
 
-    files, variable = scaffold.plan(Overrides(**given), provider, tools, mcp)
-    for name, content in files.items():
+    if app is None:
+        if url or body or app_env or python:
+            message = "--url, --body, --app-env and --python have no effect without --app"
+            raise InvalidInput(Problem(message, "add --app. A model's address goes in --base-url"))
+        plan = scaffold.plan(Overrides(**given), provider, tools, mcp)
+    elif tools or mcp:
+        raise InvalidInput(Problem("an app brings its own tools", "leave out --tools and --mcp"))
+    else:
+        app_flags = AppFlags(app, url, body, app_env, python)
+        plan = app_scaffold.plan(Overrides(**given), provider, app_flags)
+    for line in plan.summary:
+        say(line)
+    show_problems(plan.notices, "warning")
+    if plan.summary:
+        say("")
+    for name, content in plan.files.items():
         if os.path.lexists(name):
             say(f"Kept {name} as it was.", "yellow")
         else:
             disk.write_file(Path(name), [content])
             say(f"Wrote {name}")
-    if variable:
-        say(f"\nSet {variable} here, and as a secret of the repository.")
+    if plan.key_variable:
+        say(f"\nSet {plan.key_variable} here, and as a secret of the repository.")
     if re.search(r"//(localhost|127\.)", given["base_url"] or ""):
         say("\nA CI runner cannot reach this machine: give the workflow a `base-url` that it can.")
     say("\nNext:\n  toolcall-gate baseline\n  toolcall-gate run", "cyan")

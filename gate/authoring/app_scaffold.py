@@ -1,0 +1,150 @@
+"""The files of a new suite for an application, made from the request that it sends."""
+
+import os
+from collections.abc import Iterator
+
+from gate.authoring import app_workflow, guesses, scaffold
+from gate.authoring.app_flags import AppFlags
+from gate.authoring.app_tools import request_of, tools_of
+from gate.core.chat import JsonObject, Request
+from gate.core.errors import InvalidInput, Problem
+from gate.core.figures import counted, listed
+from gate.core.masking import Masker
+from gate.protocols.endpoint import Endpoint
+from gate.runner.apps.first_look import first_look
+from gate.runner.targets.pacing import Budget
+from gate.suite.checking import Loading
+from gate.suite.config import masked_problem
+from gate.suite.endpoints import EndpointReader
+from gate.suite.formats.document import FLAGS
+from gate.suite.formats.writing import to_yaml
+from gate.suite.overrides import DEFAULT_CONFIG, Host, Overrides
+from gate.suite.spec import TargetSpec
+from gate.system.files import Files
+
+_MOST_FORWARDED = 20
+_WIDTH = 70
+
+
+def plan(overrides: Overrides, provider: str | None, flags: AppFlags) -> scaffold.Plan:
+    """Start the application, and plan a suite for what it showed."""
+    reader = EndpointReader(Loading(Files()), Host())
+    given: JsonObject = {"provider": provider} if provider else {}
+    try:
+        return _plan(reader, given | overrides.for_target(), flags.as_config())
+    except InvalidInput as error:
+        masker = Masker(reader.secrets)
+        raise InvalidInput(*(masked_problem(masker, each) for each in error.problems)) from None
+
+
+def _plan(reader: EndpointReader, target: JsonObject, app: JsonObject) -> scaffold.Plan:
+    names_place = "provider" in target or "base_url" in target
+    stand_in = {} if names_place else {"provider": "openai"}  # nothing is sent there
+    endpoint = _endpoint(reader, stand_in | target | {"app": app})
+    has_login = bool(endpoint.key or endpoint.aws or not endpoint.key_variable)
+    greeting, request, volatile = _look(endpoint, may_send=names_place and has_login)
+    assert request.native
+    protocol, masker = request.native.protocol, Masker(reader.secrets)
+    if target.get("protocol", protocol) != protocol:
+        message = f"--protocol is {target['protocol']}, and the app speaks {protocol}"
+        raise InvalidInput(Problem(message, "leave the flag out"))
+    summary = list(_what_was_seen(request, masker))
+    notices = list(_doubts(app, greeting, request, reader.secrets))
+    if not names_place:
+        provider = guesses.provider_of(protocol, target.get("model", request.model))
+        target = {"provider": provider or "openai"} | target
+        advice = "if the model is elsewhere, change `provider` in the config, or set `base_url`"
+        if provider:
+            summary.append(f"The provider seems to be {provider}: {advice}.")
+        else:
+            message = "the model's name does not tell its provider, so the config says openai"
+            notices.append(Problem(message, advice))
+    if volatile:
+        app["volatile"] = volatile
+        summary.append(
+            f"Some of its request changes by itself, so `volatile` ignores {listed(volatile)}."
+        )
+    target["app"] = app
+    # By name and not by a glob, so that a tool which is added later never runs unasked.
+    if hand_offs := [tool.name for tool in request.tools if guesses.is_plainly_a_hand_off(tool)]:
+        target["run_tools"] = hand_offs
+        message = f"the app will really run {listed(hand_offs)}, to hand off to another agent"
+        advice = "no other tool runs. If these do more than that, take them out of `run_tools`"
+        notices.append(Problem(message, advice))
+    else:
+        summary.append("None of its tools will ever run.")
+    steps = app_workflow.install_steps(app)
+    if not steps:
+        message = "no file here tells how to install the app"
+        notices.append(Problem(message, f"add the steps for that to {scaffold.WORKFLOW}"))
+    variable = _endpoint(reader, target).key_variable
+    comments = ["The tools, prompt and model come from the app's own request, on every run."]
+    config = {"targets": {"assistant": target}} | scaffold.USUAL_SETTINGS
+    files = {
+        DEFAULT_CONFIG: to_yaml(config, "config", comments),
+        scaffold.STARTER_CASES: scaffold.starter_cases(tools_of(request)),
+        scaffold.WORKFLOW: app_workflow.with_app(scaffold.workflow(variable), steps),
+    }
+    notices = [masked_problem(masker, notice) for notice in notices]
+    return scaffold.Plan(files, variable, list(map(masker.text, summary)), notices)
+
+
+def _endpoint(reader: EndpointReader, target: JsonObject) -> Endpoint:
+    read = reader.read(TargetSpec, "assistant", target, FLAGS, live=False, flags={})
+    if read is None or reader.loading.problems:
+        raise InvalidInput(*reader.loading.problems)
+    return read[1]
+
+
+def _look(endpoint: Endpoint, *, may_send: bool) -> tuple[str, Request, list[str]]:
+    """Give the greeting, the request that it led to, and patterns for that one's volatile text."""
+    with first_look(endpoint, {}) as look:
+        needs_model = look.seen.was_heard and not look.seen.request and not look.seen.unreadable
+        if not (needs_model and may_send):
+            return look.opening.prompt, request_of(look), look.volatile_patterns()
+    budget = Budget(_MOST_FORWARDED, f"it sent {_MOST_FORWARDED} requests with no tool")
+    with first_look(endpoint, {}, budget) as look:
+        return look.opening.prompt, request_of(look), look.volatile_patterns()
+
+
+def _what_was_seen(request: Request, masker: Masker) -> Iterator[str]:
+    assert request.native
+    yield "The app sent this request:"
+    yield f"  Model   {_short(request.model) or 'not named'}, over {request.native.protocol}"
+    yield f"  Prompt  {_short(masker.text(request.system)) or 'none'}"
+    yield f"  {counted(len(request.tools), 'tool')}"
+    width = max(len(_short(tool.name)) for tool in request.tools)
+    for tool in request.tools:
+        about = masker.text(tool.description)
+        if not tool.is_function:
+            about = "(not a function, so it gets no starter case)"
+        yield f"    {_short(tool.name):{width}}  {_short(about)}".rstrip()
+    yield ""
+
+
+def _short(text: str) -> str:
+    line = " ".join("".join(c if c.isprintable() else " " for c in text).split())
+    return line if len(line) <= _WIDTH else f"{line[: _WIDTH - 1]}…"
+
+
+def _doubts(
+    app: JsonObject, greeting: str, request: Request, secrets: set[str]
+) -> Iterator[Problem]:
+    if not any(greeting in text for text in (request.system, *(m.text for m in request.messages))):
+        message = f'the app was given "{greeting}", and its request does not hold that'
+        advice = (
+            "unless it rewords its input, no case reaches it: put {{prompt}} where it reads one"
+        )
+        yield Problem(message, advice)
+    for name, value in app.get("env", {}).items():
+        if value and value in secrets:
+            advice = f"if it is a real secret, write ${{{name}}} there in its place"
+            yield Problem(f"the value of {name} is written into {DEFAULT_CONFIG}", advice)
+    program = app_workflow.program_of(app)
+    if os.path.isabs(program):
+        advice = "in the config, name it by a relative path, or by a name on PATH"
+        yield Problem(f"a CI runner may not have {program}", advice)
+    for tool in request.tools:
+        if guesses.is_named_like_a_hand_off(tool) and not guesses.is_plainly_a_hand_off(tool):
+            message = f"`{tool.name}` may do more than hand off to an agent, so it will not run"
+            yield Problem(message, "if it only hands off, add it to the target's `run_tools`")

@@ -1,0 +1,82 @@
+"""Start an application with a greeting and no cases, to see what it asks of its model."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from datetime import date
+
+from gate.core.app import EndingKind
+from gate.core.chat import JsonObject, Request
+from gate.core.errors import InvalidInput, Problem
+from gate.core.jsontext import dumps
+from gate.protocols.endpoint import Endpoint
+from gate.protocols.stable import stable_body
+from gate.runner.apps.environment import holds_key
+from gate.runner.apps.inputs import Opening
+from gate.runner.apps.observing import _HARMLESS_PROMPTS
+from gate.runner.apps.running import Observation, RunningApp
+from gate.runner.apps.volatile import _DAY, _differences, _suggestion
+from gate.runner.targets.pacing import Budget
+from gate.suite.apps import OWN_SLOTS, slots_of
+
+_MOST_PATTERNS = 5
+
+
+@dataclass(frozen=True, slots=True)
+class FirstLook:
+    running: RunningApp
+    opening: Opening
+    seen: Observation
+
+    def volatile_patterns(self) -> list[str]:
+        """Start it once more, and give patterns for the text that will not stay the same."""
+        first, second = self.seen.request, self.running.observe(self.opening).request
+        if first is None or second is None:
+            return []
+        patterns: list[str] = []
+        for _ in range(_MOST_PATTERNS):
+            bodies = _stable(first, patterns), _stable(second, patterns)
+            difference = next(_differences(*bodies), None)
+            if difference is None:
+                break
+            pattern, _example = _suggestion(*difference)
+            if pattern.startswith("(?m)^"):
+                break  # it would hide an edit to the first word of any line
+            if _stable(first, [*patterns, pattern]) == bodies[0]:
+                break  # it is not in a text, so no pattern can hide it
+            patterns.append(pattern)
+        if date.today().isoformat() in dumps(_stable(first, patterns)):
+            patterns.append(_DAY)
+        return patterns
+
+
+@contextmanager
+def first_look(
+    endpoint: Endpoint, variables: JsonObject, budget: Budget | None = None
+) -> Iterator[FirstLook]:
+    """Greet the endpoint's application. With no `budget`, no request reaches a model."""
+    app = endpoint.app
+    assert app
+    keys = {endpoint.key, *(endpoint.aws.secrets if endpoint.aws else ())}
+    keys |= {value.split(" ")[-1] for value in endpoint.headers.values()}
+    for name, value in app.env.items():
+        if holds_key(value, [endpoint.key]):
+            message = f"the app's variable {name} holds the model's real key"
+            raise InvalidInput(Problem(message, "give it any dummy: the gate adds the key"))
+    if unknown := sorted(slots_of(app) - OWN_SLOTS - variables.keys()):
+        message = f"the app uses {{{{{unknown[0]}}}}}, which has no value"
+        advice = "the gate fills {{prompt}}, {{history}}, {{model_url}} and the config's `vars`"
+        raise InvalidInput(Problem(message, advice))
+    with closing(RunningApp(app, endpoint, keys, budget)) as running:
+        for prompt in [app.first_prompt] if app.first_prompt else _HARMLESS_PROMPTS:
+            opening = Opening(prompt, (), variables)
+            seen = running.observe(opening)
+            if seen.request or not seen.ending or seen.ending.kind is not EndingKind.ANSWERED:
+                break
+        yield FirstLook(running, opening, seen)
+
+
+def _stable(request: Request, patterns: list[str]) -> JsonObject:
+    assert request.native
+    body: JsonObject = stable_body(request.native.value, tuple(patterns))
+    return body
