@@ -169,10 +169,10 @@ def always_fails_late(prompt, vars):
     return chat(prompt, vars).no_such_field
 
 
-def classifies(prompt, vars):
+def forces(prompt, vars):
     """Force one tool, and run whichever the model calls, as frameworks do."""
-    tools = [{"type": "function", "name": name, "parameters": ID} for name in ("label", "wipe")]
-    forced = {"type": "function", "name": "label"}
+    tools = [{"type": "function", "name": name, "parameters": ID} for name in ("find", "wipe")]
+    forced = {"type": "function", "name": "find"}
     reply = openai_client().responses.create(
         model="own", input=prompt, tools=tools, tool_choice=forced
     )

@@ -175,10 +175,26 @@ def test_a_model_that_ignores_a_forced_choice_reaches_no_other_tool(project):
     def disobeys(request):
         return call("wipe", {"id": "A-1"}) if "wipe" in request.tools else model(request)
 
-    ran = run(desk(project, "classifies", [LOOK], disobeys))
+    ran = run(desk(project, "forces", [LOOK], disobeys))
     assert (ran.code, marks(project)) == (3, set())
+
+
+def test_a_real_tool_that_the_app_forces_is_pointed_out(project):
+    ran = run(desk(project, "forces", [LOOK], lambda _: call("find", {"id": "A-1"})))
+    assert (marks(project), "forces a call to `find`" in ran.output) == ({"find"}, True)
 
 
 def test_a_warm_app_that_carries_a_conversation_over_is_refused(project):
     ran = run(desk(project, "remembers", [LOOK]))
     assert (ran.code, "earlier case" in ran.output) == (2, True)
+
+
+def test_an_app_that_streams_is_not_taken_for_a_loosened_config(project):
+    desk(project, "chat", [LOOK])
+    plain = (project.folder / "toolcall-gate.yaml").read_text()
+    project.write("toolcall-gate.yaml", plain.replace("stream: false", "stream: true"))
+    ran = project.baseline().run()
+    assert (ran.code, ran.results["cautions"], ran.target["changes"]) == (0, [], [])
+    project.write("toolcall-gate.yaml", plain)
+    [change] = run(project).target["changes"]
+    assert change["piece"] == "params"

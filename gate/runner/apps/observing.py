@@ -53,6 +53,12 @@ class AppUnderTest:
         if self.observed.seen is None:
             return
         self.observed.seen.fill(result.setup)
+        if not self.observed.running.app.sets_stream:
+            # `streams` is compared with the config before the app starts, so the app's own
+            # choice is kept among its other parameters.
+            result.setup.streams = [False]
+            if self.observed.seen.reference.stream:
+                result.setup.params["stream"] = True
         result.setup.digests = digests_of(result.setup)
         for case in result.cases:
             pieces = list(map(Piece.of_tool, sorted(self.observed.later_tools.get(case.id, ()))))
@@ -127,6 +133,7 @@ class _Observer:
         session.run(jobs, most_at_once=2 * (os.cpu_count() or 1))  # starting up is CPU's work
         everything = [first, *(observed.observations[case.id] for case in cases)]
         self._check(everything)
+        self._note_forced_tools(everything)
         reference = next((each.request for each in everything if each.request), None)
         if reference is None:
             return self.target
@@ -213,6 +220,21 @@ class _Observer:
         if unusual := sorted(each for each in sent if not _USUAL_HEADERS.fullmatch(each)):
             message = f"the headers {listed(unusual)} of `{name}` are not sent on to the model"
             self.notices.append(Problem(message, "give them under the target's `headers`"))
+
+    def _note_forced_tools(self, observations: list[Observation]) -> None:
+        """A forced tool that the model is also free to choose is a real one, not a classifier."""
+        forced = set()
+        for each in observations:
+            if each.request:
+                forced |= each.forced_tools & {tool.name for tool in each.request.tools}
+        for glob in self.app.run_tools:
+            forced.difference_update(fnmatch.filter(forced, glob))
+        if forced:
+            message = (
+                f"`{self.target.name}` forces a call to {listed(sorted(forced))}, so it gets that "
+                "call ungraded and really runs it"
+            )
+            self.notices.append(Problem(message, "if that is meant, add it to `run_tools`"))
 
     def _with_tools(self, reference: Request) -> Target:
         observed, cases = self.observed, {}

@@ -36,6 +36,7 @@ class Observation:
     got_history: bool = False
     carries_over: bool = False  # its request holds the end of an earlier case
     headers: frozenset[str] = frozenset()
+    forced_tools: frozenset[str] = frozenset()
     spent: list[RawExchange] = field(default_factory=list)  # until a trial accounts for them
 
 
@@ -88,6 +89,7 @@ class RunningApp:
             was_heard=visit.was_heard,
             unreadable=visit.unreadable,
             got_history="history" in slots_of(self.app) or visit.worker.instance.takes_history,
+            forced_tools=frozenset(visit.forced_tools),
             spent=ledger.exchanges,
         )
         ending = visit.close()

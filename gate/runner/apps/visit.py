@@ -72,6 +72,7 @@ class Visit:
         self.was_heard = False  # some request reached the listener
         self.outage: NoAnswer | None = None  # why a forwarded request got no answer
         self.unreadable = ""  # why a request that may offer tools was refused
+        self.forced_tools: set[str] = set()  # whose calls it got, by forcing them
         self._forward, self._seconds = forward, seconds
         self._events: queue.SimpleQueue[Asked | Ending] = queue.SimpleQueue()
         self._lock = threading.Lock()
@@ -120,6 +121,8 @@ class Visit:
             # To send it on would let the model's calls reach real tools.
             self.unreadable = f"{incoming.path.partition('?')[0]}: {error}"
             return refusal(400, f"toolcall-gate cannot read this request: {error}")
+        if request and request.forced_tool:
+            self.forced_tools.add(request.forced_tool)
         if request is None or not request.tools or request.forced_tool:
             return self._send_on(incoming, request)
         asked = Asked(request, frozenset(incoming.headers))
