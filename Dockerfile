@@ -1,7 +1,8 @@
 ARG BASE_IMAGE=python:3.12-slim
 FROM ${BASE_IMAGE}
 
-# A runner builds this in every job, so: wheels only, no resolving, and nothing to compile.
+# Outside a release, a runner builds this in every job, so:
+# wheels only, no resolving, and nothing to compile.
 COPY requirements.txt /opt/requirements.txt
 RUN python -m pip install --quiet --no-cache-dir --disable-pip-version-check \
       --root-user-action=ignore --only-binary=:all: --no-deps --require-hashes \

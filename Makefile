@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
 .PHONY: demo test lint lint-workflows test-container test-real bench bench-confirm generated pin
-.PHONY: coverage mutants test-apps
+.PHONY: coverage mutants test-apps test-host
 
 demo: .venv/has-gate
 	$(BIN)/toolcall-gate demo
@@ -45,6 +45,10 @@ CONTAINER_RUNNER ?= scripts/docker-runner.sh
 test-container: .venv/has-test
 	CONTAINER_RUNNER="$(abspath $(CONTAINER_RUNNER))" $(BIN)/pytest -q tests/end_to_end/test_container.py
 
+# The host Action's steps, with the real install.
+test-host: .venv/has-test
+	HOST_INSTALL=1 $(BIN)/pytest -q tests/end_to_end/test_host_action.py
+
 generated: .venv/has-gate
 	$(BIN)/python scripts/generate.py
 
@@ -58,10 +62,13 @@ bench: .venv/has-gate
 bench-confirm: .venv/has-gate
 	$(BIN)/python benchmarks/confirm.py
 
-# The image's dependencies. Needs uv.
+# The dependencies of the image and of the host Action. Needs uv.
 pin:
 	uv pip compile -q --generate-hashes --no-header --no-annotate --python-version 3.11 \
 	  --universal pyproject.toml -o requirements.txt
+	uv pip compile -q --generate-hashes --no-header --no-annotate --python-version 3.11 \
+	  --universal --extra mcp -c requirements.txt -c host/constraints.txt pyproject.toml \
+	  --override host/overrides.txt -o host/requirements.txt
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

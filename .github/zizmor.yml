@@ -2,5 +2,5 @@ rules:
   unpinned-uses:
     config:
       policies:
-        org/toolcall-gate: ref-pin
+        org/toolcall-gate/*: ref-pin
         "*": hash-pin

@@ -1,5 +1,4 @@
-# Container actions run only on Linux, and runners in Kubernetes mode refuse one that builds a
-# Dockerfile, as this Action does. In those places, use the CLI.
+# The CLI with no Action. It posts no comment: for that, use the host Action, as app.yml does.
 name: Tool calls, with the CLI
 on: pull_request
 permissions: {}

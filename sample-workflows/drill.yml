@@ -18,12 +18,7 @@ jobs:
       - uses: actions/setup-python@a309ff8b426b58ec0e2a45f0f869d46889d02405 # v6.2.0
         with:
           python-version: "3.12"
-      # The agent needs its own dependencies, which the Action's container does not have.
-      - run: pip install -r requirements.txt git+https://github.com/org/toolcall-gate@v1
-      - run: toolcall-gate drill
-      - uses: org/toolcall-gate@v1 # posts the comment
-        if: ${{ !cancelled() }}
+      - run: pip install -r requirements.txt # the agent's own dependencies
+      - uses: org/toolcall-gate/host@v1
         with:
-          command: report
-          results: toolcall-gate-report/results.json
-          comment-key: drill
+          command: drill

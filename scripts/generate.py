@@ -8,7 +8,7 @@ from pydantic.json_schema import models_json_schema
 
 from gate.cli.action import cli_inputs
 from gate.core.chat import JsonObject
-from gate.github.inputs import OWN
+from gate.github.inputs import HOST_PREFIX, OWN
 from gate.github.step import OUTPUTS
 from gate.protocols.vendors import AGENT_PROTOCOLS, PROTOCOLS, VENDORS
 from gate.suite import spec
@@ -18,10 +18,9 @@ from gate.suite.formats.writing import SCHEMAS
 ROOT = Path(__file__).parent.parent
 HEAD = """\
 # Written by `make generated`.
-name: toolcall-gate
+name: {name}
 description: Fail the build when an LLM's tool calling gets worse, and say exactly how.
-branding: {icon: check-circle, color: green}
-runs: {using: docker, image: Dockerfile}
+branding: {{icon: check-circle, color: green}}
 """
 
 
@@ -32,15 +31,36 @@ def inputs() -> dict[str, str]:
     }
 
 
+def interface(*, is_composite: bool) -> str:
+    """Declare the inputs and outputs, which both Actions share."""
+    lines = ["inputs:"]
+    for name, text in inputs().items():
+        lines += [f"  {name}:", f"    description: {json.dumps(text)}"]
+        if name == "github-token":
+            lines.append("    default: ${{ github.token }}")
+    lines.append("outputs:")
+    for name, text in OUTPUTS.items():
+        lines += [f"  {name}:", f"    description: {json.dumps(text)}"]
+        if is_composite:
+            either = f"steps.unix.outputs.{name} || steps.windows.outputs.{name}"
+            lines.append("    value: ${{ " + either + " }}")
+    return "\n".join(lines) + "\n"
+
+
 def action() -> str:
-    lines = []
-    for section, entries in (("inputs", inputs()), ("outputs", OUTPUTS)):
-        lines.append(f"{section}:")
-        for name, text in entries.items():
-            lines += [f"  {name}:", f"    description: {json.dumps(text)}"]
-            if name == "github-token":
-                lines.append("    default: ${{ github.token }}")
-    return HEAD + "\n".join(lines) + "\n"
+    runs = "runs: {using: docker, image: Dockerfile}\n"
+    return HEAD.format(name="toolcall-gate") + runs + interface(is_composite=False)
+
+
+def host_action() -> str:
+    """A composite Action's steps get no input unless it is handed to them as a variable."""
+    variables = ""
+    for name in inputs():
+        variable = HOST_PREFIX + name.upper().replace("-", "_")
+        variables += f"        {variable}: ${{{{ inputs.{name} }}}}\n"
+    steps = (ROOT / "scripts/host-steps.yml").read_text("utf-8")
+    runs = steps.replace("        # INPUTS\n", variables)
+    return HEAD.format(name="toolcall-gate on the host") + interface(is_composite=True) + runs
 
 
 def action_page() -> str:
@@ -103,7 +123,8 @@ def json_schema(name: str) -> str:
 
 def generated() -> dict[str, str]:
     schemas = {f"schema/{name}.schema.json": json_schema(name) for name in ("config", "dataset")}
-    return {"action.yml": action(), "docs/action.md": action_page(), **schemas}
+    actions = {"action.yml": action(), "host/action.yml": host_action()}
+    return {**actions, "docs/action.md": action_page(), **schemas}
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 #!/bin/sh
 set -eu
 workflows=$(ls .github/workflows/*.yml sample-workflows/*.yml gate/authoring/*.yml | grep -v gitlab)
-check-jsonschema --builtin-schema vendor.github-actions action.yml
+check-jsonschema --builtin-schema vendor.github-actions action.yml host/action.yml
 check-jsonschema --builtin-schema vendor.github-workflows $workflows
 check-jsonschema --builtin-schema vendor.gitlab-ci sample-workflows/gitlab-ci.yml
 
@@ -9,12 +9,14 @@ check-jsonschema --builtin-schema vendor.gitlab-ci sample-workflows/gitlab-ci.ym
 copy=$(mktemp -d)
 trap 'rm -rf "$copy"' EXIT
 mkdir -p "$copy/.github/workflows" "$copy/published/.github/workflows"
-cp action.yml Dockerfile "$copy"
+cp -R action.yml Dockerfile host "$copy"
 cp $workflows "$copy/published/.github/workflows"
 for file in $workflows; do
-  sed 's|org/toolcall-gate@v1|./|' "$file" >"$copy/.github/workflows/$(basename "$file")"
+  sed -e 's|org/toolcall-gate@v1|./|' -e 's|org/toolcall-gate/host@v1|./host|' "$file" \
+    >"$copy/.github/workflows/$(basename "$file")"
 done
-zizmor --offline --quiet --config .github/zizmor.yml action.yml "$copy"/published/.github/workflows/*
+zizmor --offline --quiet --config .github/zizmor.yml action.yml host/action.yml \
+  "$copy"/published/.github/workflows/*
 cd "$copy"
 git init -q
 actionlint

@@ -8,7 +8,7 @@ jobs:
     if: startsWith(github.ref_name, 'v1.')
     runs-on: ubuntu-latest
     permissions:
-      contents: write # the v1 tag
+      contents: write # the tags
       packages: write # the image
     env:
       GH_TOKEN: ${{ github.token }}
@@ -17,15 +17,35 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - name: Publish the image
+      - name: Prepare to build for Arm
+        run: |
+          sudo apt-get update -qq
+          sudo apt-get install -qq -y qemu-user-static
+          docker buildx create --use
+      - name: Publish the image, and point action.yml at it
         run: |
           registry="${REGISTRY:?set the IMAGE_REGISTRY variable of this repository}"
           image="$registry/${GITHUB_REPOSITORY,,}"
           docker login "$registry" --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
-          docker build --tag "$image:$GITHUB_REF_NAME" --tag "$image:v1" .
-          docker push --all-tags "$image"
-      - name: Move the v1 tag
+          docker buildx build --push --platform linux/amd64,linux/arm64 \
+            --label "org.opencontainers.image.source=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" \
+            --tag "$image:$GITHUB_REF_NAME" --tag "$image:v1" \
+            --metadata-file "$RUNNER_TEMP/image.json" .
+          pinned="$image@$(jq -r '."containerimage.digest"' "$RUNNER_TEMP/image.json")"
+          # Users pull with no login, and a new package is private.
+          docker logout "$registry"
+          if ! docker run --rm "$pinned" --version; then
+            echo "::error::The image did not run. If its package is private, make it public and run this job again."
+            exit 1
+          fi
+          sh scripts/point-at-image.sh "$pinned"
+      # The commit is on no branch, so main goes on building its own Dockerfile.
+      - name: Move the tags
         run: |
           gh auth setup-git
-          git tag --force v1
-          git push --force origin refs/tags/v1
+          git config user.name "github-actions[bot]"
+          git config user.email "41898282+github-actions[bot]@users.noreply.github.com"
+          git commit --allow-empty --message "Use the image of $GITHUB_REF_NAME" action.yml
+          git push --force origin HEAD:refs/tags/v1
+          git push --force origin "HEAD:refs/tags/$GITHUB_REF_NAME" ||
+            echo "::warning::This release's tag cannot move, so it builds the image. v1 pulls it."

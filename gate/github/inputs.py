@@ -9,6 +9,8 @@ import click
 from gate.core.errors import InvalidInput, Problem
 
 COMMANDS = ("run", "baseline", "probe", "report", "drill")
+# On the host, a variable such as INPUT_DIR is the user's own.
+HOST_PREFIX = "TOOLCALL_GATE_INPUT_"
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,10 +46,11 @@ def input_name(parameter: click.Parameter) -> str:
 
 class Inputs:
     def __init__(self) -> None:
+        prefix = HOST_PREFIX if os.environ.get("TOOLCALL_GATE_ON_HOST") else "INPUT_"
         # Taken out of the environment, where a config's ${...} or an agent could read the token.
-        names = sorted(name for name in os.environ if name.startswith("INPUT_"))
+        names = sorted(name for name in os.environ if name.startswith(prefix))
         values = (
-            (name.removeprefix("INPUT_").lower().replace("_", "-"), os.environ.pop(name))
+            (name.removeprefix(prefix).lower().replace("_", "-"), os.environ.pop(name))
             for name in names
         )
         self._given = {name: value.strip() for name, value in values if value.strip()}

@@ -17,7 +17,7 @@ def read_function(
     if not re.fullmatch(r"[\w.]+:[\w.]+", entry or ""):
         advice = "write it as module:function, such as myapp.agent:run"
         loading.error(location, "the agent's function is missing or miswritten", advice)
-    found = _find(python, location, loading) if python else ""
+    found = _find(python, location, loading) if python else _default_python(location, loading)
     return Program(_folder(location), entry=entry or "", python=found)
 
 
@@ -34,6 +34,17 @@ def read_command(written: str | list[str] | None, location: Location, loading: L
     return Program(_folder(location), command=(_find(words[0], location, loading), *words[1:]))
 
 
+def _default_python(location: Location, loading: Loading) -> str:
+    """Return nothing for the gate's own Python, unless that is the host Action's private one."""
+    if not os.environ.get("TOOLCALL_GATE_ON_HOST"):
+        return ""
+    found = shutil.which("python") or shutil.which("python3")
+    if not found:
+        advice = "run actions/setup-python before this step, or name an interpreter in `python`"
+        loading.error(location, "there is no `python` on the job's PATH", advice)
+    return found or ""
+
+
 def _folder(location: Location) -> Path:
     return location.document.folder.absolute()
 
@@ -43,6 +54,6 @@ def _find(name: str, location: Location, loading: Loading) -> str:
     if not found:
         advice = "install it, or make it executable"
         if os.environ.get("TOOLCALL_GATE_IN_CONTAINER"):
-            advice = "the Action's container has only Python: use the CLI, or `protocol: http`"
+            advice = "the Action's container has only Python: use `org/toolcall-gate/host@v1`"
         loading.error(location, f"there is no program `{name}` to run", advice)
     return str(found or name)

@@ -105,7 +105,8 @@ class Connection:
             advice = "the request went to a proxy, so check HTTPS_PROXY, HTTP_PROXY and NO_PROXY"
         elif self._is_local and os.environ.get("TOOLCALL_GATE_IN_CONTAINER"):
             advice = (
-                "in the Action, localhost is the Action's own container, so use a service "
+                "in the Action, localhost is the Action's own container, so use "
+                "`org/toolcall-gate/host@v1`, a service "
                 "container's name, or 172.17.0.1 for a server that an earlier step started on "
                 "0.0.0.0"
             )

@@ -26,7 +26,7 @@ def list_tools(spec: McpSpec, command: tuple[str, ...], folder: Path) -> list[Js
     try:
         import mcp  # noqa: F401
     except ImportError:
-        advice = "install toolcall-gate with its `mcp` extra; the Action's container lacks it"
+        advice = "install the `mcp` extra, or in a workflow use `org/toolcall-gate/host@v1`"
         raise InvalidInput(Problem("reading an MCP server needs the MCP SDK", advice)) from None
     names = [*spec.env, *filter(None, [spec.api_key_env])]
     if unset := [name for name in names if not os.environ.get(name)]:

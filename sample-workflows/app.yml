@@ -1,0 +1,33 @@
+# For a config with an `app:` target, such as:
+#
+#   targets:
+#     support:
+#       provider: openai
+#       app:
+#         command: [python, -m, support, "{{prompt}}"]
+#
+# The same steps work on windows-latest and macos-latest.
+name: Tool calls of the app
+on:
+  pull_request:
+  push:
+    branches: [main]
+permissions: {}
+jobs:
+  gate:
+    runs-on: ubuntu-latest
+    permissions:
+      contents: read
+      pull-requests: write # the comment
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@a309ff8b426b58ec0e2a45f0f869d46889d02405 # v6.2.0
+        with:
+          python-version: "3.12"
+      - run: pip install -r requirements.txt # the app's own dependencies
+      - uses: org/toolcall-gate/host@v1
+        with:
+          api-key: ${{ secrets.OPENAI_API_KEY }} # the app is not given it
+          blame: true
