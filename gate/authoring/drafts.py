@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+from gate.authoring.app_tools import request_of, tools_of
 from gate.authoring.briefs import Brief, briefs
 from gate.core import jsontext
 from gate.core.chat import Json, JsonObject, Message, Reply, Request, Tool
@@ -13,11 +14,16 @@ from gate.core.flaws import schema_flaws
 from gate.core.matchers import plain_form
 from gate.core.schema import Shape
 from gate.pipeline.options import Options
+from gate.protocols.endpoint import Endpoint
 from gate.protocols.failures import Rejected
+from gate.runner.apps.first_look import first_look
+from gate.runner.targets.app import _speaking
 from gate.runner.targets.model import Client, Ledger
 from gate.runner.targets.pacing import Budget
+from gate.suite.config import Config, ConfiguredTarget
 from gate.suite.formats.writing import expectation, literal, require_new, to_yaml
 from gate.suite.load import load_tools
+from gate.suite.model import Toolbox
 from gate.suite.selection import chosen_names
 from gate.suite.variables import escape_slots
 from gate.system import disk
@@ -47,14 +53,22 @@ def generate(
         for t in config.targets(options.filters.target, live=True)
         if t.chosen and not t.endpoint.is_agent
     ]
-    tools = load_tools(config, models[0] if models else None)
-    if not models:
-        raise InvalidInput(Problem("no target is a model", "add one, or pass --model"))
     disk.require_writable(output)
+    budget = Budget(config.limits.max_requests, "`max_requests` was reached")
+    if models and models[0].endpoint.app:
+        tools, endpoint = _from_app(config, models[0], budget)
+    else:
+        tools = load_tools(config, models[0] if models else None)
+        if not models:
+            raise InvalidInput(Problem("no target is a model", "add one, or pass --model"))
+        endpoint = models[0].endpoint
+    tools = {name: offered for name, offered in tools.items() if offered.tool.is_function}
+    if not tools:
+        advice = "write the cases for a provider's own tools yourself"
+        raise InvalidInput(Problem("no tool is a function, so there is nothing to draft", advice))
     names = chosen_names("--tool", patterns, tools)
     wanted = [b for n in names for b in briefs(tools[n], [t for k, t in tools.items() if k != n])]
-    budget = Budget(config.limits.max_requests, "`max_requests` was reached")
-    client = Client(models[0].endpoint, budget)
+    client = Client(endpoint, budget)
     drafted = Drafted()
     jobs = (partial(_draft, brief, client, drafted) for brief in wanted)
     try:
@@ -72,11 +86,25 @@ def generate(
     drafted.notices = config.masked(drafted.notices)
     if drafted.cases:
         comments = [
-            f"Drafted by {models[0].endpoint.model}: model-labelled, and awaiting review.",
+            f"Drafted by {endpoint.model}: model-labelled, and awaiting review.",
             "Check each prompt against what it expects, then remove its `review: pending`.",
         ]
         disk.write_file(output, [to_yaml({"cases": list(by_prompt.values())}, "dataset", comments)])
     return drafted
+
+
+def _from_app(config: Config, target: ConfiguredTarget, budget: Budget) -> tuple[Toolbox, Endpoint]:
+    """Give the tools that an application starts with, and the model behind it."""
+    config.raise_problems()
+    try:
+        with first_look(target.endpoint, config.spec.vars | target.spec.vars, budget) as look:
+            request = request_of(look)
+        tools = tools_of(request)
+    except InvalidInput as error:
+        raise InvalidInput(*config.masked(target.location.at("app").claim(error))) from None
+    assert request.native
+    endpoint = _speaking(target.endpoint, request.native.protocol)
+    return tools, replace(endpoint, app=None, model=endpoint.model or request.model)
 
 
 def _draft(brief: Brief, client: Client, drafted: Drafted) -> None:

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from difflib import SequenceMatcher
+from fnmatch import fnmatchcase
 from itertools import combinations
 
 from gate.core.chat import JsonObject
@@ -25,17 +27,38 @@ _NOT_STRICT = {
 def warnings(suite: Suite) -> list[Problem]:
     found: list[Problem] = []
     for target in suite.targets:
+        about_tools: list[Problem] = []
         if cases := [case for case in target.cases if not case.skip]:
-            found += [
-                *_size(cases, suite.rules.max_drop),
-                *_duplicates(cases),
-                *_coverage(target, cases),
-            ]
+            found += [*_size(cases, suite.rules.max_drop), *_duplicates(cases)]
+            found += _unseen_tools(target, cases)
+            about_tools += _coverage(target, cases)
         boxes = {tuple(map(id, case.tools.values())): case.tools for case in target.cases}
-        for tools in (list(box.values()) for box in boxes.values()):
-            found += [w for tool in tools for w in _definition(tool, target.endpoint)]
-            found += _look_alikes(tools)
+        for box in boxes.values():
+            tools = [offered for offered in box.values() if offered.tool.is_function]
+            about_tools += [w for tool in tools for w in _definition(tool, target.endpoint)]
+            about_tools += _look_alikes(tools)
+        found += (_placed(problem, target) for problem in about_tools)
     return list(dict.fromkeys(found))
+
+
+def _placed(problem: Problem, target: Target) -> Problem:
+    """An application's tool has no file, so its target says where to look."""
+    if target.endpoint.app is None:
+        return problem
+    return replace(problem, message=f"in the app of `{target.name}`, {problem.message}")
+
+
+def _unseen_tools(target: Target, cases: list[Case]) -> Iterator[Problem]:
+    app = target.endpoint.app
+    if app is None or not app.run_tools:
+        return
+    seen = {name for case in cases for name in case.tools}
+    for case in cases:
+        for name in dict.fromkeys(c.tool for c in case.expected_calls if c.tool not in seen):
+            message = f"`{name}` is not among the tools that `{target.name}` starts with"
+            advice = "that is fine if a hand-off brings it, but only a run can check its cases"
+            yield _at(case, message, advice)
+            seen.add(name)
 
 
 def _at(case: Case, message: str, advice: str) -> Problem:
@@ -85,6 +108,7 @@ def _duplicates(cases: list[Case]) -> Iterator[Problem]:
             repr(case.history),
             [*case.tools],
             case.params,
+            case.variables,
         ]
         first = seen.setdefault(digest([said, results, setting, case.tool_choice]), case)
         if first is not case:
@@ -103,12 +127,17 @@ def _coverage(target: Target, cases: list[Case]) -> Iterator[Problem]:
             if tool is None:  # an application offers it only after a hand-off
                 continue
             keys = tool.shape.forms[0].required if operator(call.arguments) else call.arguments
-            mentioned.setdefault(tool.label, set()).update(map(data_key, keys or ()))
+            # An application may word a tool differently for each case.
+            label = call.tool if target.endpoint.app else tool.label
+            mentioned.setdefault(label, set()).update(map(data_key, keys or ()))
+    run_tools = target.endpoint.app.run_tools if target.endpoint.app else ()
     for tool in target.tools.values():
         name = tool.tool.name
-        if not any(name in case.tools for case in cases):
+        if not tool.tool.is_function or not any(name in case.tools for case in cases):
             continue
         if tool.label not in mentioned:
+            if any(fnmatchcase(name, glob) for glob in run_tools):
+                continue  # cases pass through it without expecting it
             yield tool.location.problem(
                 f"no case expects a call to `{name}`", "`toolcall-gate generate` drafts some"
             )
@@ -145,10 +174,10 @@ def _definition(offered: OfferedTool, endpoint: Endpoint) -> Iterator[Problem]:
     if endpoint.is_agent:
         return
     if not re.fullmatch(codec_of(protocol).tool_name, tool.name):
-        yield problem(
-            f"{protocol} rejects the name `{tool.name}`",
-            "the gate sends a stand-in, and your application must too",
-        )
+        advice = "the gate sends a stand-in, and your application must too"
+        if endpoint.app:
+            advice = "rename it in the source"
+        yield problem(f"{protocol} rejects the name `{tool.name}`", advice)
     parts = [part for _, part in subschemas(tool.parameters)]
     used = {keyword for part in parts for keyword in part}
     if dropped := sorted(used.intersection(endpoint.vendor.drops)):

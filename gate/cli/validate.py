@@ -13,9 +13,9 @@ from gate.pipeline.options import Options
 def command(**given: Any) -> int:
     """Check the suite with no model, and say where it is weak.
 
-    It reads the config, tools, cases and baseline.
+    It reads the config, tools, cases and baseline. An app is started, to see its tools.
     """
-    from gate.authoring import lint
+    from gate.authoring import app_checks, lint
     from gate.core.figures import counted
     from gate.pipeline.base_branch import own_baseline
     from gate.suite.config import masked_problem
@@ -25,10 +25,13 @@ def command(**given: Any) -> int:
     config = options.read_config()
     spec = config.spec
     if spec.drill and not (spec.dataset or spec.cases or options.overrides.dataset):
-        say(f"Valid. Drills for {counted(len(load_drill(config)[2]), 'tool')}.", "green")
+        from gate.drills.running import drillable
+
+        say(f"Valid. Drills for {counted(len(drillable(load_drill(config)[2])), 'tool')}.", "green")
         return 0
     suite = build_suite(config, options.filters, live=False)
     baseline = own_baseline(suite, config.loading.files, required=False)
+    suite = app_checks.with_apps_seen(suite)
     show_problems(
         [*suite.notices, *map(partial(masked_problem, suite.masker), lint.warnings(suite))],
         "warning",

@@ -36,6 +36,7 @@ _MOST_EXCHANGES = 5
 def run_drills(options: Options, progress: Progress) -> Outcome:
     config = options.read_config()
     spec, program, tools = load_drill(config)
+    tools = drillable(tools)
     with ExitStack() as stack:
         work = None
         if any(tool.settings.path_argument for tool in tools.values()):
@@ -58,6 +59,15 @@ def run_drills(options: Options, progress: Progress) -> Outcome:
             _DrillRunner(tools, spec, programs, session, cases).run_all(chosen)
     target.notes = _skip_notes(target.cases)
     return masked_outcome(results, session.traces, config.masker())
+
+
+def drillable(tools: Toolbox) -> Toolbox:
+    """Only a function has arguments that a misbehaving model can spoil."""
+    functions = {name: offered for name, offered in tools.items() if offered.tool.is_function}
+    if not functions:
+        advice = "list the functions that the agent runs under `tools:`"
+        raise InvalidInput(Problem("no tool is a function, so there is nothing to drill", advice))
+    return functions
 
 
 def _chosen(drills: dict[str, Drill], patterns: tuple[str, ...]) -> list[Drill]:

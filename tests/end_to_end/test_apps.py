@@ -1,54 +1,10 @@
 import json
-import sys
 
 import pytest
 
+from app_support import COMMAND, HAND_OFF, REFUNDS, WAYS, broken_by, edit, hands_off, noted, shop
 from gate.testing import call, calls, http_error, text
-from support import ROOT, finds, lookups, right
-
-COMMAND = {"command": [sys.executable, "-S", "shop.py", "{{prompt}}"]}
-WAYS = {
-    "command": COMMAND,
-    "entry": {"entry": "shop:answer"},
-    "start": {
-        "start": [sys.executable, "-S", "shop.py", "--port", "${PORT}"],
-        "url": "/chat",
-        "body": {"message": "{{prompt}}"},
-    },
-}
-HAND_OFF = {"run_tools": ["transfer_to_*"]}
-REFUNDS = {"id": "back", "prompt": "A-1", "expect": {"tool": "refund", "arguments": {"id": "A-1"}}}
-
-
-def shop(project, cases=None, script=right, app=COMMAND, target=None, more="", **config):
-    source = (ROOT / "tests" / "shop_app.py").read_text()
-    project.write("shop.py", source.replace("# MORE", more))
-    target = {"base_url": project.model.url, "retries": 0, "app": app, **(target or {})}
-    cases = lookups(2) if cases is None else cases
-    project.write("toolcall-gate.yaml", {"targets": {"bot": target}, "cases": cases, **config})
-    project.model.play(script)
-    return project
-
-
-def edit(project, old, new):
-    source = (project.folder / "shop.py").read_text()
-    assert old in source
-    project.write("shop.py", source.replace(old, new))
-
-
-def noted(project, name):
-    path = project.folder / name
-    return path.read_text().splitlines() if path.exists() else []
-
-
-def broken_by(words, otherwise=right):
-    return lambda request: text("No.") if words in request.text else otherwise(request)
-
-
-def hands_off(request):
-    if "refund" in request.tools:
-        return call("refund", {"id": request.prompt})
-    return call("transfer_to_billing")
+from support import finds, right
 
 
 @pytest.mark.parametrize("way", WAYS)
