@@ -228,7 +228,7 @@ def test_init_picks_responses_for_openai_alone(project):
     project.cli("init")
     config = project.folder / "toolcall-gate.yaml"
     assert "protocol: openai-responses" in config.read_text()
-    assert "protocol:" not in plan(Overrides(model="m"), "groq", None, None)[0][config.name]
+    assert "protocol:" not in plan(Overrides(model="m"), "groq", None, None).files[config.name]
 
 
 def test_a_tool_in_openais_own_spelling_does_not_prevent_the_switch(project):
