@@ -254,11 +254,20 @@ class Baseline:
     targets: dict[str, BaselineTarget]
 
 
+@dataclass(frozen=True, slots=True)
+class SourceLine:
+    """A line in one of the user's files."""
+
+    file: str
+    line: int
+
+
 @dataclass(slots=True)
 class Change:
     piece: str  # model, params, system, tool:NAME, served_model, sampling or temperatures
     summary: str
     diff: str = ""
+    place: SourceLine | None = None  # of its first edit that was found in the user's files
 
 
 @dataclass(slots=True)
@@ -272,14 +281,6 @@ class Compared:
     interval: list[float] = field(default_factory=lambda: [0, 0])  # of the change, at 95%
     spending_before: Spending | None = None
     spending_now: Spending | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class SourceLine:
-    """A line in one of the user's files."""
-
-    file: str
-    line: int
 
 
 @dataclass(slots=True)

@@ -78,6 +78,14 @@ def annotations(results: Results, workspace: Path) -> Iterator[str]:
         yield annotation(level, message.strip() or title, file=path, line=line, title=title)
     if len(found) > _MOST_ANNOTATIONS:
         yield annotation("notice", f"{len(found) - _MOST_ANNOTATIONS:,} more are in the reports.")
+    # A change is not known to be a fault, so it is a notice, unless blame has marked its line.
+    blamed = {place for t in results.targets if t.blame for place in t.blame.places}
+    changes = {c.place: c for t in results.targets for c in t.changes if c.place not in blamed}
+    placed = [(place, c) for place, c in changes.items() if place and os.path.isfile(place.file)]
+    for place, change in placed[: _MOST_ANNOTATIONS - 1]:
+        path, title = in_workspace(Path(place.file), workspace), "Changed since the baseline"
+        message = f"{words.capitalised(change.summary)}.\n{change.diff}".strip()
+        yield annotation("notice", message, file=path, line=place.line, title=title)
 
 
 def in_workspace(path: Path, workspace: Path) -> str:

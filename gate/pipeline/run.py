@@ -1,11 +1,13 @@
 """Run a suite against its baseline."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gate.core.errors import InvalidInput, Problem
-from gate.core.results import Results
+from gate.core.results import Results, TargetResult
 from gate.pipeline import report_folder
 from gate.pipeline.base_branch import BaseBranch, choose_baseline
 from gate.pipeline.blank import blank_results
@@ -19,10 +21,14 @@ from gate.storage import store
 from gate.storage.cache import Cache
 from gate.suite.config import masked_problem
 from gate.suite.load import build_suite
-from gate.suite.model import Suite
+from gate.suite.model import Suite, Target
+from gate.suite.overrides import DEFAULT_CONFIG
 from gate.system.files import Files, display
 from gate.system.pool import Progress
 from gate.system.pydantic_plugins import plugins_off
+
+if TYPE_CHECKING:
+    from gate.runner.places import Places
 
 
 def run(options: Options, progress: Progress, base: BaseBranch | None = None) -> Outcome:
@@ -55,15 +61,26 @@ def play_suite(
             report_folder.prepare_reports()
             session.traces.mask_ahead(suite.masker)
 
+    def places(target: Target, result: TargetResult) -> "Places":
+        from gate.runner.places import Places  # a run in which nothing changed never needs it
+
+        config = Path(options.config or DEFAULT_CONFIG)
+        written = [options.out_dir, Path(options.cache)] if options.cache else [options.out_dir]
+        return Places(target, result, config, written, options.host.workspace)
+
     cache = open_cache(suite, options)
     session = Session(suite.limits, while_waiting)
     try:
         with started_apps(suite, session, cache) as (whole_suite, apps):
             results, runner = lay_out(whole_suite), Runner(whole_suite, session, cache, apps)
             with deciding(results):
-                runner.run(results, blame=options.blame)
+                runner.run(results, blame_in=places if options.blame else None)
     except InvalidInput as error:  # an agent that cannot start may print a key as it fails
         raise InvalidInput(*(masked_problem(suite.masker, p) for p in error.problems)) from None
+    with suppress(KeyboardInterrupt):  # the verdict is whole without the places
+        for target, result in zip(whole_suite.targets, results.targets, strict=True):
+            if result.changes:
+                places(target, result).mark_changes()
     if cache and cache.failure:
         results.notices.append(Problem(f"some replies were not cached: {cache.failure}"))
     if options.host.why_no_secrets and runner.was_refused_access:

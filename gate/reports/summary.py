@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from gate.core.figures import counted, listed, percent, points, signed_points
 from gate.core.kinds import Rule
-from gate.core.results import Metrics, Results, TargetResult
+from gate.core.results import Change, Metrics, Results, TargetResult
 from gate.reports import concerns, noise
 from gate.reports.evidence import is_new_failure
 from gate.reports.spending import replay_remarks
@@ -161,9 +161,15 @@ def metric_table(results: Results, target: TargetResult) -> tuple[list[str], lis
 
 
 def changed(target: TargetResult, most: int = 6) -> str:
-    summaries = [change.summary for change in target.changes]
+    summaries = list(map(_with_place, target.changes))
     more = f"; and {len(summaries) - most} more" if len(summaries) > most else ""
     return "; ".join(summaries[:most]) + more
+
+
+def _with_place(change: Change) -> str:
+    if not change.place:
+        return change.summary
+    return f"{change.summary} (`{change.place.file}:{change.place.line}`)"
 
 
 def cause(target: TargetResult) -> str:

@@ -58,6 +58,14 @@ class EditedText:
         number, row = next(following, visible[-1])
         return row.text, number if self._separator == "\n" else 1
 
+    def surroundings(self, hunk: Hunk) -> tuple[str, str, str]:
+        """Give the text of the hunk's landmark, between the lines before and after it."""
+        visible = [row for row in self._rows if (row.new or "").strip()]
+        following = (n for n, row in enumerate(visible) if row.position >= hunk.position)
+        at = next(following, len(visible) - 1)
+        texts = ["", *(row.text for row in visible), ""]
+        return texts[at], texts[at + 1], texts[at + 2]
+
 
 def _aligned(old: list[str], new: list[str]) -> Iterator[tuple[str | None, str | None]]:
     for tag, a, b, c, d in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():

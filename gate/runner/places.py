@@ -1,38 +1,113 @@
 """Find the line of the user's files on which an edit stands."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from gate.core.chat import Json
 from gate.core.errors import InvalidInput
-from gate.core.pieces import PieceKind
-from gate.core.results import SourceLine
-from gate.runner.edits import Edit
-from gate.suite.formats.document import read_document
+from gate.core.pieces import Piece, PieceKind
+from gate.core.results import SourceLine, TargetResult
+from gate.runner.edits import Edit, Edits
+from gate.runner.hunks import EditedText, Hunk
+from gate.suite.formats.document import Location, read_document
 from gate.suite.model import Target
 from gate.system.files import Files
+from gate.system.source_files import repository_root
+from gate.system.source_search import Sought, Sources
 from gate.system.text_search import find_text
-from gate.verdict.setups import system_piece
+from gate.verdict.setups import comparable_setup, system_piece
+
+_MOST_CHANGES = 30  # that are looked for
+_MOST_EDITS = 5  # of one change
 
 
-def place_of(edit: Edit, target: Target, config: Path) -> SourceLine | None:
-    """Return where a hunk stands, or, for a deleted line, where its neighbour does."""
-    if not edit.text or not edit.hunk:
-        return None
-    text, number = edit.text.landmark(edit.hunk)
-    if target.endpoint.app:
-        return None
-    if edit.piece.kind is PieceKind.SYSTEM:
-        owners = [case.file for case in target.cases if system_piece(case) == edit.piece]
-        holders = [Path(owners[0]), config] if edit.piece.owner else [config]
-        return find_text(text, [*_prompt_files(holders, target), *holders], number)
-    tools = (offered for case in target.cases for offered in case.tools.values())
-    location = next(offered.location for offered in tools if offered.label == edit.piece.label)
-    file, line = location.document.name, location.at(*edit.path, "description").line
-    if not text:  # the whole description was deleted
-        return SourceLine(file, line)
-    return find_text(text, [Path(file)], line)
+class Places:
+    """Finds a target's edits: in the files that the config names, or in an application's source."""
+
+    def __init__(
+        self,
+        target: Target,
+        result: TargetResult,
+        config: Path,
+        written: Collection[Path] = (),
+        workspace: Path | None = None,
+    ) -> None:
+        """`written` holds the gate's own folders, in which a text is only a copy."""
+        self._target, self._result, self._config = target, result, config
+        self._sources = None
+        if app := target.endpoint.app:
+            folder = app.folder.resolve()
+            root = repository_root(folder)
+            if workspace and not root.is_relative_to(workspace):
+                root = workspace
+            copies = {config, *written, *{Path(case.file) for case in target.cases if case.file}}
+            self._sources = Sources([folder, root], {path.resolve() for path in copies})
+
+    def mark_changes(self) -> None:
+        """Give each changed prompt and tool the place of its first edit that can be found."""
+        result = self._result
+        if not result.baseline:
+            return
+        old, changes = comparable_setup(result.baseline, result.setup), result.changes
+        edits = Edits(self._target, old, result.setup, changes[:_MOST_CHANGES])
+        for change in changes[:_MOST_CHANGES]:
+            # A line that is there says more than the neighbour of one that is gone.
+            ranked = sorted(edits.of([change]), key=lambda e: not (e.hunk and e.hunk.new))
+            change.place = next(filter(None, map(self.of, ranked[:_MOST_EDITS])), None)
+
+    def of(self, edit: Edit) -> SourceLine | None:
+        """Return where a hunk stands, or its neighbour if it was deleted, or else its tool."""
+        piece = edit.piece
+        if edit.text and edit.hunk and edit.text.landmark(edit.hunk)[0]:
+            if self._sources:
+                return self._sources.find_text(self._sought(piece, edit.text, edit.hunk))
+            return self._in_named_files(edit, *edit.text.landmark(edit.hunk))
+        if piece.kind is not PieceKind.TOOL or piece.label not in self._result.setup.tools:
+            return None
+        if self._sources:
+            return self._sources.find_tool(piece.name)
+        location = self._location_of(piece)
+        if not location or not _defines(location, piece.name):
+            return None
+        if edit.text:  # the whole description was deleted
+            location = location.at(*edit.path, "description")
+        return SourceLine(location.document.name, location.line)
+
+    def _sought(self, piece: Piece, text: EditedText, hunk: Hunk) -> Sought:
+        before, line, after = text.surroundings(hunk)
+        was = hunk.old if hunk.old and hunk.new else ""
+        tools = {Piece.of_tool(label).name for label in self._result.setup.tools}
+        return Sought(line, was, before, after, piece.name, tools)
+
+    def _in_named_files(self, edit: Edit, text: str, number: int) -> SourceLine | None:
+        target = self._target
+        if edit.piece.kind is PieceKind.SYSTEM:
+            owners = [case.file for case in target.cases if system_piece(case) == edit.piece]
+            holders = [Path(owners[0]), self._config] if edit.piece.owner else [self._config]
+            return find_text(text, [*_prompt_files(holders, target), *holders], number)
+        location = self._location_of(edit.piece)
+        if not location:
+            return None
+        line = location.at(*edit.path, "description").line
+        return find_text(text, [Path(location.document.name)], line)
+
+    def _location_of(self, piece: Piece) -> Location | None:
+        toolboxes = (self._target.tools, *(case.tools for case in self._target.cases))
+        offered = (toolbox.get(piece.name) for toolbox in toolboxes)
+        return next((each.location for each in offered if each and each.label == piece.label), None)
+
+
+def _defines(location: Location, name: str) -> bool:
+    """Whether the tool is written at the location, which may only name the server that has it."""
+    data = location.document.data
+    try:
+        for step in location.path:
+            data = data[step]
+    except (LookupError, TypeError):
+        return False
+    return os.path.isfile(location.document.name) and repr(name) in repr(data)
 
 
 def _prompt_files(holders: list[Path], target: Target) -> list[Path]:

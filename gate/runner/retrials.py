@@ -3,15 +3,12 @@
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
-from pathlib import Path
 
 from gate.core.errors import NoAnswer
-from gate.core.results import Blame, Results, TargetResult, Trial
+from gate.core.results import Blame, TargetResult, Trial
 from gate.protocols.endpoint import Endpoint
-from gate.runner.blame import BlameSearch, suspects_of
+from gate.runner.blame import BlameSearch, Locate, suspects_of
 from gate.runner.judge import Judge
-from gate.runner.places import place_of
 from gate.runner.session import INTERRUPTED, Session
 from gate.runner.started import Apps, dialogue_for
 from gate.runner.targets.model import Client, Ledger
@@ -19,7 +16,6 @@ from gate.runner.targets.opening import open_client
 from gate.runner.targets.pacing import Budget
 from gate.runner.trials import OpenDialogue, planned_trials, play
 from gate.suite.model import Case, Suite, Target
-from gate.suite.overrides import DEFAULT_CONFIG
 from gate.verdict.setups import comparable_setup
 from gate.verdict.worsening import is_worse
 
@@ -35,7 +31,7 @@ class Retrials:
         self._suite, self._session, self._judge, self._apps = suite, session, judge, apps
         self._can_send = not offline
 
-    def find_cause(self, results: Results, target: Target, result: TargetResult) -> Blame | None:
+    def find_cause(self, target: Target, result: TargetResult, locate: Locate) -> Blame | None:
         if not result.baseline or not suspects_of(result):
             return None
         if target.endpoint.is_agent:
@@ -45,8 +41,6 @@ class Retrials:
             return Blame("unknown", [], "no request could be sent to find the cause")
         most = self._suite.limits.blame_budget
         budget = Budget(most, "the `blame_budget` is spent", self._session.budget)
-        config = dict(pairwise(results.flags)).get("--config", DEFAULT_CONFIG)
-        locate = partial(place_of, target=target, config=Path(config))
         dialogue = dialogue_for(target.name, self._apps)
         with closing(_Tries(target, result, self._session, budget, self._judge, dialogue)) as tries:
             old = comparable_setup(result.baseline, result.setup)

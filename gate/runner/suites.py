@@ -1,6 +1,8 @@
 """Run a suite: its first trials, the rounds that the verdict asks for, and then blame."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
 from gate.core.errors import AccessRefused
 from gate.core.results import Results, TargetResult
@@ -18,6 +20,11 @@ from gate.suite.model import Suite, Target
 from gate.verdict.confirmation import PlannedTrial, play_rounds
 from gate.verdict.rules import decide
 
+if TYPE_CHECKING:
+    from gate.runner.places import Places
+
+OpenPlaces = Callable[[Target, TargetResult], "Places"]
+
 
 class Runner:
     def __init__(self, suite: Suite, session: Session, cache: Cache | None, apps: Apps) -> None:
@@ -34,8 +41,8 @@ class Runner:
     def was_refused_access(self) -> bool:
         return any(isinstance(each.stopped_by, AccessRefused) for each in self._clients.values())
 
-    def run(self, results: Results, *, blame: bool = False) -> None:
-        """Fill in the trials. After an interrupt, the rest stay unanswered."""
+    def run(self, results: Results, *, blame_in: OpenPlaces | None = None) -> None:
+        """Fill in the trials, and blame if asked. After an interrupt, the rest stay unanswered."""
         pairs = list(zip(self._suite.targets, results.targets, strict=True))
         budget = self._session.budget
         try:
@@ -45,7 +52,7 @@ class Runner:
                 self._judge = Judge(self._open(self._suite.judge, budget, self._cache))
             self._play(_first_trials(pairs), results)
             play_rounds(results, partial(self._play, results=results))
-            if blame:
+            if blame_in:
                 from gate.runner.retrials import Retrials  # no first request needs it
 
                 decide(results)
@@ -54,7 +61,7 @@ class Runner:
                     self._suite, self._session, self._judge, self._apps, offline=offline
                 )
                 for target, result in pairs:
-                    result.blame = retrials.find_cause(results, target, result)
+                    result.blame = retrials.find_cause(target, result, blame_in(target, result).of)
         finally:
             for client in self._opened:
                 client.close()

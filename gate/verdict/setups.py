@@ -21,6 +21,10 @@ from gate.core.schema import BadSchema, Shape, compile_schema
 from gate.protocols.tools import NO_ARGUMENTS, native_parts
 from gate.suite.model import Case, Target
 
+# The owners of an application's pieces that no hand-off leads to.
+_SOME_CASES = "some cases"
+_WITH_TOOL = "with "
+
 
 def system_piece(case: Case) -> Piece:
     return Piece(PieceKind.SYSTEM, owner=case.system.label)
@@ -96,6 +100,10 @@ def _as_first_recorded(tool: Tool) -> JsonObject:
 def changes_since(baseline: BaselineTarget, target: TargetResult) -> list[Change]:
     old, new = comparable_setup(baseline, target.setup), target.setup
     changes = list(_edits(old, new))
+    # Only the run itself could search the files, so the same change keeps the place found then.
+    places = {(each.piece, each.diff): each.place for each in target.changes if each.place}
+    for change in changes:
+        change.place = places.get((change.piece, change.diff))
     served_anew = set(new.served_models) - set(old.served_models)
     if old.model == new.model and old.served_models and served_anew:
         was, is_now = ", ".join(old.served_models), ", ".join(new.served_models)
@@ -115,12 +123,38 @@ def _edits(old: Setup, new: Setup) -> Iterator[Change]:
     if not old.digests or (new.is_apps and not new.system):  # nothing was seen to compare
         return
     before, now = _pieces(old), _pieces(new)
+    reached = _hand_offs(old) & _hand_offs(new)
     for piece in now | before:
         was, is_now = before.get(piece), now.get(piece)
         if piece.owner and (was is None or is_now is None):
-            continue  # it came or went with its case, and is told as that case's change
+            lacking = old if was is None else new
+            # A tool that equals the first agent's is stored only once, so it may still be there.
+            is_tool_of_stage = piece.kind is PieceKind.TOOL and piece.name not in lacking.tools
+            if not is_tool_of_stage or piece.owner not in reached:
+                continue  # it came or went with its case, and is told as that case's change
         if old.digests.get(str(piece)) != new.digests.get(str(piece)):
-            yield Change(str(piece), _summary(piece, was, is_now), _diff(piece, was, is_now))
+            summary = _summary(piece, was, is_now, _where(piece, new))
+            yield Change(str(piece), summary, _diff(piece, was, is_now))
+
+
+def _hand_offs(setup: Setup) -> set[str]:
+    """Name the calls after which an application was seen to have another prompt or tool."""
+    if not setup.is_apps:
+        return set()
+    owners = {piece.owner for piece in _pieces(setup)} - {"", _SOME_CASES}
+    return {owner for owner in owners if not owner.startswith(_WITH_TOOL)}
+
+
+def _where(piece: Piece, setup: Setup) -> str:
+    if not piece.owner:
+        return ""
+    if not setup.is_apps:
+        return f" in `{piece.owner}`"
+    if piece.owner == _SOME_CASES:
+        return " in some cases"
+    if piece.owner.startswith(_WITH_TOOL):
+        return f" that comes with `{piece.owner.removeprefix(_WITH_TOOL)}`"
+    return f" after `{piece.owner}`"
 
 
 def newly_required(case: CaseResult, baseline: BaselineTarget) -> Iterator[str]:
@@ -155,8 +189,7 @@ def _pieces(setup: Setup) -> dict[Piece, Json]:
     }
 
 
-def _summary(piece: Piece, before: Json, now: Json) -> str:
-    where = f" in `{piece.owner}`" if piece.owner else ""
+def _summary(piece: Piece, before: Json, now: Json, where: str) -> str:
     if piece.kind is PieceKind.MODEL:
         key = "model" if before["model"] != now["model"] else "protocol"
         return f"the {key}, `{before[key]}` → `{now[key]}`"
@@ -165,9 +198,9 @@ def _summary(piece: Piece, before: Json, now: Json) -> str:
     if piece.kind is PieceKind.SYSTEM:
         return f"the system prompt{where}"
     if before is None:
-        return f"the tool `{piece.name}`, added"
+        return f"the tool `{piece.name}`{where}, added"
     if now is None:
-        return f"the tool `{piece.name}`, removed"
+        return f"the tool `{piece.name}`{where}, removed"
     words = {"description": "description", "parameters": "schema", "strict": "strictness"}
     parts = [word for key, word in words.items() if before.get(key) != now.get(key)]
     was, is_now = _native_parts(before), _native_parts(now)

@@ -67,6 +67,7 @@ def _target(parts: list[TargetResult]) -> TargetResult:
         parts[0],
         setup=setup,
         cases=cases,
+        changes=[change for part in parts for change in part.changes],  # for their places
         not_selected=[name for name in parts[0].not_selected if name not in ran],
         sampling=next((part.sampling for part in parts if part.sampling != "sent"), "sent"),
         stopped=next((part.stopped for part in parts if part.stopped), ""),
