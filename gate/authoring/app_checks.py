@@ -13,9 +13,7 @@ def with_apps_seen(suite: Suite) -> Suite:
         notices = list(seen.notices)
     for target in seen.targets:
         if target.endpoint.app and not target.tools:
-            message = (
-                f"the app of `{target.name}` offered no tool, so no case was checked"
-            )
+            message = f"the app of `{target.name}` offered no tool, so no case was checked"
             advice = "if it first needs a real answer, as for an embedding, only `run` can check it"
             notices.append(Problem(message, advice))
     return replace(seen, notices=tuple(notices))

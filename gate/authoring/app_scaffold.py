@@ -98,13 +98,12 @@ def _endpoint(reader: EndpointReader, target: JsonObject) -> Endpoint:
 
 def _look(endpoint: Endpoint, *, may_send: bool) -> tuple[str, Request, list[str]]:
     """Give the greeting, the request that it led to, and patterns for that one's volatile text."""
-    with first_look(endpoint, {}) as look:
-        needs_model = look.seen.was_heard and not look.seen.request and not look.seen.unreadable
-        if not (needs_model and may_send):
-            return look.opening.prompt, request_of(look), look.volatile_patterns()
-    budget = Budget(_MOST_FORWARDED, f"it sent {_MOST_FORWARDED} requests with no tool")
-    with first_look(endpoint, {}, budget) as look:
-        return look.opening.prompt, request_of(look), look.volatile_patterns()
+    look = first_look(endpoint, {})
+    needs_model = look.seen.was_heard and not look.seen.request and not look.seen.unreadable
+    if needs_model and may_send:
+        budget = Budget(_MOST_FORWARDED, f"it sent {_MOST_FORWARDED} requests with no tool")
+        look = first_look(endpoint, {}, budget)
+    return look.opening.prompt, request_of(look), look.volatile_patterns()
 
 
 def _what_was_seen(request: Request, masker: Masker) -> Iterator[str]:

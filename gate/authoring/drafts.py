@@ -97,8 +97,8 @@ def _from_app(config: Config, target: ConfiguredTarget, budget: Budget) -> tuple
     """Give the tools that an application starts with, and the model behind it."""
     config.raise_problems()
     try:
-        with first_look(target.endpoint, config.spec.vars | target.spec.vars, budget) as look:
-            request = request_of(look)
+        look = first_look(target.endpoint, config.spec.vars | target.spec.vars, budget)
+        request = request_of(look)
         tools = tools_of(request)
     except InvalidInput as error:
         raise InvalidInput(*config.masked(target.location.at("app").claim(error))) from None

@@ -68,6 +68,11 @@ def test_what_init_writes_goes_to_a_baseline_and_then_red_on_an_edit(project):
     assert not {"find", "wipe"} & set(noted(project, "ran"))
 
 
+def test_init_finds_text_that_differs_only_between_processes(project):
+    assert init(project, *ENTRY, more='system += f" Worker {os.getpid()}"').code == 0
+    assert read(project)["targets"]["assistant"]["app"]["volatile"][0].endswith(r"Worker \S+")
+
+
 def test_init_sends_on_what_the_app_needs_first_only_to_a_named_model(project):
     more = 'assert ask("Classify.", messages)["content"] == "Hello."'
     ran = init(project, *ENTRY, more=more)

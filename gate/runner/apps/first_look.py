@@ -1,9 +1,10 @@
 """Start an application with a greeting and no cases, to see what it asks of its model."""
 
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 
 from gate.core.app import EndingKind
 from gate.core.chat import JsonObject, Request
@@ -24,13 +25,15 @@ _MOST_PATTERNS = 5
 
 @dataclass(frozen=True, slots=True)
 class FirstLook:
-    running: RunningApp
+    start: Callable[[], RunningApp]
     opening: Opening
     seen: Observation
 
     def volatile_patterns(self) -> list[str]:
         """Start it once more, and give patterns for the text that will not stay the same."""
-        first, second = self.seen.request, self.running.observe(self.opening).request
+        # A warm process would repeat whatever it computed on import, such as the time.
+        with closing(self.start()) as running:
+            first, second = self.seen.request, running.observe(self.opening).request
         if first is None or second is None:
             return []
         patterns: list[str] = []
@@ -50,10 +53,9 @@ class FirstLook:
         return patterns
 
 
-@contextmanager
 def first_look(
     endpoint: Endpoint, variables: JsonObject, budget: Budget | None = None
-) -> Iterator[FirstLook]:
+) -> FirstLook:
     """Greet the endpoint's application. With no `budget`, no request reaches a model."""
     app = endpoint.app
     assert app
@@ -67,13 +69,14 @@ def first_look(
         message = f"the app uses {{{{{unknown[0]}}}}}, which has no value"
         advice = "the gate fills {{prompt}}, {{history}}, {{model_url}} and the config's `vars`"
         raise InvalidInput(Problem(message, advice))
-    with closing(RunningApp(app, endpoint, keys, budget)) as running:
+    start = partial(RunningApp, app, endpoint, keys, budget)
+    with closing(start()) as running:
         for prompt in [app.first_prompt] if app.first_prompt else _HARMLESS_PROMPTS:
             opening = Opening(prompt, (), variables)
             seen = running.observe(opening)
             if seen.request or not seen.ending or seen.ending.kind is not EndingKind.ANSWERED:
                 break
-        yield FirstLook(running, opening, seen)
+    return FirstLook(start, opening, seen)
 
 
 def _stable(request: Request, patterns: list[str]) -> JsonObject:
