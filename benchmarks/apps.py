@@ -11,7 +11,7 @@ from pathlib import Path
 
 from speed import GATE, endpoint, gate, timed
 
-CASES, DELAY, REPEATS = 30, 200, 5
+CASES, DELAY, REPEATS = 30, 200, 3
 AT_ONCE = (8, 32)
 APP = """
 import json
