@@ -5,7 +5,9 @@ import shutil
 from pathlib import Path
 
 import pytest
+import yaml
 
+from gate.authoring.scaffold import STARTER_CASES
 from gate.testing import call, text
 
 HERE = Path(__file__).parent
@@ -48,37 +50,33 @@ def adopt(project, name, cases, **more):
     """Do as a new user does: run `init`, then write cases. Give the app's source file."""
     shutil.copytree(HERE / name, project.folder, dirs_exist_ok=True)
     (project.folder / "node_modules").symlink_to(HERE / "node_modules")
-    apps = {  # TEMP
-        "pydantic_agent": {"command": ["python", "support.py", "{{prompt}}"]},
-        "vercel_ai": {
-            "start": ["node", "server.mjs"],
-            "url": "/api/chat",
-            "body": {"message": "{{prompt}}"},
-        },
-    }
-    app = apps.get(name, {"entry": "support:answer", "python": shutil.which("python")})
-    project.write(
-        "toolcall-gate.yaml",
-        {"targets": {"bot": {"app": app, "base_url": project.model.url, **more}}, "cases": cases},
-    )
+    started = project.cli("init", "--app", *STARTS[name], "--base-url", project.model.url)
+    assert (started.code, project.model.requests) == (0, []), started.output
+    assert "find_order" in started.output
+    config = yaml.safe_load((project.folder / "toolcall-gate.yaml").read_text())
+    config["targets"]["assistant"].update(more)
+    project.write("toolcall-gate.yaml", config)
+    project.write(STARTER_CASES, cases)
     project.model.play(model)
     return project.folder / ("server.mjs" if name == "vercel_ai" else "support.py")
 
 
 @pytest.mark.parametrize("name", STARTS)
 def test_from_init_to_a_baseline_to_red_on_a_docstring_edit(project, name):
-    hands_off = name == "openai_agents"
-    more = {"run_tools": ["transfer_to_*"]} if hands_off else {}
-    source = adopt(project, name, [REFUND], **more)
+    source = adopt(project, name, [REFUND])
     project.baseline()
     assert {request.stream for request in project.model.requests} == {name == "vercel_ai"}
 
     source.write_text(source.read_text().replace(GOOD, BAD))
     ran = project.run()
+    assert ran.results["cautions"] == []
     assert (ran.code, ran.kinds) == (1, ["text_only"]), ran.output
     [change] = ran.target["changes"]
-    owner = "@transfer_to_billing" if hands_off else ""
+    owner = "@transfer_to_billing" if name == "openai_agents" else ""
     assert change["piece"] == f"tool:refund_order{owner}"
+    line = next(n for n, words in enumerate(source.read_text().splitlines(), 1) if BAD in words)
+    assert change["place"] == {"file": source.name, "line": line}
+    assert f"{source.name}:{line}" in ran.comment
     assert "Never call this" in ran.comment
     assert not (project.folder / "orders.log").exists()
 

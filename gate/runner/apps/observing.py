@@ -223,7 +223,7 @@ class _Observer:
 
     def _note_forced_tools(self, observations: list[Observation]) -> None:
         """A forced tool that the model is also free to choose is a real one, not a classifier."""
-        forced = set()
+        forced: set[str] = set()
         for each in observations:
             if each.request:
                 forced |= each.forced_tools & {tool.name for tool in each.request.tools}
