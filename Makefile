@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint lint-workflows test-container test-real bench bench-confirm generated pin
+.PHONY: demo test lint lint-workflows test-container test-real bench bench-apps bench-confirm generated pin
 .PHONY: coverage mutants test-apps test-host
 
 demo: .venv/has-gate
@@ -59,6 +59,9 @@ test-real: .venv/has-gate
 bench: .venv/has-gate
 	$(BIN)/python benchmarks/speed.py
 
+bench-apps: .venv/has-test
+	$(BIN)/python benchmarks/apps.py
+
 bench-confirm: .venv/has-gate
 	$(BIN)/python benchmarks/confirm.py
 
@@ -68,7 +71,7 @@ pin:
 	  --universal pyproject.toml -o requirements.txt
 	uv pip compile -q --generate-hashes --no-header --no-annotate --python-version 3.11 \
 	  --universal --extra mcp -c requirements.txt -c host/constraints.txt pyproject.toml \
-	  --override host/overrides.txt -o host/requirements.txt
+	  -o host/requirements.txt
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -9,7 +9,7 @@ from gate.suite.model import Suite
 
 
 def with_apps_seen(suite: Suite) -> Suite:
-    with started_apps(suite, Session(suite.limits), sends=False) as (seen, _apps):
+    with started_apps(suite, Session(suite.limits), sends=False, is_thorough=True) as (seen, _apps):
         notices = list(seen.notices)
     for target in seen.targets:
         if target.endpoint.app and not target.tools:

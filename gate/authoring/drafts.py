@@ -17,7 +17,7 @@ from gate.pipeline.options import Options
 from gate.protocols.endpoint import Endpoint
 from gate.protocols.failures import Rejected
 from gate.runner.apps.first_look import first_look
-from gate.runner.targets.app import _speaking
+from gate.runner.targets.app import speaking
 from gate.runner.targets.model import Client, Ledger
 from gate.runner.targets.pacing import Budget
 from gate.suite.config import Config, ConfiguredTarget
@@ -103,7 +103,7 @@ def _from_app(config: Config, target: ConfiguredTarget, budget: Budget) -> tuple
     except InvalidInput as error:
         raise InvalidInput(*config.masked(target.location.at("app").claim(error))) from None
     assert request.native
-    endpoint = _speaking(target.endpoint, request.native.protocol)
+    endpoint = speaking(target.endpoint, request.native.protocol)
     return tools, replace(endpoint, app=None, model=endpoint.model or request.model)
 
 

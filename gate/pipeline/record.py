@@ -32,7 +32,7 @@ def record_baseline(options: Options, progress: Progress) -> Outcome:
     def lay_out(suite: Suite) -> Results:
         return replace(blank_results(suite, None, options), recording=True)
 
-    results, traces = play_suite(suite, lay_out, options, progress)
+    results, traces = play_suite(suite, lay_out, options, progress, recording=True)
     recorded = _record(results, suite, options)
     return replace(masked_outcome(results, traces, suite.masker), recorded=recorded)
 

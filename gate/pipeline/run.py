@@ -51,7 +51,12 @@ def load_suite(options: Options, *, live: bool) -> Suite:
 
 
 def play_suite(
-    suite: Suite, lay_out: Callable[[Suite], Results], options: Options, progress: Progress
+    suite: Suite,
+    lay_out: Callable[[Suite], Results],
+    options: Options,
+    progress: Progress,
+    *,
+    recording: bool = False,
 ) -> tuple[Results, TraceBook]:
     """Run the trials and decide on them. `lay_out` gets the suite once all its tools are known."""
 
@@ -71,7 +76,7 @@ def play_suite(
     cache = open_cache(suite, options)
     session = Session(suite.limits, while_waiting)
     try:
-        with started_apps(suite, session, cache) as (whole_suite, apps):
+        with started_apps(suite, session, cache, is_thorough=recording) as (whole_suite, apps):
             results, runner = lay_out(whole_suite), Runner(whole_suite, session, cache, apps)
             with deciding(results):
                 runner.run(results, blame_in=places if options.blame else None)

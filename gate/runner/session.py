@@ -20,16 +20,14 @@ class Session:
         self._concurrency, self._progress = limits.concurrency, progress
         self._interrupted = False
 
-    def run(
-        self,
-        jobs: Iterable[Job],
-        on_exit: Callable[[], None] = lambda: None,
-        most_at_once: int | None = None,
-    ) -> None:
+    def prepare(self, jobs: Iterable[Job], most_at_once: int) -> None:
+        """Run jobs that come before the trials, and so show no progress."""
+        run_jobs(jobs, min(self._concurrency, most_at_once), lambda done, total: None, lambda: None)
+
+    def run(self, jobs: Iterable[Job], on_exit: Callable[[], None] = lambda: None) -> None:
         """Run the jobs side by side. `on_exit` runs in each thread as it ends."""
-        workers = min(self._concurrency, most_at_once or self._concurrency)
         try:
-            run_jobs(jobs, workers, self._progress, on_exit)
+            run_jobs(jobs, self._concurrency, self._progress, on_exit)
         except KeyboardInterrupt:
             self._interrupted = True
             raise

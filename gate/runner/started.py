@@ -24,18 +24,24 @@ Apps = Mapping[str, StartedApp]  # by target
 
 @contextmanager
 def started_apps(
-    suite: Suite, session: Session, cache: Cache | None = None, *, sends: bool = True
+    suite: Suite,
+    session: Session,
+    cache: Cache | None = None,
+    *,
+    sends: bool = True,
+    is_thorough: bool = False,
 ) -> Iterator[tuple[Suite, Apps]]:
     """Give the suite with its applications' tools filled in, and the applications themselves.
 
-    Unless it `sends`, no request reaches a model, and so no key is needed.
+    Unless it `sends`, no request reaches a model, and so no key is needed. If it `is_thorough`, a
+    warm application is started once more, to find text that changes from start to start.
     """
     if not any(target.endpoint.app for target in suite.targets):
         yield suite, {}
         return
     from gate.runner.apps.observing import observed_apps  # other runs never need it
 
-    with observed_apps(suite, session, cache, sends=sends) as observed:
+    with observed_apps(suite, session, cache, sends=sends, is_thorough=is_thorough) as observed:
         yield observed
 
 

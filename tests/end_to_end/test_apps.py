@@ -211,3 +211,8 @@ def test_a_dry_run_needs_no_model(project):
 def test_a_miswritten_app_is_refused(project, app, cases, words):
     ran = shop(project, cases, app=app).run()
     assert (ran.code, words in ran.output) == (2, True), ran.output
+
+
+def test_a_baseline_finds_text_that_a_warm_app_makes_once_a_start(project):
+    shop(project, app=WAYS["entry"], more='system += f"\\nWorker {os.getpid()}"')
+    assert "add `volatile:" in project.cli("baseline", "--concurrency", 1).output

@@ -100,7 +100,7 @@ class AppDialogue:
         tools = {tool.name: tool for tool in request.tools}
         offered = {seen.note_tool(tool, after) for tool in request.tools}
         for each, definition in undone.items():
-            is_missing = not after and not each.owner and each.name not in tools
+            is_missing = each.owner == after and each.name not in tools
             if each.kind is PieceKind.TOOL and (each in offered or is_missing):
                 if definition is None:
                     tools.pop(each.name, None)

@@ -14,9 +14,9 @@ from gate.protocols.endpoint import Endpoint
 from gate.protocols.stable import stable_body
 from gate.runner.apps.environment import holds_key
 from gate.runner.apps.inputs import Opening
-from gate.runner.apps.observing import _HARMLESS_PROMPTS
+from gate.runner.apps.observing import HARMLESS_PROMPTS
 from gate.runner.apps.running import Observation, RunningApp
-from gate.runner.apps.volatile import _DAY, _differences, _suggestion
+from gate.runner.apps.volatile import DAY, differences, suggestion
 from gate.runner.targets.pacing import Budget
 from gate.suite.apps import OWN_SLOTS, slots_of
 
@@ -39,17 +39,17 @@ class FirstLook:
         patterns: list[str] = []
         for _ in range(_MOST_PATTERNS):
             bodies = _stable(first, patterns), _stable(second, patterns)
-            difference = next(_differences(*bodies), None)
+            difference = next(differences(*bodies), None)
             if difference is None:
                 break
-            pattern, _example = _suggestion(*difference)
+            pattern, _example = suggestion(*difference)
             if pattern.startswith("(?m)^"):
                 break  # it would hide an edit to the first word of any line
             if _stable(first, [*patterns, pattern]) == bodies[0]:
                 break  # it is not in a text, so no pattern can hide it
             patterns.append(pattern)
         if date.today().isoformat() in dumps(_stable(first, patterns)):
-            patterns.append(_DAY)
+            patterns.append(DAY)
         return patterns
 
 
@@ -71,7 +71,7 @@ def first_look(
         raise InvalidInput(Problem(message, advice))
     start = partial(RunningApp, app, endpoint, keys, budget)
     with closing(start()) as running:
-        for prompt in [app.first_prompt] if app.first_prompt else _HARMLESS_PROMPTS:
+        for prompt in [app.first_prompt] if app.first_prompt else HARMLESS_PROMPTS:
             opening = Opening(prompt, (), variables)
             seen = running.observe(opening)
             if seen.request or not seen.ending or seen.ending.kind is not EndingKind.ANSWERED:

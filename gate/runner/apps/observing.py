@@ -34,7 +34,7 @@ from gate.suite.model import Case, Suite, SystemPrompt, Target
 from gate.verdict.setups import digests_of
 
 # If the application misses the listener, its real model gets these, and they call for no tool.
-_HARMLESS_PROMPTS = ("Hello! What can you help me with?", "In general terms, how does this work?")
+HARMLESS_PROMPTS = ("Hello! What can you help me with?", "In general terms, how does this work?")
 _USUAL_HEADERS = re.compile(
     r"accept.*|content-.*|host|connection|user-agent|authorization|(x-|x-goog-)?api-key|x-stainless.*"
     r"|(anthropic|openai)-.*|x-goog-api-client|(x-)?amz-.*|sec-.*|trace.*|baggage|transfer-encoding"
@@ -69,7 +69,7 @@ class AppUnderTest:
 
 @contextmanager
 def observed_apps(
-    suite: Suite, session: Session, cache: Cache | None, *, sends: bool
+    suite: Suite, session: Session, cache: Cache | None, *, sends: bool, is_thorough: bool
 ) -> Iterator[tuple[Suite, dict[str, AppUnderTest]]]:
     apps, targets, notices = {}, [], list[Problem]()
     with ExitStack() as stack:
@@ -78,7 +78,8 @@ def observed_apps(
                 budget = session.budget if sends else None
                 running = RunningApp(app, target.endpoint, _keys_of(suite), budget, cache)
                 stack.enter_context(closing(running))
-                observer = _Observer(suite, target, app, ObservedApp(running, suite.tool_settings))
+                observed = ObservedApp(running, suite.tool_settings)
+                observer = _Observer(suite, target, app, observed, is_thorough)
                 try:
                     target = observer.observe(session)
                 except InvalidInput as error:
@@ -111,6 +112,7 @@ class _Observer:
     target: Target
     app: App
     observed: ObservedApp
+    is_thorough: bool
     notices: list[Problem] = field(default_factory=list)
 
     def observe(self, session: Session) -> Target:
@@ -126,11 +128,11 @@ class _Observer:
             observed.observations[case.id] = observed.running.observe(Opening.of(case), case.id)
 
         jobs = [partial(observe, case) for case in cases]
-        if first.request:
-            jobs.append(partial(self._look_for_volatile_text, opening, first.request))
         if observed.running.closes_cleanly is False:
             self._check_late_failure(opening)
-        session.run(jobs, most_at_once=2 * (os.cpu_count() or 1))  # starting up is CPU's work
+        session.prepare(jobs, most_at_once=2 * (os.cpu_count() or 1))  # starting up is CPU's work
+        if first.request:
+            self._look_for_volatile_text(opening, first.request)
         everything = [first, *(observed.observations[case.id] for case in cases)]
         self._check(everything)
         self._note_forced_tools(everything)
@@ -146,7 +148,7 @@ class _Observer:
     def _first_contact(self) -> tuple[Opening, Observation]:
         """Prove that the application talks to the listener, before any case's prompt is used."""
         case = next((case for case in self.target.cases if not case.skip), None)
-        prompts = [self.app.first_prompt] if self.app.first_prompt else _HARMLESS_PROMPTS
+        prompts = [self.app.first_prompt] if self.app.first_prompt else HARMLESS_PROMPTS
         for prompt in prompts:
             opening = Opening(prompt, (), case.variables if case else {})
             seen = self.observed.running.observe(opening)
@@ -193,6 +195,8 @@ class _Observer:
         self.notices.append(Problem(message, "that is usual if it wants structured output"))
 
     def _look_for_volatile_text(self, opening: Opening, first: Request) -> None:
+        if self.is_thorough:
+            self.observed.running.cool_down()
         again = self.observed.running.observe(opening)
         self.observed.spent += again.spent
         if again.request:

@@ -67,6 +67,12 @@ class Pool:
                 self._idle.append(worker)
             self._changed.notify_all()
 
+    def end_idle(self) -> None:
+        with self._changed:
+            workers, self._idle = self._idle, []
+        for worker in workers:
+            worker.instance.end()
+
     def close(self) -> None:
         with self._changed:
             self._is_closed = True

@@ -64,6 +64,10 @@ class RunningApp:
         self._pool.close()
         self._listener.stop()
 
+    def cool_down(self) -> None:
+        """End the warm processes, so that the next case gets a fresh one."""
+        self._pool.end_idle()
+
     @contextmanager
     def visit(self, opening: Opening, ledger: Ledger) -> Iterator[Visit]:
         """Start the application on a case. What it sends on to the model goes into `ledger`."""

@@ -9,9 +9,9 @@ from gate.core.chat import Json
 from gate.core.errors import Problem
 from gate.core.jsontext import dumps, show
 
-_DAY = r"\d{4}-\d\d-\d\d"
+DAY = r"\d{4}-\d\d-\d\d"
 _USUAL = (
-    rf"{_DAY}[T ]\d\d:\d\d[\d:.]*",
+    rf"{DAY}[T ]\d\d:\d\d[\d:.]*",
     r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}",
     r"\d\d?:\d\d[\d:.]*",
     r"\b[0-9a-f]{12,}\b",
@@ -20,8 +20,8 @@ _USUAL = (
 
 def notices(target: str, first: Json, second: Json) -> Iterator[Problem]:
     """Compare two requests for one prompt, from which the known volatile text is already gone."""
-    for one, other in _differences(first, second):
-        pattern, example = _suggestion(one, other)
+    for one, other in differences(first, second):
+        pattern, example = suggestion(one, other)
         message = (
             f"two starts of `{target}` sent different requests, at {show(example, 80)}, so every "
             "run will report a change and miss the cache"
@@ -30,7 +30,7 @@ def notices(target: str, first: Json, second: Json) -> Iterator[Problem]:
         return
     if date.today().isoformat() in dumps(first):
         message = f"the request of `{target}` holds today's date, so tomorrow it will have changed"
-        yield Problem(message, _advice(_DAY))
+        yield Problem(message, _advice(DAY))
 
 
 def _advice(pattern: str) -> str:
@@ -38,13 +38,13 @@ def _advice(pattern: str) -> str:
     return f"add `volatile: ['{quoted}']` under `app`"
 
 
-def _differences(one: Json, other: Json) -> Iterator[tuple[str, str]]:
+def differences(one: Json, other: Json) -> Iterator[tuple[str, str]]:
     if isinstance(one, dict) and isinstance(other, dict):
         for key in one | other:
-            yield from _differences(one.get(key), other.get(key))
+            yield from differences(one.get(key), other.get(key))
     elif isinstance(one, list) and isinstance(other, list) and len(one) == len(other):
         for pair in zip(one, other, strict=True):
-            yield from _differences(*pair)
+            yield from differences(*pair)
     elif isinstance(one, str) and isinstance(other, str):
         if one != other:
             yield one, other
@@ -52,7 +52,7 @@ def _differences(one: Json, other: Json) -> Iterator[tuple[str, str]]:
         yield dumps(one), dumps(other)
 
 
-def _suggestion(one: str, other: str) -> tuple[str, str]:
+def suggestion(one: str, other: str) -> tuple[str, str]:
     """Give a pattern for the place where two texts first differ, and what stands there."""
     at = next(n for n, pair in enumerate(zip_longest(one, other)) if pair[0] != pair[1])
     for pattern in _USUAL:

@@ -87,7 +87,7 @@ class AppClient(Client):
             raise NoAnswer(f"the application asked for {jsontext.show(path)}, which is not sent on")
         base_url = self.endpoint.base_url
         if path.startswith("/v1/") and self.endpoint.protocol == "gemini":
-            base_url = _speaking(self.endpoint, "openai-chat").base_url
+            base_url = speaking(self.endpoint, "openai-chat").base_url
         if re.search(_VERSION, urlsplit(base_url).path):
             path = re.sub(f"^{_VERSION}", "", path)
         return join_url(base_url, path)
@@ -104,7 +104,7 @@ class AppClient(Client):
         key = (request.native.protocol, request.headers)
         with self._lock:
             if key not in self._clients:
-                endpoint = _speaking(self.endpoint, request.native.protocol)
+                endpoint = speaking(self.endpoint, request.native.protocol)
                 endpoint = replace(endpoint, headers=dict(request.headers) | endpoint.headers)
                 client = self._clients[key] = Client(endpoint, self._budget, self._cache)
                 if ignores_temperature(endpoint.model or request.model, endpoint.vendor, {}):
@@ -114,7 +114,7 @@ class AppClient(Client):
             return self._clients[key]
 
 
-def _speaking(endpoint: Endpoint, protocol: str) -> Endpoint:
+def speaking(endpoint: Endpoint, protocol: str) -> Endpoint:
     """A vendor may have another address for another protocol."""
     vendor, base_url = endpoint.vendor, endpoint.base_url
     if base_url == vendor.address(endpoint.protocol):
