@@ -55,6 +55,14 @@ class FindingKind(StrEnum):
     AGENT_HUNG = auto()
 
 
+class ChangeKind(StrEnum):
+    """What a change to a tool does to its callers, from the worst to the mildest."""
+
+    BREAKING = auto()  # a call that was valid no longer is, or a read became a write
+    ADDITIVE = auto()
+    WORDING = auto()
+
+
 class Rule(StrEnum):
     """What a run can break. Each is a row in docs/verdict.md."""
 

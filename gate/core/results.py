@@ -7,7 +7,7 @@ from typing import Literal
 
 from gate.core.chat import Json, JsonObject, Usage
 from gate.core.errors import Problem
-from gate.core.kinds import FindingKind, Rule
+from gate.core.kinds import ChangeKind, FindingKind, Rule
 
 FORMAT_VERSION = 1
 Verdict = Literal["pass", "fail", "invalid", "inconclusive"]
@@ -268,6 +268,15 @@ class Change:
     summary: str
     diff: str = ""
     place: SourceLine | None = None  # of its first edit that was found in the user's files
+
+
+@dataclass(slots=True)
+class ToolChange:
+    tool: str
+    kind: ChangeKind
+    path: str  # of the argument, as in `filters[].state`; empty for the tool as a whole
+    summary: str
+    renamed_to: str = ""  # the tool's new name
 
 
 @dataclass(slots=True)

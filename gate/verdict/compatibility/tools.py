@@ -1,0 +1,128 @@
+"""Compare two sets of tool definitions, and recognise a tool that was renamed."""
+
+from collections.abc import Iterator, Mapping
+from difflib import SequenceMatcher
+from functools import lru_cache
+
+from gate.core import jsontext
+from gate.core.chat import JsonObject
+from gate.core.errors import NoAnswer
+from gate.core.kinds import ChangeKind
+from gate.core.pieces import Piece
+from gate.core.results import ToolChange
+from gate.core.schema import BadSchema, compile_schema
+from gate.suite.sources.dialects import as_json_schema
+from gate.verdict.compatibility.differences import Difference, additive, breaking, wording
+from gate.verdict.compatibility.schemas import schema_differences
+
+Definitions = Mapping[str, JsonObject]  # by label
+_LEAST_LIKENESS = 0.7
+
+
+def tool_changes(old: Definitions, new: Definitions) -> list[ToolChange]:
+    """List every change, the breaking ones first."""
+    renamed, changes = renamed_tools(old, new), []
+    for label, definition in old.items():
+        now = renamed.get(label, label)
+        if now not in new:
+            changes.append(_change(label, breaking("was removed")))
+            continue
+        if now != label:
+            change = _change(label, breaking(f"was renamed to `{new[now]['name']}`"))
+            change.renamed_to = new[now]["name"]
+            changes.append(change)
+        differences = _differences(jsontext.dumps(definition), jsontext.dumps(new[now]))
+        changes += [_change(now, each) for each in differences]
+    added = [label for label in new if label not in old and label not in renamed.values()]
+    changes += [_change(label, additive("was added")) for label in added]
+    return sorted(changes, key=lambda change: list(ChangeKind).index(change.kind))
+
+
+def renamed_tools(old: Definitions, new: Definitions) -> dict[str, str]:
+    """Pair each tool that is gone with the new one that is most like it, if one is like enough."""
+    gone, added = ([k for k in one if k not in other] for one, other in ((old, new), (new, old)))
+    scored = [
+        (_likeness(old[was], new[now]), was, now)
+        for was in gone
+        for now in added
+        if Piece.of_tool(was).owner == Piece.of_tool(now).owner
+    ]
+    renamed: dict[str, str] = {}
+    for likeness, was, now in sorted(scored, key=lambda each: -each[0]):
+        if likeness >= _LEAST_LIKENESS and was not in renamed and now not in renamed.values():
+            renamed[was] = now
+    return renamed
+
+
+def _likeness(old: JsonObject, new: JsonObject) -> float:
+    """Weigh the description, the arguments' names and the name. What both lack says nothing."""
+    described = _overlap(_words(old), _words(new))
+    argued = _overlap(_argument_names(old), _argument_names(new))
+    if (described or 0) + (argued or 0) == 0 and described is not None:
+        return 0
+    named = SequenceMatcher(None, old["name"].lower(), new["name"].lower()).ratio()
+    weighed = [(described, 0.5), (argued, 0.3), (named, 0.2)]
+    known = [(score, weight) for score, weight in weighed if score is not None]
+    return sum(score * weight for score, weight in known) / sum(weight for _, weight in known)
+
+
+def _overlap(one: frozenset[str], other: frozenset[str]) -> float | None:
+    return len(one & other) / len(one | other) if one or other else None
+
+
+def _words(definition: JsonObject) -> frozenset[str]:
+    return _split(definition.get("description", ""), definition["name"])
+
+
+@lru_cache(maxsize=1024)
+def _split(description: str, own_name: str) -> frozenset[str]:
+    return frozenset(description.replace(own_name, "").lower().split())
+
+
+def _argument_names(definition: JsonObject) -> frozenset[str]:
+    properties = definition.get("parameters", {}).get("properties")
+    return frozenset(properties) if isinstance(properties, dict) else frozenset()
+
+
+def _change(label: str, difference: Difference) -> ToolChange:
+    name, path = Piece.of_tool(label).name, difference.path_text
+    subject = f"{name}.{path}" if path else name
+    return ToolChange(name, difference.kind, path, f"`{subject}` {difference.summary}")
+
+
+@lru_cache(maxsize=1024)  # a run decides again after each round
+def _differences(old_text: str, new_text: str) -> tuple[Difference, ...]:
+    old, new = jsontext.loads(old_text), jsontext.loads(new_text)
+    found = list(_own_differences(old, new))
+    before, now = old.get("parameters", {}), new.get("parameters", {})
+    if jsontext.dumps(before) != jsontext.dumps(now):
+        in_schema = _schema_differences(before, now)
+        found += in_schema or [wording("has its schema rewritten, with the same meaning")]
+    return tuple(found)
+
+
+def _schema_differences(old: JsonObject, new: JsonObject) -> list[Difference]:
+    try:
+        # Arguments are an object, whether or not the schema says so.
+        shapes = [compile_schema(as_json_schema(each) | {"type": "object"}) for each in (old, new)]
+        return schema_differences(*shapes)
+    except (BadSchema, NoAnswer) as error:
+        return [breaking(f"has a schema that cannot be compared ({error})")]
+
+
+def _own_differences(old: JsonObject, new: JsonObject) -> Iterator[Difference]:
+    hints, new_hints = old.get("annotations", {}), new.get("annotations", {})
+    if hints.get("readOnlyHint") is True and new_hints.get("readOnlyHint") is not True:
+        yield breaking("was read-only, and may now write")
+    elif hints != new_hints:
+        yield wording("has its annotations changed")
+    native, new_native = old.get("native", {}), new.get("native", {})
+    if native.get("kind", "function") != new_native.get("kind", "function"):
+        yield breaking("is now another kind of tool")
+    elif native.get("namespace", {}).get("name") != new_native.get("namespace", {}).get("name"):
+        yield breaking("has moved to another namespace")
+    elif native != new_native:
+        yield wording("has its provider's own keys changed")
+    for key in ("description", "strict"):
+        if old.get(key) != new.get(key):
+            yield wording(f"has its `{key}` changed")
