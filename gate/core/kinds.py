@@ -70,6 +70,8 @@ class Rule(StrEnum):
     MANDATORY_CALL = auto()
     CRITICAL_CASE = auto()
     SCHEMA_CHANGE = auto()
+    BREAKING_CHANGE = auto()
+    MAX_TOKEN_GROWTH = auto()
     ACCURACY_DROP = auto()
     TOOL_SELECTION_DROP = auto()
     ARGUMENT_FIDELITY_DROP = auto()

@@ -26,6 +26,8 @@ class Rules:
     confirm: int | Literal["auto"] = 0  # the most fresh trials that a case may get
     capabilities: dict[str, float] = field(default_factory=dict)  # the min_accuracy of each
     metric_drops: dict[str, float] = field(default_factory=dict)  # max_drop, for other metrics
+    breaking_changes: Literal["warn", "fail"] = "warn"
+    max_token_growth: float | None = None
 
     @property
     def drops(self) -> dict[str, float]:
@@ -280,6 +282,18 @@ class ToolChange:
 
 
 @dataclass(slots=True)
+class ToolTokens:
+    """An estimate of what the target's own tools add to every request."""
+
+    tools: int  # how many there are
+    total: int
+    before: int | None = None  # in the baseline, on the same scale
+    heaviest: dict[str, int] = field(default_factory=dict)  # a few tools, the heaviest first
+    grown: dict[str, int] = field(default_factory=dict)  # a few that grew most, and by how much
+    is_calibrated: bool = False  # by the usage that this run measured
+
+
+@dataclass(slots=True)
 class Compared:
     """Before and now, over the cases that the baseline and the run both have."""
 
@@ -321,6 +335,8 @@ class TargetResult:
     capabilities: dict[str, Metrics] = field(default_factory=dict)
     compared: Compared | None = None
     changes: list[Change] = field(default_factory=list)
+    tool_changes: list[ToolChange] = field(default_factory=list)
+    tool_tokens: ToolTokens | None = None
     removed: list[str] = field(default_factory=list)
     untested_tools: list[str] = field(default_factory=list)  # changed, and no passing case calls
     notes: list[str] = field(default_factory=list)

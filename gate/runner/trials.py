@@ -42,7 +42,6 @@ class PlainDialogue:
         self._request = Request(
             system="\n\n".join(filter(None, (case.system.text, case.instruction))),
             messages=(),
-            tools=tuple(offered.tool for offered in case.tools.values()),
             tool_choice=case.tool_choice,
             temperature=trial.temperature,
             params=case.params,
@@ -51,7 +50,8 @@ class PlainDialogue:
         )
 
     def next_reply(self, conversation: Conversation) -> Reply:
-        request = replace(self._request, messages=tuple(conversation.messages))
+        tools = tuple(offered.tool for offered in conversation.case.tools.values())
+        request = replace(self._request, messages=tuple(conversation.messages), tools=tools)
         # A forced choice holds for the first reply alone, or the model could never stop calling.
         if request.tool_choice not in ("auto", "none"):
             self._request = replace(request, tool_choice="auto")

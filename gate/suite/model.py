@@ -11,6 +11,7 @@ from gate.core.matchers import uses
 from gate.core.pieces import Piece
 from gate.core.results import Rules
 from gate.core.schema import Shape
+from gate.core.tool_server import ToolServer
 from gate.protocols.endpoint import Endpoint
 from gate.suite.formats.document import Location
 from gate.suite.spec import TextSpec, ToolSettings
@@ -23,6 +24,7 @@ class OfferedTool:
     settings: ToolSettings
     location: Location
     label: str  # its name in a baseline: `refund`, or `refund@FILE` if a dataset defines its own
+    server: ToolServer | None = None  # the MCP server that lists it
 
 
 Toolbox = dict[str, OfferedTool]
@@ -96,6 +98,11 @@ class Case:
     @property
     def expected_calls(self) -> list[ExpectedCall]:
         return [call for step in self.steps for way in step.alternatives for call in way.calls]
+
+    @property
+    def every_tool(self) -> list[OfferedTool]:
+        """The tools that it offers at any step."""
+        return list(self.tools.values())
 
     @property
     def needs_judge(self) -> bool:

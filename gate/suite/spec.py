@@ -329,6 +329,8 @@ class ConfigSpec(Prompting):
     max_unstable: Share | None = None
     max_regressions: Count | None = None
     max_errors: Count = 0
+    breaking_changes: Literal["warn", "fail"] = "warn"
+    max_token_growth: Share | None = None
     confirm: Annotated[int | Literal["auto"], BeforeValidator(_confirm)] = 0
     blame_budget: Annotated[int, Field(gt=0)] = 60
     cache_days: Positive = 7

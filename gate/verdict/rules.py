@@ -1,13 +1,14 @@
 """Apply the rules to a run, and reach its verdict."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 
 from gate.core.figures import counted, listed, percent, points
 from gate.core.kinds import FindingKind, Rule
 from gate.core.results import BaselineCase, BrokenRule, CaseResult, Results, Rules, TargetResult
 from gate.verdict.answers import at_its_worst, lost_trials
+from gate.verdict.applied import AppliedRule, HeldRule, exact
 from gate.verdict.comparison import (
     Accuracies,
     compare_accuracy,
@@ -18,21 +19,7 @@ from gate.verdict.comparison import (
 from gate.verdict.doubt import DEEP
 from gate.verdict.scores import score_target, summary_of
 from gate.verdict.setups import newly_required
-
-
-@dataclass(frozen=True, slots=True)
-class HeldRule:
-    """A rule that was applied to a target, and that the target did not break."""
-
-    rule: Rule
-    capability: str = ""  # if the rule is that capability's own
-
-    @property
-    def label(self) -> str:
-        return f"{self.rule}[{self.capability}]" if self.capability else self.rule
-
-
-AppliedRule = HeldRule | BrokenRule
+from gate.verdict.tool_rules import compare_tools, tool_rules
 
 
 def decide(results: Results) -> None:
@@ -51,11 +38,6 @@ def decide(results: Results) -> None:
         results.verdict = "pass"
 
 
-def exact(share: float) -> Fraction:
-    """Return the decimal that the user wrote, not the float nearest to it."""
-    return Fraction(str(share))
-
-
 def _score_and_apply_rules(results: Results, target: TargetResult) -> list[AppliedRule]:
     score_target(target)
     compare_with_baseline(target)
@@ -63,8 +45,11 @@ def _score_and_apply_rules(results: Results, target: TargetResult) -> list[Appli
         case.breaks = []
     if results.is_checklist:
         return [_all_must_pass(target, Rule(results.command))]
+    compare_tools(target)
+    if results.command == "diff":
+        return list(tool_rules(target, results.rules))
     accuracies = compare_accuracy(target)
-    applied = list(_case_rules(target))
+    applied = [*_case_rules(target), *tool_rules(target, results.rules)]
     if not results.shard:  # a part of the cases says nothing about the whole
         applied += _suite_rules(target, results.rules, accuracies)
     return applied

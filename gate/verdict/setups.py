@@ -39,8 +39,8 @@ def setup_of(target: Target) -> Setup:
     if not endpoint.app:  # which shows its prompts and tools only as it runs
         systems = {str(system_piece(case)): case.system.text for case in target.cases}
         setup.system = {piece: systems[piece].split("\n") for piece in sorted(systems)}
-        toolboxes = (target.tools, *(case.tools for case in target.cases))
-        offered = {each.label: each for toolbox in toolboxes for each in toolbox.values()}
+        offered = {each.label: each for each in target.tools.values()}
+        offered |= {each.label: each for case in target.cases for each in case.every_tool}
         setup.tools = {label: offered[label].tool.definition() for label in sorted(offered)}
     setup.digests = digests_of(setup)
     return setup

@@ -20,6 +20,8 @@ def strictest(one: Rules, other: Rules) -> Rules:
         confirm=max(one.confirm, other.confirm, key=_depth),
         capabilities=_for_each(max, one.capabilities, other.capabilities),
         metric_drops=_for_each(min, one.metric_drops, other.metric_drops),
+        breaking_changes="fail" if one.breaking_changes == "fail" else other.breaking_changes,
+        max_token_growth=_of_those_set(min, one.max_token_growth, other.max_token_growth),
     )
 
 
@@ -70,6 +72,8 @@ def _by_key(rules: Rules) -> dict[str, float | str | None]:
         "max_regressions": rules.max_regressions,
         "max_errors": rules.max_errors,
         "confirm": rules.confirm,
+        "breaking_changes": rules.breaking_changes,
+        "max_token_growth": rules.max_token_growth,
     }
 
 

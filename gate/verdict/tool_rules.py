@@ -1,0 +1,71 @@
+"""Compare a target's tools with the baseline's, and apply the rules that need no model."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+from gate.core.chat import JsonObject
+from gate.core.figures import counted, percent
+from gate.core.kinds import ChangeKind, Rule
+from gate.core.pieces import Piece
+from gate.core.results import BrokenRule, Rules, Setup, TargetResult
+from gate.verdict.applied import AppliedRule, HeldRule, exact
+from gate.verdict.compatibility.tools import tool_changes
+from gate.verdict.setups import comparable_setup
+from gate.verdict.tool_tokens import sizes_of, tool_tokens
+
+
+def compare_tools(target: TargetResult) -> None:
+    old = _old_setup(target)
+    target.tool_tokens = tool_tokens(target, old)
+    target.tool_changes = tool_changes(*_changed_tools(target, old)) if old else []
+
+
+def tool_rules(target: TargetResult, rules: Rules) -> Iterator[AppliedRule]:
+    old = _old_setup(target)
+    if old is None:
+        return
+    if rules.breaking_changes == "fail":
+        yield _breaking_change(target)
+    if rules.max_token_growth is not None and sizes_of(old):
+        yield _token_growth(target, old, rules.max_token_growth)
+
+
+def _old_setup(target: TargetResult) -> Setup | None:
+    """Give the baseline's setup, unless one side has no tools on record to compare."""
+    if not target.baseline or not target.baseline.setup.digests:
+        return None
+    if target.setup.is_apps and not target.setup.system:
+        return None
+    return comparable_setup(target.baseline, target.setup)
+
+
+def _changed_tools(
+    target: TargetResult, old: Setup
+) -> tuple[dict[str, JsonObject], dict[str, JsonObject]]:
+    """Give the old and the new definitions of the tools that are listed as changed."""
+    changed = {change.piece for change in target.changes}
+    before, now = (
+        {label: each for label, each in tools.items() if str(Piece.of_tool(label)) in changed}
+        for tools in (old.tools, target.setup.tools)
+    )
+    return before, now
+
+
+def _breaking_change(target: TargetResult) -> AppliedRule:
+    found = [change for change in target.tool_changes if change.kind == ChangeKind.BREAKING]
+    if not found:
+        return HeldRule(Rule.BREAKING_CHANGE)
+    message = found[0].summary
+    if len(found) > 1:
+        message += f", and {counted(len(found) - 1, 'more breaking change')}"
+    return BrokenRule(Rule.BREAKING_CHANGE, target.name, message)
+
+
+def _token_growth(target: TargetResult, old: Setup, most: float) -> AppliedRule:
+    """Growth is taken from the definitions alone, so that no run's usage can move the verdict."""
+    before, now = (sum(sizes_of(each).values()) for each in (old, target.setup))
+    growth = Fraction(now - before, before)
+    if growth <= exact(most):
+        return HeldRule(Rule.MAX_TOKEN_GROWTH)
+    message = f"the tool list grew by {percent(growth)} ({percent(most)} allowed)"
+    return BrokenRule(Rule.MAX_TOKEN_GROWTH, target.name, message)
