@@ -7,6 +7,15 @@ from typing import Literal
 
 
 @dataclass(frozen=True, slots=True)
+class Misfit:
+    """Cases that expect of a tool what it does not offer."""
+
+    tool: str
+    cases: tuple[str, ...]
+    complaint: str = ""  # about one argument; empty if the tool itself is not offered
+
+
+@dataclass(frozen=True, slots=True)
 class Problem:
     """Something that the user must fix in their files, flags or variables."""
 
@@ -15,6 +24,7 @@ class Problem:
     file: str = ""
     line: int = 0
     excerpt: str = ""
+    misfit: Misfit | None = None
 
     @property
     def place(self) -> str:

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 
 from gate.core.app import App
-from gate.core.errors import Problem, did_you_mean
+from gate.core.errors import Misfit, Problem, did_you_mean
 from gate.core.feasibility import schema_complaints
 from gate.core.jsontext import path_text
 from gate.suite.checking import Loading
 from gate.suite.expectations import names_field
+from gate.suite.folding import misfit_message
 from gate.suite.formats.document import Location
 from gate.suite.model import Case, Toolbox
 from gate.suite.programs import read_command, read_function
@@ -98,15 +99,17 @@ def unmeetable(case: Case, known: Toolbox, *, may_grow: bool) -> Iterator[Proble
         offered = case.tools.get(call.tool) or known.get(call.tool)
         if offered is None:
             if not may_grow:
-                message = f"case `{case.id}` expects `{call.tool}`, which is not offered"
                 advice = (
                     f"{did_you_mean(call.tool, known)} A tool after a hand-off needs `run_tools`"
                 )
-                yield Problem(message, advice, case.file, case.line)
+                yield _problem(case, Misfit(call.tool, (case.id,)), advice)
             continue
         for path, complaint, advice in schema_complaints(call.arguments or {}, offered.shape):
             if not names_field(offered.settings.allow_extra, path):
                 named = path_text((call.tool, *path))
-                message = f"case `{case.id}` cannot pass: `{named}`: {complaint}"
-                advice = advice or "change the case or the tool's schema"
-                yield Problem(message, advice, case.file, case.line)
+                misfit = Misfit(call.tool, (case.id,), f"`{named}`: {complaint}")
+                yield _problem(case, misfit, advice or "change the case or the tool's schema")
+
+
+def _problem(case: Case, misfit: Misfit, advice: str) -> Problem:
+    return Problem(misfit_message(misfit), advice, case.file, case.line, misfit=misfit)

@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from gate.core.chat import JsonObject
-from gate.core.errors import InvalidInput, Problem, did_you_mean
+from gate.core.errors import InvalidInput, Misfit, Problem, did_you_mean
 from gate.core.masking import Masker
 from gate.core.results import Rules
 from gate.protocols.endpoint import Endpoint
 from gate.suite.checking import Loading
 from gate.suite.endpoints import EndpointReader
+from gate.suite.folding import folded
 from gate.suite.formats.document import FLAGS, Document, Location, read_document
 from gate.suite.model import Limits
 from gate.suite.overrides import (
@@ -169,7 +170,7 @@ class Config:
 
     def raise_problems(self) -> None:
         if self.loading.problems:
-            raise InvalidInput(*self.masked(self.loading.problems))
+            raise InvalidInput(*self.masked(folded(self.loading.problems, {}, set())))
 
     def masked(self, problems: list[Problem]) -> list[Problem]:
         masker = self.masker()
@@ -204,4 +205,10 @@ def masked_problem(masker: Masker, problem: Problem) -> Problem:
         message=masker.text(problem.message),
         help=masker.text(problem.help),
         excerpt=masker.text(problem.excerpt),
+        misfit=_masked_misfit(masker, problem.misfit) if problem.misfit else None,
     )
+
+
+def _masked_misfit(masker: Masker, misfit: Misfit) -> Misfit:
+    cases = tuple(map(masker.text, misfit.cases))
+    return Misfit(masker.text(misfit.tool), cases, masker.text(misfit.complaint))

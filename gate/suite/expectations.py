@@ -5,10 +5,11 @@ from fnmatch import fnmatchcase
 
 from gate.core import jsontext
 from gate.core.chat import Json, JsonObject
-from gate.core.errors import did_you_mean
+from gate.core.errors import Misfit, did_you_mean
 from gate.core.feasibility import regex_error, schema_complaints, syntax_complaints
 from gate.core.schema import BadSchema, compile_schema
 from gate.suite.checking import Loading
+from gate.suite.folding import misfit_message
 from gate.suite.formats.document import Location
 from gate.suite.model import Expectation, ExpectedCall, ScriptedResult, Step, Toolbox
 from gate.suite.spec import CallSpec, CaseSpec, ExpectSpec, Scripted, Spec, TextSpec
@@ -141,7 +142,7 @@ class StepReader:
         servers = servers_of(tool, self.tools) if self.tools and tool not in self.tools else []
         if self.tools is not None and tool not in self.tools and not servers:
             advice = did_you_mean(tool, self.tools) or "name a file of tools under `tools:`"
-            self._error(location.at("tool"), f"expects `{tool}`, which is not offered", advice)
+            self._misfit(location.at("tool"), Misfit(tool, (self.case_id,)), advice)
         elif self.tools and tool in self.tools and arguments and not complaints:
             offered = self.tools[tool]
             complaints = [
@@ -151,9 +152,8 @@ class StepReader:
             ]
         for path, message, advice in complaints:
             named = jsontext.path_text((tool, *path))
-            self._error(
-                location.at("arguments", *path), f"cannot pass: `{named}`: {message}", advice
-            )
+            misfit = Misfit(tool, (self.case_id,), f"`{named}`: {message}")
+            self._misfit(location.at("arguments", *path), misfit, advice)
         exact = bool(_nearest(layers, "exact"))
         result = self._scripted_result(layers, location)
         if servers:
@@ -185,6 +185,10 @@ class StepReader:
         for error in filter(None, map(regex_error, filled.get("regex", ()))):
             self._error(location.at("regex"), f"has a bad `regex` once it is filled: {error}")
         return text.model_copy(update=filled)
+
+    def _misfit(self, location: Location, misfit: Misfit, advice: str) -> None:
+        problem = location.problem(misfit_message(misfit), advice)
+        self.loading.problems.append(replace(problem, misfit=misfit))
 
     def _error(self, location: Location, message: str, help: str = "") -> None:
         self.loading.error(location, f"case `{self.case_id}` {message}", help)

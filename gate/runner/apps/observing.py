@@ -30,6 +30,7 @@ from gate.storage.cache import Cache
 from gate.suite.apps import slots_of, unmeetable
 from gate.suite.checks import checks_of
 from gate.suite.config import masked_problem
+from gate.suite.folding import folded
 from gate.suite.model import Case, Suite, SystemPrompt, Target
 from gate.verdict.setups import digests_of
 
@@ -251,6 +252,7 @@ class _Observer:
                 known = cases[case.id].tools | known
         may_grow = bool(self.app.run_tools)
         problems = [p for c in cases.values() for p in unmeetable(c, known, may_grow=may_grow)]
+        problems = folded(problems, {}, set())
         if problems:
             raise InvalidInput(*problems)
         for glob in self.app.run_tools:
