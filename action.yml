@@ -5,7 +5,7 @@ branding: {icon: check-circle, color: green}
 runs: {using: docker, image: Dockerfile}
 inputs:
   command:
-    description: "One of run, baseline, probe, report, drill. Default: run."
+    description: "One of run, baseline, probe, report, drill, diff. Default: run."
   api-key:
     description: "The model's key, from a secret."
   github-token:
@@ -72,6 +72,8 @@ inputs:
   from:
     description: "Record a finished run's results.json."
   results:
+    description: "For report: the results.json files, or globs."
+  tool-files:
     description: "For report: the results.json files, or globs."
 outputs:
   verdict:

@@ -4,7 +4,7 @@ description: Fail the build when an LLM's tool calling gets worse, and say exact
 branding: {icon: check-circle, color: green}
 inputs:
   command:
-    description: "One of run, baseline, probe, report, drill. Default: run."
+    description: "One of run, baseline, probe, report, drill, diff. Default: run."
   api-key:
     description: "The model's key, from a secret."
   github-token:
@@ -71,6 +71,8 @@ inputs:
   from:
     description: "Record a finished run's results.json."
   results:
+    description: "For report: the results.json files, or globs."
+  tool-files:
     description: "For report: the results.json files, or globs."
 outputs:
   verdict:
@@ -154,6 +156,7 @@ runs:
         TOOLCALL_GATE_INPUT_SHARD: ${{ inputs.shard }}
         TOOLCALL_GATE_INPUT_FROM: ${{ inputs.from }}
         TOOLCALL_GATE_INPUT_RESULTS: ${{ inputs.results }}
+        TOOLCALL_GATE_INPUT_TOOL_FILES: ${{ inputs.tool-files }}
     # Git's bash would put its own programs first on the user's PATH.
     - id: windows
       name: Run toolcall-gate
@@ -198,3 +201,4 @@ runs:
         TOOLCALL_GATE_INPUT_SHARD: ${{ inputs.shard }}
         TOOLCALL_GATE_INPUT_FROM: ${{ inputs.from }}
         TOOLCALL_GATE_INPUT_RESULTS: ${{ inputs.results }}
+        TOOLCALL_GATE_INPUT_TOOL_FILES: ${{ inputs.tool-files }}

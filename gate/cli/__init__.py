@@ -12,6 +12,7 @@ from gate import __version__
 from gate.cli import (
     baseline,
     demo,
+    diff,
     drill,
     generate,
     import_,
@@ -36,7 +37,20 @@ def cli() -> None:
     """
 
 
-for _module in (run, baseline, validate, demo, probe, report, init, generate, import_, drill, mock):
+for _module in (
+    run,
+    baseline,
+    diff,
+    validate,
+    demo,
+    probe,
+    report,
+    init,
+    generate,
+    import_,
+    drill,
+    mock,
+):
     cli.add_command(_module.command)
 
 

@@ -2,13 +2,14 @@
 
 import os
 import sys
+from collections.abc import Callable
 from contextlib import closing, suppress
 from importlib import import_module
 from pathlib import Path
 
 import click
 
-from gate.cli import cli, invoke, prepare_process, run
+from gate.cli import cli, invoke, prepare_process
 from gate.cli.output import report_crash, show_outcome
 from gate.core.errors import InvalidInput, Problem
 from gate.core.results import Results
@@ -22,6 +23,8 @@ from gate.pipeline.options import Options
 from gate.pipeline.outcome import Outcome, refused
 from gate.suite.overrides import Host
 from gate.system.files import Files
+
+_JUDGED_BY_A_BASELINE = ("run", "diff")
 
 
 def cli_inputs() -> dict[str, click.Parameter]:
@@ -60,9 +63,9 @@ def _options(inputs: Inputs, context: Context) -> Options:
         message = "under pull_request_target, a pull request's config could send your key anywhere"
         advice = "use the pull_request event, or accept that with `allow-pull-request-target: true`"
         raise InvalidInput(Problem(message, advice))
-    if inputs["baseline-ref"] == "base" and inputs["command"] != "run":
+    if inputs["baseline-ref"] == "base" and inputs["command"] not in _JUDGED_BY_A_BASELINE:
         advice = "set it on the step that runs the cases"
-        raise InvalidInput(Problem("`baseline-ref` is only for `command: run`", advice))
+        raise InvalidInput(Problem("`baseline-ref` is only for `command: run` and `diff`", advice))
     command = cli.commands[inputs["command"]]
     parsed = click.Context(command)
     try:
@@ -74,11 +77,11 @@ def _options(inputs: Inputs, context: Context) -> Options:
 
 
 def _work(options: Options, inputs: Inputs, context: Context, github: GitHub) -> Outcome:
-    if inputs["command"] == "run" and base.has_base(context):
+    work: Callable[..., Outcome] = import_module(f"gate.cli.{inputs['command']}").work
+    if inputs["command"] in _JUDGED_BY_A_BASELINE and base.has_base(context):
         fetch = base.BaseFiles(github, context, Path(inputs["working-directory"])).fetch
-        return run.work(options, BaseBranch(fetch, judges=inputs["baseline-ref"] == "base"))
-    outcome: Outcome = import_module(f"gate.cli.{inputs['command']}").work(options)
-    return outcome
+        return work(options, BaseBranch(fetch, judges=inputs["baseline-ref"] == "base"))
+    return work(options)
 
 
 if __name__ == "__main__":

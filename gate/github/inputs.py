@@ -8,7 +8,7 @@ import click
 
 from gate.core.errors import InvalidInput, Problem
 
-COMMANDS = ("run", "baseline", "probe", "report", "drill")
+COMMANDS = ("run", "baseline", "probe", "report", "drill", "diff")
 # On the host, a variable such as INPUT_DIR is the user's own.
 HOST_PREFIX = "TOOLCALL_GATE_INPUT_"
 
@@ -41,7 +41,7 @@ OWN = {
 
 
 def input_name(parameter: click.Parameter) -> str:
-    return parameter.opts[0].removeprefix("--")
+    return parameter.opts[0].removeprefix("--").replace("_", "-")
 
 
 class Inputs:

@@ -14,6 +14,7 @@ from gate.system.files import Files, display
 from gate.verdict import baselines, renames, weakening
 from gate.verdict.holding import held_to_base
 from gate.verdict.strictness import loosened_rules
+from gate.verdict.tool_rules import accepted_breaks
 from gate.verdict.weakening import Weakenings
 
 
@@ -44,7 +45,7 @@ def choose_baseline(suite: Suite, options: Options, branch: BaseBranch | None) -
     if branch is None:
         return _by_own(suite, options, Weakenings())
     try:
-        base = read_base(branch.fetch, suite, options)
+        base = read_base(branch.fetch, suite.baseline_path, options)
     except (NoAnswer, InvalidInput) as error:
         if branch.judges:
             raise  # to judge by the pull request's own would let an outage look like a pass
@@ -100,6 +101,7 @@ def _against_base(base: Base, suite: Suite, options: Options) -> tuple[Base, Wea
             files = Files(options.host.workspace)
             own = store.read_baseline(suite.baseline_path, files, required=False)
             found.cases[:0] = weakening.lowerings(baseline, own, suite)
+            found.cases += accepted_breaks(baseline, own)
         for new, old in old_names.items():
             found.cases.append(f"replaces the target {listed([old])} with {listed([new])}")
     found.cases += weakening.unrecorded_guards_lost(base.guarded, base.baseline, suite)

@@ -14,7 +14,6 @@ from gate.suite.checking import Loading
 from gate.suite.config import USUAL_NAMES, Config
 from gate.suite.datasets import read_entries
 from gate.suite.formats.document import FLAGS, Location, parse_document
-from gate.suite.model import Suite
 from gate.suite.overrides import DEFAULT_BASELINE
 from gate.suite.spec import CaseSpec
 from gate.system.files import MAX_BYTES, Files, decode, display
@@ -57,9 +56,9 @@ class _FetchedFiles(Files):
         return decode(self.fetch(path).content or b"", display(path))
 
 
-def read_base(fetch: Fetch, suite: Suite, options: Options) -> Base:
+def read_base(fetch: Fetch, own_baseline: Path, options: Options) -> Base:
     config = _base_config(fetch, options)
-    for path in _baseline_paths(config, suite, options):
+    for path in _baseline_paths(config, own_baseline, options):
         copy = fetch(path)
         name = f"{display(path)} at {copy.commit}"
         if copy.content is not None:
@@ -109,13 +108,13 @@ def _config_paths(named: str | None) -> list[Path]:
     return list(dict.fromkeys([path, *(path.with_name(name) for name in USUAL_NAMES)]))
 
 
-def _baseline_paths(config: Config | None, suite: Suite, options: Options) -> list[Path]:
+def _baseline_paths(config: Config | None, own_baseline: Path, options: Options) -> list[Path]:
     """List where the base may keep its baseline. Its own config knows better than the head's."""
     if options.overrides.baseline:
-        return [suite.baseline_path]
+        return [own_baseline]
     if config:
-        own = config.location.document.folder / (config.spec.baseline or DEFAULT_BASELINE)
-        return list(dict.fromkeys([own, suite.baseline_path]))
+        named = config.location.document.folder / (config.spec.baseline or DEFAULT_BASELINE)
+        return list(dict.fromkeys([named, own_baseline]))
     if options.config:  # a new suite, which the usual baseline does not belong to
-        return [suite.baseline_path]
-    return list(dict.fromkeys([suite.baseline_path, Path(DEFAULT_BASELINE)]))
+        return [own_baseline]
+    return list(dict.fromkeys([own_baseline, Path(DEFAULT_BASELINE)]))

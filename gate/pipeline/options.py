@@ -26,6 +26,7 @@ class Options:
     failed: bool = False
     source: str | None = None  # for `baseline --from`
     results: tuple[str, ...] = ()  # for `report`
+    tool_files: tuple[str, ...] = ()  # for `diff`
 
     @classmethod
     def from_flags(cls, flags: dict[str, Any], host: Host = Host()) -> "Options":

@@ -7,10 +7,10 @@ from gate.core.chat import JsonObject
 from gate.core.figures import counted, percent
 from gate.core.kinds import ChangeKind, Rule
 from gate.core.pieces import Piece
-from gate.core.results import BrokenRule, Rules, Setup, TargetResult
+from gate.core.results import Baseline, BrokenRule, Rules, Setup, TargetResult
 from gate.verdict.applied import AppliedRule, HeldRule, exact
 from gate.verdict.compatibility.tools import tool_changes
-from gate.verdict.setups import comparable_setup
+from gate.verdict.setups import changes_since, comparable_setup
 from gate.verdict.tool_tokens import sizes_of, tool_tokens
 
 
@@ -28,6 +28,21 @@ def tool_rules(target: TargetResult, rules: Rules) -> Iterator[AppliedRule]:
         yield _breaking_change(target)
     if rules.max_token_growth is not None and sizes_of(old):
         yield _token_growth(target, old, rules.max_token_growth)
+
+
+def accepted_breaks(base: Baseline, own: Baseline | None) -> list[str]:
+    """Say which breaking changes a pull request has recorded, and so no longer shows."""
+    if own is None:
+        return []
+    phrases = []
+    for name, recorded in own.targets.items():
+        if name in base.targets:
+            target = TargetResult(name, setup=recorded.setup, baseline=base.targets[name])
+            target.changes = changes_since(base.targets[name], target)
+            compare_tools(target)
+            if isinstance(broken := _breaking_change(target), BrokenRule):
+                phrases.append(f"records a breaking change in the baseline ({broken.message})")
+    return list(dict.fromkeys(phrases))
 
 
 def _old_setup(target: TargetResult) -> Setup | None:

@@ -1,0 +1,63 @@
+"""Read the tools that each target has today, even if the cases no longer fit them."""
+
+from dataclasses import dataclass, replace
+
+from gate.core.errors import InvalidInput, Problem
+from gate.core.masking import Masker
+from gate.core.results import Setup, TargetResult
+from gate.pipeline.options import Options
+from gate.runner.session import Session
+from gate.runner.started import started_apps
+from gate.suite.load import build_suite, load_tools
+from gate.suite.model import Suite, Target
+from gate.verdict.setups import setup_of
+
+
+@dataclass(frozen=True, slots=True)
+class PresentTools:
+    setups: dict[str, Setup]  # by target
+    masker: Masker
+    case_problems: list[Problem]  # why the cases could not be read, with any tools that they define
+
+
+def present_tools(options: Options) -> PresentTools:
+    problems = []
+    try:
+        suite = build_suite(options.read_config(), options.filters, live=False)
+    except InvalidInput as error:
+        problems = error.problems
+        try:
+            suite = _suite_without_cases(options)
+        except InvalidInput:
+            raise error from None
+    # An application is only greeted.
+    suite = replace(suite, targets=tuple(replace(each, selected=()) for each in suite.targets))
+    setups = {}
+    with started_apps(suite, Session(suite.limits), sends=False) as (seen, apps):
+        for target in seen.targets:
+            result = TargetResult(target.name, setup=setup_of(target))
+            if target.name in apps:
+                apps[target.name].describe(result)
+            setups[target.name] = result.setup
+    return PresentTools(setups, suite.masker, list(problems))
+
+
+def _suite_without_cases(options: Options) -> Suite:
+    config, targets = options.read_config(), []
+    for each in config.targets(options.filters.target, live=False):
+        if each.chosen:
+            tools = {} if each.endpoint.app else load_tools(config, each)
+            targets.append(Target(each.name, each.endpoint, (), (), (), tools))
+    config.raise_problems()
+    return Suite(
+        targets=tuple(targets),
+        case_ids={},
+        rules=config.rules(),
+        baseline_path=config.baseline_path(),
+        baseline_named=config.names_baseline,
+        limits=config.limits,
+        masker=config.masker(),
+        notices=(),
+        is_partial=True,
+        judge=None,
+    )
