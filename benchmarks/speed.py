@@ -115,14 +115,14 @@ async def serve() -> None:
     await server.serve_forever()
 
 
-def timed(words: list[str], repeats: int) -> list[float]:
+def timed(words: list[str], repeats: int, status: int = 0) -> list[float]:
     """The medians of wall seconds, CPU seconds and peak megabytes."""
     runs = []
     for _ in range(repeats):
         started = time.monotonic()
         child = subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         _, child.returncode, used = os.wait4(child.pid, 0)
-        assert child.returncode == 0, words
+        assert child.returncode == status, words
         runs.append(
             (time.monotonic() - started, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)
         )
@@ -172,8 +172,21 @@ def gate(port: str, cases: int, workers: int, delay: int, large_tools: int = 0) 
     return [*GATE, "run"]
 
 
+def diff() -> list[str]:
+    """Every one of 150 large tools has an edit, and a third of them are renamed."""
+    old = [large_tool(number) for number in range(150)]
+    Path("old.json").write_text(json.dumps(old))
+    for number, tool in enumerate(old):
+        tool["parameters"]["properties"]["state"]["enum"].pop()
+        if number % 3 == 0:
+            tool["name"] = f"edit_record_{number}"
+    Path("new.json").write_text(json.dumps(old))
+    return [*GATE, "diff", "old.json", "new.json"]
+
+
 def main(port: str, names: list[str]) -> None:
     print(f"`--help`: {timed([*GATE, '--help'], 11)[0]:.2f} s\n")
+    print(f"`diff` on 150 large tools: {timed(diff(), 5, status=1)[0]:.2f} s\n")
     print("| Row | Cases | Reply | At once | Wall | Floor | Ratio | CPU a request | Memory |")
     print("|:--|" + "--:|" * 8)
     for name in names:

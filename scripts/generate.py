@@ -24,9 +24,15 @@ branding: {{icon: check-circle, color: green}}
 """
 
 
+_ARGUMENTS = {
+    "results": "For report: the results.json files, or globs.",
+    "tool-files": "For diff: the old and the new file of tools. Default: compare with the baseline.",
+}
+
+
 def inputs() -> dict[str, str]:
     return {name: each.help for name, each in OWN.items()} | {
-        name: getattr(parameter, "help", None) or "For report: the results.json files, or globs."
+        name: getattr(parameter, "help", None) or _ARGUMENTS[name]
         for name, parameter in cli_inputs().items()
     }
 

@@ -7,6 +7,7 @@ from gate.core.pieces import Piece, PieceKind
 from gate.core.results import Baseline, BaselineTarget, Results, Rules, Setup, TargetResult
 from gate.pipeline.base_branch import BaseBranch
 from gate.pipeline.base_files import read_base
+from gate.pipeline.misfits import with_fates
 from gate.pipeline.options import Options
 from gate.pipeline.outcome import Outcome, new_results
 from gate.pipeline.present_tools import present_tools
@@ -36,7 +37,7 @@ def diff(options: Options, branch: BaseBranch | None = None) -> Outcome:
             raise InvalidInput(Problem(f"the baseline has no target `{name}`", advice))
         results.targets.append(_target(name, baseline.targets[name], setup))
     if present.case_problems:
-        results.notices += present.case_problems
+        results.notices += with_fates(present.case_problems, baseline, present.setups)
         results.cautions.append(
             "The cases do not load, so `run` will refuse them, and any tool that only a dataset "
             "defines was not compared."

@@ -73,7 +73,9 @@ def reported(
         lacks_a_shard = outcome.results.shard and outcome.results.aborted
         can_write = can_write or not lacks_a_shard
     except InvalidInput as error:
-        outcome = Outcome(Results(verdict="invalid", problems=error.problems))
+        from gate.pipeline.misfits import explained  # a run that starts never needs it
+
+        outcome = Outcome(Results(verdict="invalid", problems=explained(error.problems, options)))
     except NoAnswer as error:
         outcome = Outcome(Results(aborted=str(error)))
     except KeyboardInterrupt:

@@ -1,7 +1,7 @@
 import pytest
 
 from gate.testing import http_error, text
-from support import lookups, right, wrong_on
+from support import FIND, lookups, right, wrong_on
 
 BASELINE, CONFIG = "toolcall-baseline.json", "toolcall-gate.yaml"
 ALL_WRONG = wrong_on(0, 1, 2, 3)
@@ -129,3 +129,11 @@ def test_a_base_config_that_cannot_be_read_is_inconclusive(act, merge, github):
     github.files[CONFIG] = b"a: [\nb: }\n"
     assert act(baseline_ref="base").code == 3
     assert act().code == 0
+
+
+def test_a_breaking_change_that_a_pull_request_records_is_still_told(act, merge, project):
+    project.setup(lookups(4), tools=[FIND]).baseline()
+    for command in ("diff", "run"):
+        ran = act(command=command)
+        assert (ran.code, "`refund` was removed" in ran.results["cautions"][0]) == (0, True)
+    assert act(command="diff", baseline_ref="base").rules == ["breaking_change"]

@@ -57,6 +57,8 @@ def renamed_tools(old: Definitions, new: Definitions) -> dict[str, str]:
 def _likeness(old: JsonObject, new: JsonObject) -> float:
     """Weigh the description, the arguments' names and the name. What both lack says nothing."""
     described = _overlap(_words(old), _words(new))
+    if old.get("description") and old["description"] == new.get("description"):
+        described = 1
     argued = _overlap(_argument_names(old), _argument_names(new))
     if (described or 0) + (argued or 0) == 0 and described is not None:
         return 0
