@@ -73,7 +73,7 @@ inputs:
   results:
     description: "For report: the results.json files, or globs."
   tool-files:
-    description: "For diff: the old and the new file of tools. Default: compare with the baseline."
+    description: "For diff: the old and the new file of tools. Default: use the baseline."
 outputs:
   verdict:
     description: "pass, fail, invalid or inconclusive. Empty after a dry run."

@@ -26,7 +26,7 @@ branding: {{icon: check-circle, color: green}}
 
 _ARGUMENTS = {
     "results": "For report: the results.json files, or globs.",
-    "tool-files": "For diff: the old and the new file of tools. Default: compare with the baseline.",
+    "tool-files": "For diff: the old and the new file of tools. Default: use the baseline.",
 }
 
 
