@@ -390,6 +390,16 @@ class Results:
         """Probes and drills have no baseline and no metrics: each must simply pass."""
         return self.command in ("probe", "drill")
 
+    @property
+    def is_diff(self) -> bool:
+        """A `diff` compares definitions: it has no cases, and asks no model."""
+        return self.command == "diff"
+
+    @property
+    def is_diff_of_files(self) -> bool:
+        """Whether it is `diff OLD NEW`, whose flags are the two paths."""
+        return self.is_diff and len(self.flags) == 2 and not self.flags[0].startswith("-")
+
 
 @dataclass(slots=True)
 class Exchange:

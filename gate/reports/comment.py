@@ -9,18 +9,29 @@ from tabulate import tabulate
 from gate.core.errors import Problem
 from gate.core.figures import counted, listed
 from gate.core.jsontext import clip
-from gate.core.kinds import Rule
+from gate.core.kinds import ChangeKind
 from gate.core.pieces import Piece
 from gate.core.results import CaseResult, Change, Results, TargetResult
-from gate.reports import capabilities, concerns, evidence, noise, spending, summary, words
+from gate.reports import (
+    capabilities,
+    concerns,
+    evidence,
+    noise,
+    spending,
+    summary,
+    tool_changes,
+    tool_cost,
+    words,
+)
 from gate.reports.evidence import Group, is_known_failure, is_new_failure, representative_trial
+from gate.reports.next_steps import next_steps
 from gate.reports.text import cell, code, fenced, prose
 
 COMMENT_LIMIT = 60_000  # GitHub takes 65,536 characters
 _OPEN_GROUPS = 4
 _MOST_CONCERNS = 20
+_OPEN_CHANGES, _FOLDED_CHANGES = 10, 50  # of each kind
 _CUT = "_Some sections did not fit here. The report's other files have everything._"
-_EXCUSED_BY_A_BASELINE = {*summary.DROP_RULES, Rule.SCHEMA_CHANGE}
 
 
 class Rank(IntEnum):
@@ -73,6 +84,7 @@ def _sections(results: Results) -> Iterator[Section]:
         lines = (f"> {prose(clip(caution, 1500))}" for caution in results.cautions[:5])
         yield Section(Rank.ESSENTIAL, "> [!WARNING]\n" + "\n>\n".join(lines))
     yield Section(Rank.ESSENTIAL, _bullets(to_read))
+    yield from _tool_changes(results)
     yield from (Section(Rank.IMPORTANT, _problem(problem)) for problem in results.problems[:50])
     yield from (Section(Rank.IMPORTANT, fenced(output)) for _, _, output in parts if output)
     overview = _overview(results)
@@ -84,7 +96,7 @@ def _sections(results: Results) -> Iterator[Section]:
         if own and several:
             yield Section(Rank.IMPORTANT, f"#### {prose(target.name)}")
         yield from own
-    yield Section(Rank.ESSENTIAL, _next_steps(results))
+    yield Section(Rank.ESSENTIAL, next_steps(results))
     if overview and not several:
         yield Section(Rank.EXTRA, _details("By capability", [overview]))
     for target in results.targets:
@@ -96,6 +108,16 @@ def _sections(results: Results) -> Iterator[Section]:
             yield Section(Rank.EXTRA, f"<sub>{name}{line.replace('$', '&#36;')}</sub>")
     notices = [f"- {prose(str(notice))}" for notice in results.notices]
     yield Section(Rank.EXTRA, _details(counted(len(notices), "notice"), notices))
+
+
+def _tool_changes(results: Results) -> Iterator[Section]:
+    for listing in tool_changes.listings(results):
+        lines = [f"- {prose(sentence)}" for sentence in listing.sentences]
+        shown, rest = lines[:_OPEN_CHANGES], lines[_OPEN_CHANGES:]
+        rank = Rank.ESSENTIAL if listing.kind == ChangeKind.BREAKING else Rank.IMPORTANT
+        yield Section(rank, "\n".join([f"**{listing.title}** ({listing.meaning}):", *shown]))
+        title = counted(len(rest), f"more {listing.kind} change")
+        yield Section(Rank.USEFUL, _details(title, rest, _FOLDED_CHANGES))
 
 
 def _spread(results: Results, target: TargetResult) -> Iterator[str]:
@@ -160,10 +182,11 @@ def _target(results: Results, target: TargetResult) -> Iterator[Section]:
     in_overview = len(results.targets) > 1 and not results.is_checklist
     if any(row[-1] for row in rows) and not in_overview:
         yield Section(Rank.IMPORTANT, table([prose(target.name), *headers], rows))
-    if target.changes and answered:
-        yield Section(
-            Rank.IMPORTANT, f"**Changed since the baseline:** {prose(summary.changed(target))}."
-        )
+    label, changed = summary.changed_line(results, target)
+    if changed and (answered or results.is_diff):
+        yield Section(Rank.IMPORTANT, f"**{label}:** {prose(changed)}.")
+    if tool_cost.is_news(results, target):
+        yield Section(Rank.IMPORTANT, prose(clip(tool_cost.line(target), 1000)))
     if blame := target.blame:
         guilty = evidence.guilty_lines(blame)
         diff = f"\n{fenced(guilty, 'diff')}" if guilty else ""
@@ -206,46 +229,6 @@ def _group(title: str, target: TargetResult, group: Group) -> str:
     return "\n".join(lines)
 
 
-def _next_steps(results: Results) -> str:
-    steps = []
-    new_failures = [(t, case) for t in results.targets for case in t.cases if is_new_failure(case)]
-    if new_failures:
-        target, case = min(new_failures, key=lambda pair: evidence.severity(pair[1]))
-        only = "" if noise.thin_spread(results, target) else case.id
-        steps.append(f"Reproduce: {code(evidence.command(results, results.command, target, only))}")
-    record = code(evidence.command(results, "baseline"))
-    broken = {rule.rule for rule in results.broken_rules}
-    inexcusable: list[str] = sorted(broken - _EXCUSED_BY_A_BASELINE)
-    cases = [case for target in results.targets for case in target.cases]
-    if results.verdict == "invalid":
-        steps.append("Check offline: `toolcall-gate validate`")
-    elif results.verdict == "inconclusive" and summary.agent_failed(results):
-        steps.append(f"The change may have broken the agent. {_repeat_agent_failure(results)}")
-    elif results.verdict == "inconclusive":
-        steps.append("This is not held against the change. Mend the cause, then run the job again.")
-    elif results.is_checklist:
-        pass
-    elif inexcusable:
-        steps.append(f"A new baseline will not excuse {listed(inexcusable)}.")
-    elif not all(target.compared for target in results.targets):
-        steps.append(f"Record a baseline: {record}")
-    elif new_failures or broken:
-        steps.append(f"Accept: {record}")
-    elif any(case.change == "improved" for case in cases):
-        steps.append(f"Lock in the gain: {record}")
-    return " · ".join(steps)
-
-
-def _repeat_agent_failure(results: Results) -> str:
-    target, case = next(
-        (target, case)
-        for target in results.targets
-        for case in target.cases
-        if any(trial.agent_failed for trial in case.trials)
-    )
-    return f"Run it alone: {code(evidence.command(results, results.command, target, case.id))}"
-
-
 def _is_narrowed(change: Change, target: TargetResult) -> bool:
     """Whether blame found the guilty lines of this edit, which are then shown alone."""
     blame = target.blame
@@ -260,7 +243,7 @@ def _folded(results: Results, target: TargetResult) -> Iterator[Section]:
     diffs = [
         f"{prose(words.capitalised(change.summary))}\n{fenced(clip(change.diff, 2000), 'diff')}"
         for change in target.changes
-        if change.diff and target.metrics.accuracy is not None
+        if change.diff and (results.is_diff or target.metrics.accuracy is not None)
         if change.diff not in shown and not _is_narrowed(change, target)
     ]
     yield Section(Rank.USEFUL, _details(f"What changed{on}", diffs, 8))

@@ -7,7 +7,7 @@ from gate.core.chat import Tool
 from gate.core.figures import counted, listed
 from gate.core.results import Results, TargetResult
 from gate.protocols.tools import carrier_of, is_lost
-from gate.reports import evidence, noise
+from gate.reports import evidence, noise, tool_changes
 from gate.reports.words import failures_title, noun
 
 Check = Callable[[Results, TargetResult], Iterator[str]]
@@ -130,4 +130,4 @@ GAPS: tuple[Check, ...] = (
     protocol_warnings,
     drafts,
 )
-ALL = FAILURES + GAPS
+ALL = (tool_changes.broken_callers, *FAILURES, *GAPS)

@@ -1,21 +1,19 @@
 """JUnit XML, in the subset that GitLab, Jenkins and the GitHub reporters all read."""
 
+from collections import defaultdict
 from xml.etree import ElementTree
 
 from junit_xml import TestCase, TestSuite
 
 from gate.core.jsontext import clip
-from gate.core.kinds import Rule
-from gate.core.results import CaseResult, Results, TargetResult
-from gate.reports import evidence, summary
+from gate.core.kinds import ChangeKind, Rule
+from gate.core.results import CaseResult, Results, TargetResult, ToolChange
+from gate.reports import diff_summary, evidence, summary, tool_changes, tool_cost
 from gate.reports.text import one_line, printable
 
 
 def render(results: Results) -> str:
-    suites = [
-        TestSuite(one_line(t.name), [*(_case(results, t, c) for c in t.cases), *_rules(results, t)])
-        for t in results.targets
-    ]
+    suites = [TestSuite(one_line(t.name), _tests(results, t)) for t in results.targets]
     if results.problems or results.aborted:
         test = TestCase(results.command, "toolcall-gate")
         messages = [*map(str, results.problems), *summary.reasons(results)]
@@ -30,6 +28,46 @@ def render(results: Results) -> str:
         root.set(count, str(sum(int(suite.get(count, 0)) for suite in root)))
     ElementTree.indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
+
+
+def _tests(results: Results, target: TargetResult) -> list[TestCase]:
+    if results.is_diff:
+        return [*_changed_tools(results, target), *_rule_tests(results, target).values()]
+    return [*(_case(results, target, case) for case in target.cases), *_rules(results, target)]
+
+
+def _changed_tools(results: Results, target: TargetResult) -> list[TestCase]:
+    """Give a test for each changed tool, or one that says why there is none."""
+    group = one_line(f"{target.name}.tools")
+    by_tool: dict[str, list[ToolChange]] = defaultdict(list)
+    for change in target.tool_changes:
+        by_tool[change.tool].append(change)
+    is_red = any(
+        rule.rule == Rule.BREAKING_CHANGE and rule.target == target.name
+        for rule in results.broken_rules
+    )
+    tests = []
+    for tool, changes in by_tool.items():
+        text = "\n".join(one_line(f"{change.kind}: {change.summary}") for change in changes)
+        test = TestCase(one_line(tool), group)
+        breaking = [change for change in changes if change.kind == ChangeKind.BREAKING]
+        if breaking and is_red:
+            message = one_line(clip(breaking[0].summary, 600))
+            test.add_failure_info(message, text, Rule.BREAKING_CHANGE.value)
+        else:
+            test.stdout = text
+        tests.append(test)
+    if target.inconclusive:
+        tests.append(TestCase("comparison", group))
+        tests[-1].add_error_info(
+            one_line(target.inconclusive), printable(target.inconclusive), "inconclusive"
+        )
+    elif not diff_summary.was_compared(target):
+        tests.append(TestCase("comparison", group))
+        tests[-1].add_skipped_info("nothing was compared", "no baseline has these tools")
+    elif not tests:
+        tests.append(TestCase("no tool changed", group, stdout="No model was asked."))
+    return tests
 
 
 def _case(results: Results, target: TargetResult, case: CaseResult) -> TestCase:
@@ -70,15 +108,26 @@ def _case(results: Results, target: TargetResult, case: CaseResult) -> TestCase:
     return test
 
 
-def _rules(results: Results, target: TargetResult) -> list[TestCase]:
+def _rule_tests(results: Results, target: TargetResult) -> dict[str, TestCase]:
     group = one_line(f"{target.name}.rules")
-    tests = {
-        rule: TestCase(one_line(rule), group) for rule in (*target.rules_in_force, "max_errors")
+    tests = {rule: TestCase(one_line(rule), group) for rule in target.rules_in_force}
+    details = {
+        Rule.BREAKING_CHANGE: [
+            c.summary for c in target.tool_changes if c.kind == ChangeKind.BREAKING
+        ],
+        Rule.MAX_TOKEN_GROWTH: [tool_cost.line(target)],
     }
     for rule in results.broken_rules:
         if rule.target == target.name:
-            text = printable("\n".join([rule.message, *rule.cases[:200]]))
+            text = printable("\n".join([rule.message, *details.get(rule.rule, rule.cases)[:200]]))
             tests[rule.label].add_failure_info(one_line(rule.message), text, str(rule.rule))
+    return tests
+
+
+def _rules(results: Results, target: TargetResult) -> list[TestCase]:
+    group = one_line(f"{target.name}.rules")
+    tests = _rule_tests(results, target)
+    tests.setdefault("max_errors", TestCase("max_errors", group))
     if target.inconclusive:
         why = one_line(target.inconclusive)
         tests["max_errors"].add_error_info(why, why, "inconclusive")
@@ -86,5 +135,6 @@ def _rules(results: Results, target: TargetResult) -> list[TestCase]:
         tests[Rule.ACCURACY_DROP] = TestCase(Rule.ACCURACY_DROP.value, group)
         tests[Rule.ACCURACY_DROP].add_skipped_info("nothing was compared", "no case has a baseline")
     notes = [f"{summary.advice(results)}.", *results.cautions, *summary.to_read(results)]
+    notes += tool_changes.sentences(results, ChangeKind.BREAKING)[:200]
     tests["max_errors"].stdout = printable("\n".join([*notes, *summary.remarks(results, target)]))
     return list(tests.values())

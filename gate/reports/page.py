@@ -14,7 +14,16 @@ from gate.core.figures import percent
 from gate.core.jsontext import clip
 from gate.core.kinds import FindingKind
 from gate.core.results import CaseResult, Exchange, Results, TargetResult, Trace, Trial
-from gate.reports import capabilities, concerns, evidence, noise, spending, summary
+from gate.reports import (
+    capabilities,
+    concerns,
+    evidence,
+    noise,
+    spending,
+    summary,
+    tool_changes,
+    tool_cost,
+)
 from gate.reports.evidence import Mark
 from gate.reports.text import printable
 
@@ -104,6 +113,8 @@ def template() -> Template:
     environment.globals |= {
         "summary": summary,
         "evidence": evidence,
+        "tool_changes": tool_changes,
+        "tool_cost": tool_cost,
         "spent": spending.spent,
         "most": MOST_FAILURES,
         "tones": _TONES,

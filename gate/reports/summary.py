@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from gate.core.figures import counted, listed, percent, points, signed_points
-from gate.core.kinds import Rule
+from gate.core.kinds import ChangeKind, Rule
 from gate.core.results import Change, Metrics, Results, TargetResult
-from gate.reports import concerns, noise
+from gate.reports import concerns, diff_summary, noise, tool_changes
 from gate.reports.evidence import is_new_failure
 from gate.reports.spending import replay_remarks
 from gate.reports.words import capitalised, on
@@ -24,6 +24,11 @@ DROP_RULES = {
     Rule.COMPLETENESS_DROP,
     Rule.MAX_REGRESSIONS,
 }
+# The rules that are about the tools' definitions, and no case. Each has its own headline.
+TOOL_RULES = {
+    Rule.BREAKING_CHANGE: "A tool change is breaking",
+    Rule.MAX_TOKEN_GROWTH: "The tools cost too many tokens",
+}
 _CHECKLISTS = {
     "probe": ("The wire contract holds", "The wire contract is broken"),
     "drill": ("The agent survives a misbehaving model", "The agent lets faults through"),
@@ -40,6 +45,8 @@ def headline(results: Results) -> str:
     if results.verdict == "inconclusive":
         if agent_failed(results) and not results.aborted:
             return "No verdict: the agent failed"
+        if results.is_diff:
+            return "No verdict: the tools were not compared"
         why = "the run is not whole" if results.aborted else "answers are missing"
         return f"No verdict: {why}"
     if results.is_checklist:
@@ -47,7 +54,10 @@ def headline(results: Results) -> str:
     if results.broken_rules:
         rule = results.broken_rules[0]
         verb = "regressed" if rule.rule in DROP_RULES else "failed"
-        return f"Tool calls {verb}{on(results, rule.target)}: {rule.message}"
+        what = TOOL_RULES.get(rule.rule, f"Tool calls {verb}")
+        return f"{what}{on(results, rule.target)}: {rule.message}"
+    if results.is_diff:
+        return diff_summary.passing_headline(results)
     if shard := results.shard:
         return (
             f"Shard {shard.index}/{shard.count} is done: `toolcall-gate report` gives the verdict"
@@ -65,6 +75,10 @@ def _but(results: Results) -> str:
     failing = [case for target in results.targets for case in target.cases if is_new_failure(case)]
     worsened = [case for case in failing if case.change == "worsened"]
     clauses = []
+    if breaking := len(tool_changes.sentences(results, ChangeKind.BREAKING)):
+        clauses.append(
+            f"{counted(breaking, 'tool change')} {'is' if breaking == 1 else 'are'} breaking"
+        )
     if worsened:
         clauses.append(f"{counted(len(worsened), 'known failure')} got worse")
     others = len(failing) - len(worsened)
@@ -112,6 +126,8 @@ def advice(results: Results) -> str:
     if results.verdict == "pass":
         if results.is_checklist:
             return "Nothing blocks a merge"
+        if results.is_diff:
+            return diff_summary.passing_advice(results)
         if to_read(results):
             return "No rule is broken, but read on before you merge"
         return "Safe to merge"
@@ -120,7 +136,11 @@ def advice(results: Results) -> str:
 
 def to_read(results: Results) -> list[str]:
     """List what keeps a passing run from being safe to merge. It is shown beside the advice."""
-    return concerns.found(results, concerns.ALL) if _is_whole_pass(results) else []
+    if not _is_whole_pass(results):
+        return []
+    if results.is_diff:
+        return list(diff_summary.to_read(results))
+    return concerns.found(results, concerns.ALL)
 
 
 def _is_whole_pass(results: Results) -> bool:
@@ -137,6 +157,8 @@ def reasons(results: Results) -> Iterator[str]:
         if target.inconclusive and not results.aborted:
             end = "" if "\n" in target.inconclusive else "."  # an agent's output stays as it is
             yield f"`{target.name}`: {target.inconclusive}{end}"
+    if results.is_diff:
+        yield from diff_summary.limits(results)
 
 
 def metric_rows(target: TargetResult) -> list[tuple[str, float | None, float | None]]:
@@ -160,8 +182,15 @@ def metric_table(results: Results, target: TargetResult) -> tuple[list[str], lis
     return ["Baseline", "Now", "Change"], cells
 
 
-def changed(target: TargetResult, most: int = 6) -> str:
-    summaries = list(map(_with_place, target.changes))
+def changed_line(results: Results, target: TargetResult) -> tuple[str, str]:
+    """Give a label and a list of the changes. A `diff` lists those to tools by kind instead."""
+    if results.is_diff:
+        return "Changed besides the tools", _changed(diff_summary.other_changes(target))
+    return "Changed since the baseline", _changed(target.changes)
+
+
+def _changed(changes: list[Change], most: int = 6) -> str:
+    summaries = list(map(_with_place, changes))
     more = f"; and {len(summaries) - most} more" if len(summaries) > most else ""
     return "; ".join(summaries[:most]) + more
 
@@ -186,6 +215,9 @@ def remarks(results: Results, target: TargetResult, *, verdict: bool = True) -> 
 
     `verdict` is false for a report that leaves the verdict out, as when a baseline is recorded.
     """
+    if results.is_diff:
+        yield from target.notes
+        return
     if target.metrics.accuracy is None:
         yield from concerns.agent_failures(results, target)
         return

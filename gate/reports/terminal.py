@@ -7,8 +7,18 @@ from tabulate import tabulate
 
 from gate.core.errors import Problem
 from gate.core.jsontext import clip
+from gate.core.kinds import ChangeKind
 from gate.core.results import Results, TargetResult
-from gate.reports import capabilities, evidence, noise, spending, summary, words
+from gate.reports import (
+    capabilities,
+    evidence,
+    noise,
+    spending,
+    summary,
+    tool_changes,
+    tool_cost,
+    words,
+)
 from gate.reports.evidence import Mark
 from gate.reports.text import one_line
 
@@ -20,7 +30,13 @@ _MARK_COLOURS = {
     Mark.ACTUAL: "red",
     Mark.FINDING: "yellow",
 }
+_CHANGE_COLOURS = {
+    ChangeKind.BREAKING: "red",
+    ChangeKind.ADDITIVE: "green",
+    ChangeKind.WORDING: "yellow",
+}
 _MOST_GROUPS = 10
+_MOST_CHANGES = 20  # of each kind
 
 
 def problem_lines(problems: list[Problem], level: str = "error") -> Iterator[Line]:
@@ -38,8 +54,12 @@ def render(results: Results, *, verdict: bool = True) -> Iterator[Line]:
     """Yield the report's lines. The verdict comes last, where a reader looks first."""
     yield from problem_lines(results.notices, "warning")
     yield from problem_lines(results.problems)
+    yield from _tool_changes(results)
     for target in results.targets:
-        yield from _target(results, target, verdict=verdict)
+        if results.is_diff:
+            yield from _diffed_target(results, target)
+        else:
+            yield from _target(results, target, verdict=verdict)
     headers, rows = capabilities.table(results)
     if rows and len(results.targets) > 1:
         yield f"\n{_table(headers, rows)}", ""
@@ -55,6 +75,26 @@ def render(results: Results, *, verdict: bool = True) -> Iterator[Line]:
     if results.verdict == "pass" and not results.is_checklist:
         yield f"{summary.advice(results)}.", "yellow" if to_read else "green"
     yield from ((f"- {one_line(sentence)}", "yellow") for sentence in to_read)
+
+
+def _tool_changes(results: Results) -> Iterator[Line]:
+    for listing in tool_changes.listings(results):
+        yield f"{listing.title} ({listing.meaning}):", _CHANGE_COLOURS[listing.kind]
+        yield from ((f"  {one_line(each)}", "") for each in listing.sentences[:_MOST_CHANGES])
+        if len(listing.sentences) > _MOST_CHANGES:
+            yield f"  … and {len(listing.sentences) - _MOST_CHANGES:,} more, in report.html", ""
+        if results.is_diff:
+            yield "", ""
+
+
+def _diffed_target(results: Results, target: TargetResult) -> Iterator[Line]:
+    name = f"{target.name}: " if len(results.targets) > 1 else ""
+    label, changed = summary.changed_line(results, target)
+    if changed:
+        yield one_line(f"{name}{label}: {changed}."), ""
+    if target.tool_tokens:
+        yield one_line(name + tool_cost.line(target)), ""
+    yield from ((one_line(name + each), "yellow") for each in summary.remarks(results, target))
 
 
 def _target(results: Results, target: TargetResult, *, verdict: bool) -> Iterator[Line]:
@@ -88,13 +128,16 @@ def _target(results: Results, target: TargetResult, *, verdict: bool) -> Iterato
     yield _counts(target), ""
     if not results.is_checklist:
         yield spending.spent(target), ""
+    if target.tool_tokens:
+        yield one_line(tool_cost.line(target)), ""
     if target.blame:
         yield one_line(f"Cause: {summary.cause(target)}"), "red"
         if target.blame.lines:
             guilty = evidence.guilty_lines(target.blame).split("\n")
             yield from ((f"  {one_line(line)}", "red") for line in guilty)
-    if target.changes:
-        yield one_line(f"Changed since the baseline: {summary.changed(target)}."), ""
+    label, changed = summary.changed_line(results, target)
+    if changed:
+        yield one_line(f"{label}: {changed}."), ""
     for remark in summary.remarks(results, target, verdict=verdict):
         yield one_line(remark), "yellow"
 

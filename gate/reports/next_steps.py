@@ -1,0 +1,64 @@
+"""The comment's answer to: what do I do now?"""
+
+from gate.core.figures import listed
+from gate.core.kinds import ChangeKind, Rule
+from gate.core.results import Results
+from gate.reports import evidence, noise, summary, tool_changes
+from gate.reports.evidence import is_new_failure
+from gate.reports.text import code
+
+_EXCUSED_BY_A_BASELINE = {*summary.DROP_RULES, *summary.TOOL_RULES, Rule.SCHEMA_CHANGE}
+
+
+def next_steps(results: Results) -> str:
+    if results.is_diff and results.verdict in ("pass", "fail"):
+        return _after_diff(results)
+    steps = []
+    new_failures = [(t, case) for t in results.targets for case in t.cases if is_new_failure(case)]
+    if new_failures:
+        target, case = min(new_failures, key=lambda pair: evidence.severity(pair[1]))
+        only = "" if noise.thin_spread(results, target) else case.id
+        steps.append(f"Reproduce: {code(evidence.command(results, results.command, target, only))}")
+    record = code(evidence.command(results, "baseline"))
+    broken = {rule.rule for rule in results.broken_rules}
+    inexcusable: list[str] = sorted(broken - _EXCUSED_BY_A_BASELINE)
+    cases = [case for target in results.targets for case in target.cases]
+    if results.verdict == "invalid":
+        steps.append("Check offline: `toolcall-gate validate`")
+    elif results.verdict == "inconclusive" and summary.agent_failed(results):
+        steps.append(f"The change may have broken the agent. {_repeat_agent_failure(results)}")
+    elif results.verdict == "inconclusive":
+        steps.append("This is not held against the change. Mend the cause, then run the job again.")
+    elif results.is_checklist:
+        pass
+    elif inexcusable:
+        steps.append(f"A new baseline will not excuse {listed(inexcusable)}.")
+    elif not all(target.compared for target in results.targets):
+        steps.append(f"Record a baseline: {record}")
+    elif new_failures or broken - set(summary.TOOL_RULES):
+        steps.append(f"Accept: {record}")
+    elif broken or tool_changes.sentences(results, ChangeKind.BREAKING):
+        steps.append(f"If the change to the tools is meant, accept it: {record}")
+    elif any(case.change == "improved" for case in cases):
+        steps.append(f"Lock in the gain: {record}")
+    return " · ".join(steps)
+
+
+def _repeat_agent_failure(results: Results) -> str:
+    target, case = next(
+        (target, case)
+        for target in results.targets
+        for case in target.cases
+        if any(trial.agent_failed for trial in case.trials)
+    )
+    return f"Run it alone: {code(evidence.command(results, results.command, target, case.id))}"
+
+
+def _after_diff(results: Results) -> str:
+    if not results.broken_rules:
+        return ""
+    repeat = f"Reproduce: {code(evidence.command(results, 'diff'))}"
+    if results.is_diff_of_files:
+        return f"{repeat} · If the change is meant, tell the tools' users when you release it."
+    record = code(evidence.command(results, "baseline"))
+    return f"{repeat} · If the change is meant, accept it: {record}"
