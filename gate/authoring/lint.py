@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from difflib import SequenceMatcher
 from fnmatch import fnmatchcase
-from itertools import combinations
 
+from gate.authoring.look_alikes import similar_descriptions, similar_names
+from gate.authoring.placeholders import is_placeholder
+from gate.authoring.weak_spots import Kind, WeakSpot
 from gate.core.chat import JsonObject
 from gate.core.contradictions import contradictions
 from gate.core.errors import Problem
@@ -24,12 +25,13 @@ _NOT_STRICT = {
 }
 
 
-def warnings(suite: Suite) -> list[Problem]:
-    found: list[Problem] = []
+def weak_spots(suite: Suite) -> list[WeakSpot]:
+    found: list[WeakSpot] = []
     for target in suite.targets:
-        about_tools: list[Problem] = []
+        about_tools: list[WeakSpot] = []
         if cases := [case for case in target.cases if not case.skip]:
-            found += [*_size(cases, suite.rules.max_drop), *_duplicates(cases)]
+            found += map(WeakSpot, [*_placeholders(cases), *_size(cases, suite.rules.max_drop)])
+            found += _duplicates(cases)
             found += _unseen_tools(target, cases)
             about_tools += _coverage(target, cases)
         boxes = {tuple(map(id, case.tools.values())): case.tools for case in target.cases}
@@ -37,18 +39,25 @@ def warnings(suite: Suite) -> list[Problem]:
             tools = [offered for offered in box.values() if offered.tool.is_function]
             about_tools += [w for tool in tools for w in _definition(tool, target.endpoint)]
             about_tools += _look_alikes(tools)
-        found += (_placed(problem, target) for problem in about_tools)
-    return list(dict.fromkeys(found))
+        app = target.name if target.endpoint.app else ""
+        found += (replace(spot, app=app) for spot in about_tools)
+    return found
 
 
-def _placed(problem: Problem, target: Target) -> Problem:
-    """An application's tool has no file, so its target says where to look."""
-    if target.endpoint.app is None:
-        return problem
-    return replace(problem, message=f"in the app of `{target.name}`, {problem.message}")
+def _placeholders(cases: list[Case]) -> Iterator[Problem]:
+    if left := [case for case in cases if is_placeholder(case)]:
+        message = f"{len(left):,} starter cases are still placeholders"
+        if len(left) == 1:
+            message = "1 starter case is still a placeholder"
+        advice = "a prompt that repeats the description tests little: reword it as a user would"
+        yield _at(left[0], message, advice)
 
 
-def _unseen_tools(target: Target, cases: list[Case]) -> Iterator[Problem]:
+def _about(offered: OfferedTool, kind: Kind, message: str, advice: str) -> WeakSpot:
+    return WeakSpot(offered.location.problem(message, advice), kind, offered.tool.name)
+
+
+def _unseen_tools(target: Target, cases: list[Case]) -> Iterator[WeakSpot]:
     app = target.endpoint.app
     if app is None or not app.run_tools:
         return
@@ -57,7 +66,7 @@ def _unseen_tools(target: Target, cases: list[Case]) -> Iterator[Problem]:
         for name in dict.fromkeys(c.tool for c in case.expected_calls if c.tool not in seen):
             message = f"`{name}` is not among the tools that `{target.name}` starts with"
             advice = "that is fine if a hand-off brings it, but only a run can check its cases"
-            yield _at(case, message, advice)
+            yield WeakSpot(_at(case, message, advice), Kind.UNSEEN_TOOL, name)
             seen.add(name)
 
 
@@ -95,7 +104,7 @@ def _size(cases: list[Case], max_drop: float) -> Iterator[Problem]:
         )
 
 
-def _duplicates(cases: list[Case]) -> Iterator[Problem]:
+def _duplicates(cases: list[Case]) -> Iterator[WeakSpot]:
     seen: dict[str, Case] = {}
     for case in cases:
         said = [" ".join((step.user or "").casefold().split()) for step in case.steps]
@@ -112,14 +121,11 @@ def _duplicates(cases: list[Case]) -> Iterator[Problem]:
         ]
         first = seen.setdefault(digest([said, results, setting, case.tool_choice]), case)
         if first is not case:
-            yield _at(
-                case,
-                f"`{case.id}` is a duplicate: it asks the same as `{first.id}`",
-                "remove or reword one",
-            )
+            message = f"`{case.id}` is a duplicate: it asks the same as `{first.id}`"
+            yield WeakSpot(_at(case, message, "remove or reword one"), Kind.DUPLICATE, case.id)
 
 
-def _coverage(target: Target, cases: list[Case]) -> Iterator[Problem]:
+def _coverage(target: Target, cases: list[Case]) -> Iterator[WeakSpot]:
     mentioned: dict[str, set[str]] = {}
     for case in cases:
         for call in case.expected_calls:
@@ -138,36 +144,50 @@ def _coverage(target: Target, cases: list[Case]) -> Iterator[Problem]:
         if tool.label not in mentioned:
             if any(fnmatchcase(name, glob) for glob in run_tools):
                 continue  # cases pass through it without expecting it
-            yield tool.location.problem(
-                f"no case expects a call to `{name}`", "`toolcall-gate generate` drafts some"
+            yield _about(
+                tool,
+                Kind.UNCOVERED_TOOL,
+                f"no case expects a call to `{name}`",
+                "`toolcall-gate generate` drafts some",
             )
             continue
         gaps = [key for key in tool.shape.forms[0].required if key not in mentioned[tool.label]]
         if gaps:
-            yield tool.location.problem(
+            yield _about(
+                tool,
+                Kind.UNCHECKED_ARGUMENT,
                 f"no case checks {listed(gaps)}, which `{name}` requires",
                 "add it under `arguments`",
             )
 
 
-def _look_alikes(tools: list[OfferedTool]) -> Iterator[Problem]:
-    for key, least in (("name", 0.9), ("description", 0.93)):
-        plain = [(t, re.sub(r"[\W_]", "", getattr(t.tool, key)).lower()[:300]) for t in tools[:200]]
-        for (one, first), (other, second) in combinations(plain, 2):
-            matcher = SequenceMatcher(None, first, second)
-            if first and matcher.quick_ratio() >= least and matcher.ratio() >= least:
-                message = f"`{one.tool.name}` and `{other.tool.name}` have nearly the same {key}"
-                yield other.location.problem(
-                    message, "a model will confuse them: say how they differ"
-                )
+def _look_alikes(tools: list[OfferedTool]) -> Iterator[WeakSpot]:
+    names = [offered.tool.name for offered in tools]
+    descriptions = [offered.tool.description for offered in tools]
+    for kind, part, pairs in (
+        (Kind.SIMILAR_NAMES, "name", similar_names(names)),
+        (Kind.SIMILAR_DESCRIPTIONS, "description", similar_descriptions(descriptions)),
+    ):
+        for first, second in pairs:
+            message = f"`{names[first]}` and `{names[second]}` have nearly the same {part}"
+            advice = "a model may confuse them: say how they differ"
+            problem = tools[second].location.problem(message, advice)
+            yield WeakSpot(problem, kind, f"{names[first]} / {names[second]}")
 
 
-def _definition(offered: OfferedTool, endpoint: Endpoint) -> Iterator[Problem]:
-    tool, problem, protocol = offered.tool, offered.location.problem, endpoint.protocol
+def _definition(offered: OfferedTool, endpoint: Endpoint) -> Iterator[WeakSpot]:
+    tool, protocol = offered.tool, endpoint.protocol
     if not tool.description.strip():
-        yield problem(f"`{tool.name}` has no description", "say what it does, and when to use it")
+        yield _about(
+            offered,
+            Kind.NO_DESCRIPTION,
+            f"`{tool.name}` has no description",
+            "say what it does, and when to use it",
+        )
     for path, reason in contradictions(offered.shape):
-        yield problem(
+        yield _about(
+            offered,
+            Kind.IMPOSSIBLE_FIELD,
             f"nothing can satisfy `{path_text(path)}` of `{tool.name}`: {reason}",
             "mend the schema; until then, a call that sends it cannot be judged",
         )
@@ -177,11 +197,15 @@ def _definition(offered: OfferedTool, endpoint: Endpoint) -> Iterator[Problem]:
         advice = "the gate sends a stand-in, and your application must too"
         if endpoint.app:
             advice = "rename it in the source"
-        yield problem(f"{protocol} rejects the name `{tool.name}`", advice)
+        yield _about(
+            offered, Kind.REJECTED_NAME, f"{protocol} rejects the name `{tool.name}`", advice
+        )
     parts = [part for _, part in subschemas(tool.parameters)]
     used = {keyword for part in parts for keyword in part}
     if dropped := sorted(used.intersection(endpoint.vendor.drops)):
-        yield problem(
+        yield _about(
+            offered,
+            Kind.DROPPED_KEYWORD,
             f"this provider drops {listed(dropped)} from `{tool.name}`",
             "say it in the description too",
         )
@@ -189,7 +213,9 @@ def _definition(offered: OfferedTool, endpoint: Endpoint) -> Iterator[Problem]:
     if family not in _NOT_STRICT:
         return
     if family == "anthropic" and any(isinstance(part.get("items"), list) for part in parts):
-        yield problem(
+        yield _about(
+            offered,
+            Kind.REJECTED_TUPLE,
             f"{protocol} rejects a list under `items` in `{tool.name}`",
             "write the tuple with `prefixItems`, as draft 2020-12 does",
         )
@@ -197,15 +223,21 @@ def _definition(offered: OfferedTool, endpoint: Endpoint) -> Iterator[Problem]:
     if tool.strict:
         rejected += sorted(used.intersection(_NOT_STRICT[family]))
     if rejected:
-        yield problem(
-            f"{protocol} may reject {listed(rejected)} in `{tool.name}`", "simplify the schema"
+        yield _about(
+            offered,
+            Kind.REJECTED_KEYWORD,
+            f"{protocol} may reject {listed(rejected)} in `{tool.name}`",
+            "simplify the schema",
         )
     if tool.strict and any(_is_loose(part, family) for part in parts if "properties" in part):
         advice = "set `additionalProperties: false` on each object"
         if family == "openai":
             advice += ", and require every field"
-        yield problem(
-            f"`{tool.name}` is strict, and {protocol} rejects its schema in that mode", advice
+        yield _about(
+            offered,
+            Kind.LOOSE_STRICT_SCHEMA,
+            f"`{tool.name}` is strict, and {protocol} rejects its schema in that mode",
+            advice,
         )
 
 

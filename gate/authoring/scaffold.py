@@ -2,10 +2,10 @@
 
 import json
 import os
-import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from gate.authoring import mcp_workflow, placeholders
 from gate.core import jsontext
 from gate.core.chat import JsonObject
 from gate.core.errors import InvalidInput, Problem
@@ -18,7 +18,6 @@ from gate.suite.formats.document import FLAGS
 from gate.suite.formats.writing import expectation, literal, to_yaml
 from gate.suite.model import OfferedTool, Toolbox
 from gate.suite.overrides import DEFAULT_CONFIG, Host, Overrides
-from gate.suite.sources.mcp_tools import is_address
 from gate.suite.sources.tools import ToolReader
 from gate.suite.spec import TargetSpec
 from gate.suite.variables import escape_slots
@@ -70,23 +69,19 @@ def plan(overrides: Overrides, provider: str | None, tools: str | None, mcp: str
     config: JsonObject = {"targets": {"assistant": target}, "tools": source}
     config |= {"system": "You are a helpful assistant. Use a tool when the request needs one."}
     config |= USUAL_SETTINGS
-    if effects := {
-        name: {"effect": t.settings.effect} for name, t in toolbox.items() if t.settings.effect
-    }:
-        config["tool_settings"] = effects
     advice = ["Replace `system` with `system_file: PATH`, naming the prompt that production reads."]
     files[DEFAULT_CONFIG] = to_yaml(config, "config", advice, flat_leaves=False)
     files[STARTER_CASES] = starter_cases(toolbox)
-    files[WORKFLOW] = workflow(read[1].key_variable, mcp)
-    return Plan(files, read[1].key_variable)
+    key_variable = read[1].key_variable
+    files[WORKFLOW] = mcp_workflow.workflow(key_variable, mcp) if mcp else workflow(key_variable)
+    return Plan(files, key_variable)
 
 
 def starter_cases(toolbox: Toolbox) -> str:
     functions = [offered for offered in toolbox.values() if offered.tool.is_function]
     cases = [case for offered in functions if (case := _starter(offered))]
     chat = {"id": "small-talk", "prompt": "Hello! How are you today?", "expect": {"no_call": True}}
-    advice = ["Made from the tools' schemas. Reword the prompts as your users would write them."]
-    return to_yaml({"cases": [*escape_slots(cases), chat]}, "dataset", advice)
+    return to_yaml({"cases": [*escape_slots(cases), chat]}, "dataset", placeholders.EXPLANATION)
 
 
 def _starter(offered: OfferedTool) -> JsonObject | None:
@@ -99,20 +94,16 @@ def _starter(offered: OfferedTool) -> JsonObject | None:
         f"{key.replace('_', ' ')} {jsontext.dumps(v)}" for key, v in arguments.items()
     )
     expect = expectation([{"tool": tool.name, "arguments": literal(arguments)}])
+    prompt = f"{task}, with {details}." if details else f"{task}."
     return {
         "id": f"{tool.name}/starter",
-        "prompt": f"{task}, with {details}." if details else f"{task}.",
+        "prompt": prompt,
+        "metadata": placeholders.mark(prompt),
         "expect": expect,
     }
 
 
-def workflow(variable: str, mcp: str | None = None) -> str:
-    text = (_HERE / ("workflow-cli.yml" if mcp else "workflow.yml")).read_text("utf-8")
-    if mcp and not is_address(mcp):
-        program = shlex.quote(shlex.split(mcp)[0]).replace("\n", " ")
-        text = text.replace(
-            "      - run: toolcall",
-            f"      # Install your MCP server ({program}) here.\n      - run: toolcall",
-        )
+def workflow(variable: str) -> str:
+    text = (_HERE / "workflow.yml").read_text("utf-8")
     key = "        env:\n          KEY: ${{ secrets.KEY }}\n"
     return text.replace(key, key.replace("KEY", variable) if variable else "")

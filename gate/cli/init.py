@@ -1,5 +1,6 @@
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import click
 from gate.cli.flags import flags
 from gate.cli.output import say, show_problems
 from gate.core.errors import InvalidInput, Problem
+from gate.pipeline.options import DEFAULT_OUT
 from gate.suite.overrides import Overrides
 
 
@@ -41,7 +43,10 @@ def command(
     provider: str | None,
     **given: Any,
 ) -> int:
-    """Write a config, starter cases and a workflow. Overwrites nothing."""
+    """Write a config, starter cases and a workflow. Overwrites nothing.
+
+    It also adds the report folder to .gitignore.
+    """
     from gate.authoring import app_scaffold, scaffold
     from gate.authoring.app_flags import AppFlags
     from gate.system import disk
@@ -67,9 +72,22 @@ def command(
         else:
             disk.write_file(Path(name), [content])
             say(f"Wrote {name}")
+    _ignore_reports()
     if plan.key_variable:
         say(f"\nSet {plan.key_variable} here, and as a secret of the repository.")
     if re.search(r"//(localhost|127\.)", given["base_url"] or ""):
         say("\nA CI runner cannot reach this machine: give the workflow a `base-url` that it can.")
+    say(f"\nThe prompts in {scaffold.STARTER_CASES} are placeholders: reword them.")
     say("\nNext:\n  toolcall-gate baseline\n  toolcall-gate run", "cyan")
     return 0
+
+
+def _ignore_reports() -> None:
+    from gate.authoring import gitignore
+
+    try:
+        if gitignore.ignore(DEFAULT_OUT):
+            say(f"Added {DEFAULT_OUT}/ to .gitignore")
+    except InvalidInput as error:  # the suite is written, and works without this
+        advice = f"have git ignore {DEFAULT_OUT}/ yourself"
+        show_problems([replace(problem, help=advice) for problem in error.problems], "warning")

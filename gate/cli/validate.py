@@ -10,12 +10,13 @@ from gate.pipeline.options import Options
 
 @click.command("validate")
 @flags(*SHARED)
-def command(**given: Any) -> int:
+@click.option("--all", "show_all", is_flag=True, help="List every warning, with no grouping.")
+def command(*, show_all: bool, **given: Any) -> int:
     """Check the suite with no model, and say where it is weak.
 
     It reads the config, tools, cases and baseline. An app is started, to see its tools.
     """
-    from gate.authoring import app_checks, lint
+    from gate.authoring import app_checks, lint, weak_spots
     from gate.core.figures import counted
     from gate.pipeline.base_branch import own_baseline
     from gate.suite.config import masked_problem
@@ -32,10 +33,12 @@ def command(**given: Any) -> int:
     suite = build_suite(config, options.filters, live=False)
     baseline = own_baseline(suite, config.loading.files, required=False)
     suite = app_checks.with_apps_seen(suite)
-    show_problems(
-        [*suite.notices, *map(partial(masked_problem, suite.masker), lint.warnings(suite))],
-        "warning",
-    )
+    spots = lint.weak_spots(suite)
+    every_warning = weak_spots.one_by_one(spots)
+    shown = every_warning if show_all else weak_spots.grouped(spots)
+    show_problems([*suite.notices, *map(partial(masked_problem, suite.masker), shown)], "warning")
+    if len(shown) < len(every_warning):
+        say(f"Add --all to see each of these {len(every_warning):,} warnings.", err=True)
     for target in suite.targets:
         tools = {name for case in target.selected for name in case.tools}
         has = "a" if baseline and target.name in baseline.targets else "no"

@@ -2,7 +2,6 @@
 
 import math
 import random
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
@@ -14,24 +13,9 @@ from gate.core.errors import NoAnswer
 from gate.core.flaws import schema_flaws
 from gate.core.jsontext import is_blank
 from gate.core.matchers import ABSENT
+from gate.core.meanings import FORMATS, likely_numbers, likely_texts
 from gate.core.schema import Form, Shape
 
-_FORMATS = {
-    "date": "2027-01-15",
-    "date-time": "2027-01-15T09:30:00Z",
-    "time": "09:30:00Z",
-    "duration": "PT30M",
-    "email": "user@example.com",
-    "uri": "https://example.com/a",
-    "hostname": "example.com",
-    "ipv4": "192.0.2.1",
-    "ipv6": "2001:db8::1",
-    "uuid": "3f2a8c1e-5b7d-4e69-9a10-6c2d4e8f0b13",
-}
-_SPELLINGS = {"YYYY-MM-DD": "2027-01-15", "HH:MM": "09:30"}
-_EXAMPLE = re.compile(
-    r"""(?i)(?:e\.g\.|such as|for example)[,:]? +(?:['"`]([^'"`]+)['"`]|([\w/-]*\d\w*))"""
-)
 _DEEPEST = 6
 
 
@@ -74,6 +58,7 @@ def _candidates(form: Form, name: str, optional: bool, depth: int) -> Iterator[J
     if "string" in types:
         yield from _texts(form, name)
     if types & {"integer", "number"}:
+        yield from likely_numbers(name)
         yield from _numbers(form)
     if "boolean" in types:
         yield True
@@ -88,10 +73,8 @@ def _candidates(form: Form, name: str, optional: bool, depth: int) -> Iterator[J
 
 
 def _texts(form: Form, name: str) -> Iterator[str]:
-    yield from (_FORMATS[each] for each in form.keyword("format") if each in _FORMATS)
-    for description in map(str, form.keyword("description")):
-        yield from (quoted or bare for quoted, bare in _EXAMPLE.findall(description))
-        yield from (value for spelling, value in _SPELLINGS.items() if spelling in description)
+    yield from (FORMATS[each] for each in form.keyword("format") if each in FORMATS)
+    yield from likely_texts(name, " ".join(map(str, form.keyword("description"))))
     shortest = min(max([0, *form.keyword("minLength")]), 10_000)
     text = f"{name.replace('_', '-')}-1".ljust(shortest, "x")
     yield text[: min([len(text), *form.keyword("maxLength")])]

@@ -68,8 +68,7 @@ def test_an_mcp_server_gives_its_tools_page_by_page_and_a_changed_one_is_what_ru
     project.write("served.json", SERVED)
     flags = ("--base-url", project.model.url, "--model", "m")
     assert project.cli("init", "--mcp", " ".join(SERVER), *flags).code == 0
-    effects = {"find": {"effect": "read"}, "refund": {"effect": "write"}}
-    assert read(project.folder / "toolcall-gate.yaml")["tool_settings"] == effects
+    assert "tool_settings" not in read(project.folder / "toolcall-gate.yaml")
     project.write("served.json", [SERVED[0] | {"description": "Changed"}, SERVED[1]])
     project.run(script=lambda _: "Hi")
     assert "Changed" in project.model.requests[0].text

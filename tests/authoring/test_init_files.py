@@ -1,0 +1,83 @@
+import pytest
+import yaml
+
+from gate.authoring import mcp_workflow
+from gate.core.samples import sample
+from gate.core.schema import compile_schema
+from support import FIND, REFUND, ROOT, TEXT, obj
+
+
+def test_a_starter_is_a_placeholder_until_its_prompt_is_reworded(project):
+    tools = [FIND | {"description": "Seek {{it}} for ${WHO}"}, REFUND | {"description": "Repay"}]
+    project.write("tools.json", tools)
+    project.cli("init")
+    assert "2 starter cases are still placeholders" in project.cli("validate").output
+    cases = project.folder / "toolcall-cases/starter.yaml"
+    cases.write_text(cases.read_text().replace("Repay", "I want my money back"))
+    assert "1 starter case is still a placeholder" in project.cli("validate").output
+    cases.write_text(cases.read_text().replace("Seek", "Where is"))
+    assert "placeholder" not in project.cli("validate").output
+
+
+@pytest.mark.parametrize(
+    ("name", "description", "value"),
+    [
+        ("query", "Takes filters, as in sent:YYYY-MM-DD", "quarterly report"),
+        ("searchQuery", "Dates are YYYY-MM-DD, e.g. 'after:2020-01-01'", "quarterly report"),
+        ("query", "Words, e.g. 'red shoes'", "red shoes"),
+        ("query", "The SQL to run", "SELECT 1"),
+        ("filter", "Such terms as sent:YYYY-MM-DD", "filter-1"),
+        ("search_date", "", "2027-01-15"),
+        ("due", "As YYYY-MM-DD", "2027-01-15"),
+        ("since", "As YYYY-MM-DDTHH:MM:SSZ", "2027-01-15T09:30:00Z"),
+        ("pageUrl", "", "https://example.com/a"),
+    ],
+)
+def test_a_sample_suits_the_meaning_of_its_argument(name, description, value):
+    shape = compile_schema(obj({name: TEXT | {"description": description}}, [name]))
+    assert sample(shape) == {name: value}
+
+
+@pytest.mark.parametrize(
+    ("before", "added"),
+    [
+        (None, b"toolcall-gate-report/\n"),
+        (b"caf\xe9", b"\ntoolcall-gate-report/\n"),
+        (b"a\r\n", b"toolcall-gate-report/\r\n"),
+        (b"# toolcall-gate-report\n", b"toolcall-gate-report/\n"),
+        (b"/toolcall-gate-report\n", b""),
+        (b"!toolcall-gate-report/\n", b""),
+    ],
+)
+def test_init_ignores_the_reports_once_and_keeps_what_was_there(project, before, added):
+    path = project.folder / ".gitignore"
+    if before is not None:
+        path.write_bytes(before)
+    assert project.cli("init").code == project.cli("init").code == 0
+    assert path.read_bytes() == (before or b"") + added
+
+
+def test_a_gitignore_that_git_cannot_read_is_left_alone_with_a_warning(project):
+    path = project.folder / ".gitignore"
+    path.write_bytes("a\n".encode("utf-16"))
+    ran = project.cli("init")
+    assert ran.code == 0 and "UTF-16" in ran.output
+    assert path.read_bytes() == "a\n".encode("utf-16")
+
+
+def test_the_mcp_workflow_is_the_sample_and_only_run_needs_the_key(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("package.json", "package-lock.json"):
+        (tmp_path / name).write_text("{}")
+    written = yaml.safe_load(mcp_workflow.workflow("OPENAI_API_KEY", "node dist/index.js"))
+    assert written == yaml.safe_load((ROOT / "sample-workflows/mcp.yml").read_text())
+    diff, run = written["jobs"]["diff"], written["jobs"]["run"]
+    assert diff["steps"][-1]["with"] == {"command": "diff"} and not {"if", "needs"} & set(diff)
+    assert run["needs"] == "key" and "secrets.OPENAI_API_KEY" in run["steps"][-1]["with"]["api-key"]
+
+
+def test_a_model_with_no_key_is_asked_on_every_pull_request():
+    text = mcp_workflow.workflow("", "http://127.0.0.1:1/mcp")
+    jobs = yaml.safe_load(text)["jobs"]
+    assert list(jobs) == ["diff", "run"] and not {"if", "needs"} & set(jobs["run"])
+    assert "secrets" not in text
