@@ -23,6 +23,7 @@ _SPELLINGS = {
 _EXAMPLE = re.compile(
     r"""(?i)(?:e\.g\.|such as|for example)[,:]? +(?:['"`]([^'"`]+)['"`]|([\w/-]*\d\w*))"""
 )
+_QUOTED_WORD = re.compile(r"""['"`]([\w-]+)['"`]""")
 _DATE = re.compile(r"\d{4}-\d\d|YYYY")
 _FREE_TEXTS = {
     **dict.fromkeys(("query", "q", "search", "keyword", "term"), "quarterly report"),
@@ -70,6 +71,8 @@ def likely_texts(name: str, description: str) -> Iterator[str]:
             spelling in description and words & {"date", "time"}
         ):
             yield value
+    if noun in ("type", "kind", "mode", "state", "status"):  # its choices may be only in prose
+        yield from _QUOTED_WORD.findall(description)
     if noun == "path":
         is_folder = words & {"repo", "repository", "directory", "dir", "folder"}
         yield "sample-folder" if is_folder else "sample-path"

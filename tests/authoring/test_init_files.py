@@ -30,6 +30,7 @@ def test_a_starter_is_a_placeholder_until_its_prompt_is_reworded(project):
         ("search_date", "", "2027-01-15"),
         ("due", "As YYYY-MM-DD", "2027-01-15"),
         ("since", "As YYYY-MM-DDTHH:MM:SSZ", "2027-01-15T09:30:00Z"),
+        ("branch_type", "Local ones ('local') or all ('all')", "local"),
         ("pageUrl", "", "https://example.com/a"),
     ],
 )
