@@ -36,6 +36,7 @@ class Tool:
     parameters: JsonObject
     strict: bool | None = None
     native: NativeTool | None = None
+    annotations: JsonObject = field(default_factory=dict)  # MCP's hints, which no model gets
 
     @property
     def is_function(self) -> bool:
@@ -53,6 +54,12 @@ class Tool:
 
     def definition(self) -> JsonObject:
         """Return the whole tool, as a baseline stores it."""
+        if self.annotations:
+            return self.sent_definition() | {"annotations": self.annotations}
+        return self.sent_definition()
+
+    def sent_definition(self) -> JsonObject:
+        """Return the part of the definition that a model may get."""
         if self.native is None:
             return self.as_function()
         native = {key: value for key, value in asdict(self.native).items() if value}
@@ -62,7 +69,8 @@ class Tool:
     def from_definition(cls, stored: JsonObject) -> "Tool":
         native = NativeTool(**stored["native"]) if "native" in stored else None
         description = stored.get("description", "")
-        return cls(stored["name"], description, stored["parameters"], stored.get("strict"), native)
+        strict, annotations = stored.get("strict"), stored.get("annotations", {})
+        return cls(stored["name"], description, stored["parameters"], strict, native, annotations)
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,6 +8,7 @@ class PieceKind(StrEnum):
     MODEL = auto()
     PARAMS = auto()
     SYSTEM = auto()
+    INSTRUCTIONS = auto()  # an MCP server's
     TOOL = auto()
     SERVED_MODEL = auto()
     TEMPERATURES = auto()
@@ -18,7 +19,7 @@ class PieceKind(StrEnum):
 @dataclass(frozen=True, slots=True)
 class Piece:
     kind: PieceKind
-    name: str = ""  # of a tool
+    name: str = ""  # of a tool, or of a server
     owner: str = ""  # the file or case that overrides the target's own prompt or tool
 
     @classmethod
@@ -37,6 +38,6 @@ class Piece:
         return f"{self.name}@{self.owner}" if self.owner else self.name
 
     def __str__(self) -> str:
-        if self.kind is PieceKind.TOOL:
+        if self.kind in (PieceKind.TOOL, PieceKind.INSTRUCTIONS):
             return f"{self.kind}:{self.label}"
         return f"{self.kind}@{self.owner}" if self.owner else str(self.kind)

@@ -15,4 +15,4 @@ def tokens_in(text: str) -> int:
 
 def prefix_tokens(system: str, tools: Iterable[Tool]) -> int:
     """Estimate what every request repeats: the tools and the system prompt."""
-    return tokens_in(jsontext.dumps([tool.definition() for tool in tools]) + system)
+    return tokens_in(jsontext.dumps([tool.sent_definition() for tool in tools]) + system)

@@ -14,7 +14,7 @@ from gate.pipeline.run import load_suite, open_cache
 from gate.protocols.endpoint import Endpoint
 from gate.reports.spending import money
 from gate.runner.session import Session
-from gate.runner.started import started_apps
+from gate.runner.started import started_apps, with_servers
 from gate.runner.suites import Runner
 from gate.runner.targets.warming import prefix_of, prefix_size
 from gate.runner.trials import planned_trials
@@ -34,7 +34,8 @@ def dry_run(options: Options, *, recording: bool = False) -> Outcome:
         if not recording:
             known.rules = replace(known.rules, confirm=0)
         if cache:
-            Runner(suite, session, cache, apps).run(known)
+            with with_servers(apps, suite, cache) as replaying:
+                Runner(suite, session, cache, replaying).run(known)
     lines, estimates, total = [], [], 0
     for target, result in zip(suite.targets, known.targets, strict=True):
         depth = _depth(target, known.rules)
@@ -62,6 +63,8 @@ def dry_run(options: Options, *, recording: bool = False) -> Outcome:
         lines[-1] += " So do `confirm` and --blame, when they are needed."
     if apps:
         lines.append("So do an app's hand-offs, and the requests that it makes without tools.")
+    if any(target.endpoint.run_tools for target in suite.targets):
+        lines.append("No tool was run. The results of `run_tools` add input tokens.")
     if estimates:
         lines.append(
             f"An estimate, at {CHARACTERS_A_TOKEN} characters a token and {_TOKENS_A_REPLY} tokens "

@@ -14,7 +14,7 @@ from gate.pipeline.blank import blank_results
 from gate.pipeline.options import Options
 from gate.pipeline.outcome import Outcome, deciding, masked_outcome
 from gate.runner.session import Session
-from gate.runner.started import started_apps
+from gate.runner.started import started_apps, with_servers
 from gate.runner.suites import Runner
 from gate.runner.traces import TraceBook
 from gate.storage import store
@@ -76,7 +76,10 @@ def play_suite(
     cache = open_cache(suite, options)
     session = Session(suite.limits, while_waiting)
     try:
-        with started_apps(suite, session, cache, is_thorough=recording) as (whole_suite, apps):
+        with (
+            started_apps(suite, session, cache, is_thorough=recording) as (whole_suite, started),
+            with_servers(started, whole_suite, cache) as apps,
+        ):
             results, runner = lay_out(whole_suite), Runner(whole_suite, session, cache, apps)
             with deciding(results):
                 runner.run(results, blame_in=places if options.blame else None)

@@ -40,6 +40,7 @@ class Endpoint:
     streams: tuple[bool, ...] = (False,)  # a case runs once for each
     program: Program | None = None
     app: App | None = None  # its requests are sent, in place of those that the gate would write
+    run_tools: tuple[str, ...] = ()  # what may run on an MCP server; an app has its own list
     runs_tools: bool | None = None
     prices: TokenPrices | None = None
     prompt_cache: bool = True  # mark the tools and the system prompt as cacheable

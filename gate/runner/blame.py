@@ -204,6 +204,8 @@ class BlameSearch:
         labels |= self._old.tools.keys() - self._result.setup.tools.keys()
         pieces = {Piece(PieceKind.MODEL), Piece(PieceKind.PARAMS)}
         pieces |= {*map(system_piece, cases), *map(Piece.of_tool, labels)}
+        prompts = map(Piece.parse, self._old.system | self._result.setup.system)
+        pieces |= {piece for piece in prompts if piece.kind is PieceKind.INSTRUCTIONS}
         if self._target.endpoint.app:  # a hand-off may lead to any of its prompts and tools
             pieces |= {*map(Piece.parse, self._result.setup.system)}
             pieces |= {*map(Piece.of_tool, self._result.setup.tools)}

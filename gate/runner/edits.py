@@ -8,6 +8,7 @@ from gate.core.chat import Json, JsonObject, Tool
 from gate.core.jsontext import JsonPath
 from gate.core.pieces import Piece, PieceKind
 from gate.core.results import Change, Setup
+from gate.core.tool_server import instructions_of
 from gate.protocols.endpoint import Endpoint
 from gate.runner.hunks import EditedText, Hunk
 from gate.suite.model import Case, Target, Toolbox
@@ -53,7 +54,7 @@ class Edits:
     def _split(self, change: Change) -> Iterator[Edit]:
         piece = Piece.parse(change.piece)
         old_tool, new_tool = self._old.tools.get(piece.label), self._new.tools.get(piece.label)
-        if piece.kind is PieceKind.SYSTEM:
+        if piece.kind in (PieceKind.SYSTEM, PieceKind.INSTRUCTIONS):
             yield from _hunks(piece, _prompt(self._old, piece), _prompt(self._new, piece))
         elif piece.kind is PieceKind.TOOL and old_tool and new_tool:
             reworded = copy.deepcopy(old_tool)
@@ -95,12 +96,24 @@ class Edits:
                 tools.pop(piece.name, None)
             elif now or has_all:
                 tool = Tool.from_definition(self._definition(piece, undone))
-                tools[piece.name] = offer(tool, now.settings if now else None, piece.label)
+                restored_tool = offer(tool, now.settings if now else None, piece.label)
+                tools[piece.name] = replace(restored_tool, server=now.server if now else None)
                 if now and _namespace(now.tool) != _namespace(tool):
                     regrouped.append((_namespace(now.tool), _namespace(tool)))
         for present, restored in regrouped:
             tools = _with_namespace(tools, present, restored)
-        return replace(case, system=system, tools=tools)
+        return replace(case, system=system, tools=tools, undone=self._instructions(case, undone))
+
+    def _instructions(self, case: Case, undone: Sequence[Edit]) -> dict[Piece, Json]:
+        """Give the old instructions of the case's servers, and of servers that now have none."""
+        own = instructions_of(offered.server for offered in case.every_tool)
+        texts: dict[Piece, Json] = {}
+        for edit in undone:
+            is_gone = str(edit.piece) not in self._new.system
+            if edit.piece.kind is PieceKind.INSTRUCTIONS and (edit.piece in own or is_gone):
+                assert edit.text
+                texts[edit.piece] = _undone(edit.text, undone)
+        return texts
 
     def _definition(self, piece: Piece, undone: Sequence[Edit]) -> JsonObject:
         edits = self._by_piece[piece]

@@ -60,6 +60,8 @@ class Places:
     def of(self, edit: Edit) -> SourceLine | None:
         """Return where a hunk stands, or its neighbour if it was deleted, or else its tool."""
         piece = edit.piece
+        if piece.kind is PieceKind.INSTRUCTIONS:  # the config names the server, and not its source
+            return None
         if edit.text and edit.hunk and edit.text.landmark(edit.hunk)[0]:
             if self._sources:
                 return self._sources.find_text(self._sought(piece, edit.text, edit.hunk))

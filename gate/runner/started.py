@@ -1,7 +1,7 @@
 """Start a suite's applications for as long as a command needs them."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from typing import Protocol
 
 from gate.core.results import TargetResult, Trial
@@ -16,7 +16,7 @@ class StartedApp(Protocol):
     def dialogue(self, case: Case, trial: Trial, ask: Ask, ledger: Ledger) -> Dialogue: ...
 
     def describe(self, result: TargetResult) -> None:
-        """Write the prompts and tools that it has shown so far into its results."""
+        """Write what it has shown so far, such as its prompts and tools, into its results."""
 
 
 Apps = Mapping[str, StartedApp]  # by target
@@ -43,6 +43,19 @@ def started_apps(
 
     with observed_apps(suite, session, cache, sends=sends, is_thorough=is_thorough) as observed:
         yield observed
+
+
+@contextmanager
+def with_servers(apps: Apps, suite: Suite, cache: Cache | None) -> Iterator[Apps]:
+    """Add the targets that run tools on an MCP server, which hold their own dialogues too."""
+    joined = dict(apps)
+    with ExitStack() as stack:
+        for target in suite.targets:
+            if target.endpoint.run_tools:
+                from gate.runner.servers.dialogue import ServedTarget  # it needs the MCP SDK
+
+                joined[target.name] = stack.enter_context(closing(ServedTarget(target, cache)))
+        yield joined
 
 
 def dialogue_for(target: str, apps: Apps) -> OpenDialogue:

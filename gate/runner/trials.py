@@ -11,6 +11,7 @@ from gate.core.errors import AgentFailed, NoAnswer
 from gate.core.results import Trial
 from gate.grading.conversation import Conversation
 from gate.runner.judge import Judge
+from gate.runner.prompts import shared_prompt
 from gate.runner.targets.model import NOT_RUN, Ledger
 from gate.suite.model import Case, Target
 
@@ -40,7 +41,7 @@ class PlainDialogue:
     def __init__(self, case: Case, trial: Trial, ask: Ask, ledger: Ledger) -> None:
         self._ask, self._ledger = ask, ledger
         self._request = Request(
-            system="\n\n".join(filter(None, (case.system.text, case.instruction))),
+            system="\n\n".join(filter(None, (shared_prompt(case), case.instruction))),
             messages=(),
             tool_choice=case.tool_choice,
             temperature=trial.temperature,

@@ -33,6 +33,7 @@ _ONLY_FOR: dict[str, Collection[str]] = {
     **dict.fromkeys(("entry", "python"), ("python",)),
     "command": ("command",),
     "runs_tools": AGENT_PROTOCOLS,
+    "run_tools": PROTOCOLS,
     **dict.fromkeys(("provider", "stream", "max_tokens", "api_version", "app"), PROTOCOLS),
     **dict.fromkeys(("base_url", "headers"), (*PROTOCOLS, "http")),
 }
@@ -44,6 +45,10 @@ _OUR_PARAMS = {
     "tool_choice": "tool_choice",
     **dict.fromkeys(("messages", "input", "contents"), "history"),
 }
+
+
+def is_secret_variable(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name))
 
 
 def check_params(params: JsonObject, location: Location, loading: Loading) -> None:
@@ -181,6 +186,7 @@ class EndpointReader:
             requests_per_minute=spec.requests_per_minute,
             program=program,
             app=app,
+            run_tools=() if app or is_agent else tuple(getattr(spec, "run_tools", ())),
             runs_tools=getattr(spec, "runs_tools", None),
             streams=(False, True) if spec.stream == "both" else (spec.stream,),
         )
@@ -226,9 +232,6 @@ class EndpointReader:
         if not isinstance(spec, TargetSpec):
             return None
         if spec.app is None:
-            if spec.run_tools:
-                message = "`run_tools` has no effect, since nothing here can run a tool"
-                self.loading.error(location.at("run_tools"), message, "add `app`, or remove it")
             return None
         self.note_environment()
         self.secrets |= {

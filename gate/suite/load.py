@@ -19,6 +19,7 @@ from gate.suite.overrides import Filters
 from gate.suite.programs import read_command, read_function
 from gate.suite.selection import select
 from gate.suite.sources.losses import report_losses
+from gate.suite.sources.runnable import check_run_tools
 from gate.suite.sources.tools import ToolReader
 from gate.suite.spec import DrillSpec
 from gate.system.memory import collection_paused
@@ -37,6 +38,7 @@ def build_suite(config: Config, filters: Filters = Filters(), *, live: bool = Tr
         written = _read_cases(config)
         tools = ToolReader(loading, spec.tool_settings)
         targets = _build_targets(config, configured, written, tools)
+    config.endpoints.secrets.update(key for server in tools.servers for key in server.secrets)
     if not loading.problems:
         if not any(target.endpoint.app for target in targets):  # its tools are not yet known
             _check_tool_settings(config, tools)
@@ -90,6 +92,8 @@ def _build_targets(
             config.loading.problems += missing_variables(each.endpoint.app, cases)
         elif each.chosen:
             report_losses(target, each.location, config.loading)
+            if scope.tools is not None:  # or else the tools have a problem of their own
+                check_run_tools(target, each.location.at("run_tools"), config.loading)
         targets.append(target)
     return targets
 

@@ -18,6 +18,7 @@ from gate.core.results import (
     TargetResult,
 )
 from gate.core.schema import BadSchema, Shape, compile_schema
+from gate.core.tool_server import instructions_of
 from gate.protocols.tools import NO_ARGUMENTS, native_parts
 from gate.suite.model import Case, Target
 
@@ -38,9 +39,11 @@ def setup_of(target: Target) -> Setup:
     setup.temperatures, setup.streams = list(target.temperatures), list(endpoint.streams)
     if not endpoint.app:  # which shows its prompts and tools only as it runs
         systems = {str(system_piece(case)): case.system.text for case in target.cases}
-        setup.system = {piece: systems[piece].split("\n") for piece in sorted(systems)}
         offered = {each.label: each for each in target.tools.values()}
         offered |= {each.label: each for case in target.cases for each in case.every_tool}
+        instructions = instructions_of(each.server for each in offered.values())
+        systems |= {str(piece): text for piece, text in instructions.items() if text}
+        setup.system = {piece: systems[piece].split("\n") for piece in sorted(systems)}
         setup.tools = {label: offered[label].tool.definition() for label in sorted(offered)}
     setup.digests = digests_of(setup)
     return setup
@@ -64,14 +67,16 @@ def with_pieces_of(setup: Setup, other: Setup) -> Setup:
 def comparable_setup(baseline: BaselineTarget, new: Setup) -> Setup:
     """Return the baseline's setup, taking as unchanged what its release did not record of tools.
 
-    The first release stored every tool as a plain function. Its baselines have no `rules`.
+    The first release stored every tool as a plain function, without annotations. Its baselines
+    have no `rules`.
     """
     old = baseline.setup
-    if baseline.rules or not old.digests or any("native" in each for each in old.tools.values()):
+    if baseline.rules or not old.digests or any(map(_unrecorded_parts, old.tools.values())):
         return old
     tools, digests = dict(old.tools), dict(old.digests)
     for label, definition in new.tools.items():
-        if "native" not in definition:
+        unrecorded = _unrecorded_parts(definition)
+        if not unrecorded:
             continue
         piece, tool = Piece.of_tool(label), Tool.from_definition(definition)
         recorded = _as_first_recorded(tool)
@@ -84,8 +89,12 @@ def comparable_setup(baseline: BaselineTarget, new: Setup) -> Setup:
                 digests.pop(recorded_piece, None)
             tools[label], digests[str(piece)] = definition, new.digests[str(piece)]
         elif label in tools and tool.is_function:
-            tools[label] = tools[label] | {"native": definition["native"]}
+            tools[label] = tools[label] | unrecorded
     return replace(old, tools=tools, digests=digests)
+
+
+def _unrecorded_parts(definition: JsonObject) -> JsonObject:
+    return {key: definition[key] for key in ("native", "annotations") if key in definition}
 
 
 def _as_first_recorded(tool: Tool) -> JsonObject:
@@ -197,11 +206,14 @@ def _summary(piece: Piece, before: Json, now: Json, where: str) -> str:
         return "the request's `params`"
     if piece.kind is PieceKind.SYSTEM:
         return f"the system prompt{where}"
+    if piece.kind is PieceKind.INSTRUCTIONS:
+        return f"the instructions of the MCP server `{piece.name}`"
     if before is None:
         return f"the tool `{piece.name}`{where}, added"
     if now is None:
         return f"the tool `{piece.name}`{where}, removed"
     words = {"description": "description", "parameters": "schema", "strict": "strictness"}
+    words["annotations"] = "annotations"
     parts = [word for key, word in words.items() if before.get(key) != now.get(key)]
     was, is_now = _native_parts(before), _native_parts(now)
     keys = [key for key in is_now | was if was.get(key) != is_now.get(key) and key not in parts]
@@ -215,6 +227,8 @@ def _native_parts(definition: JsonObject) -> JsonObject:
 
 
 def _diff(piece: Piece, before: Json, now: Json) -> str:
+    if piece.kind is PieceKind.INSTRUCTIONS:
+        return _lines_diff(before or [], now or [])
     if piece.kind is PieceKind.MODEL or before is None or now is None:
         return ""
     if piece.kind is PieceKind.SYSTEM:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from gate.core.tokens import SHORTEST_CACHED_PREFIX, prefix_tokens
+from gate.runner.prompts import shared_prompt
 from gate.suite.model import Case, Target
 
 LONGEST_HOLD = 10.0  # seconds, so that a first request that hangs does not stall the rest
@@ -58,8 +59,8 @@ def plan_warm_ups(target: Target) -> dict[str, WarmUp]:
 
 def prefix_of(case: Case) -> tuple[str, ...]:
     """Return a key that is equal for cases with the same system prompt and tools."""
-    return (case.system.text, *(offered.label for offered in case.tools.values()))
+    return (shared_prompt(case), *(offered.label for offered in case.tools.values()))
 
 
 def prefix_size(case: Case) -> int:
-    return prefix_tokens(case.system.text, (offered.tool for offered in case.tools.values()))
+    return prefix_tokens(shared_prompt(case), (offered.tool for offered in case.tools.values()))

@@ -40,7 +40,6 @@ class WrittenTool:
     tool: Tool
     location: Location
     schema_key: str = ""
-    annotations: Json = None  # MCP's hints
 
 
 def find_tools(data: Json, location: Location) -> tuple[list[WrittenTool], list[Problem]]:
@@ -179,7 +178,10 @@ class _Finder:
             schema = schema["json"]
         strict = entry["strict"] if isinstance(entry.get("strict"), bool) else None
         tool = Tool(name, str(entry.get("description") or ""), as_json_schema(schema), strict)
-        return WrittenTool(tool, location, key, entry.get("annotations"))
+        if isinstance(entry.get("annotations"), dict):
+            hints = {k: v for k, v in entry["annotations"].items() if v is not None}
+            tool = replace(tool, annotations=hints)
+        return WrittenTool(tool, location, key)
 
     def _nameless(self, data: Json, location: Location) -> None:
         message = f"expected a tool with a name, got {describe(data)}"

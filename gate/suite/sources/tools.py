@@ -8,6 +8,7 @@ from gate.core.errors import did_you_mean
 from gate.core.figures import listed
 from gate.core.jsontext import describe
 from gate.core.schema import BadSchema, Shape, compile_schema
+from gate.core.tool_server import ToolServer
 from gate.suite.checking import Loading
 from gate.suite.formats.document import FLAGS, Document, Location, read_document
 from gate.suite.model import OfferedTool, Toolbox
@@ -41,8 +42,12 @@ class ToolReader:
     def __init__(self, loading: Loading, settings: dict[str, ToolSettings]) -> None:
         self._loading, self._settings = loading, settings
         self._documents: dict[Path, Document] = {}
-        self._served: dict[str, list[JsonObject]] = {}
+        self._served: dict[str, tuple[ToolServer, list[JsonObject]]] = {}
         self.seen: dict[str, list[OfferedTool]] = {}
+
+    @property
+    def servers(self) -> list[ToolServer]:
+        return [server for server, _ in self._served.values()]
 
     def read(
         self, sources: list[Json], location: Location, outer: Toolbox | None, owner: str = ""
@@ -74,7 +79,8 @@ class ToolReader:
         self, source: Json, location: Location, outer: Toolbox, owner: str
     ) -> Iterator[OfferedTool]:
         if isinstance(source, dict) and "mcp" in source and "type" not in source:
-            yield from self._definitions(self._from_server(source, location), location, owner)
+            server, listed_tools = self._from_server(source, location)
+            yield from self._definitions(listed_tools, location, owner, server)
         elif not isinstance(source, str):
             yield from self._definitions(source, location, owner)
         elif source in outer:
@@ -92,8 +98,10 @@ class ToolReader:
                     document.data, Location(document), document.name if owner else ""
                 )
 
-    def _from_server(self, source: JsonObject, location: Location) -> list[JsonObject]:
-        from gate.suite.sources.mcp_tools import is_address, list_tools
+    def _from_server(
+        self, source: JsonObject, location: Location
+    ) -> tuple[ToolServer | None, list[JsonObject]]:
+        from gate.suite.sources.mcp_tools import is_address, read_server
 
         if (key := repr(source)) not in self._served:
             problems_before = len(self._loading.problems)
@@ -102,19 +110,24 @@ class ToolReader:
             if spec and not is_address(spec.mcp):
                 command = read_command(source["mcp"], location, self._loading).command
             if not spec or len(self._loading.problems) > problems_before:
-                return []
-            self._served[key] = list_tools(spec, command, location.document.folder)
+                return None, []
+            names = [server.name for server in self.servers]
+            self._served[key] = read_server(spec, command, location.document.folder, names)
         return self._served[key]
 
-    def _definitions(self, data: Json, location: Location, owner: str) -> Iterator[OfferedTool]:
+    def _definitions(
+        self, data: Json, location: Location, owner: str, server: ToolServer | None = None
+    ) -> Iterator[OfferedTool]:
         found, problems = find_tools(data, location)
         self._loading.problems += problems
         for written in found:
-            if offered := self._tool(written, owner):
+            if offered := self._tool(written, owner, server):
                 self.seen.setdefault(offered.tool.name, []).append(offered)
                 yield offered
 
-    def _tool(self, written: WrittenTool, owner: str) -> OfferedTool | None:
+    def _tool(
+        self, written: WrittenTool, owner: str, server: ToolServer | None
+    ) -> OfferedTool | None:
         tool, name, location = written.tool, written.tool.name, written.location
         try:
             shape = _shape_of(tool.parameters)
@@ -124,10 +137,10 @@ class ToolReader:
             self._loading.error(place, message, "mend it as JSON Schema")
             return None
         settings = self._settings.get(name) or ToolSettings()
-        hints = written.annotations
-        if not settings.effect and isinstance(hints, dict):
-            settings = settings.model_copy(update={"effect": _hinted_effect(hints)})
-        return OfferedTool(tool, shape, settings, location, f"{name}@{owner}" if owner else name)
+        if not settings.effect and tool.annotations:
+            settings = settings.model_copy(update={"effect": _hinted_effect(tool.annotations)})
+        label = f"{name}@{owner}" if owner else name
+        return OfferedTool(tool, shape, settings, location, label, server)
 
 
 def _hinted_effect(hints: JsonObject) -> str | None:

@@ -1,0 +1,1 @@
+"""Run the calls that `run_tools` names on their MCP server."""

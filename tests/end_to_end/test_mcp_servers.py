@@ -1,0 +1,117 @@
+"""An MCP server's instructions, annotations and results, from the config to the report."""
+
+import json
+import sys
+from pathlib import Path
+
+import pytest
+
+from gate.testing import call, calls, text
+from tests.support import ROOT, TEXT, finds, obj, right
+
+SERVER = {"mcp": [sys.executable, str(ROOT / "tests/mcp_server.py")]}
+FIND = {"name": "find", "inputSchema": obj({"id": TEXT}), "annotations": {"readOnlyHint": True}}
+WIPE = {"name": "wipe", "inputSchema": obj({"id": TEXT})}
+THEN_TEXT = {"expect": {"text": {"contains": "done"}}}
+
+
+def serve(project, cases, script, run_tools=(), server=SERVER, **config):
+    project.write("served.json", [FIND, WIPE])
+    target = {"run_tools": list(run_tools)}
+    return project.setup(cases, script, target, tools=server, temperatures=[0], **config)
+
+
+def two_steps(prompt, expect=None, **more):
+    steps = [{"user": prompt, "expect": expect or finds(prompt)}, THEN_TEXT]
+    return {"id": prompt, "steps": steps, **more}
+
+
+def then_done(first):
+    return lambda request: text("done") if results_in(request) else first(request)
+
+
+def results_in(request):
+    return [each["content"] for each in request.body["messages"] if each["role"] == "tool"]
+
+
+def results_sent(project):
+    return sorted(result for request in project.model.requests for result in results_in(request))
+
+
+def calls_run(project):
+    log = project.folder / "calls.log"
+    return sorted(log.read_text().splitlines()) if log.exists() else []
+
+
+def test_only_a_named_and_faultless_call_runs(project):
+    turns = {
+        "plain": calls(call("find", {"id": "plain"}), call("wipe", {"id": "x"})),
+        "scripted": call("find", {"id": "scripted"}),
+        "wrong": call("find", {"id": "other"}),
+        "invalid": call("find", {"id": 1}),
+        "forbidden": calls(call("find", {"id": "forbidden"}), call("wipe", {"id": "x"})),
+    }
+    cases = [
+        two_steps("plain", allow=["wipe"]),
+        two_steps("scripted", finds("scripted") | {"result": '{"status": "ok"}'}),
+        two_steps("wrong"),
+        two_steps("invalid", {"tool": "find"}),
+        two_steps("forbidden", forbid=["wipe"]),
+    ]
+    ran = serve(project, cases, then_done(lambda request: turns[request.prompt]), ["*"]).run()
+    assert calls_run(project) == ["find plain"]
+    assert results_sent(project) == ["real plain", '{"status": "ok"}', '{"status": "ok"}']
+    assert "`wipe` did not run" in ran.comment
+
+
+def test_a_write_runs_if_named_and_offline_replays_it(project, monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", "a-long-token-1")
+    case = two_steps("p", {"calls": [{"tool": "wipe"}, finds("bad")]})
+    script = then_done(lambda _: calls(call("wipe", {"id": "spawn"}), call("find", {"id": "bad"})))
+    serve(project, [case], script, ["wipe", "f*"], SERVER | {"env": ["SHOP_TOKEN"]})
+    assert project.run("--cache", "cache").trial["status"] == "pass"
+    assert results_sent(project) == ["Error: real bad [secret]", "real spawn [secret]"]
+    status = Path("/proc", (project.folder / "child.pid").read_text(), "stat")
+    assert not status.exists() or status.read_text().split()[2] == "Z"
+    assert project.run("--cache", "cache", "--offline").trial["status"] == "pass"
+    assert calls_run(project) == ["find bad", "wipe spawn"]
+
+
+def test_a_server_that_dies_is_inconclusive(project):
+    ran = serve(project, [two_steps("die")], then_done(right), ["find"]).run()
+    assert (ran.code, ran.trial["status"]) == (3, "error")
+    assert "the MCP server gave no result for `find`" in ran.trial["error"]
+
+
+def test_an_edit_of_the_instructions_is_named_and_blamed(project):
+    def obedient(request):
+        return text("no") if "Never look." in request.system else right(request)
+
+    project.write("instructions.txt", "Be brief.\nLook orders up.")
+    serve(project, None, obedient, system="You help.").baseline()
+    sent = project.model.requests[0]
+    assert sent.system == "You help.\n\nBe brief.\nLook orders up."
+    assert "readOnlyHint" not in json.dumps(sent.body)
+    project.write("instructions.txt", "Be very brief.\nLook orders up.\nNever look.")
+    ran = project.run("--blame")
+    assert ran.code == 1
+    assert "restoring the instructions of the MCP server `paged` fixes 1 of 1" in ran.comment
+    assert ran.target["blame"]["lines"] == ["Never look."]
+
+
+@pytest.mark.parametrize("is_released", [False, True])
+def test_annotations_are_a_change_unless_the_baseline_could_not_hold_them(project, is_released):
+    project.setup(tools=[FIND | {"annotations": None}]).baseline()
+    if is_released:
+        stored = json.loads((project.folder / "toolcall-baseline.json").read_text())
+        del stored["targets"]["bot"]["rules"]
+        project.write("toolcall-baseline.json", stored)
+    changes = project.setup(tools=[FIND]).run().target["changes"]
+    expected = [] if is_released else ["the annotations of `find`"]
+    assert [change["summary"] for change in changes] == expected
+
+
+def test_run_tools_needs_a_server(project):
+    ran = project.setup(target={"run_tools": ["find"]}).run()
+    assert ran.code == 2
+    assert "take `tools` from an MCP server" in ran.output
