@@ -127,6 +127,15 @@ class Trial:
 
 
 @dataclass(slots=True)
+class ExpectedTools:
+    """The tools, as names or globs, that one alternative of a step expects."""
+
+    step: int
+    required: list[str] = field(default_factory=list)
+    optional: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True)
 class CaseResult:
     id: str
     status: Status = "error"
@@ -145,6 +154,7 @@ class CaseResult:
     position: int = 0  # in the dataset
     mandatory: bool = False
     critical: bool = False
+    expected_tools: list[ExpectedTools] = field(default_factory=list)  # older results have none
     forbid: list[str] = field(default_factory=list)
     idle_forbid: list[str] = field(default_factory=list)  # the globs that match no offered tool
     own_tools: list[str] = field(default_factory=list)  # the labels of those that it overrides

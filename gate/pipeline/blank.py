@@ -7,12 +7,20 @@ from gate.core.chat import Json
 from gate.core.jsontext import digest
 from gate.core.masking import Masker
 from gate.core.matchers import ABSENT, data_key, operator, uses
-from gate.core.results import Baseline, BaselineTarget, CaseResult, Results, Shard, TargetResult
+from gate.core.results import (
+    Baseline,
+    BaselineTarget,
+    CaseResult,
+    ExpectedTools,
+    Results,
+    Shard,
+    TargetResult,
+)
 from gate.core.schema import Shape
 from gate.pipeline.options import Options
 from gate.pipeline.outcome import new_results
 from gate.suite.checks import Check, without_range
-from gate.suite.expectations import may_name_a_tool
+from gate.suite.expectations import called_name, may_name_a_tool
 from gate.suite.model import Case, Suite, Target
 from gate.suite.overrides import Filters
 from gate.verdict import renames
@@ -88,6 +96,7 @@ def _blank_case(case: Case, position: int, renamed_from: str, masker: Masker) ->
         position=position,
         mandatory=case.mandatory,
         critical=case.critical,
+        expected_tools=list(_expected_tools(case)),
         forbid=list(case.forbid),
         idle_forbid=[glob for glob in case.forbid if not may_name_a_tool(glob, case.tools)],
         own_tools=[tool.label for name, tool in case.tools.items() if tool.label != name],
@@ -103,6 +112,12 @@ def _blank_case(case: Case, position: int, renamed_from: str, masker: Masker) ->
         renamed_from=renamed_from,
         unmentioned=unmentioned,
     )
+
+
+def _expected_tools(case: Case) -> Iterator[ExpectedTools]:
+    for number, step in enumerate(case.steps, 1):
+        for way in step.alternatives:
+            yield ExpectedTools(number, [called_name(call) for call in way.calls])
 
 
 def _unmentioned(expected: Json, shape: Shape, prefix: str) -> Iterator[str]:

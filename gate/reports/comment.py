@@ -19,12 +19,15 @@ from gate.reports import (
     noise,
     spending,
     summary,
+    takeovers,
     tool_changes,
     tool_cost,
     words,
 )
 from gate.reports.evidence import Group, is_known_failure, is_new_failure, representative_trial
+from gate.reports.failure_block import failure_block
 from gate.reports.next_steps import next_steps
+from gate.reports.takeovers import Takeover
 from gate.reports.text import cell, code, fenced, prose
 
 COMMENT_LIMIT = 60_000  # GitHub takes 65,536 characters
@@ -146,7 +149,7 @@ def _every_failure(results: Results) -> Iterator[Section]:
             [c for c in target.cases if is_new_failure(c) or c.status == "fail"]
         )
         blocks = [
-            _group(group.kind, target, Group(group.kind, group.cause, [case])) + "\n"
+            failure_block(group.kind, target, Group(group.kind, group.cause, [case])) + "\n"
             for group in groups
             for case in group.cases
         ]
@@ -194,39 +197,20 @@ def _target(results: Results, target: TargetResult) -> Iterator[Section]:
             Rank.IMPORTANT, f"**Cause:** {prose(clip(summary.cause(target), 1000))}{diff}"
         )
     new_failures = [case for case in target.cases if is_new_failure(case)]
-    groups = evidence.grouped(new_failures)
+    groups = takeovers.grouped(new_failures)
     for index, group in enumerate(groups[:_OPEN_GROUPS]):
         title = words.failures_title(results, target, group.cases)
-        if len(groups) == 1 and len(new_failures) > 1:
+        if len(groups) == 1 and len(new_failures) > 1 and not isinstance(group, Takeover):
             title += ", all the same way"
         rank = Rank.IMPORTANT if index == 0 else Rank.USEFUL
-        yield Section(rank, _group(title, target, group))
+        yield Section(rank, failure_block(title, target, group))
     if rest := groups[_OPEN_GROUPS:]:
         title = words.failures_title(results, target, [case for g in rest for case in g.cases])
-        blocks = [_group(counted(len(g.cases), "case"), target, g) + "\n" for g in rest]
+        blocks = [failure_block(counted(len(g.cases), "case"), target, g) + "\n" for g in rest]
         yield Section(Rank.USEFUL, _details(f"Another {title}", blocks, 25))
     yield Section(Rank.IMPORTANT, _bullets(list(summary.remarks(results, target))))
     if output := evidence.agent_output(target):
         yield Section(Rank.IMPORTANT, f"**The agent's first failure:**\n{fenced(output)}")
-
-
-def _group(title: str, target: TargetResult, group: Group) -> str:
-    first, *others = group.cases
-    trial = representative_trial(first)
-    assert trial
-    about = " · ".join([code(first.id), *map(prose, evidence.circumstances(first))])
-    lines = [f"**{title}:** {code(clip(group.cause, 200))}<br>{about}"]
-    worsening = evidence.before_and_now(target, group.cases)
-    if worsening and worsening != evidence.before_and_now(target, target.cases):  # said at the top
-        lines[0] += f"<br>{prose(clip(worsening, 1000))}"
-    lines.append(fenced(evidence.diff_text(trial), "diff"))
-    if others:
-        owners = sorted({case.owner for case in others} - {"", first.owner})
-        also = f"Also {listed([case.id for case in others], 10)}"
-        if owners:
-            also += f" (owners: {listed(owners)})"
-        lines.append(prose(f"{also}."))
-    return "\n".join(lines)
 
 
 def _is_narrowed(change: Change, target: TargetResult) -> bool:

@@ -123,6 +123,10 @@ def grouped(cases: list[CaseResult]) -> list[Group]:
             finding = trial.findings[0]
             by_cause[finding.kind, finding.cause, case.change == "worsened"].append(case)
     groups = [Group(kind, cause, members) for (kind, cause, _), members in by_cause.items()]
+    return worst_first(groups)
+
+
+def worst_first(groups: list[Group]) -> list[Group]:
     return sorted(groups, key=lambda group: (severity(group.cases[0])[:2], -len(group.cases)))
 
 

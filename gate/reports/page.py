@@ -17,10 +17,12 @@ from gate.core.results import CaseResult, Exchange, Results, TargetResult, Trace
 from gate.reports import (
     capabilities,
     concerns,
+    confusion,
     evidence,
     noise,
     spending,
     summary,
+    takeovers,
     tool_changes,
     tool_cost,
 )
@@ -28,6 +30,7 @@ from gate.reports.evidence import Mark
 from gate.reports.text import printable
 
 MOST_FAILURES = 200  # for each target; the JSON files have the rest
+_OPEN_FAILURES = 5
 _TONES = {
     Mark.CONTEXT: "skipped",
     Mark.EXPECTED: "pass",
@@ -50,12 +53,34 @@ def render(results: Results, trace: Trace) -> Iterator[str]:
 
 
 def _failures(target: TargetResult) -> list[CaseResult]:
-    """List the cases to show: new failures, then other failures, then unanswered cases."""
+    """List the cases to show: new failures, other failures, unanswered, then partly passing."""
     cases = [c for c in target.cases if c.status == "error" or evidence.representative_trial(c)]
+    order = ("fail", "error", "pass", "skipped")
     cases.sort(
-        key=lambda c: (not evidence.is_new_failure(c), c.status == "error", evidence.severity(c))
+        key=lambda c: (not evidence.is_new_failure(c), order.index(c.status), evidence.severity(c))
     )
-    return cases
+    opened = _opened(cases)
+    return sorted(cases, key=lambda case: case.id not in opened)
+
+
+def _opened(failures: list[CaseResult]) -> set[str]:
+    """Choose the failures that are not folded: an example of each of the worst causes."""
+    new = [case for case in failures if evidence.is_new_failure(case)]
+    examples = [group.cases[0] for group in takeovers.grouped(new)] or failures
+    return {case.id for case in examples[:_OPEN_FAILURES]}
+
+
+def _unsteady(target: TargetResult) -> list[CaseResult]:
+    """List the cases that did not pass every trial, in the order of the failures."""
+    failures = _failures(target)
+    ids = {case.id for case in failures}
+    others = [case for case in target.cases if case.id not in ids and not _is_steady(case)]
+    return [*failures, *others]
+
+
+def _is_steady(case: CaseResult) -> bool:
+    passed = all(trial.status == "pass" for trial in case.trials)
+    return passed and case.status == "pass" and case.stability != "unstable"
 
 
 def _kinds(target: TargetResult) -> list[tuple[FindingKind, int]]:
@@ -124,6 +149,13 @@ def template() -> Template:
         "later_trials": _later_trials,
         "notes_of": _notes,
         "failures_of": _failures,
+        "opened_of": _opened,
+        "unsteady_of": _unsteady,
+        "steady_of": lambda target: list(filter(_is_steady, target.cases)),
+        "takeovers_of": lambda target: takeovers.found(
+            [c for c in target.cases if c.status == "fail"]
+        ),
+        "confusion": confusion,
         "kinds_of": _kinds,
         "capabilities": capabilities,
     }

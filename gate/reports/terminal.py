@@ -15,6 +15,7 @@ from gate.reports import (
     noise,
     spending,
     summary,
+    takeovers,
     tool_changes,
     tool_cost,
     words,
@@ -104,19 +105,21 @@ def _target(results: Results, target: TargetResult, *, verdict: bool) -> Iterato
         yield from ((f"  {one_line(line)}", "") for line in output.splitlines())
     if target.metrics.accuracy is None:
         return
-    groups = evidence.grouped([case for case in target.cases if evidence.is_new_failure(case)])
+    groups = takeovers.grouped([case for case in target.cases if evidence.is_new_failure(case)])
     for group in groups[:_MOST_GROUPS]:
         first, *others = group.cases
         title = words.failures_title(results, target, group.cases)
         yield "", ""
         yield one_line(f"{title} [{group.kind}]: {clip(group.cause, 200)}"), "red"
+        if isinstance(group, takeovers.Takeover):
+            yield one_line(f"  {clip(group.sources, 2000)}"), ""
         yield one_line(f"  {' · '.join([first.id, *evidence.circumstances(first)])}"), ""
         if worsening := evidence.before_and_now(target, group.cases):
             yield one_line(f"  {worsening}"), ""
         if trial := evidence.representative_trial(first):
             for line in evidence.diff_lines(trial):
                 yield f"  {line.signed}", _MARK_COLOURS[line.mark]
-        if others:
+        if others and not isinstance(group, takeovers.Takeover):
             yield one_line(f"  also: {clip(', '.join(case.id for case in others), 500)}"), ""
         repeat = evidence.command(results, results.command, target, first.id)
         yield one_line(f"  repeat: {repeat}"), "cyan"

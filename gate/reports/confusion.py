@@ -1,0 +1,159 @@
+"""Which tool was called where another was expected, counted over one trial of each case."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from gate.core.kinds import FindingKind
+from gate.core.results import CaseResult, ExpectedTools, Finding, TargetResult, Trial
+from gate.reports.evidence import representative_trial
+
+NO_CALL = ""
+MOST_IN_MATRIX = 20  # rows, and columns
+_STRAY_CALLS = {
+    FindingKind.WRONG_TOOL,
+    FindingKind.UNKNOWN_TOOL,
+    FindingKind.UNEXPECTED_CALL,
+    FindingKind.FORBIDDEN_CALL,
+}
+# After any other finding the trial was cut short, so a call that is absent might still have come.
+_STOPPED_CALLING = {
+    FindingKind.TEXT_ONLY,
+    FindingKind.MISSING_CALL,
+    FindingKind.LEAKED_CALL,
+    FindingKind.EMPTY_REPLY,
+    FindingKind.REFUSED,
+}
+
+
+class Pair(NamedTuple):
+    expected: str
+    called: str
+
+
+@dataclass(slots=True)
+class ToolScore:
+    tool: str
+    right: int = 0
+    expected: int = 0
+    called: int = 0
+
+    @property
+    def precision(self) -> float | None:
+        return self.right / self.called if self.called else None
+
+    @property
+    def recall(self) -> float | None:
+        return self.right / self.expected if self.expected else None
+
+    @property
+    def mistakes(self) -> int:
+        return self.expected + self.called - 2 * self.right
+
+
+@dataclass(frozen=True, slots=True)
+class Matrix:
+    """Expected tools against called ones, cut down to those in the commonest mistakes."""
+
+    rows: list[str]
+    columns: list[str]
+    counts: Counter[Pair]
+    left_out: int  # mistakes that have no cell
+
+    def count(self, expected: str, called: str) -> int:
+        return self.counts[Pair(expected, called)]
+
+
+def count_pairs(target: TargetResult) -> Counter[Pair]:
+    """Count the cases in which each pair occurs."""
+    return Counter(pair for case in target.cases for pair in pairs_of(case))
+
+
+def pairs_of(case: CaseResult) -> list[Pair]:
+    trial = _telling_trial(case)
+    if not trial:
+        return []
+    last = max((finding.step for finding in trial.findings), default=None)
+    pairs: list[Pair] = []
+    for step in sorted({way.step for way in case.expected_tools}):
+        if last is None or step <= last:
+            pairs += _pairs_at(
+                step, [way for way in case.expected_tools if way.step == step], trial
+            )
+    return list(dict.fromkeys(pairs))
+
+
+def scores(counts: Counter[Pair]) -> list[ToolScore]:
+    """Score every tool that was expected or called, the one with most mistakes first."""
+    tools = {name: ToolScore(name) for pair in counts for name in pair}
+    for (expected, called), number in counts.items():
+        tools[expected].expected += number
+        tools[called].called += number
+        if expected == called:
+            tools[called].right += number
+    tools.pop(NO_CALL, None)
+    return sorted(tools.values(), key=lambda score: (-score.mistakes, score.tool))
+
+
+def matrix(counts: Counter[Pair]) -> Matrix:
+    rows: set[str] = set()
+    columns: set[str] = set()
+    left_out = 0
+    for (expected, called), number in counts.most_common():
+        if expected == called:
+            continue
+        # A row's own tool has a column too, so that its right calls show beside the wrong ones.
+        wider = columns | {called} | ({expected} - {NO_CALL})
+        if len(wider) > MOST_IN_MATRIX:
+            left_out += number
+        else:
+            rows.add(expected)
+            columns = wider
+    # The tools that only take cases come first, where a narrow screen still shows them.
+    in_order = sorted(rows, key=lambda name: (name == NO_CALL, name))
+    takers = sorted(columns - set(in_order) - {NO_CALL})
+    if NO_CALL in columns:
+        takers.append(NO_CALL)
+    return Matrix(in_order, takers + [name for name in in_order if name], counts, left_out)
+
+
+def _telling_trial(case: CaseResult) -> Trial | None:
+    if case.status == "fail":
+        return representative_trial(case)
+    return next((trial for trial in case.counted if trial.status == "pass"), None)
+
+
+def _pairs_at(step: int, ways: list[ExpectedTools], trial: Trial) -> Iterator[Pair]:
+    called = list(dict.fromkeys(call.name for call in trial.calls if call.step == step))
+    findings = [finding for finding in trial.findings if finding.step == step]
+    way = max(ways, key=lambda way: (len(_wanted(way, called)), -len(_missing(way, called))))
+    right, missing = _wanted(way, called), _missing(way, called)
+    strays = {f.tool: f for f in findings if f.kind in _STRAY_CALLS}
+    for name in called:
+        if name in strays and (
+            name not in right or strays[name].kind == FindingKind.FORBIDDEN_CALL
+        ):
+            yield Pair(_take_displaced(strays[name], missing), name)
+        elif name in right:
+            yield Pair(name, name)
+    if any(finding.kind in _STOPPED_CALLING for finding in findings):
+        yield from (Pair(name, NO_CALL) for name in missing)
+
+
+def _wanted(way: ExpectedTools, called: list[str]) -> list[str]:
+    globs = [*way.required, *way.optional]
+    return [name for name in called if any(fnmatchcase(name, glob) for glob in globs)]
+
+
+def _missing(way: ExpectedTools, called: list[str]) -> list[str]:
+    return [glob for glob in way.required if not any(fnmatchcase(name, glob) for name in called)]
+
+
+def _take_displaced(stray: Finding, missing: list[str]) -> str:
+    """Remove from `missing` the tool whose place a stray call took, and return it."""
+    if stray.expected in missing:
+        missing.remove(stray.expected)
+        return stray.expected
+    return missing.pop(0) if missing else NO_CALL
