@@ -10,7 +10,7 @@ from gate.core.results import CaseResult
 from gate.reports import evidence
 from gate.reports.evidence import Group
 
-_MOST_LOSERS = 10
+_MOST_LOSERS = 6
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,9 +23,9 @@ class Takeover(Group):
     def sources(self) -> str:
         """Say which cases were taken from which tool."""
         losers = sorted(self.losers.items(), key=lambda loser: -len(loser[1]))
-        parts = [f"{listed([tool])} ({listed(ids, 2)})" for tool, ids in losers[:_MOST_LOSERS]]
+        parts = [f"{listed([tool])} ({listed(ids, 1)})" for tool, ids in losers[:_MOST_LOSERS]]
         if len(losers) > _MOST_LOSERS:
-            parts.append(f"and {len(losers) - _MOST_LOSERS:,} more")
+            parts.append(f"and {counted(len(losers) - _MOST_LOSERS, 'more tool')}")
         return f"Taken from {', '.join(parts)}."
 
 

@@ -71,10 +71,10 @@ def render(results: Results, *, verdict: bool = True) -> Iterator[Line]:
         f"{results.verdict.upper()}  {one_line(summary.headline(results))}",
         _COLOURS[results.verdict],
     )
-    yield from ((reason, "") for reason in summary.reasons(results))
     to_read = [*results.cautions, *summary.to_read(results)]
     if results.verdict == "pass" and not results.is_checklist:
         yield f"{summary.advice(results)}.", "yellow" if to_read else "green"
+    yield from ((reason, "") for reason in summary.reasons(results))
     yield from ((f"- {one_line(sentence)}", "yellow") for sentence in to_read)
 
 

@@ -52,7 +52,7 @@ def test_the_page_in_a_browser(project, scheme, background):
     assert seen == {
         "active": 0,
         "cells": 12,
-        "folded": [True, False, False, False],
+        "folded": [True, False, False],  # the failure, its raw exchange, and the passes
         "overflows": False,
         "background": background,
     }
