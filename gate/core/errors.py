@@ -13,6 +13,7 @@ class Misfit:
     tool: str
     cases: tuple[str, ...]
     complaint: str = ""  # about one argument; empty if the tool itself is not offered
+    is_glob: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -24,6 +24,7 @@ class FindingKind(StrEnum):
     MISSING_CALL = auto()
     DUPLICATE_CALL = auto()
     WRONG_ORDER = auto()
+    CALLS_MISMATCH = auto()
 
     # A call has the wrong arguments.
     INVALID_JSON = auto()

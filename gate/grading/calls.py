@@ -92,6 +92,8 @@ class CheckedCall:
     def _compare(self, expected: ExpectedCall, judge: AskJudge | None) -> list[Flaw]:
         if self.arguments is None or (self.offered is None and not self.is_providers):
             return self.flaws
+        if expected.name_only:
+            return []
         if expected.arguments is None and not expected.exact:
             return self.flaws
         wanted = expected.arguments or {}

@@ -12,14 +12,16 @@ from gate.core.results import Finding, Trial
 from gate.grading import findings
 from gate.grading.calls import CheckedCall
 from gate.grading.forbidding import forbidden_names, forbidden_outside_the_turn
+from gate.grading.judging import judged_findings
 from gate.grading.matching import Match, StepCalls
 from gate.grading.text import find_leaked_call, text_findings
 from gate.grading.transcript import stored_call, stored_messages, stored_text
 from gate.grading.wording import expected_lines
-from gate.suite.expectations import called_name
-from gate.suite.model import Case, ScriptedResult, Step, Toolbox
+from gate.suite.expectations import stands_for
+from gate.suite.model import Case, ExpectedCall, ScriptedResult, Step, Toolbox
 
 MAX_DETOURS = 10  # replies in one step, beyond one for each expected call
+MAX_OPEN_REPLIES = 30  # in a step that lists no calls and lets any come
 MAX_CALLS = 1000  # in one reply
 
 
@@ -35,12 +37,15 @@ class Conversation:
         self.findings: list[Finding] = []
         self.done = False
         self._judge = judge
+        self._every_tool = case.tools
+        self._may_follow: list[ExpectedCall] = []  # optional calls that the step before left
         self._step_number = 0  # the first step is 1
         self._step_calls: list[CheckedCall] = []
         self._step_texts: list[str] = []  # one for each reply in this step
         self._made: list[tuple[int, CheckedCall]] = []  # every call, with its step's number
         self._flaws: dict[CheckedCall, list[Flaw]] = {}
         self._detours: set[CheckedCall] = set()
+        self._optional: set[CheckedCall] = set()
         self._first_of_reply = 0  # where the latest reply's calls start in `_made`
         self._no_call = False
         self._last_text = ""
@@ -103,9 +108,10 @@ class Conversation:
         signatures = []
         for _, call in self._made:
             flaws = self._flaws.get(call, call.flaws)
-            trial.tally.add(call.tally(flaws))
-            if call not in self._detours:
-                signatures.append(call.signature(flaws))
+            if not self.case.selection_only:
+                trial.tally.add(call.tally(flaws))
+            if call not in self._detours and call not in self._optional:
+                signatures.append(call.name if self.case.selection_only else call.signature(flaws))
         trial.tally.right_tools = 0 if findings.about_selection(self.findings) else 1
         places = sorted((finding.kind, finding.step, finding.path) for finding in self.findings)
         trial.signature = digest([sorted(signatures), places])
@@ -163,11 +169,11 @@ class Conversation:
         """Count the first of `calls` that have run, up to one that may complete the step."""
         if self._agent_results is not None:
             return min(1, len(calls))
-        wanted = {called_name(call) for way in self.step.alternatives for call in way.calls}
+        wanted = [call for way in self.step.alternatives for call in way.calls]
         for count, call in enumerate(calls, 1):
             if not call.hosted:
                 break
-            if call.name in wanted:
+            if any(stands_for(expected, call.name) for expected in wanted):
                 return count
         return 0
 
@@ -219,18 +225,31 @@ class Conversation:
         self._flaws |= match.flaws
         # A call that was a detour after the last reply may have a partner now.
         self._detours = (self._detours - set(self._step_calls)) | match.detours
-        if match.findings:
-            self._fail(match.findings, reply)
+        self._optional.difference_update(self._step_calls)
+        self._optional.update(call for call, partner in match.partners.items() if partner.optional)
+        found = match.findings + self._excess_calls()
+        if found:
+            self._fail(found, reply)
             return
 
         self.messages += [self._tool_result(call, match) for call in calls if not call.call.hosted]
-        replies = len(self._step_texts)
+        replies, most = len(self._step_texts), len(match.expectation.calls) + MAX_DETOURS
+        if match.expectation.is_open:
+            most = MAX_OPEN_REPLIES
         if _is_complete(match, reply):
             if closing_text:
                 self._add_agent_message(Message("assistant", closing_text))
+            self._may_follow = match.may_follow if self._next_step_follows_at_once() else []
             self._next_step()
-        elif replies >= len(match.expectation.calls) + MAX_DETOURS:
+        elif replies >= most:
             self._fail([findings.endless_calls(calls[-1].name, replies)], reply)
+
+    def _excess_calls(self) -> list[Finding]:
+        most = self.case.max_calls
+        if most is None:
+            return []
+        count = len([call for _, call in self._made if not call.only_leads_to_tools])
+        return [findings.over_max_calls(count, most)] if count > most else []
 
     def _check(self, call: Call) -> CheckedCall:
         """Check `call` against its schema, and remember it as the latest call to its tool."""
@@ -264,10 +283,10 @@ class Conversation:
         calls = StepCalls(self.case, self._step_calls, earlier, self._judge, final=not reply.calls)
         matches = []
         for expectation in self.step.alternatives:
-            match = calls.match(expectation)
+            match = calls.match(replace(expectation, calls=(*self._may_follow, *expectation.calls)))
             match.findings += self._overdue_calls(match, reply)
             if not match.findings and _is_complete(match, reply):
-                match.findings = self._text_findings(match, reply)
+                match.findings = self._text_findings(match, reply) or self._judged(match, reply)
                 if not match.findings:
                     return match
             matches.append(match)
@@ -277,7 +296,8 @@ class Conversation:
         """Return findings for the missing calls, unless they may still come in a later reply."""
         # Neither an agent nor a provider says which of the calls that it ran came together.
         has_run = self._agent_results is not None or all(call.hosted for call in reply.calls)
-        due_now = match.expectation.parallel and match.partners and not has_run
+        has_begun = any(not partner.optional for partner in match.partners.values())
+        due_now = match.expectation.parallel and has_begun and not has_run
         if not match.missing or (reply.calls and not due_now):
             return []
         if not match.partners and not match.findings:
@@ -290,9 +310,17 @@ class Conversation:
         if match.expectation.text is None:
             return []
         said = reply.text
-        if match.expectation.calls:
+        if match.expectation.required:
             said = "\n".join(text for text in self._step_texts if text)
         return text_findings(match.expectation.text, said, self._judge, self._undecided)
+
+    def _judged(self, match: Match, reply: Reply) -> list[Finding]:
+        if match.expectation.judge is None:
+            return []
+        if all(call.only_leads_to_tools for call in self._step_calls):
+            return [findings.text_only([], reply.text)]  # a judge may well approve of no calls
+        calls = [call for _, call in self._made]
+        return judged_findings(match.expectation.judge, self.messages, calls, self._judge)
 
     def _tool_result(self, made: CheckedCall, match: Match) -> Message:
         """Answer a call with what the agent's tool returned, or else with the scripted result."""
@@ -311,6 +339,10 @@ class Conversation:
         self._step_number += 1
         self._step_calls = []
         self._step_texts = []
+        if self.case.steps[0].withheld:
+            withheld = self.step.withheld
+            tools = {name: each for name, each in self._every_tool.items() if name not in withheld}
+            self.case = replace(self.case, tools=tools)
         if self.step.user is not None:
             self.messages.append(Message("user", self.step.user))
             self._said_beside_calls = ""
@@ -319,7 +351,7 @@ class Conversation:
         """End the trial with what was `found` in `reply`."""
         for finding in found:
             self._add_finding(finding)
-        needs_call = all(expectation.calls for expectation in self.step.alternatives)
+        needs_call = all(expectation.needs_call for expectation in self.step.alternatives)
         self._no_call = needs_call and not reply.calls
         self.done = True
 
@@ -330,7 +362,7 @@ class Conversation:
 
 def _is_complete(match: Match, reply: Reply) -> bool:
     """Say whether all the expected calls have come or, if none is expected, the calls stopped."""
-    if match.expectation.calls:
+    if match.expectation.required:
         return not match.missing
     return not reply.calls
 

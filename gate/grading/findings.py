@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from gate.core.errors import nearest
-from gate.core.jsontext import show
+from gate.core.jsontext import clip, show
 from gate.core.kinds import FindingKind
 from gate.core.results import Finding
 from gate.grading.calls import CheckedCall
@@ -54,6 +54,27 @@ def too_many_calls(count: int, most: int) -> Finding:
     )
 
 
+def over_max_calls(count: int, most: int) -> Finding:
+    return Finding(
+        kind=FindingKind.TOO_MANY_CALLS,
+        message=f"call {most + 1:,} is over `max_calls: {most}` ({count:,} made)",
+        expected=f"at most {most:,}",
+        actual=f"{count:,}",
+        cause="more calls than `max_calls`",
+    )
+
+
+def calls_mismatch(rubric: str, names: list[str], objection: str) -> Finding:
+    wanted, got = f"calls that meet {show(rubric, 120)}", clip(", ".join(names), 200)
+    return Finding(
+        kind=FindingKind.CALLS_MISMATCH,
+        message=f"expected {wanted}, got {got} ({objection})",
+        expected=wanted,
+        actual=got,
+        cause=f"expected {wanted}",
+    )
+
+
 def unclassified_call(name: str) -> Finding:
     return Finding(
         kind=FindingKind.PROTOCOL_ERROR,
@@ -64,7 +85,7 @@ def unclassified_call(name: str) -> Finding:
 
 
 def text_only(missing: list[ExpectedCall], text: str) -> Finding:
-    wanted = " and ".join(dict.fromkeys(called_name(call) for call in missing))
+    wanted = " and ".join(dict.fromkeys(called_name(call) for call in missing)) or "a tool"
     return Finding(
         kind=FindingKind.TEXT_ONLY,
         message=f"expected a call to {wanted}, got only text: {show(text, 200)}",

@@ -33,7 +33,7 @@ def is_forbidden(call: Call, case: Case) -> bool:
     if not any(is_listed(name, case.forbid) for name in _other_names(call, case)):
         return False
     # A case that expects `trash.delete_all` does not mean to forbid it with `delete_*`.
-    return all(called_name(expected) != call.name for expected in case.expected_calls)
+    return all(called_name(expected) != call.name for expected in case.written_calls)
 
 
 def forbidden_names(calls: Iterable[Call], case: Case) -> list[str]:

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 from gate.core.flaws import Flaw
 from gate.core.matchers import AskJudge
-from gate.core.pairing import best_pairs
 from gate.core.results import Finding
 from gate.grading import findings
 from gate.grading.calls import CheckedCall
 from gate.grading.forbidding import is_forbidden, is_listed
+from gate.grading.partners import Pairing, Places
 from gate.suite.expectations import called_name
 from gate.suite.model import Case, Expectation, ExpectedCall
 
@@ -24,6 +24,7 @@ class Match:
     partners: dict[CheckedCall, ExpectedCall] = field(default_factory=dict)
     flaws: dict[CheckedCall, list[Flaw]] = field(default_factory=dict)
     detours: set[CheckedCall] = field(default_factory=set)  # not expected, but allowed
+    may_follow: list[ExpectedCall] = field(default_factory=list)  # optional, and not yet made
 
     @property
     def distance(self) -> tuple[int, int]:
@@ -46,8 +47,12 @@ class StepCalls:
         usable = [call for call in self.calls if self._is_usable(call)]
         places = self._pair(expectation, usable)
         taken = set(places.values())
-        missing = [call for index, call in enumerate(expectation.calls) if index not in taken]
-        match = Match(expectation, missing)
+        unmet = [
+            (index, call) for index, call in enumerate(expectation.calls) if index not in taken
+        ]
+        match = Match(expectation, [call for _, call in unmet if not call.optional])
+        passed = max(taken, default=-1) if expectation.ordered else -1
+        match.may_follow = [call for index, call in unmet if call.optional and index > passed]
         identities: dict[str, set[str]] = defaultdict(set)  # by tool, of calls that may be repeated
         for call in (*self.earlier, *places):
             identities[call.name].add(call.identity)
@@ -56,9 +61,11 @@ class StepCalls:
             if call in places:
                 match.partners[call] = expectation.calls[places[call]]
                 match.flaws[call] = call.flaws_against(match.partners[call], self.judge)
-            elif self._is_usable(call) and self._is_allowed(call):
+                if self.case.selection_only:
+                    match.flaws[call] = self._flaws_on_the_way(call)
+            elif self._is_usable(call) and (expectation.is_open or self._is_allowed(call)):
                 match.detours.add(call)
-                match.flaws[call] = [] if call.call.hosted else call.flaws
+                match.flaws[call] = self._flaws_on_the_way(call)
             else:
                 finding = self._unpaired_finding(call, identities[call.name], match.missing)
                 if finding.message not in reported:
@@ -67,7 +74,7 @@ class StepCalls:
             identities[call.name].add(call.identity)
             match.findings += [call.finding(flaw) for flaw in match.flaws.get(call, ())]
         order = [places[call] for call in self.calls if call in places]
-        if expectation.ordered and not match.findings and order != list(range(len(order))):
+        if expectation.ordered and not match.findings and not _is_in_order(expectation, order):
             match.findings.append(findings.wrong_order(expectation, order))
         return match
 
@@ -78,30 +85,22 @@ class StepCalls:
     def _is_allowed(self, call: CheckedCall) -> bool:
         return call.only_leads_to_tools or is_listed(call.name, self.case.allow)
 
-    def _pair(self, expectation: Expectation, calls: list[CheckedCall]) -> dict[CheckedCall, int]:
-        """Map each call that has a partner to that partner's index in `expectation.calls`."""
-        indexes_by_tool: dict[str, list[int]] = defaultdict(list)
-        for index, expected in enumerate(expectation.calls):
-            indexes_by_tool[called_name(expected)].append(index)
-        places = {}
-        for tool, indexes in indexes_by_tool.items():
-            made = [call for call in calls if call.name == tool]
-            if not expectation.ordered:
-                # The order in which the calls came must not break a tie.
-                made.sort(key=lambda call: call.identity)
-            wanted = [expectation.calls[index] for index in indexes]
-            flaw_counts = [
-                [len(call.flaws_against(expected, self.judge)) for expected in wanted]
-                for call in made
-            ]
-            pairs = best_pairs(_costs(flaw_counts))
-            flawless = {made[row].identity for row, column in pairs if not flaw_counts[row][column]}
-            for row, column in pairs:
-                may_be_detour = not self.final and self._is_allowed(made[row])
-                is_repeat = made[row].identity in flawless
-                if flaw_counts[row][column] and (may_be_detour or is_repeat):
-                    continue
-                places[made[row]] = indexes[column]
+    def _flaws_on_the_way(self, call: CheckedCall) -> list[Flaw]:
+        """Give the flaws that count against a call whose arguments no expectation grades."""
+        if call.call.hosted:
+            return []
+        is_ignored = self.case.selection_only and not self._is_allowed(call)
+        return [] if is_ignored and call.arguments is not None else call.flaws
+
+    def _pair(self, expectation: Expectation, calls: list[CheckedCall]) -> Places:
+        places = Pairing(expectation, self.judge, self._is_allowed, self.final).places(calls)
+        # A glob that may be left out must not excuse a repeat of another call.
+        spare = [call for call, index in places.items() if _is_spare(expectation.calls[index])]
+        seen = {call.identity for call in (*self.earlier, *places) if call not in spare}
+        for call in spare:
+            if call.identity in seen:
+                del places[call]
+            seen.add(call.identity)
         return places
 
     def _unpaired_finding(
@@ -129,15 +128,12 @@ class StepCalls:
         return findings.unexpected_call(call.name)
 
 
-def _costs(flaw_counts: list[list[int]]) -> list[list[float]]:
-    """Price each pair: most flawless pairs first, then fewest flaws, then least reordering."""
-    costs = []
-    for row, counts in enumerate(flaw_counts):
-        row_costs = []
-        for column, count in enumerate(counts):
-            cost = (row - column) ** 2 / 1e6
-            if count:
-                cost += 1000 + count
-            row_costs.append(cost)
-        costs.append(row_costs)
-    return costs
+def _is_spare(expected: ExpectedCall) -> bool:
+    return expected.optional and expected.is_glob
+
+
+def _is_in_order(expectation: Expectation, order: list[int]) -> bool:
+    """Say whether the indexes in `order` rise, and pass over no required call."""
+    reached = expectation.calls[: max(order, default=0)]
+    skips = any(not call.optional and index not in order for index, call in enumerate(reached))
+    return order == sorted(order) and not skips

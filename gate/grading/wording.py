@@ -20,7 +20,7 @@ def expected_lines(step: Step) -> list[str]:
 def call_text(call: ExpectedCall) -> str:
     """Write an expected call as code, such as `find(id="A")`."""
     tool = called_name(call)
-    if call.arguments is None:
+    if call.arguments is None or call.name_only:
         return f"{tool}(…)"
     if operator(call.arguments):
         return f"{tool}({render(call.arguments)})"
@@ -30,8 +30,18 @@ def call_text(call: ExpectedCall) -> str:
     return f"{tool}({arguments})"
 
 
+def _line(call: ExpectedCall) -> str:
+    return f"{call_text(call)} (optional)" if call.optional else call_text(call)
+
+
 def _lines(expectation: Expectation) -> list[str]:
-    lines = [call_text(call) for call in expectation.calls] or ["text, and no call"]
+    lines = [_line(call) for call in expectation.calls]
+    if expectation.judge:
+        lines.append(f"calls that meet {show(expectation.judge, 120)}")
+    elif expectation.is_open:
+        lines.append("any calls that are not forbidden, then text")
+    elif not lines:
+        lines.append("text, and no call")
     if expectation.text:
         checks = expectation.text.model_dump(exclude_defaults=True)
         described = "; ".join(f"{name} {show(value, 120)}" for name, value in checks.items())

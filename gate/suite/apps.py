@@ -5,13 +5,12 @@ from collections.abc import Iterator
 
 from gate.core.app import App
 from gate.core.errors import Misfit, Problem, did_you_mean
-from gate.core.feasibility import schema_complaints
 from gate.core.jsontext import path_text
 from gate.suite.checking import Loading
-from gate.suite.expectations import names_field
+from gate.suite.expectations import argument_complaints, idle_forbidding
 from gate.suite.folding import misfit_message
 from gate.suite.formats.document import Location
-from gate.suite.model import Case, Toolbox
+from gate.suite.model import Case, Toolbox, matching_tools
 from gate.suite.programs import read_command, read_function
 from gate.suite.spec import AppSpec, TargetSpec
 from gate.suite.variables import slots_in
@@ -95,20 +94,22 @@ def unmeetable(case: Case, known: Toolbox, *, may_grow: bool) -> Iterator[Proble
 
     `known` holds the tools that it offered in any case. With `may_grow`, a hand-off can add more.
     """
-    for call in case.expected_calls:
-        offered = case.tools.get(call.tool) or known.get(call.tool)
-        if offered is None:
-            if not may_grow:
-                advice = (
-                    f"{did_you_mean(call.tool, known)} A tool after a hand-off needs `run_tools`"
-                )
-                yield _problem(case, Misfit(call.tool, (case.id,)), advice)
+    tools = known | case.tools
+    if not may_grow and (problem := idle_forbidding(case, case.tools)):
+        yield problem
+    for call in case.written_calls:
+        names = [call.tool] if call.tool in tools else []
+        if call.is_glob and not names:
+            names = matching_tools(call.tool, tools, case.forbid)
+        if not names and not may_grow:
+            advice = f"{did_you_mean(call.tool, known)} A tool after a hand-off needs `run_tools`"
+            yield _problem(case, Misfit(call.tool, (case.id,), is_glob=call.is_glob), advice)
+        if call.name_only or (call.is_glob and may_grow):
             continue
-        for path, complaint, advice in schema_complaints(call.arguments or {}, offered.shape):
-            if not names_field(offered.settings.allow_extra, path):
-                named = path_text((call.tool, *path))
-                misfit = Misfit(call.tool, (case.id,), f"`{named}`: {complaint}")
-                yield _problem(case, misfit, advice or "change the case or the tool's schema")
+        candidates = [tools[name] for name in names]
+        for path, complaint, advice in argument_complaints(call.arguments, candidates):
+            named = path_text((call.tool, *path))
+            yield _problem(case, Misfit(call.tool, (case.id,), f"`{named}`: {complaint}"), advice)
 
 
 def _problem(case: Case, misfit: Misfit, advice: str) -> Problem:

@@ -12,18 +12,20 @@ from gate.suite.checking import Loading
 from gate.suite.checks import asked_digest, checks_of
 from gate.suite.datasets import WrittenCase
 from gate.suite.endpoints import check_params
-from gate.suite.expectations import StepReader, may_name_a_tool
+from gate.suite.expectations import StepReader, idle_forbidding, may_name_a_tool, stands_for
 from gate.suite.formats.document import Location
 from gate.suite.history import read_history
-from gate.suite.model import Case, SystemPrompt, Toolbox
+from gate.suite.model import Case, Expectation, SystemPrompt, Toolbox
 from gate.suite.sources.tools import ToolReader
-from gate.suite.spec import CaseDefaults, CaseSpec, Prompting
+from gate.suite.spec import CaseDefaults, CaseSpec, Prompting, Spec
+from gate.suite.step_tools import StepToolReader, source_names
 from gate.suite.variables import fill_text, map_strings
 
 _INHERITED = set(CaseDefaults.model_fields) - set(Prompting.model_fields)
 _EDITS = {
     *("prompt", "expect", "steps", "history", "instruction", "vars", "params", "tool_choice"),
     *("mandatory", "critical", "forbid", "allow", "ordered", "parallel", "exact"),
+    *("max_calls", "grade"),
 }
 
 
@@ -89,7 +91,13 @@ class CaseBuilder:
                 system = SystemPrompt(fill_text(system.text, variables), label)
         written = map_strings(spec.history, lambda text: fill_text(text, variables))
         history = read_history(written, location.at("history"))
-        steps = StepReader(self._loading, entry.id, spec, scope.tools, variables).read(location)
+        tools_by_step = self._tools_by_step(entry, outer, scope)
+        reader = StepReader(self._loading, entry.id, spec, variables)
+        # A file's `forbid` is not enough, or a forgotten `expect` would go unnoticed.
+        if entry.spec.forbid and not spec.expect and not spec.steps:
+            steps = reader.read_forbidding()
+        else:
+            steps = reader.read(location, tools_by_step)
         if steps and steps[0].user is None and (not history or history[-1].role == "assistant"):
             advice = 'add one; `prompt: ""` sends an empty message'
             self._loading.error(location, f"case `{entry.id}` has no `prompt`", advice)
@@ -97,18 +105,20 @@ class CaseBuilder:
         case = Case(
             id=entry.id,
             steps=steps,
-            tools=scope.tools or {},
+            tools=tools_by_step[-1] or {},
             system=system,
             instruction=fill_text(spec.instruction, variables),
             history=history,
             tool_choice=self._tool_choice(
-                spec.tool_choice, scope.tools, location.at("tool_choice")
+                spec.tool_choice, tools_by_step[0], location.at("tool_choice")
             ),
             params=spec.params,
             mandatory=spec.mandatory,
             critical=spec.critical,
             forbid=tuple(spec.forbid),
             allow=tuple(spec.allow),
+            max_calls=spec.max_calls,
+            selection_only=spec.grade == "selection",
             capability=spec.capability,
             tags=tuple(spec.tags),
             owner=spec.owner,
@@ -118,13 +128,32 @@ class CaseBuilder:
             file=location.document.name,
             line=location.line,
             variables=variables,
-            digest=digest(spec.model_dump(include=_EDITS, exclude_defaults=True)),
+            digest=_edit_digest(spec),
         )
         self._notice_idle_guards(case, entry)
         self._check_unchanged(case, location)
+        self._check_max_calls(case, location)
+        if scope.tools is not None and (problem := idle_forbidding(case, scope.tools)):
+            self._loading.problems.append(problem)
         return replace(case, asked=asked_digest(case), checks=checks_of(case))
 
-    def _notice_unused_by_app(self, spec: Prompting, location: Location) -> None:
+    def _tools_by_step(self, entry: WrittenCase, outer: Scope, own: Scope) -> list[Toolbox | None]:
+        if own.is_apps:
+            for index, step in enumerate(entry.spec.steps or ()):
+                self._notice_unused_by_app(step, entry.location.at("steps", index))
+        reader = StepToolReader(self._loading, self._tools, entry.id, outer.tools)
+        return reader.read(entry.spec, own.tools, entry.location)
+
+    def _check_max_calls(self, case: Case, location: Location) -> None:
+        fewest = sum(min(map(_fewest_calls, step.alternatives)) for step in case.steps)
+        if case.max_calls is not None and case.max_calls < fewest:
+            message = (
+                f"case `{case.id}` cannot pass: `max_calls` is {case.max_calls}, "
+                f"and it expects at least {fewest}"
+            )
+            self._loading.error(location.at("max_calls"), message, "raise `max_calls`")
+
+    def _notice_unused_by_app(self, spec: Spec, location: Location) -> None:
         for key in filter(spec.given, ("system", "system_file", "tools")):
             message = f"`{key}` is not used on an `app` target, whose own request is tested"
             self._loading.notice(
@@ -148,17 +177,19 @@ class CaseBuilder:
 
     def _check_unchanged(self, case: Case, location: Location) -> None:
         called = {call.name for message in case.history for call in message.calls}
-        for call in case.expected_calls:
-            may_have_come = call.tool in called or any(
-                fnmatchcase(call.tool, g) for g in case.allow
+        for call in case.written_calls:
+            may_have_come = any(
+                fnmatchcase(call.tool, name) or stands_for(call, name) or name == call.tool
+                for name in (*called, *case.allow)
             )
-            if not may_have_come and uses(call.arguments, "$unchanged"):
+            if not may_have_come and uses(call.graded_arguments, "$unchanged"):
                 message = f"case `{case.id}` has `$unchanged` on its first call to `{call.tool}`"
                 self._loading.error(location, message, "use it on the retry, in a later step")
             called.add(call.tool)
 
     def _notice_idle_guards(self, case: Case, entry: WrittenCase) -> None:
-        if entry.spec.mandatory and case.steps and not case.expected_calls:
+        expects_a_call = any(way.needs_call for way in case.expectations)
+        if entry.spec.mandatory and case.steps and not expects_a_call:
             message = f"case `{case.id}` expects no call, so `mandatory` has no effect"
             self._loading.notice(entry.location, message, "`critical: true` blocks on any finding")
         for key in ("forbid", "allow"):
@@ -166,6 +197,18 @@ class CaseBuilder:
                 if case.tools and not may_name_a_tool(glob, case.tools):
                     message = f"`{key}: {glob}` matches no tool that case `{case.id}` offers"
                     self._loading.notice(entry.location, message, did_you_mean(glob, case.tools))
+
+
+def _fewest_calls(way: Expectation) -> int:
+    return max(1, len(way.required)) if way.needs_call else 0
+
+
+def _edit_digest(spec: CaseSpec) -> str:
+    written = spec.model_dump(include=_EDITS, exclude_defaults=True)
+    for step in written.get("steps", ()):
+        if "tools" in step:
+            step["tools"] = list(source_names(step["tools"]))
+    return digest(written)
 
 
 def with_defaults(spec: CaseSpec, defaults: CaseDefaults) -> CaseSpec:

@@ -11,11 +11,13 @@ ends of a `$range` are kept, since a wider range cannot be told from a narrower 
 
 from collections import Counter
 from collections.abc import Iterator
+from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
 from urllib.parse import quote
 
 from gate.core.chat import Json
+from gate.core.dates import read_date
 from gate.core.jsontext import digest
 from gate.core.matchers import operator
 from gate.suite.expectations import called_name
@@ -44,6 +46,12 @@ class Subject(StrEnum):
     ORDERED = "ordered"
     PARALLEL = "parallel"
     TEXT = "text"
+    MAX_CALLS = "max_calls"
+    SELECTION_ONLY = "selection_only"
+    OPTIONAL_CALL = "optional_call"
+    ANY_CALL = "any_call"
+    JUDGE = "judge"
+    TIME = "time"  # an argument's `$date` has a time of day
 
 
 class Check(NamedTuple):
@@ -83,6 +91,8 @@ def checks_of(case: Case) -> tuple[str, ...]:
     for number, step in enumerate(case.steps, 1):
         if number > 1 and step.user is not None:
             checks.append(Check(str(number), Subject.GIVEN, "user", _hash(step.user)))
+        if step.adds:
+            checks.append(Check(str(number), Subject.GIVEN, "tools", _hash(list(step.adds))))
         for index, way in enumerate(step.alternatives, 1):
             checks += _expectation(f"{number}.{index}", way, is_last=number == len(case.steps))
     return tuple(sorted({str(check) for check in checks}))
@@ -92,6 +102,11 @@ def without_range(demand: str) -> str:
     """Hash the ends of a range too. It can then be seen to change, but not to widen."""
     opening, found, ends = demand.partition(RANGE)
     return f"{opening}{ONE_OF}{_hash(ends)}" if found else demand
+
+
+def admits_null(demand: str) -> bool:
+    """Say whether one of a demand's values is `{$literal: null}`, which `$any` may refuse."""
+    return _hash({"$literal": None}) in demand.removeprefix(ONE_OF).split(",")
 
 
 def _hash(value: Json) -> str:
@@ -111,6 +126,10 @@ def _whole_case(case: Case) -> Iterator[Check]:
         yield Check(WHOLE_CASE, Subject.CAPABILITY, _hash(case.capability))
     if case.tool_choice != "auto":
         yield Check(WHOLE_CASE, Subject.GIVEN, "tool_choice", _hash(case.tool_choice))
+    if case.max_calls is not None:
+        yield Check(WHOLE_CASE, Subject.MAX_CALLS, demand=f"{RANGE},{case.max_calls}")
+    if case.selection_only:
+        yield Check(WHOLE_CASE, Subject.SELECTION_ONLY)
     if case.params:
         yield Check(WHOLE_CASE, Subject.GIVEN, "params", _hash(case.params))
     yield from (Check(WHOLE_CASE, Subject.TAG, _hash(tag)) for tag in case.tags)
@@ -125,7 +144,11 @@ def _whole_case(case: Case) -> Iterator[Check]:
 
 
 def _expectation(place: str, way: Expectation, *, is_last: bool) -> Iterator[Check]:
-    if not way.calls:
+    if way.judge:
+        yield Check(place, Subject.JUDGE, demand=_hash(way.judge))
+    if way.is_open:
+        yield Check(place, Subject.ANY_CALL)
+    elif not way.calls:
         yield Check(place, Subject.NO_CALL)
     if way.ordered and len(way.calls) > 1:
         yield Check(place, Subject.ORDERED, demand=_hash(list(map(called_name, way.calls))))
@@ -151,6 +174,10 @@ def _expectation(place: str, way: Expectation, *, is_last: bool) -> Iterator[Che
 
 def _call(place: str, name: str, call: ExpectedCall) -> Iterator[Check]:
     yield Check(place, Subject.CALL, name)
+    if call.optional:
+        yield Check(place, Subject.OPTIONAL_CALL, name)
+    if call.name_only:
+        return
     if call.exact:
         yield Check(place, Subject.EXACT, name)
     arguments = call.arguments or {}
@@ -175,6 +202,17 @@ def _arguments(place: str, parent: str, expected: Json) -> Iterator[Check]:
             yield from _arguments(place, name, [value["$json"]])
         else:
             yield Check(place, Subject.ARGUMENT, name, _demand(value))
+            if _fixes_a_time(value):
+                yield Check(place, Subject.TIME, name)
+
+
+def _fixes_a_time(expected: Json) -> bool:
+    op = operator(expected)
+    if op == "$optional":
+        return _fixes_a_time(expected[op])
+    if op == "$one_of" and isinstance(expected[op], list):
+        return all(map(_fixes_a_time, expected[op]))
+    return op == "$date" and isinstance(read_date(str(expected[op])), datetime)
 
 
 def _demand(expected: Json) -> str:

@@ -211,4 +211,5 @@ def masked_problem(masker: Masker, problem: Problem) -> Problem:
 
 def _masked_misfit(masker: Masker, misfit: Misfit) -> Misfit:
     cases = tuple(map(masker.text, misfit.cases))
-    return Misfit(masker.text(misfit.tool), cases, masker.text(misfit.complaint))
+    tool, complaint = masker.text(misfit.tool), masker.text(misfit.complaint)
+    return replace(misfit, tool=tool, cases=cases, complaint=complaint)

@@ -5,14 +5,24 @@ from fnmatch import fnmatchcase
 
 from gate.core import jsontext
 from gate.core.chat import Json, JsonObject
-from gate.core.errors import Misfit, did_you_mean
+from gate.core.errors import Misfit, Problem, did_you_mean
 from gate.core.feasibility import regex_error, schema_complaints, syntax_complaints
 from gate.core.schema import BadSchema, compile_schema
 from gate.suite.checking import Loading
 from gate.suite.folding import misfit_message
 from gate.suite.formats.document import Location
-from gate.suite.model import Expectation, ExpectedCall, ScriptedResult, Step, Toolbox
+from gate.suite.model import (
+    Case,
+    Expectation,
+    ExpectedCall,
+    OfferedTool,
+    ScriptedResult,
+    Step,
+    Toolbox,
+    matching_tools,
+)
 from gate.suite.spec import CallSpec, CaseSpec, ExpectSpec, Scripted, Spec, TextSpec
+from gate.suite.step_tools import source_names
 from gate.suite.variables import fill, fill_text, map_strings
 
 
@@ -26,6 +36,31 @@ class RemoteCall(ExpectedCall):
 def called_name(call: ExpectedCall) -> str:
     """Give the name under which an expected call comes in a reply."""
     return call.remote_tool if isinstance(call, RemoteCall) else call.tool
+
+
+def stands_for(call: ExpectedCall, name: str) -> bool:
+    """Say whether a call to the tool of this name can be the expected one."""
+    wanted = called_name(call)
+    return name == wanted or (call.is_glob and fnmatchcase(name, wanted))
+
+
+def looks_like_a_glob(name: str) -> bool:
+    return any(sign in name for sign in "*?[")
+
+
+def argument_complaints(
+    arguments: JsonObject | None, candidates: list[OfferedTool]
+) -> list[tuple[jsontext.JsonPath, str, str]]:
+    """Say why none of these tools takes the arguments, by the one that comes nearest."""
+    by_tool = [
+        [
+            (path, message, advice or "change the case or the tool's schema")
+            for path, message, advice in schema_complaints(arguments or {}, offered.shape)
+            if not names_field(offered.settings.allow_extra, path)
+        ]
+        for offered in candidates
+    ]
+    return min(by_tool, key=len, default=[])
 
 
 def servers_of(remote_tool: str, tools: Toolbox) -> list[str]:
@@ -53,15 +88,29 @@ def may_name_a_tool(glob: str, tools: Toolbox) -> bool:
     return any(fnmatchcase(name, glob) for name in names) or bool(servers_of(glob, tools))
 
 
+def idle_forbidding(case: Case, tools: Toolbox) -> Problem | None:
+    """Object to a case that has only `forbid`, if the model cannot make a forbidden call."""
+    if not case.only_forbids or case.skip:
+        return None
+    if case.tool_choice == "none":
+        reason, advice = "`tool_choice` is `none`", "remove `tool_choice`"
+    elif not any(may_name_a_tool(glob, tools) for glob in case.forbid):
+        reason = "its `forbid` matches no tool that is offered"
+        advice = did_you_mean(case.forbid[0], tools) or "name a file of tools under `tools:`"
+    else:
+        return None
+    return Problem(f"case `{case.id}` cannot fail: {reason}", advice, case.file, case.line)
+
+
 @dataclass(frozen=True, slots=True)
 class StepReader:
     loading: Loading
     case_id: str
     case: CaseSpec
-    tools: Toolbox | None  # None if they could not be read, and so cannot be checked against
     variables: JsonObject
+    tools: Toolbox | None = None  # of one step; None if they cannot be checked against
 
-    def read(self, location: Location) -> tuple[Step, ...]:
+    def read(self, location: Location, tools_by_step: list[Toolbox | None]) -> tuple[Step, ...]:
         case = self.case
         if case.expect and not case.steps:
             written: list[tuple[ExpectSpec, Location, list[Spec]]] = [
@@ -81,17 +130,29 @@ class StepReader:
                 users[0] = case.prompt
         else:
             advice = "write `expect: {tool: NAME}` or `expect: {no_call: true}`"
+            if case.forbid and not case.expect:
+                advice += "; a case that only forbids needs a `forbid` of its own"
             self._error(location, "needs either `expect` or `steps`", advice)
             return ()
 
         steps: list[Step] = []
-        for (expect, here, outer), user in zip(written, users, strict=True):
+        adds = [source_names(step.tools) for step in case.steps or ()] or [()]
+        for index, ((expect, here, outer), user) in enumerate(zip(written, users, strict=True)):
             if user is None and steps and not any(way.calls for way in steps[-1].alternatives):
                 advice = "the step before it ends in text, so give this one a `user` message"
                 self._error(here, "has a step that nothing leads to", advice)
-            ways = self._alternatives(expect, here.at("expect"), outer)
-            steps.append(Step(ways, None if user is None else fill_text(user, self.variables)))
+            tools = tools_by_step[index]
+            ways = replace(self, tools=tools)._alternatives(expect, here.at("expect"), outer)
+            withheld = frozenset(tools_by_step[-1] or ()).difference(tools or ())
+            steps.append(Step(ways, self._filled(user), adds[index], withheld))
         return _with_closing_answer(steps)
+
+    def read_forbidding(self) -> tuple[Step, ...]:
+        """Give the one step of a case that has only `forbid`."""
+        return (Step((Expectation(is_open=True),), self._filled(self.case.prompt)),)
+
+    def _filled(self, text: str | None) -> str | None:
+        return None if text is None else fill_text(text, self.variables)
 
     def _alternatives(
         self, expect: ExpectSpec, location: Location, outer: list[Spec]
@@ -100,12 +161,18 @@ class StepReader:
         forms = [key for key in ("tool", "calls", "no_call", "any_of") if getattr(expect, key)]
         if len(forms) > 1:
             self._error(location, f"has both `{forms[0]}` and `{forms[1]}`", "keep one")
-        elif not forms and (not expect.text or expect.no_call is False):
+        elif not forms and not expect.judge and (not expect.text or expect.no_call is False):
             self._error(
                 location, "expects nothing", "give `tool`, `calls`, `no_call: true` or `text`"
             )
         elif expect.arguments is not None and not expect.tool:
             self._error(location, "has `arguments` with no `tool`", "put them beside a `tool`")
+        if expect.calls and all(call.optional for call in expect.calls):
+            advice = "require one, or list it beside `no_call: true` under `any_of`"
+            self._error(location.at("calls"), "has only optional calls", advice)
+        if expect.no_call and expect.judge:
+            advice = "a rubric for the text goes under `text`"
+            self._error(location.at("judge"), "has a `judge` of calls, and expects none", advice)
         if expect.any_of:
             return tuple(
                 way
@@ -119,12 +186,15 @@ class StepReader:
         if expect.tool:
             calls = [self._call(expect.tool, expect.arguments, location, layers)]
         text = _nearest(layers, "text")
+        rubric = None if expect.no_call else self._filled(_nearest(layers, "judge"))
         return (
             Expectation(
                 tuple(calls),
                 bool(_nearest(layers, "ordered")),
                 bool(_nearest(layers, "parallel")),
                 self._text(text, location.at("text")) if text else None,
+                judge=rubric,
+                is_open=bool(rubric) and not calls,
             ),
         )
 
@@ -137,28 +207,34 @@ class StepReader:
     ) -> ExpectedCall:
         arguments = fill(arguments, self.variables)
         complaints = list(syntax_complaints(arguments))
-        if any(fnmatchcase(tool, glob) for glob in self.case.forbid):
+        tools, name_only = self.tools or {}, self.case.grade == "selection"
+        is_glob = tool not in tools and looks_like_a_glob(tool)
+        names = [tool] if tool in tools else []
+        if is_glob:
+            names = matching_tools(tool, tools, ())
+        permitted = matching_tools(tool, tools, self.case.forbid) if is_glob else names
+        is_forbidden = any(fnmatchcase(tool, glob) for glob in self.case.forbid)
+        if is_forbidden or (names and not permitted):
             self._error(location, f"expects `{tool}`, which it also forbids", "narrow `forbid`")
-        servers = servers_of(tool, self.tools) if self.tools and tool not in self.tools else []
-        if self.tools is not None and tool not in self.tools and not servers:
-            advice = did_you_mean(tool, self.tools) or "name a file of tools under `tools:`"
-            self._misfit(location.at("tool"), Misfit(tool, (self.case_id,)), advice)
-        elif self.tools and tool in self.tools and arguments and not complaints:
-            offered = self.tools[tool]
-            complaints = [
-                (path, message, advice or "change the case or the tool's schema")
-                for path, message, advice in schema_complaints(arguments, offered.shape)
-                if not names_field(offered.settings.allow_extra, path)
-            ]
+        servers = [] if names else servers_of(tool, tools)
+        if self.tools is not None and not names and not servers:
+            advice = did_you_mean(tool, tools) or "name a file of tools under `tools:`"
+            self._misfit(
+                location.at("tool"), Misfit(tool, (self.case_id,), is_glob=is_glob), advice
+            )
+        elif arguments and not complaints and not name_only:
+            complaints = argument_complaints(arguments, [tools[name] for name in permitted])
         for path, message, advice in complaints:
             named = jsontext.path_text((tool, *path))
             misfit = Misfit(tool, (self.case_id,), f"`{named}`: {message}")
             self._misfit(location.at("arguments", *path), misfit, advice)
         exact = bool(_nearest(layers, "exact"))
         result = self._scripted_result(layers, location)
+        call = ExpectedCall(tool, arguments, exact, result)
         if servers:
-            return RemoteCall(servers[0], arguments, exact, result, tool)
-        return ExpectedCall(tool, arguments, exact, result)
+            call = RemoteCall(servers[0], arguments, exact, result, tool)
+        optional = bool(_nearest(layers, "optional"))
+        return replace(call, is_glob=is_glob, optional=optional, name_only=name_only)
 
     def _scripted_result(self, layers: list[Spec], location: Location) -> ScriptedResult:
         for layer in layers:
@@ -222,5 +298,5 @@ def _with_closing_answer(steps: list[Step]) -> tuple[Step, ...]:
         or all(c.result == ScriptedResult() for c in way.calls)
     ):
         return tuple(steps)
-    calling = Step((replace(way, text=None),), last.user)
+    calling = replace(last, alternatives=(replace(way, text=None),))
     return (*earlier, calling, Step((Expectation(text=way.text),)))

@@ -47,6 +47,8 @@ def misfit_message(misfit: Misfit, fate: str = _NOT_OFFERED) -> str:
         who, verb = f"{len(misfit.cases):,} cases ({_some(misfit.cases)})", "expect"
     if misfit.complaint:
         return f"{who} cannot pass: {misfit.complaint}"
+    if misfit.is_glob:
+        fate = "matches no tool that is offered"
     return f"{who} {verb} `{misfit.tool}`, which {fate}"
 
 

@@ -1,6 +1,8 @@
 """A loaded suite: everything resolved, checked and ready to run."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal
 
@@ -30,6 +32,12 @@ class OfferedTool:
 Toolbox = dict[str, OfferedTool]
 
 
+def matching_tools(glob: str, tools: Toolbox, forbid: Sequence[str]) -> list[str]:
+    """Name the tools that match `glob` and are not forbidden."""
+    names = [name for name in tools if fnmatchcase(name, glob)]
+    return [name for name in names if not any(fnmatchcase(name, each) for each in forbid)]
+
+
 @dataclass(frozen=True, slots=True)
 class ScriptedResult:
     """What a tool is scripted to return."""
@@ -44,6 +52,13 @@ class ExpectedCall:
     arguments: JsonObject | None = None
     exact: bool = False
     result: ScriptedResult = ScriptedResult()
+    is_glob: bool = field(default=False, kw_only=True)
+    optional: bool = field(default=False, kw_only=True)
+    name_only: bool = field(default=False, kw_only=True)  # its arguments are not graded
+
+    @property
+    def graded_arguments(self) -> JsonObject | None:
+        return None if self.name_only else self.arguments
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,12 +67,24 @@ class Expectation:
     ordered: bool = False
     parallel: bool = False
     text: TextSpec | None = None
+    judge: str | None = None  # a rubric for the calls as a whole
+    is_open: bool = False  # any call that is not forbidden may come, until the model stops
+
+    @property
+    def required(self) -> list[ExpectedCall]:
+        return [call for call in self.calls if not call.optional]
+
+    @property
+    def needs_call(self) -> bool:
+        return bool(self.required or self.judge)
 
 
 @dataclass(frozen=True, slots=True)
 class Step:
     alternatives: tuple[Expectation, ...]
     user: str | None = None
+    adds: tuple[str, ...] = ()  # the names and paths under its `tools`
+    withheld: frozenset[str] = frozenset()  # the case's tools that only a later step offers
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +97,7 @@ class SystemPrompt:
 class Case:
     id: str
     steps: tuple[Step, ...]
-    tools: Toolbox = field(default_factory=dict)
+    tools: Toolbox = field(default_factory=dict)  # of all its steps
     system: SystemPrompt = SystemPrompt()
     instruction: str = ""
     history: tuple[Message, ...] = ()
@@ -80,6 +107,8 @@ class Case:
     critical: bool = False
     forbid: tuple[str, ...] = ()
     allow: tuple[str, ...] = ()
+    max_calls: int | None = None
+    selection_only: bool = False
     capability: str = ""
     tags: tuple[str, ...] = ()
     owner: str = ""
@@ -96,8 +125,25 @@ class Case:
     undone: dict[Piece, Json] = field(default_factory=dict)
 
     @property
+    def expectations(self) -> list[Expectation]:
+        return [way for step in self.steps for way in step.alternatives]
+
+    @property
+    def written_calls(self) -> list[ExpectedCall]:
+        return [call for way in self.expectations for call in way.calls]
+
+    @property
     def expected_calls(self) -> list[ExpectedCall]:
-        return [call for step in self.steps for way in step.alternatives for call in way.calls]
+        """The calls that it expects. A glob gives one for each tool that can meet it."""
+        calls = []
+        for call in self.written_calls:
+            names = matching_tools(call.tool, self.tools, self.forbid) if call.is_glob else []
+            calls += [replace(call, tool=name, is_glob=False) for name in names] or [call]
+        return calls
+
+    @property
+    def only_forbids(self) -> bool:
+        return any(way.is_open and not way.judge for way in self.expectations)
 
     @property
     def every_tool(self) -> list[OfferedTool]:
@@ -106,8 +152,9 @@ class Case:
 
     @property
     def needs_judge(self) -> bool:
-        in_text = any(way.text and way.text.judge for s in self.steps for way in s.alternatives)
-        return in_text or any(uses(call.arguments, "$judge") for call in self.expected_calls)
+        if any(way.judge or (way.text and way.text.judge) for way in self.expectations):
+            return True
+        return any(uses(call.graded_arguments, "$judge") for call in self.written_calls)
 
 
 @dataclass(frozen=True, slots=True)

@@ -125,6 +125,7 @@ class CallSpec(Scripted):
     tool: str
     arguments: Data | None = None
     exact: bool | None = None
+    optional: bool = False
 
 
 class ExpectSpec(Scripted, Strictness):
@@ -133,11 +134,13 @@ class ExpectSpec(Scripted, Strictness):
     calls: Annotated[list[CallSpec], Field(min_length=1)] | None = None
     no_call: bool | None = None
     text: TextSpec | None = None
+    judge: Annotated[str, Field(min_length=1)] | None = None
     any_of: Annotated[list["ExpectSpec"], Field(min_length=1)] | None = None
 
 
 class StepSpec(Scripted, Strictness):
     user: Text | None = None
+    tools: ToolSources | None = None
     expect: ExpectSpec
 
 
@@ -159,6 +162,8 @@ class CaseDefaults(Prompting, Strictness):
     critical: bool = False
     forbid: Texts = []
     allow: Texts = []
+    max_calls: Count | None = None
+    grade: Literal["all", "selection"] = "all"
     capability: Text = ""
     tags: Texts = []
     owner: Text = ""

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
+from fnmatch import fnmatchcase
 from math import inf
 
 from gate.suite.checks import (
@@ -13,11 +14,19 @@ from gate.suite.checks import (
     WHOLE_CASE,
     Check,
     Subject,
+    admits_null,
     without_range,
 )
 
 Demands = dict[tuple[str, str], str]  # by subject and name
-_LENIENCES = (Subject.ALLOW, Subject.COERCE, Subject.ALLOW_EXTRA)
+_LENIENCES = (
+    Subject.ALLOW,
+    Subject.COERCE,
+    Subject.ALLOW_EXTRA,
+    Subject.SELECTION_ONLY,
+    Subject.OPTIONAL_CALL,
+    Subject.ANY_CALL,
+)
 _LABELS = (Subject.TAG, Subject.CAPABILITY, Subject.SKIP)
 
 
@@ -63,9 +72,23 @@ def _alternatives(places: dict[str, Demands], step: str) -> list[Demands]:
 
 def _shift_at(old: Demands, new: Demands) -> Shift:
     old_calls, new_calls = _calls(old), _calls(new)
-    if new_calls - old_calls:
+    added, gone = new_calls - old_calls, old_calls - new_calls
+    for name in added:
+        is_optional = (Subject.OPTIONAL_CALL, name) in new
+        if is_optional or any(_is_wider(name, other) for other in gone):
+            return Shift.LOOSENED
+    if added:
         return Shift.CHANGED  # it accepts a call that it refused
-    return max(_shifts(old, new), default=Shift.HELD)
+    # To drop an optional call, with all that was asked of it, only refuses more.
+    dropped = {name for name in gone if (Subject.OPTIONAL_CALL, name) in old}
+    kept = {key: demand for key, demand in old.items() if key[1].partition("/")[0] not in dropped}
+    return max(_shifts(kept, new), default=Shift.HELD)
+
+
+def _is_wider(call: str, other: str) -> bool:
+    """Whether the first call's tool is a glob that covers the other's."""
+    glob, tool = call.partition("#")[0], other.partition("#")[0]
+    return glob != tool and fnmatchcase(tool, glob)
 
 
 def _calls(demands: Demands) -> set[str]:
@@ -96,6 +119,8 @@ def _demand_shift(was: str, now: str) -> Shift:
     if is_optional and not was_optional:
         return Shift.CHANGED if now == OPTIONAL + ONE_OF else Shift.LOOSENED
     was, now = was.removeprefix(OPTIONAL), now.removeprefix(OPTIONAL)
+    if was == ANY and admits_null(now):
+        return Shift.CHANGED
     if was == ANY or without_range(was) == without_range(now):
         return Shift.HELD
     if now == ANY:

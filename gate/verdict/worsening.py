@@ -22,6 +22,7 @@ _KINDS = {
     Harm.WRONG_DETAIL: (
         FindingKind.WRONG_VALUE,
         FindingKind.WRONG_ORDER,
+        FindingKind.CALLS_MISMATCH,
         FindingKind.TEXT_MISMATCH,
     ),
     Harm.INVALID_CALL: (
