@@ -155,7 +155,8 @@ def _expectation(place: str, way: Expectation, *, is_last: bool) -> Iterator[Che
     if way.parallel and len(way.calls) > 1:
         yield Check(place, Subject.PARALLEL)
     seen: Counter[str] = Counter()
-    for call in way.calls:
+    # Optional calls are numbered last, so that adding one renames no other.
+    for call in sorted(way.calls, key=lambda call: call.optional):
         tool = called_name(call)
         seen[tool] += 1
         name = f"{_word(tool)}#{seen[tool]}"

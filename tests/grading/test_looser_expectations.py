@@ -159,6 +159,7 @@ def test_an_apps_tools_are_checked_once_they_are_known():
     ("strict", "loose", "back"),
     [
         (FINDS, GLOB, Shift.CHANGED),
+        (FINDS, listing(MAYBE_FIND, {"tool": "find"}), Shift.HELD),
         ({"expect": REFUNDS}, OPTIONAL, Shift.HELD),
         (listing(MAYBE_FIND | {"optional": False}, REFUNDS), OPTIONAL, Shift.HELD),
         (FINDS | {"max_calls": 1}, FINDS | {"max_calls": 2}, Shift.HELD),
