@@ -115,3 +115,11 @@ def test_run_tools_needs_a_server(project):
     ran = project.setup(target={"run_tools": ["find"]}).run()
     assert ran.code == 2
     assert "take `tools` from an MCP server" in ran.output
+
+
+def test_an_invalid_call_does_not_run_though_only_selection_is_graded(project):
+    case = two_steps("p", {"tool": "find"}, grade="selection")
+    ran = serve(project, [case], then_done(lambda _: call("find", {"id": 1})), ["find"]).run()
+    assert calls_run(project) == []
+    assert results_sent(project) == ["Error: The arguments do not fit the tool's schema."]
+    assert "A call to `find` did not run" in ran.comment
