@@ -111,12 +111,14 @@ def matrix(counts: Counter[Pair]) -> Matrix:
         else:
             rows.add(expected)
             columns = wider
-    # The tools that only take cases come first, where a narrow screen still shows them.
-    in_order = sorted(rows, key=lambda name: (name == NO_CALL, name))
-    takers = sorted(columns - set(in_order) - {NO_CALL})
-    if NO_CALL in columns:
-        takers.append(NO_CALL)
-    return Matrix(in_order, takers + [name for name in in_order if name], counts, left_out)
+    # The columns with mistakes come first, where a narrow screen still shows them.
+    taken = {name: sum(counts[Pair(row, name)] for row in rows - {name}) for name in columns}
+    return Matrix(
+        sorted(rows, key=lambda name: (name == NO_CALL, name)),
+        sorted(columns, key=lambda name: (-taken[name], name)),
+        counts,
+        left_out,
+    )
 
 
 def _telling_trial(case: CaseResult) -> Trial | None:
