@@ -117,7 +117,9 @@ def _blank_case(case: Case, position: int, renamed_from: str, masker: Masker) ->
 def _expected_tools(case: Case) -> Iterator[ExpectedTools]:
     for number, step in enumerate(case.steps, 1):
         for way in step.alternatives:
-            yield ExpectedTools(number, [called_name(call) for call in way.calls])
+            required = [called_name(call) for call in way.required]
+            optional = [called_name(call) for call in way.calls if call.optional]
+            yield ExpectedTools(number, required, optional)
 
 
 def _unmentioned(expected: Json, shape: Shape, prefix: str) -> Iterator[str]:

@@ -52,6 +52,13 @@ def test_a_reply_in_text_is_a_missed_call(project):
     assert " took " not in ran.comment
 
 
+def test_an_optional_call_is_never_missed_and_a_glob_is(project):
+    calls = [{"tool": "users", "optional": True}, {"tool": "search_*"}]
+    cases = [{"id": "c", "prompt": "Look", "expect": {"calls": calls}}]
+    html = project.setup(cases, lambda request: text("No."), tools=TOOLS).run().file("report.html")
+    assert "expected search_*, got no call" in html and "expected users, got" not in html
+
+
 @pytest.mark.parametrize(
     ("case", "pairs"),
     [
