@@ -5,6 +5,7 @@ import click
 
 from gate.cli.flags import SHARED, flags
 from gate.cli.output import say, show_problems
+from gate.core.errors import InvalidInput
 from gate.pipeline.options import Options
 
 
@@ -19,6 +20,7 @@ def command(*, show_all: bool, **given: Any) -> int:
     from gate.authoring import app_checks, lint, weak_spots
     from gate.core.figures import counted
     from gate.pipeline.base_branch import own_baseline
+    from gate.pipeline.misfits import explained
     from gate.suite.config import masked_problem
     from gate.suite.load import build_suite, load_drill
 
@@ -30,9 +32,12 @@ def command(*, show_all: bool, **given: Any) -> int:
 
         say(f"Valid. Drills for {counted(len(drillable(load_drill(config)[2])), 'tool')}.", "green")
         return 0
-    suite = build_suite(config, options.filters, live=False)
-    baseline = own_baseline(suite, config.loading.files, required=False)
-    suite = app_checks.with_apps_seen(suite)
+    try:
+        suite = build_suite(config, options.filters, live=False)
+        baseline = own_baseline(suite, config.loading.files, required=False)
+        suite = app_checks.with_apps_seen(suite)
+    except InvalidInput as error:
+        raise InvalidInput(*explained(error.problems, options)) from None
     spots = lint.weak_spots(suite)
     every_warning = weak_spots.one_by_one(spots)
     shown = every_warning if show_all else weak_spots.grouped(spots)

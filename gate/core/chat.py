@@ -92,6 +92,7 @@ class Message:
     native: Native | None = field(default=None, compare=False)
     reasoning: str | None = None
     unread: tuple[str, ...] = ()  # the types of its parts that are neither text nor calls
+    is_filler: bool = field(default=False, compare=False)  # a result that no case has scripted
 
     @property
     def flagged_text(self) -> str:

@@ -327,7 +327,13 @@ class Conversation:
         if self._agent_results and made.call.id in self._agent_results:
             return Message("tool", self._agent_results[made.call.id], answers=made.call)
         result = match.partners[made].result if made in match.partners else ScriptedResult()
-        message = Message("tool", result.text, answers=made.call, is_error=result.is_error)
+        message = Message(
+            "tool",
+            result.text,
+            answers=made.call,
+            is_error=result.is_error,
+            is_filler=not result.is_written,
+        )
         if self._agent_results is not None:
             self._stand_ins.append(message)
         return message

@@ -243,7 +243,7 @@ class StepReader:
                     self._error(location, "scripts both a `result` and an `error`", "keep one")
                 value = fill(layer.result if layer.error is None else layer.error, self.variables)
                 text = value if isinstance(value, str) else jsontext.dumps(value)
-                return ScriptedResult(text, layer.error is not None)
+                return ScriptedResult(text, layer.error is not None, is_written=True)
         return ScriptedResult()
 
     def _text(self, text: TextSpec, location: Location) -> TextSpec:

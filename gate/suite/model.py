@@ -44,6 +44,7 @@ class ScriptedResult:
 
     text: str = '{"status": "ok"}'
     is_error: bool = False
+    is_written: bool = field(default=False, compare=False)  # by the case, and not our default
 
 
 @dataclass(frozen=True, slots=True)

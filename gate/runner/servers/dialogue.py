@@ -16,7 +16,7 @@ from gate.runner.servers.results import as_message
 from gate.runner.targets.model import NOT_RUN, Ledger
 from gate.runner.trials import Ask, PlainDialogue
 from gate.storage.cache import Cache, CachedReply
-from gate.suite.model import Case, OfferedTool, ScriptedResult, Target, Toolbox
+from gate.suite.model import Case, OfferedTool, Target, Toolbox
 from gate.suite.sources.runnable import is_matched, may_run, served_tools
 from gate.system.mcp_client import McpClient, ServerFailed
 
@@ -131,8 +131,7 @@ def _unscripted_calls(messages: list[Message]) -> Iterator[Call]:
     """Yield the last reply's calls for which the case scripts no `result` or `error`."""
     replies = [index for index, message in enumerate(messages) if message.role == "assistant"]
     for message in messages[max(replies, default=len(messages)) :]:
-        # By identity, since a case may script the very words of the default.
-        if message.answers and message.text is ScriptedResult().text:
+        if message.answers and message.is_filler:
             yield message.answers
 
 
