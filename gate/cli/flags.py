@@ -65,6 +65,7 @@ _FLAGS |= {
     "dry-run": {"is_flag": True, "help": "Count the requests, and send none."},
     "blame": {"is_flag": True, "help": "On a regression, find the edit that caused it."},
     "failed": {"is_flag": True, "help": "Only the cases that failed in the last run."},
+    "history": {"metavar": "FILE", "help": "Append a line about this run to this file."},
     "shard": {"metavar": "I/N", "callback": _shard, "help": "Only this part of the cases."},
 }
 SPENDING = ("confirm", "cache", "offline", "max-requests", "dry-run")

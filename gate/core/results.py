@@ -393,6 +393,8 @@ class Results:
     recording: bool = False  # it was run to make a baseline
     flags: list[str] = field(default_factory=list)  # what a command needs to repeat this run
     seconds: float = 0
+    started: str = ""  # in ISO 8601, in UTC
+    commit: str = ""
     targets: list[TargetResult] = field(default_factory=list)
 
     @property

@@ -24,6 +24,8 @@ class Options:
     dry_run: bool = False
     blame: bool = False
     failed: bool = False
+    history: str | None = None  # the file to which a run appends its line
+    verbose: int = 0
     source: str | None = None  # for `baseline --from`
     results: tuple[str, ...] = ()  # for `report`
     tool_files: tuple[str, ...] = ()  # for `diff`

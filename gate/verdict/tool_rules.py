@@ -16,8 +16,8 @@ from gate.verdict.tool_tokens import sizes_of, tool_tokens
 
 def compare_tools(target: TargetResult) -> None:
     old = _old_setup(target)
-    target.tool_tokens = tool_tokens(target, old)
     target.tool_changes = tool_changes(*_changed_tools(target, old)) if old else []
+    target.tool_tokens = tool_tokens(target, old)
 
 
 def tool_rules(target: TargetResult, rules: Rules) -> Iterator[AppliedRule]:

@@ -29,6 +29,9 @@ def tool_tokens(target: TargetResult, old: Setup | None) -> ToolTokens | None:
     found.is_calibrated = measured is not None
     if old and (before := sizes_of(old)):
         found.before = tokens(sum(before.values()))
+        for change in target.tool_changes:
+            if change.renamed_to:
+                before[change.renamed_to] = before.get(change.tool, 0)
         found.grown = largest({name: size - before.get(name, 0) for name, size in now.items()})
     return found
 
