@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 @click.command("run", cls=ReportingCommand)
-@flags(*SHARED, *SPENDING, "blame", "failed", "shard")
+@flags(*SHARED, *SPENDING, "blame", "failed", "shard", "history")
 def command(**given: Any) -> int:
     """Run the cases against the baseline, and exit with the verdict."""
     options = Options.from_flags(given)
