@@ -88,13 +88,14 @@ def case_of(row: JsonObject) -> JsonObject:
     )
 
 
-def read_sheet(text: str, name: str, loading: Loading) -> Document:
-    (top, header), rows = read_table(text, name, _known_columns, USUAL)
+def read_sheet(text: str, name: str, loading: Loading | None = None) -> Document:
+    (top, header), rows = read_table(text, name, known_columns, USUAL)
     cases: list[Json] = []
     lines: Lines = {}
     document, problems = Document(name, cases, text, lines), []
     try:
-        if others := check_columns(header):
+        others = check_columns(header)
+        if others and loading:
             loading.notices.append(document.problem(top, *metadata_notice(others)))
     except InvalidInput as error:
         raise InvalidInput(
@@ -130,14 +131,14 @@ def read_records(text: str, name: str) -> Document:
     return Document(name, records, text, lines)
 
 
-def _known_columns(cells: list[str]) -> int:
+def known_columns(cells: list[str]) -> int:
     return sum(1 for cell in cells if role_of(cell))
 
 
 def _header_weight(cells: list[str]) -> int:
     """Score a row as a header. A known column name counts far more than any other short name."""
     short_names = sum(1 for cell in cells if re.fullmatch(r"[\w :-]{1,40}", cell))
-    return 100 * _known_columns(cells) + short_names
+    return 100 * known_columns(cells) + short_names
 
 
 def _row(header: list[str], cells: list[str]) -> JsonObject:
@@ -168,7 +169,7 @@ def _items(value: Json) -> list[Json]:
 def _arguments(value: Json, names: list[Json]) -> list[Json]:
     """Return the expected arguments of each tool in `names`, in order."""
     if isinstance(value, str):
-        value = _parsed(value.strip()) if value.strip() else None
+        value = parsed_arguments(value.strip()) if value.strip() else None
     if not value:
         return [None] * len(names)
     if isinstance(value, dict) and len(names) == 1:
@@ -182,7 +183,7 @@ def _arguments(value: Json, names: list[Json]) -> list[Json]:
     raise InvalidInput(Problem(f"these arguments do not fit {len(names)} expected tools", advice))
 
 
-def _parsed(text: str) -> Json:
+def parsed_arguments(text: str) -> Json:
     try:
         return jsontext.loads(text)
     except ValueError as error:

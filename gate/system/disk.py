@@ -1,6 +1,7 @@
 """Write files whole or not at all, and for the right owner."""
 
 import os
+import stat
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -28,6 +29,61 @@ def write_file(path: Path, pieces: Iterable[str | bytes], mode: int = 0o644) -> 
         finally:
             with suppress(FileNotFoundError):
                 os.unlink(temporary)
+
+
+def replace_files(changes: list[tuple[Path, bytes, bytes]]) -> None:
+    """Give each path its new bytes in place of its old ones, or leave every file as it was.
+
+    A file keeps its mode and its links. It is refused if it no longer holds the old bytes.
+    """
+    with ExitStack() as cleanup:
+        staged = []
+        for path, before, after in changes:
+            with explained(path):
+                real = Path(os.path.realpath(path))
+                staged.append((path, real, _stage(real, before, after, cleanup)))
+        seen = set()
+        for path, before, _ in changes:
+            with explained(path):
+                status = path.stat()
+                if (status.st_dev, status.st_ino) in seen:
+                    message = f"{display(path)} is named twice, so nothing was written"
+                    raise InvalidInput(Problem(message, "name it once, without a link"))
+                seen.add((status.st_dev, status.st_ino))
+                if path.read_bytes() != before:
+                    message = f"{display(path)} changed since it was read, so nothing was written"
+                    raise InvalidInput(Problem(message, "run the command again"))
+        with ExitStack() as undo:
+            for path, real, (old, new) in staged:
+                with explained(path):
+                    if real.stat().st_nlink > 1:
+                        # Moving a file here would cut its hard links.
+                        undo.callback(real.write_bytes, old.read_bytes())
+                        real.write_bytes(new.read_bytes())
+                    else:
+                        os.replace(new, real)
+                        undo.callback(os.replace, old, real)
+            undo.pop_all()
+
+
+def _stage(path: Path, before: bytes, after: bytes, cleanup: ExitStack) -> tuple[Path, Path]:
+    """Write both versions beside the file, so that neither going on nor going back needs room."""
+    status = path.stat()
+    path.open("r+b").close()  # a read-only file is refused
+    copies = []
+    for content in (before, after):
+        handle, name = tempfile.mkstemp(prefix=f".{path.name}.", dir=path.parent)
+        cleanup.callback(Path(name).unlink, missing_ok=True)
+        with open(handle, "wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(handle)
+        if sys.platform != "win32":
+            with suppress(PermissionError):
+                os.chown(name, status.st_uid, status.st_gid)
+        os.chmod(name, stat.S_IMODE(status.st_mode))
+        copies.append(Path(name))
+    return copies[0], copies[1]
 
 
 def require_writable(path: Path) -> None:

@@ -12,10 +12,10 @@ from gate.core.errors import InvalidInput, Problem, did_you_mean
 MAX_BYTES = 64 * 1024 * 1024
 _CONFLICT = re.compile(r"^<{7} .*^={7}$.*^>{7} ", re.M | re.S)
 _MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
 
 
@@ -80,14 +80,20 @@ class Files:
         return decode(raw, name)
 
 
+def exact_encoding(raw: bytes) -> str:
+    """Name the encoding with its byte order, so that a BOM is read and written as a character."""
+    encoding = next((encoding for mark, encoding in _MARKS if raw.startswith(mark)), "utf-8")
+    if encoding == "utf-8" and b"\0" in raw[:2]:
+        encoding = "utf-16-be" if raw[0] == 0 else "utf-16-le"
+    return encoding
+
+
 def decode(raw: bytes, name: str) -> str:
     """Text from UTF-8, UTF-16 or UTF-32, with Unix line ends. Other encodings are not guessed."""
     if raw.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")):
         advice = "unpack it, or save the sheet as CSV UTF-8"
         raise InvalidInput(Problem("this is a workbook or an archive, not text", advice, name))
-    encoding = next((encoding for mark, encoding in _MARKS if raw.startswith(mark)), "utf-8")
-    if encoding == "utf-8" and b"\0" in raw[:2]:
-        encoding = "utf-16-be" if raw[0] == 0 else "utf-16-le"
+    encoding = exact_encoding(raw)
     try:
         text = raw.decode(encoding)
     except UnicodeDecodeError as error:

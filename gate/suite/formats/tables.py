@@ -16,6 +16,18 @@ def read_table(
     text: str, name: str, weigh: Callable[[list[str]], int], columns: str
 ) -> tuple[Row, Iterator[Row]]:
     """Return the header and the later rows. The row that `weigh` rates best is the header."""
+    line, separator = find_header(text, name, weigh, columns)
+    # Blank the lines above the header, so that the rest keep their numbers.
+    above = line - 1
+    rows = _rows("\n" * above + text.split("\n", above)[-1], name, separator, strict=True)
+    header = next(rows)
+    return header, (row for row in rows if row[1] != header[1])
+
+
+def find_header(
+    text: str, name: str, weigh: Callable[[list[str]], int], columns: str
+) -> tuple[int, str]:
+    """Return the header's line, and the sign that separates cells."""
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     opening = text[:65_536]
     found = [
@@ -28,11 +40,7 @@ def read_table(
         raise InvalidInput(
             Problem("no row here is a header", f"name the columns: {columns}", name, 1)
         )
-    # Blank the lines above the header, so that the rest keep their numbers.
-    above = -negated_line - 1
-    rows = _rows("\n" * above + text.split("\n", above)[-1], name, separator, strict=True)
-    header = next(rows)
-    return header, (row for row in rows if row[1] != header[1])
+    return -negated_line, separator
 
 
 def _rows(text: str, name: str, separator: str, *, strict: bool) -> Iterator[Row]:

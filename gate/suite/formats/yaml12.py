@@ -16,7 +16,7 @@ from gate.core.jsontext import MAX_DEPTH, JsonPath
 
 MAX_ALIASED_NODES = 1_000_000
 MAX_CASES = 100_000
-_PARSER: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+PARSER: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _WORDS: dict[str, Json] = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
     **dict.fromkeys(("true", "True", "TRUE"), True),
@@ -56,7 +56,7 @@ def load(text: str, line_depth: int) -> tuple[Json, dict[JsonPath, int]]:
     """The value, and the line of each path that has at most `line_depth` parts."""
     builder = _Builder(line_depth)
     try:
-        for event in yaml.parse(text, _PARSER):
+        for event in yaml.parse(text, PARSER):
             builder.take(event)
     except yaml.MarkedYAMLError as error:
         raise _explained(error, text) from None

@@ -1,0 +1,53 @@
+"""Plan changes to the user's files, show them, and write all of them or none."""
+
+import difflib
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from gate.core.errors import InvalidInput, Problem
+from gate.suite.formats.editing import Edit, edited
+from gate.system.disk import replace_files
+from gate.system.files import decode, display, exact_encoding
+
+
+@dataclass(frozen=True, slots=True)
+class Rewrite:
+    """A file's bytes as they were read, and as they are to be."""
+
+    path: Path
+    before: bytes
+    after: bytes
+
+    @property
+    def diff(self) -> str:
+        """The change as a unified diff, which is empty if nothing changes."""
+        name = display(self.path)
+        old, new = (_lines(decode(raw, name)) for raw in (self.before, self.after))
+        return "".join(difflib.unified_diff(old, new, name, name, n=2))
+
+
+def plan_rewrite(path: Path, edits: Iterable[Edit]) -> Rewrite:
+    """Read a file and work out its new bytes, in its own encoding. Nothing is written."""
+    name, before = display(path), read_bytes(path)
+    decode(before, name)  # explains a file that is not text
+    encoding = exact_encoding(before)
+    return Rewrite(path, before, edited(before.decode(encoding), name, edits).encode(encoding))
+
+
+def write_all(rewrites: Iterable[Rewrite]) -> None:
+    """Write every file or none. Raise `InvalidInput` if one has changed since it was read."""
+    replace_files([(r.path, r.before, r.after) for r in rewrites if r.before != r.after])
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        message = f"cannot read this file: {error.strerror}"
+        raise InvalidInput(Problem(message, "check the path", display(path))) from None
+
+
+def _lines(text: str) -> list[str]:
+    return [line.removesuffix("\n") + "\n" for line in re.findall(r".*\n|.+", text)]
