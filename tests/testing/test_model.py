@@ -67,7 +67,8 @@ def test_a_bad_script_names_its_line(project, reply):
 
 def test_the_public_names():
     promised = (
-        "ChatClient ModelError Received ScriptedModel Turn call calls drop hang http_error text"
+        "ChatClient ModelError Received ScriptedModel Turn "
+        "assert_calls call calls drop hang http_error text"
     )
     assert all(hasattr(testing, name) for name in promised.split())
     assert sorted(testing.__all__) == promised.split()

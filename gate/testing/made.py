@@ -1,0 +1,92 @@
+"""Read what a test hands to `assert_calls`: a list of calls, or a reply of an official SDK."""
+
+import json
+from collections.abc import Mapping, Sequence
+
+from gate.core.chat import Call, Json, JsonObject, Reply, Request
+from gate.core.errors import NoAnswer
+from gate.core.jsontext import clip
+from gate.protocols.codec import codec_of
+from gate.protocols.parts import move_inline_reasoning
+from gate.protocols.reading import OffProtocol
+
+_ADVICE = (
+    "pass a list of {name, arguments}, or the whole reply of the openai, anthropic or "
+    "google-genai SDK, or of botocore's `converse`"
+)
+
+
+def as_json(value: object, name: str) -> Json:
+    """Copy `value` as plain JSON data. `name` says what it is, for the error."""
+    try:
+        return json.loads(json.dumps(value, default=_jsonable, allow_nan=False))
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"{name} must hold only JSON values: {error}") from None
+
+
+def read_calls(made: Sequence[object]) -> list[Call]:
+    calls = []
+    for index, entry in enumerate(made):
+        fields = _fields(entry) or {}
+        if not isinstance(fields.get("name"), str) or "arguments" not in fields:
+            raise TypeError(f"`made[{index}]` is not a call: {clip(repr(entry), 200)}; {_ADVICE}")
+        arguments = fields["arguments"]
+        if not isinstance(arguments, str):
+            data = as_json(arguments, f"the arguments of `made[{index}]`")
+            arguments = json.dumps(data, ensure_ascii=False)
+        calls.append(Call(fields["name"], arguments))
+    return calls
+
+
+def read_reply(made: object) -> Reply:
+    body = _fields(made) or {}
+    protocol = _protocol_of(body)
+    if protocol is None:
+        raise TypeError(f"`made` is not a reply: {clip(repr(made), 200)}; {_ADVICE}")
+    if _has_run_calls(body):
+        raise ValueError(
+            "google-genai has run calls that this reply does not show: "
+            "disable `automatic_function_calling`, or pass the calls as a list"
+        )
+    reply = Reply()
+    try:
+        codec_of(protocol).decode_reply(body, Request("", ()), reply)
+    except (NoAnswer, OffProtocol) as error:
+        raise ValueError(f"`made` holds no answer to grade: {error}") from None
+    move_inline_reasoning(reply)
+    return reply
+
+
+def _protocol_of(body: JsonObject) -> str | None:
+    if "choices" in body and body.get("object") in (None, "chat.completion"):
+        return "openai-chat"
+    if isinstance(body.get("output"), list):
+        return "openai-responses"
+    if isinstance(body.get("output"), dict) and "stopReason" in body:
+        return "bedrock"
+    if "candidates" in body or "promptFeedback" in body:
+        return "gemini"
+    if body.get("type") == "message" and "stop_reason" in body:
+        return "anthropic"
+    return None
+
+
+def _has_run_calls(body: JsonObject) -> bool:
+    history = body.get("automaticFunctionCallingHistory") or []
+    return any("functionCall" in part for turn in history for part in turn.get("parts", ()))
+
+
+def _fields(value: object) -> JsonObject | None:
+    """Give a mapping or an SDK's object as it would be on the wire, and None for anything else."""
+    if isinstance(value, Mapping):
+        return dict(value)
+    if hasattr(value, "model_dump") and not isinstance(value, type):
+        return dict(value.model_dump(mode="json", by_alias=True, exclude_none=True, warnings=False))
+    return None
+
+
+def _jsonable(value: object) -> JsonObject:
+    fields = _fields(value)
+    if fields is None:
+        raise TypeError(f"{clip(repr(value), 100)} is not one")
+    return fields
