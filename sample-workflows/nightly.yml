@@ -5,6 +5,7 @@ on:
     - cron: "17 3 * * *" # off the hour, when GitHub drops fewer runs
   workflow_dispatch:
 permissions: {}
+concurrency: toolcall-gate-nightly # one at a time, so that no run is lost from the history
 jobs:
   gate:
     runs-on: ubuntu-latest
@@ -15,11 +16,22 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
+      - uses: actions/cache/restore@cdf6c1fa76f9f475f3d7449005a359c84ca0f306 # v5.0.3
+        with:
+          path: toolcall-gate-report/history.jsonl
+          key: nightly-history-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: nightly-history-
       - uses: org/toolcall-gate@v1
         with:
           api-key: ${{ secrets.LLM_API_KEY }}
           confirm: 10 # and no cache, which would hide the drift that this job looks for
+          history: toolcall-gate-report/history.jsonl # lets the issue say since when
           issue-on-failure: true
+      - uses: actions/cache/save@cdf6c1fa76f9f475f3d7449005a359c84ca0f306 # v5.0.3
+        if: ${{ always() }}
+        with:
+          path: toolcall-gate-report/history.jsonl
+          key: nightly-history-${{ github.run_id }}-${{ github.run_attempt }}
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         if: ${{ !cancelled() }}
         with:

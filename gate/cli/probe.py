@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 @click.command("probe", cls=ReportingCommand)
-@flags(*ENDPOINT, "case", "concurrency", "out")
+@flags(*ENDPOINT, "case", "concurrency", "out", "history")
 def command(**given: Any) -> int:
     """Check an endpoint's wire contract, in at most 12 requests. Needs no dataset."""
     options = Options.from_flags(given)

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 @click.command("report")
 @click.argument("results", nargs=-1, required=True)
-@flags("config", "baseline", "max-drop", "min-accuracy", "out")
+@flags("config", "baseline", "max-drop", "min-accuracy", "out", "history")
 def command(**given: Any) -> int:
     """Merge shards, or render one run again, and decide again. Offline."""
     options = Options.from_flags(given)

@@ -11,7 +11,7 @@ from gate.github.context import Context
 from gate.github.inputs import Inputs
 from gate.github.posts import Posts, pull_requests
 from gate.pipeline.outcome import Outcome
-from gate.reports import comment
+from gate.reports import comment, history_text
 from gate.reports.text import code, fenced, for_log, prose
 
 
@@ -57,7 +57,8 @@ class Publisher:
                     title = "The scheduled tool-call check is failing"
                     if self.inputs.key != "default":
                         title += f" ({self.inputs.key})"
-                    posts.report_failure(title, text)
+                    since = history_text.since_when(outcome.history, results.command)
+                    posts.report_failure(title, since + text)
 
     def _footer(self) -> str:
         parts = [f"Commit {self.context.commit[:7]}"] if self.context.commit else []

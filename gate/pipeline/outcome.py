@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 
 from gate.core.errors import InvalidInput, NoAnswer, Problem
@@ -14,7 +15,9 @@ from gate.pipeline.options import Options
 from gate.reports.privacy import learn_fields, masked, with_notices
 from gate.runner.session import INTERRUPTED
 from gate.runner.traces import TraceBook
+from gate.system.commit import current_commit
 from gate.system.files import Files
+from gate.verdict.past_runs import PastRun
 from gate.verdict.rules import decide
 
 
@@ -26,6 +29,7 @@ class Outcome:
     trace: Trace = field(default_factory=Trace)
     recorded: str = ""  # the baseline's path, if one was written
     plan: str = ""  # from a dry run, which has no verdict
+    history: list[PastRun] = field(default_factory=list)  # with `--history`; it has this run too
 
 
 def new_results(
@@ -64,12 +68,19 @@ def reported(
     """
     started, out = time.monotonic(), options.out_dir
     reads_own_folder = any(path.resolve().parent == out.resolve() for path in reads)
-    can_write = False
+    now = datetime.now(UTC).isoformat(timespec="milliseconds")
+    can_write = was_stored = False
+    keeper = None
     try:
         if not reads_own_folder:
             report_folder.clear_reports(out, Files(options.host.workspace))
             can_write = True
+        if options.history:
+            from gate.pipeline.history import HistoryKeeper  # most runs never need it
+
+            keeper = HistoryKeeper(Path(options.history), options)
         outcome = work()
+        was_stored = bool(options.results or options.source)
         lacks_a_shard = outcome.results.shard and outcome.results.aborted
         can_write = can_write or not lacks_a_shard
     except InvalidInput as error:
@@ -84,6 +95,10 @@ def reported(
     if not results.targets:
         results.command = command
     results.seconds = results.seconds or round(time.monotonic() - started, 3)
+    if not was_stored:  # a stored run keeps its own time and commit, even if it has none
+        results.started, results.commit = now, current_commit()
+    if keeper:
+        outcome.history = keeper.add(results)
     if can_write:
         report_folder.write_reports(out, results, outcome.trace)
     return outcome

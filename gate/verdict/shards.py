@@ -22,6 +22,7 @@ def merged(parts: list[tuple[str, Results]]) -> Results:
         cautions=list(dict.fromkeys(c for part in in_order for c in part.cautions)),
         notices=list(dict.fromkeys(notice for part in in_order for notice in part.notices)),
         aborted=next((part.aborted for part in in_order if part.aborted), ""),
+        started=min((part.started for part in in_order if part.started), default=""),
         seconds=max(part.seconds for part in in_order),
     )
     count = first.shard.count

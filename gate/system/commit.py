@@ -1,0 +1,37 @@
+"""Find the commit that a run tests."""
+
+import json
+import os
+import re
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+# GitLab's merge request comes first: its pipeline may run on a trial merge.
+_VARIABLES = ("GITHUB_SHA", "CI_MERGE_REQUEST_SOURCE_BRANCH_SHA", "CI_COMMIT_SHA")
+_HASH = re.compile("[0-9a-f]{7,64}")
+
+
+def current_commit() -> str:
+    """Return the commit as its author knows it, or nothing if neither CI nor git can tell."""
+    for commit in (_head_of_pull_request(), *(os.environ.get(name, "") for name in _VARIABLES)):
+        if _HASH.fullmatch(commit):
+            return commit
+    return _checked_out()
+
+
+def _head_of_pull_request() -> str:
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        event = json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes())
+        return str(event["pull_request"]["head"]["sha"])
+    return ""
+
+
+def _checked_out() -> str:
+    command = ["git", "rev-parse", "--verify", "--quiet", "HEAD"]
+    try:
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=5)
+    except (OSError, subprocess.SubprocessError):
+        return ""
+    commit = done.stdout.decode(errors="replace").strip()
+    return commit if _HASH.fullmatch(commit) else ""
