@@ -69,6 +69,8 @@ inputs:
     description: "Only the cases that failed in the last run."
   shard:
     description: "Only this part of the cases."
+  history:
+    description: "Append a line about this run to this file."
   from:
     description: "Record a finished run's results.json."
   results:

@@ -68,6 +68,8 @@ inputs:
     description: "Only the cases that failed in the last run."
   shard:
     description: "Only this part of the cases."
+  history:
+    description: "Append a line about this run to this file."
   from:
     description: "Record a finished run's results.json."
   results:
@@ -154,6 +156,7 @@ runs:
         TOOLCALL_GATE_INPUT_BLAME: ${{ inputs.blame }}
         TOOLCALL_GATE_INPUT_FAILED: ${{ inputs.failed }}
         TOOLCALL_GATE_INPUT_SHARD: ${{ inputs.shard }}
+        TOOLCALL_GATE_INPUT_HISTORY: ${{ inputs.history }}
         TOOLCALL_GATE_INPUT_FROM: ${{ inputs.from }}
         TOOLCALL_GATE_INPUT_RESULTS: ${{ inputs.results }}
         TOOLCALL_GATE_INPUT_TOOL_FILES: ${{ inputs.tool-files }}
@@ -199,6 +202,7 @@ runs:
         TOOLCALL_GATE_INPUT_BLAME: ${{ inputs.blame }}
         TOOLCALL_GATE_INPUT_FAILED: ${{ inputs.failed }}
         TOOLCALL_GATE_INPUT_SHARD: ${{ inputs.shard }}
+        TOOLCALL_GATE_INPUT_HISTORY: ${{ inputs.history }}
         TOOLCALL_GATE_INPUT_FROM: ${{ inputs.from }}
         TOOLCALL_GATE_INPUT_RESULTS: ${{ inputs.results }}
         TOOLCALL_GATE_INPUT_TOOL_FILES: ${{ inputs.tool-files }}
