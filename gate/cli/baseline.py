@@ -24,9 +24,14 @@ def work(options: Options) -> "Outcome":
     from gate.pipeline.dry_run import dry_run
     from gate.pipeline.outcome import reported
     from gate.pipeline.record import record_baseline, record_finished_run
+    from gate.reports.switched_off import raise_to_cautions
+
+    def warned(outcome: "Outcome") -> "Outcome":
+        raise_to_cautions(outcome.results)
+        return outcome
 
     if options.dry_run:
         return dry_run(options, recording=True)
     if options.source:
-        return record_finished_run(options, Path(options.source))
-    return reported("run", options, lambda: record_baseline(options, ProgressBar()))
+        return warned(record_finished_run(options, Path(options.source)))
+    return reported("run", options, lambda: warned(record_baseline(options, ProgressBar())))

@@ -36,18 +36,33 @@ def show_outcome(outcome: "Outcome", options: Options) -> int:
     """Print a run's report, and give its exit code."""
     from gate.core.results import EXIT_CODES
     from gate.reports import terminal
+    from gate.reports.text import one_line
 
     if outcome.plan:
         say(outcome.plan)
         return 0
     results = outcome.results
+    if options.verbose:
+        _show_conversations(outcome)
     say_lines(terminal.render(results, verdict=not outcome.recorded), err=bool(results.problems))
     if outcome.recorded:
-        say(f"\nRecorded the baseline in {outcome.recorded}. Commit it.", "green")
+        if results.cautions:
+            say(f"\nRecorded the baseline in {outcome.recorded}. Read this before you commit it:")
+            say_lines((f"WARNING  {one_line(each)}", "red") for each in results.cautions)
+        else:
+            say(f"\nRecorded the baseline in {outcome.recorded}. Commit it.", "green")
         return 0
     if results.targets:
         say(f"Reports: {options.out_dir}")
     return EXIT_CODES[results.verdict]
+
+
+def _show_conversations(outcome: "Outcome") -> None:
+    from gate.pipeline.verbose import VerboseOutcome
+    from gate.reports import conversations
+
+    if isinstance(outcome, VerboseOutcome):  # a run that never started has none
+        say_lines(conversations.render(outcome.results, outcome.openings, outcome.whole_trace))
 
 
 def report_crash() -> None:

@@ -11,7 +11,20 @@ if TYPE_CHECKING:
     from gate.pipeline.outcome import Outcome
 
 
-@click.command("run", cls=ReportingCommand)
+_VERBOSE = click.Option(
+    ["-v", "--verbose"], count=True, help="Print each conversation. -vv adds the raw requests."
+)
+
+
+class RunCommand(ReportingCommand):
+    """It takes -v too. That is kept out of `params`, from which the Action's inputs are made."""
+
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        params = super().get_params(ctx)
+        return [*params[: len(self.params)], _VERBOSE, *params[len(self.params) :]]
+
+
+@click.command("run", cls=RunCommand)
 @flags(*SHARED, *SPENDING, "blame", "failed", "shard", "history")
 def command(**given: Any) -> int:
     """Run the cases against the baseline, and exit with the verdict."""

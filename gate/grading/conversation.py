@@ -16,6 +16,7 @@ from gate.grading.judging import judged_findings
 from gate.grading.matching import Match, StepCalls
 from gate.grading.text import find_leaked_call, text_findings
 from gate.grading.transcript import stored_call, stored_messages, stored_text
+from gate.grading.transcripts import whole_entry
 from gate.grading.wording import expected_lines
 from gate.suite.expectations import stands_for
 from gate.suite.model import Case, ExpectedCall, ScriptedResult, Step, Toolbox
@@ -115,12 +116,16 @@ class Conversation:
         trial.tally.right_tools = 0 if findings.about_selection(self.findings) else 1
         places = sorted((finding.kind, finding.step, finding.path) for finding in self.findings)
         trial.signature = digest([sorted(signatures), places])
+        said = self.messages[len(self.case.history) :]
+        stand_ins = set(map(id, self._stand_ins))
+        real = [message for message in said if id(message) not in stand_ins]
         if self.findings:
             trial.expected = expected_lines(self.step)
-            said = self.messages[len(self.case.history) :]
-            stand_ins = set(map(id, self._stand_ins))
-            real = [message for message in said if id(message) not in stand_ins]
             trial.conversation = stored_messages(real, trial.calls)
+        else:
+            while real and real[-1].is_filler:  # the trial ended before it was sent
+                real.pop()
+            trial.conversation = [whole_entry(message) for message in real]
 
     def _reject(self, reply: Reply, hidden: list[str], unusable: Finding | None) -> None:
         """End the trial without comparing `reply`. `hidden` names forbidden calls outside it."""

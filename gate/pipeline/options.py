@@ -1,10 +1,11 @@
 """What the user asked of a command, on the command line or in the Action's inputs."""
 
+import os
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gate.suite.overrides import Filters, Host, Overrides
+from gate.suite.overrides import DEFAULT_CONFIG, Filters, Host, Overrides
 
 if TYPE_CHECKING:
     from gate.suite.config import Config
@@ -51,13 +52,24 @@ class Options:
         return read_config(self.config, self.overrides, self.host)
 
     def repeatable(self) -> list[str]:
-        """The flags without which the same command would test something else."""
-        given = [("config", self.config)]
-        for name in ("baseline", "model", "base_url", "protocol", "api_key_env"):
-            given.append((name.replace("_", "-"), getattr(self.overrides, name)))
-        given += [("dataset", pattern) for pattern in self.overrides.dataset]
-        words = []
-        for flag, value in given:
-            if value:
-                words += [f"--{flag}", value]
-        return words
+        """The flags without which the same command would test something else.
+
+        In the Action, their paths start at the repository's root, whatever folder it ran in.
+        """
+        folder = self._folder_in_workspace()
+        config = self.config
+        if folder.parts and not config and Path(DEFAULT_CONFIG).exists():
+            config = DEFAULT_CONFIG
+        paths = [("config", config), ("baseline", self.overrides.baseline)]
+        paths += [("dataset", pattern) for pattern in self.overrides.dataset]
+        given = [(flag, os.path.join(*folder.parts, path)) for flag, path in paths if path]
+        for name in ("model", "base_url", "protocol", "api_key_env", "max_drop", "min_accuracy"):
+            if value := getattr(self.overrides, name):
+                given.append((name.replace("_", "-"), value))
+        given += [("target", name) for name in self.filters.target]
+        return [word for flag, value in given for word in (f"--{flag}", value)]
+
+    def _folder_in_workspace(self) -> Path:
+        if self.host.workspace is None or self.tool_files:
+            return Path()
+        return Path(os.path.relpath(Path.cwd(), self.host.workspace.resolve()))

@@ -42,7 +42,12 @@ def run(options: Options, progress: Progress, base: BaseBranch | None = None) ->
         results.notices += chosen.notices
         return results
 
-    results, traces = play_suite(chosen.suite, lay_out, options, progress)
+    whole = TraceBook("all", is_whole=True) if options.verbose > 1 else None
+    results, traces = play_suite(chosen.suite, lay_out, options, progress, whole_trace=whole)
+    if options.verbose:
+        from gate.pipeline.verbose import verbose_outcome  # most runs never need it
+
+        return verbose_outcome(results, traces, whole, chosen.suite)
     return masked_outcome(results, traces, chosen.suite.masker)
 
 
@@ -57,6 +62,7 @@ def play_suite(
     progress: Progress,
     *,
     recording: bool = False,
+    whole_trace: TraceBook | None = None,
 ) -> tuple[Results, TraceBook]:
     """Run the trials and decide on them. `lay_out` gets the suite once all its tools are known."""
 
@@ -74,7 +80,12 @@ def play_suite(
         return Places(target, result, config, written, options.host.workspace)
 
     cache = open_cache(suite, options)
-    session = Session(suite.limits, while_waiting)
+    session = Session(
+        suite.limits,
+        while_waiting,
+        keeps_conversations=options.verbose > 0,
+        whole_trace=whole_trace,
+    )
     try:
         with (
             started_apps(suite, session, cache, is_thorough=recording) as (whole_suite, started),

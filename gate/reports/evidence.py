@@ -1,5 +1,6 @@
 """A failing case as lines of a diff: what was asked, what was expected, and what came."""
 
+import glob
 import shlex
 from collections import Counter, defaultdict
 from dataclasses import dataclass
@@ -254,14 +255,27 @@ def circumstances(case: CaseResult) -> list[str]:
     return notes
 
 
-def command(results: Results, name: str, target: TargetResult | None = None, case: str = "") -> str:
-    """Write the command line that repeats this run, or one case of it."""
-    words = ["toolcall-gate", name, *results.flags]
-    if target and len(results.targets) > 1:
-        words += ["--target", target.name]
-    if case:
-        words += ["--case", case]
+def command(results: Results, name: str, target: TargetResult | None = None, *cases: str) -> str:
+    """Write the command line that repeats this run, or some cases of it."""
+    words = ["toolcall-gate", name]
+    named_targets = False
+    for flag, value in zip(results.flags[::2], results.flags[1::2], strict=False):
+        if flag == "--target":
+            named_targets = True
+        else:
+            words += [flag, value]
+    if named_targets or (target and len(results.targets) > 1):
+        chosen = [target] if target else results.targets
+        for each in chosen:
+            words += ["--target", _only(each.name)]
+    for case in filter(None, cases):
+        words += ["--case", _only(case)]
     return shlex.join(words)
+
+
+def _only(name: str) -> str:
+    """Write the glob for this name. A character that a report cannot show becomes `?`."""
+    return "".join(char if one_line(char) == char else "?" for char in glob.escape(name))
 
 
 def _marked(mark: Mark, texts: list[str], most: int) -> list[DiffLine]:

@@ -3,7 +3,7 @@
 from gate.core.figures import listed
 from gate.core.kinds import ChangeKind, Rule
 from gate.core.results import Results
-from gate.reports import evidence, noise, summary, tool_changes
+from gate.reports import accepting, evidence, noise, summary, tool_changes
 from gate.reports.evidence import is_new_failure
 from gate.reports.text import code
 
@@ -19,6 +19,11 @@ def next_steps(results: Results) -> str:
         target, case = min(new_failures, key=lambda pair: evidence.severity(pair[1]))
         only = "" if noise.thin_spread(results, target) else case.id
         steps.append(f"Reproduce: {code(evidence.command(results, results.command, target, only))}")
+    if results.command == "run" and results.verdict in ("pass", "fail"):
+        failing = {case.id: case for _, case in new_failures}
+        if names := accepting.acceptable(results, failing):
+            offer = f"If the new behaviour is what you want{accepting.scope(names, len(failing))}"
+            steps.append(f"{offer}, accept it: {code(accepting.command(results, names))}")
     record = code(evidence.command(results, "baseline"))
     broken = {rule.rule for rule in results.broken_rules}
     inexcusable: list[str] = sorted(broken - _EXCUSED_BY_A_BASELINE)
@@ -35,12 +40,16 @@ def next_steps(results: Results) -> str:
         steps.append(f"A new baseline will not excuse {listed(inexcusable)}.")
     elif not all(target.compared for target in results.targets):
         steps.append(f"Record a baseline: {record}")
-    elif new_failures or broken - set(summary.TOOL_RULES):
-        steps.append(f"Accept: {record}")
+    elif new_failures:
+        steps.append("A new baseline would only switch the failing cases off.")
+    elif broken - set(summary.TOOL_RULES):
+        steps.append(f"If the lower scores are meant, record them: {record}")
     elif broken or tool_changes.sentences(results, ChangeKind.BREAKING):
-        steps.append(f"If the change to the tools is meant, accept it: {record}")
+        steps.append(f"If the change to the tools is meant, record it: {record}")
     elif any(case.change == "improved" for case in cases):
         steps.append(f"Lock in the gain: {record}")
+    elif any(case.change == "new" and case.status == "pass" for case in cases):
+        steps.append(f"Record the new cases: {record}")
     return " · ".join(steps)
 
 
@@ -61,4 +70,4 @@ def _after_diff(results: Results) -> str:
     if results.is_diff_of_files:
         return f"{repeat} · If the change is meant, tell the tools' users when you release it."
     record = code(evidence.command(results, "baseline"))
-    return f"{repeat} · If the change is meant, accept it: {record}"
+    return f"{repeat} · If the change is meant, record it: {record}"

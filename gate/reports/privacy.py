@@ -9,7 +9,7 @@ from typing import Any
 from gate.core import jsontext
 from gate.core.kinds import FindingKind
 from gate.core.masking import Masker
-from gate.core.results import Blame, Change, Finding, MadeCall, Results, Setup
+from gate.core.results import Blame, Change, Finding, MadeCall, Results, Setup, TranscriptEntry
 
 # Our own words, and the names that a command or a baseline must be able to find again.
 _AS_THEY_ARE = {
@@ -17,7 +17,7 @@ _AS_THEY_ARE = {
     *("removed", "not_selected", "unmentioned", "tally", "usage", "breaks", "stability", "change"),
     *("only_when", "piece", "capability", "rules_in_force", "edits", "suite"),
     *("verdict", "command", "sampling", "scored_by", "asked", "checks", "renamed_from"),
-    *("kinds", "own_tools", "wrong_tools", "untested_tools"),
+    *("kinds", "own_tools", "wrong_tools", "untested_tools", "case_ids"),
 }
 _USER_DATA = ("metadata", "params")
 # A schema names a field without holding its value, and must still compile.
@@ -46,6 +46,10 @@ def masked(results: Results, masker: Masker) -> Results:
     for broken, rule in zip(results.broken_rules, copied.broken_rules, strict=True):
         rule.cases = broken.cases
     return with_notices(copied, masker)
+
+
+def masked_entries(entries: list[TranscriptEntry], masker: Masker) -> list[TranscriptEntry]:
+    return [_masked(entry, masker) for entry in entries]
 
 
 def with_notices(results: Results, masker: Masker) -> Results:

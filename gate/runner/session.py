@@ -13,7 +13,16 @@ INTERRUPTED = "the run was interrupted"
 
 
 class Session:
-    def __init__(self, limits: Limits, progress: Progress = lambda done, total: None) -> None:
+    def __init__(
+        self,
+        limits: Limits,
+        progress: Progress = lambda done, total: None,
+        *,
+        keeps_conversations: bool = False,
+        whole_trace: TraceBook | None = None,
+    ) -> None:
+        """Only a failure keeps its conversation, unless `keeps_conversations` is set."""
+        self._keeps_conversations, self._whole_trace = keeps_conversations, whole_trace
         why = f"the limit of {limits.max_requests} requests was reached: raise `max_requests`"
         self.budget = Budget(limits.max_requests, why)
         self.traces = TraceBook(limits.trace)
@@ -38,5 +47,9 @@ class Session:
         """Put a finished trial in the place that was planned for it."""
         if self._interrupted:
             return  # a thread that was left behind must not change results that are being written
+        if not trial.findings and not self._keeps_conversations:
+            trial.conversation = []
         case.trials[index] = trial
+        if self._whole_trace:
+            self._whole_trace.add(target, case.id, index + 1, exchanges, failed=False)
         self.traces.add(target, case.id, index + 1, exchanges, failed=trial.status != "pass")

@@ -1,6 +1,7 @@
 """Keep raw exchanges within a budget, and mask them."""
 
 import json
+import sys
 import threading
 from collections import defaultdict
 from contextlib import suppress
@@ -58,9 +59,11 @@ class _KeptTrial:
 
 
 class TraceBook:
-    def __init__(self, mode: str) -> None:
-        self._mode = mode
-        self._room = dict(_BUDGETS)
+    def __init__(self, mode: str, *, is_whole: bool = False) -> None:
+        """A whole book has no budget, and shortens no request."""
+        self._mode, self._is_whole = mode, is_whole
+        self._room = dict.fromkeys(_BUDGETS, sys.maxsize) if is_whole else dict(_BUDGETS)
+        self._most = sys.maxsize if is_whole else _MOST_IN_A_BODY
         self._kept: list[_KeptTrial] = []
         self._left_out = self._masked_ahead = 0
         self._tool_lists: list[ToolList] = []
@@ -86,9 +89,9 @@ class TraceBook:
         request, tools = self._without_tools(exchange.request, failed)
         raw = replace(
             exchange,
-            request=request[: _MOST_IN_A_BODY + 1],
-            response=exchange.response[: _MOST_IN_A_BODY + 1],
-            folded=exchange.folded if len(exchange.response) < _MOST_IN_A_BODY else None,
+            request=request[: self._most + 1],
+            response=exchange.response[: self._most + 1],
+            folded=exchange.folded if len(exchange.response) < self._most else None,
         )
         named = tools.named_in(raw.request, raw.response) if tools and tools.is_long else []
         return _KeptExchange(raw, tools, named)
@@ -125,13 +128,13 @@ class TraceBook:
         with self._lock:
             exchanges = [kept.raw for trial in self._kept for kept in trial.exchanges]
         for request in {raw.request for raw in exchanges}:
-            _teach(masker, _decoded(request), in_prose=False)
+            _teach(masker, _decoded(request, self._most), in_prose=False)
         for raw in exchanges:
             if raw.stream_format:
                 events, _ = _events(raw)
                 _teach(masker, [raw.folded, *_joined_pieces(events)], in_prose=True)
             else:
-                _teach(masker, _decoded(raw.response), in_prose=True)
+                _teach(masker, _decoded(raw.response, self._most), in_prose=True)
 
     def masked(self, masker: Masker) -> Trace:
         with self._lock:
@@ -163,7 +166,7 @@ class TraceBook:
             return request
         tools = self._tools(kept.tools, masker)
         first = next(each for each in home.exchanges if each.tools is kept.tools)
-        if kept.tools.is_long and kept is not first:
+        if kept.tools.is_long and kept is not first and not self._is_whole:
             note = (
                 f"(of {len(kept.tools.tools)} tools, only those named in this exchange are shown: "
                 f"trial {home.number} of {home.case} on {home.target} has them all)"
@@ -180,7 +183,7 @@ class TraceBook:
 
     def _body(self, raw: bytes, masker: Masker) -> Json:
         if raw not in self._bodies:
-            self._bodies[raw] = _masked_body(_decoded(raw), masker)
+            self._bodies[raw] = _masked_body(_decoded(raw, self._most), masker)
         return self._bodies[raw]
 
 
@@ -263,9 +266,9 @@ def _plain(value: Json) -> Json:
     return None if value is None else _decoded(jsontext.encode(jsontext.dumps(value)))
 
 
-def _decoded(raw: bytes) -> Json:
+def _decoded(raw: bytes, most: int = _MOST_IN_A_BODY) -> Json:
     text = raw.decode("utf-8", "replace")
-    if len(raw) > _MOST_IN_A_BODY:
+    if len(raw) > most:
         return jsontext.clip(text, len(text) - 1)
     try:
         return jsontext.loads(text)

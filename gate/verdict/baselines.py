@@ -1,7 +1,7 @@
 """Make a baseline from a run, and check that one fits a suite."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from gate.core.errors import InvalidInput, Problem
 from gate.core.figures import counted, listed, percent
@@ -18,6 +18,13 @@ from gate.verdict.entries import entries_for
 from gate.verdict.setups import with_pieces_of
 
 LOW_ACCURACY = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class SwitchedOff(Problem):
+    """The warning that cases are recorded as failing, which the earlier baseline did not excuse."""
+
+    case_ids: tuple[str, ...] = ()
 
 
 def require_overlap(baseline: Baseline, case_ids: dict[str, frozenset[str]], name: str) -> None:
@@ -76,7 +83,28 @@ def warnings_for(old: Baseline | None, new: Baseline, results: Results) -> list[
             warnings.append(Problem(message, "a case that already fails cannot regress"))
         if old and target.name in old.targets:
             warnings += _losses(old.targets[target.name], new.targets[target.name], target)
+            warnings += _switched_off(old.targets[target.name], new.targets[target.name], target)
     return warnings
+
+
+def _switched_off(
+    before: BaselineTarget, now: BaselineTarget, target: TargetResult
+) -> Iterator[SwitchedOff]:
+    def passes(baseline: BaselineTarget, name: str) -> bool:
+        return name not in baseline.cases or baseline.cases[name].exact_score == 1
+
+    # A case that breaks a rule by itself stays red, whatever the baseline says.
+    names = [
+        case.id
+        for case in target.cases
+        if passes(before, case.id) and not passes(now, case.id) and not case.breaks
+    ]
+    if names:
+        message = (
+            f"this switches off {counted(len(names), 'newly failing case')} on `{target.name}`: "
+            f"{listed(names, 50)}"
+        )
+        yield SwitchedOff(message, case_ids=tuple(names))
 
 
 def _losses(before: BaselineTarget, now: BaselineTarget, target: TargetResult) -> Iterator[Problem]:

@@ -45,7 +45,7 @@ def test_a_run_that_only_warns_is_not_safe_to_merge(project):
     for report in (ran.comment, ran.output, ran.file("report.html"), ran.file("junit.xml")):
         assert "Safe to merge" not in report and "was removed" in report
     assert "1 tool change is breaking" in ran.comment.splitlines()[0]
-    assert "accept it: `toolcall-gate baseline" in ran.comment
+    assert "record it: `toolcall-gate baseline" in ran.comment
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,7 @@ def test_a_rule_about_tools_is_no_regression_and_a_baseline_accepts_it(
     project.setup(lookups(2), **setting).baseline()
     ran = project.setup(lookups(2), tools=tools, **setting).run()
     assert ran.code == 1, ran.output
-    assert "Tool calls" not in ran.comment and "accept it: `toolcall-gate baseline" in ran.comment
+    assert "Tool calls" not in ran.comment and "record it: `toolcall-gate baseline" in ran.comment
     assert [name for name, passed in outcomes(ran.file("junit.xml")).items() if not passed] == [
         rule
     ]

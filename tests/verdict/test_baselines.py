@@ -84,6 +84,9 @@ def test_lowered_and_dropped_cases_are_warned_of():
             "this lowers the baseline of `a` on `bot`",
             "commit it only if you accept that they got worse",
         ),
+        baselines.SwitchedOff(
+            "this switches off 2 newly failing cases on `bot`: `a`, `e`", case_ids=("a", "e")
+        ),
     ]
 
 

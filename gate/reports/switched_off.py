@@ -1,0 +1,25 @@
+"""Say loudly that a recording switches failing cases off, and what to do instead."""
+
+from gate.core.errors import Problem
+from gate.core.results import Results
+from gate.reports import accepting
+from gate.reports.words import capitalised
+from gate.verdict.baselines import SwitchedOff
+
+
+def raise_to_cautions(results: Results) -> None:
+    """Make each such notice a caution too, which every report shows before anything else."""
+    warnings = [each for each in results.notices if isinstance(each, SwitchedOff)]
+    others = [each for each in results.notices if not isinstance(each, SwitchedOff)]
+    sentences = [_sentence(results, each) for each in warnings]
+    results.cautions = [*sentences, *results.cautions]
+    results.notices = [*map(Problem, sentences), *others]
+
+
+def _sentence(results: Results, warning: SwitchedOff) -> str:
+    text = f"{capitalised(warning.message)}. A case that is recorded as failing guards nothing."
+    names = accepting.acceptable(results, warning.case_ids)
+    if not names:
+        return f"{text} `toolcall-gate accept` cannot help here: mend the cause, and record again."
+    offer = f"If the new behaviour is what you want{accepting.scope(names, len(warning.case_ids))}"
+    return f"{text} {offer}, run `{accepting.command(results, names)}`"
