@@ -84,7 +84,7 @@ def _sections(results: Results) -> Iterator[Section]:
     lead = f"**{summary.advice(results)}.** " + "<br>".join(reasons)
     yield Section(Rank.ESSENTIAL, f"{title}\n{lead.rstrip()}")
     if results.cautions:
-        lines = (f"> {prose(clip(caution, 1500))}" for caution in results.cautions[:5])
+        lines = (f"> {prose(clip(caution, 8000))}" for caution in results.cautions[:5])
         yield Section(Rank.ESSENTIAL, "> [!WARNING]\n" + "\n>\n".join(lines))
     yield Section(Rank.ESSENTIAL, _bullets(to_read))
     yield from _tool_changes(results)

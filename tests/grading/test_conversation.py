@@ -158,11 +158,12 @@ def test_no_call_means_that_a_call_was_needed_and_none_came(steps, reply, no_cal
     assert grade(steps, reply).no_call is no_call
 
 
-def test_a_pass_records_its_calls_and_last_text_but_no_transcript():
+def test_a_pass_records_its_calls_last_text_and_transcript():
     trial = grade(FIND_THEN_PAY, Reply("Looking.", [A]), Reply("Paid.", [PAY]))
     assert trial.calls == [MadeCall("find", A.arguments, 1), MadeCall("refund", PAY.arguments, 2)]
     assert trial.tally == Tally(right_tools=1, calls=2, fitting=2, required=3, filled=3)
-    assert (trial.text, trial.expected, trial.conversation) == ("Paid.", [], [])
+    assert (trial.text, trial.expected) == ("Paid.", [])
+    assert [entry.role for entry in trial.conversation[:3]] == ["user", "assistant", "tool"]
 
 
 def test_a_failure_records_what_was_expected_and_what_led_up_to_it():
