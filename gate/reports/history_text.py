@@ -32,7 +32,7 @@ class Measure:
 
 
 def _dollars(cost: float) -> str:
-    return f"${cost:,.2f}" if cost >= 0.1 else f"${cost:.4f}"
+    return f"${cost:.4f}" if 0 < cost < 0.1 else f"${cost:,.2f}"
 
 
 ACCURACY = Measure("Accuracy", lambda target: target.accuracy, percent)

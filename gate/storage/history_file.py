@@ -18,6 +18,7 @@ from gate.verdict.past_runs import PastRun, past_run
 
 VERSION = 1
 _OPENING = '{"history":'
+_COMMANDS = ("run", "probe", "drill", "diff")
 _LARGEST = 2**30
 _RUN = TypeAdapter(PastRun)
 
@@ -113,8 +114,12 @@ def _run_from(data: Json, name: str, number: int) -> PastRun:
         )
         raise store.NewerFormat(Problem(message, "upgrade toolcall-gate", name, number))
     try:
-        return _RUN.validate_python(data)
+        run = _RUN.validate_python(data)
     except ValidationError as error:
         first = error.errors()[0]
         message = f"`{jsontext.path_text(first['loc'])}` is wrong: {first['msg']}"
         raise InvalidInput(Problem(message, "mend or delete the line", name, number)) from None
+    if run.command not in _COMMANDS:
+        advice = f"write one of {', '.join(_COMMANDS)}"
+        raise InvalidInput(Problem(f"`command` cannot be `{run.command}`", advice, name, number))
+    return run

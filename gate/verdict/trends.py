@@ -76,11 +76,15 @@ def since_last_pass(runs: list[PastRun], command: str) -> list[PastRun]:
     for run in runs:
         if run.command != command or run.is_filtered:
             continue
-        if run.verdict == "pass":
-            streak.clear()
-        else:
+        if run.verdict != "pass":
             streak.append(run)
+        elif streak and _names(streak[-1]) & _names(runs[-1]) <= _names(run):
+            streak.clear()  # but not for a pass that left a target out
     return streak
+
+
+def _names(run: PastRun) -> set[str]:
+    return {target.name for target in run.targets}
 
 
 def _follow_cases(points: list[Point]) -> list[CaseTrend]:

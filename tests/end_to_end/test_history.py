@@ -10,7 +10,7 @@ from gate.storage import history_file
 from gate.system.commit import current_commit
 from gate.testing import http_error, text
 from gate.verdict.past_runs import PastRun, PastTarget
-from gate.verdict.trends import trends_of
+from gate.verdict.trends import since_last_pass, trends_of
 from support import ROOT, lookups, right, wrong_on
 
 KEEP = ("--history", "h.jsonl")
@@ -95,6 +95,11 @@ def test_appends_are_safe_beside_each_other_and_after_a_cut(project):
     [
         (b'{"history":2}\n', "upgrade toolcall-gate"),
         (b'{"history":1}\n', "`id` is wrong"),
+        (
+            b'{"history":1,"id":"","started":null,"commit":"","command":"RUN",'
+            b'"verdict":"pass","targets":[]}',
+            "`command` cannot be `RUN`",
+        ),
         (b"notes\n", "not a line of history"),
         (b'{"version": 1}', "not a history"),
         ("\n".encode("utf-16"), "not UTF-8"),
@@ -116,6 +121,15 @@ def test_flakiness_and_changes_of_model(project):
     keep(night("x", "", "b"), night("x", "bc"), night("y", "c"), night("y", "", "a"))
     assert [(case.id, case.flaky_runs) for case in trend().flaky] == [("b", {1, 2}), ("a", {4})]
     assert [(each.point.number, each.before) for each in trend().model_changes] == [(3, ["x"])]
+
+
+def test_a_pass_of_one_target_does_not_end_the_failure_of_two():
+    nights = [("fail", "ab"), ("pass", "ab"), ("fail", "ab"), ("pass", "a"), ("fail", "ab")]
+    runs = [
+        PastRun(str(number), None, "", "run", verdict, [PastTarget(name, True) for name in names])
+        for number, (verdict, names) in enumerate(nights)
+    ]
+    assert [run.id for run in since_last_pass(runs, "run")] == ["2", "4"]
 
 
 def test_names_stay_text(project):
