@@ -30,8 +30,8 @@ def _head_of_pull_request() -> str:
 def _checked_out() -> str:
     command = ["git", "rev-parse", "--verify", "--quiet", "HEAD"]
     try:
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=5)
-    except (OSError, subprocess.SubprocessError):
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
+    except OSError:
         return ""
     commit = done.stdout.decode(errors="replace").strip()
     return commit if _HASH.fullmatch(commit) else ""
