@@ -13,6 +13,7 @@ from gate.suite.formats import yaml12
 
 _JSON_TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[{}\[\]]|[^\s{}\[\],:"\ufeff]+')
 _PROPERTIES = re.compile(r"(?:[&!][^\s,\[\]{}]*(?:\s|#.*)*)*")
+_TAG = re.compile(r"![^\s,\[\]{}]* *")
 _UP_TO_DASH = re.compile(r"(?:#.*|[^-#])*+")
 
 
@@ -34,6 +35,7 @@ class Node:
     style: str = ""  # of a scalar: a quote, `|`, `>` or nothing
     is_mapping: bool = False
     anchor: str = ""  # the one that it defines, or that an alias refers to
+    tag: tuple[int, int] | None = None  # the span of a tag such as `!!int`
     is_shared: bool = False  # an alias refers to it
     entries: dict[str | int, "Entry"] = field(default_factory=dict)
 
@@ -114,7 +116,7 @@ class _YamlMapper:
 
     def node(self, event: Any) -> Node:
         start, end = event.start_mark.index, event.end_mark.index
-        if isinstance(event, yaml.AliasEvent):
+        if isinstance(event, yaml.AliasEvent) and event.anchor:
             self._anchored[event.anchor].is_shared = True
             return Node(Form.ALIAS, start, end, anchor=event.anchor)
         if event.anchor or event.tag:
@@ -123,6 +125,9 @@ class _YamlMapper:
             node = self._scalar(min(start, end), end, event.style or "")
         else:
             node = self._collection(event, start)
+        if event.tag:
+            tag = _TAG.search(self._text, event.start_mark.index)
+            node.tag = tag.span() if tag else None
         if event.anchor:
             node.anchor = event.anchor
             self._anchored[event.anchor] = node
@@ -143,7 +148,7 @@ class _YamlMapper:
         node = Node(form, start, start, is_mapping=isinstance(opening, yaml.MappingStartEvent))
         for event in self._events:
             if isinstance(event, yaml.CollectionEndEvent):
-                if form is Form.FLOW:
+                if form is Form.FLOW and event.end_mark:
                     node.end = event.end_mark.index
                 break
             begin = event.start_mark.index

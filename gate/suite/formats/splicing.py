@@ -60,6 +60,8 @@ class Splicer:
         node = entry.value
         old = self.text[node.start : node.end]
         new = self.spelling.inline(value, node.style, in_flow=in_flow)
+        if node.tag and node.form is Form.SCALAR:
+            yield Splice(*node.tag)  # it may not fit the new value
         if node.style in ("|", ">"):
             new = self.spelling.block_scalar(value, old)
         elif node.form is Form.BLOCK:

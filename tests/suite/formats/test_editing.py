@@ -170,7 +170,7 @@ def test_a_key_beside_a_merge_key_can_be_edited():
         ("a: 1\nb: 2", [RenameKey(A, "b")], "already there"),
         ("a: 1\nb: 2", [SetValue(A, 3), DeleteValue(A)], "two edits"),
         ("a: [1]", [SetValue(("a", 2), 3)], "there is no"),
-        ("a: !!str x", [SetValue(A, 3)], "would not read back"),
+        ("a: |\n  no line end", [SetValue(B, 3)], "would not read back"),
     ],
 )
 def test_edits_that_cannot_be_made_are_explained(text, edits, message):
