@@ -1,5 +1,6 @@
 """Say once what one change to a tool does to many cases."""
 
+import shlex
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -33,7 +34,8 @@ def _merged(group: list[Problem], renamed: dict[str, str], removed: set[str]) ->
     tool, fate, advice = misfit.tool, _NOT_OFFERED, first.help
     if not misfit.complaint and tool in renamed:
         fate = f"was renamed to `{renamed[tool]}`"
-        advice = f"write `{renamed[tool]}` in its place, or keep the old name"
+        command = shlex.join(["toolcall-gate", "rename", tool, renamed[tool]])
+        advice = f"run `{command}`, or keep the old name"
     elif not misfit.complaint and tool in removed:
         fate, advice = "was removed", "bring the tool back, or change or delete what expects it"
     return replace(first, message=misfit_message(misfit, fate), help=advice, misfit=misfit)

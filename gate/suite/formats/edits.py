@@ -78,7 +78,8 @@ def applied(data: Json, change: Change, path: JsonPath = ()) -> Json:
     if not change.inside:
         return data
     if not isinstance(data, dict | list):
-        raise NotEditable(f"`{path_text(path)}` is neither a mapping nor a list", path)
+        named = f"`{path_text(path)}`" if path else "the file"
+        raise NotEditable(f"{named} is neither a mapping nor a list", path)
     old: dict[str | int, Json] = dict(data.items() if isinstance(data, dict) else enumerate(data))
     added = [key for key in change.inside if key not in old]
     if isinstance(data, list):

@@ -33,7 +33,8 @@ class TableEditor:
     def check(self, edit: Edit) -> None:
         """Raise `NotEditable` if no cell can hold what the edit writes."""
         path = edit.path
-        if len(path) < 2 or path[1] != "expect" or (isinstance(edit, RenameKey) and len(path) < 4):
+        renames_a_column = isinstance(edit, RenameKey) and len(path) < 4
+        if path[1:2] != ("expect",) or renames_a_column:
             raise NotEditable(_ONLY_CALLS, path)
         written: Json = edit.value if isinstance(edit, SetValue) else None
         for part in reversed(path[2:]):

@@ -1,0 +1,199 @@
+"""Find where a config and its cases mention a tool or an argument, and plan the edits."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+
+from gate.authoring.rename_names import Renaming
+from gate.core import jsontext
+from gate.core.chat import Json
+from gate.core.errors import Problem
+from gate.core.matchers import ABSENT, operator, value_at, written_key
+from gate.suite.expectations import looks_like_a_glob
+from gate.suite.formats.document import Document, Location
+from gate.suite.formats.editing import Edit, RenameKey, SetValue, edited
+
+_CHOICES = ("auto", "none", "required")
+_ARGUMENT_SETTINGS = ("coerce", "allow_extra", "operation_id", "path_argument")
+
+
+@dataclass(slots=True)
+class Mentions:
+    """Gathers the edits for each document, and the places that need a person."""
+
+    renaming: Renaming
+    tools: frozenset[str]  # every name that is known
+    namespaces: frozenset[str] = frozenset()  # those that the renamed tool is in
+    edits: dict[Document, list[Edit]] = field(default_factory=dict)
+    left_alone: list[Problem] = field(default_factory=list)
+
+    def in_config(self, top: Location) -> None:
+        self._picks(top)
+        for target in _children(top.at("targets")):
+            self._picks(target)
+            for entry in _items(target.at("run_tools")):
+                self._name_or_glob(entry)
+        renaming, settings = self.renaming, top.at("tool_settings")
+        if renaming.tool:
+            own = settings.at(renaming.tool)
+            self._arguments(own.at("example"), are_matchers=False)
+            for key in _ARGUMENT_SETTINGS:
+                for entry in _items(own.at(key)):
+                    self._field(entry)
+        elif _value(settings.at(renaming.old)) is not ABSENT:
+            self._rename_key(settings.at(renaming.old), renaming.new)
+
+    def in_defaults(self, place: Location) -> None:
+        """Look at the keys that both a case and the top of its file can have."""
+        self._picks(place)
+        self._tool_choice(place.at("tool_choice"))
+        for entry in (*_items(place.at("forbid")), *_items(place.at("allow"))):
+            self._name_or_glob(entry)
+        for message in _items(place.at("history")):
+            if _value(message.at("role")) == "tool":
+                self._name(message.at("name"))
+            for call in _items(message.at("tool_calls")):
+                has_function = _value(call.at("function")) is not ABSENT
+                self._earlier_call(call.at("function") if has_function else call)
+
+    def in_case(self, case: Location) -> None:
+        self.in_defaults(case)
+        self._expectation(case.at("expect"))
+        for step in _items(case.at("steps")):
+            self._picks(step)
+            self._expectation(step.at("expect"))
+
+    def _expectation(self, place: Location) -> None:
+        for inner in (*_items(place.at("any_of")), *_items(place.at("calls"))):
+            self._expectation(inner)
+        name, tool = _value(place.at("tool")), self.renaming.tool
+        self._name_or_glob(place.at("tool"))
+        if not tool or not isinstance(name, str):
+            return
+        if name in self.tools or not looks_like_a_glob(name):
+            meant = {name}
+        else:
+            meant = {each for each in self.tools if fnmatchcase(each, name)}
+        arguments = place.at("arguments")
+        if meant == {tool}:
+            self._arguments(arguments, are_matchers=True)
+        elif tool in meant and any(self._keys(arguments, self.renaming.parents, True)):
+            self._leave(arguments, f"`{name}` matches other tools too", "split it with `any_of`")
+
+    def _picks(self, place: Location) -> None:
+        for entry in _items(place.at("tools")):
+            self._name(entry)
+
+    def _tool_choice(self, place: Location) -> None:
+        if _value(place) not in _CHOICES:
+            function = place.at("function")
+            for spelling in (place, place.at("name"), function, function.at("name")):
+                self._name(spelling)
+
+    def _earlier_call(self, call: Location) -> None:
+        self._name(call.at("name"))
+        if _value(call.at("name")) != self.renaming.tool:
+            return
+        arguments = call.at("arguments")
+        text = _value(arguments)
+        if not isinstance(text, str):
+            self._arguments(arguments, are_matchers=False)
+            return
+        try:
+            inner = Document(call.document.name, jsontext.loads(text or "{}"))
+        except ValueError:
+            if "{{" in text:
+                self._leave(arguments, "these arguments are JSON only once `vars` are filled in")
+            return
+        within = Mentions(self.renaming, self.tools)
+        within._arguments(Location(inner), are_matchers=False)
+        if within.left_alone:
+            self._leave(arguments, "these arguments hold a variable, or the new name")
+        elif within.edits:
+            self._set(arguments, edited(text, "arguments.json", within.edits[inner]))
+
+    def _name(self, place: Location) -> None:
+        if not self.renaming.tool and _value(place) == self.renaming.old:
+            self._set(place, self.renaming.new)
+
+    def _name_or_glob(self, place: Location) -> None:
+        written, renaming = _value(place), self.renaming
+        if renaming.tool or not isinstance(written, str):
+            return
+        for prefix in ("", *(f"{namespace}." for namespace in sorted(self.namespaces))):
+            old, new = prefix + renaming.old, prefix + renaming.new
+            if written == old:
+                self._set(place, new)
+            elif looks_like_a_glob(written):
+                self._glob(place, written, old, new)
+
+    def _glob(self, place: Location, glob: str, old: str, new: str) -> None:
+        if fnmatchcase(old, glob) and not fnmatchcase(new, glob):
+            self._leave(place, f"`{glob}` matched `{old}`, and does not match `{new}`")
+        elif fnmatchcase(new, glob) and not fnmatchcase(old, glob):
+            self._leave(place, f"`{glob}` did not match `{old}`, and matches `{new}`")
+
+    def _field(self, place: Location) -> None:
+        """Rename within a dotted path of `tool_settings`, such as `lines[].sku`."""
+        written, renaming = str(_value(place)), self.renaming
+        parts, depth = written.split("."), len(renaming.parents)
+        bare = written.replace("[]", "")
+        if bare.split(".")[: depth + 1] == [*renaming.parents, renaming.old]:
+            parts[depth] = renaming.new + parts[depth].removeprefix(renaming.old)
+            self._set(place, ".".join(parts))
+        elif looks_like_a_glob(bare):
+            below = parts[depth + 1 :]
+            old, new = ([*renaming.parents, name, *below] for name in (renaming.old, renaming.new))
+            self._glob(place, bare, ".".join(old), ".".join(new))
+
+    def _arguments(self, place: Location, *, are_matchers: bool) -> None:
+        for key, new in self._keys(place, self.renaming.parents, are_matchers):
+            self._rename_key(key, new)
+
+    def _keys(
+        self, place: Location, parents: tuple[str, ...], are_matchers: bool
+    ) -> Iterator[tuple[Location, str]]:
+        """Yield each key that has the old name, with its new spelling. Lists have no name."""
+        value = _value(place)
+        if isinstance(value, str) and value.startswith("{{"):
+            self._leave(place, f"`{value}` may hold `{self.renaming.old}`", "look in `vars`")
+        elif isinstance(value, list):
+            for item in _items(place):
+                yield from self._keys(item, parents, are_matchers)
+        elif are_matchers and (matcher := operator(value)):
+            yield from self._keys(place.at(matcher), parents, matcher != "$literal")
+        elif isinstance(value, dict):
+            spell = written_key if are_matchers else str
+            if parents:
+                yield from self._keys(place.at(spell(parents[0])), parents[1:], are_matchers)
+            elif spell(self.renaming.old) in value:
+                yield place.at(spell(self.renaming.old)), spell(self.renaming.new)
+
+    def _rename_key(self, place: Location, new: str) -> None:
+        if new in value_at(place.document.data, place.path[:-1]):
+            self._leave(place, f"`{new}` is already beside `{place.path[-1]}`", "keep one")
+        else:
+            self.edits.setdefault(place.document, []).append(RenameKey(place.path, new))
+
+    def _set(self, place: Location, value: str) -> None:
+        self.edits.setdefault(place.document, []).append(SetValue(place.path, value))
+
+    def _leave(self, place: Location, reason: str, advice: str = "change it by hand") -> None:
+        self.left_alone.append(place.problem(f"left alone: {reason}", advice))
+
+
+def _value(place: Location) -> Json:
+    return value_at(place.document.data, place.path)
+
+
+def _items(place: Location) -> list[Location]:
+    """Give the items of a list. One value may stand for a list of one."""
+    value = _value(place)
+    if isinstance(value, list):
+        return [place.at(index) for index in range(len(value))]
+    return [] if value is ABSENT or value is None else [place]
+
+
+def _children(place: Location) -> list[Location]:
+    value = _value(place)
+    return [place.at(key) for key in value] if isinstance(value, dict) else []
