@@ -4,16 +4,16 @@ from gate.core.chat import Call, Message
 from gate.core.jsontext import clip
 from gate.core.results import MadeCall, TranscriptEntry
 
-_MAX_STORED_TEXT = 4000
-_MAX_STORED_ARGUMENTS = 32_000
+MAX_STORED_TEXT = 4000
+MAX_STORED_ARGUMENTS = 32_000
 
 
 def stored_text(text: str) -> str:
-    return clip(text, _MAX_STORED_TEXT)
+    return clip(text, MAX_STORED_TEXT)
 
 
 def stored_call(call: Call, step_number: int) -> MadeCall:
-    return MadeCall(call.name, clip(call.arguments, _MAX_STORED_ARGUMENTS), step_number)
+    return MadeCall(call.name, clip(call.arguments, MAX_STORED_ARGUMENTS), step_number)
 
 
 def stored_messages(messages: list[Message], calls: list[MadeCall]) -> list[TranscriptEntry]:

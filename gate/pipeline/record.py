@@ -63,6 +63,20 @@ def record_finished_run(options: Options, source: Path) -> Outcome:
     return Outcome(masked(results, suite.masker), recorded=recorded)
 
 
+def recorded_targets(suite: Suite, options: Options) -> set[str]:
+    """Name the targets that the baseline has, and raise if it cannot be updated."""
+    stored = _read_earlier(suite, options).stored
+    if stored is None:
+        return set()
+    disk.require_writable(suite.baseline_path)
+    return set(renames.for_suite(stored.baseline, suite).targets)
+
+
+def record_cases(results: Results, suite: Suite, options: Options) -> str:
+    """Record the cases of these results, keep every other entry, and give the baseline's path."""
+    return _record(results, replace(suite, is_partial=True), options)
+
+
 def _record(results: Results, suite: Suite, options: Options) -> str:
     if why := baselines.why_not_recordable(results):
         results.verdict, results.aborted = "inconclusive", f"no baseline was written, since {why}"

@@ -97,6 +97,8 @@ def unmeetable(case: Case, known: Toolbox, *, may_grow: bool) -> Iterator[Proble
     tools = known | case.tools
     if not may_grow and (problem := idle_forbidding(case, case.tools)):
         yield problem
+    if case.lenient:
+        return
     for call in case.written_calls:
         names = [call.tool] if call.tool in tools else []
         if call.is_glob and not names:

@@ -129,6 +129,7 @@ class CaseBuilder:
             line=location.line,
             variables=variables,
             digest=_edit_digest(spec),
+            lenient=self._loading.lenient,
         )
         self._notice_idle_guards(case, entry)
         self._check_unchanged(case, location)

@@ -45,6 +45,8 @@ class Loading:
     files: Files
     problems: list[Problem] = field(default_factory=list)
     notices: list[Problem] = field(default_factory=list)
+    # For `accept`: a case may lack its `expect`, or expect what its tools no longer take.
+    lenient: bool = False
 
     def error(self, location: Location, message: str, help: str = "") -> None:
         self.problems.append(location.problem(message, help))

@@ -25,6 +25,8 @@ from gate.suite.spec import CallSpec, CaseSpec, ExpectSpec, Scripted, Spec, Text
 from gate.suite.step_tools import source_names
 from gate.suite.variables import fill, fill_text, map_strings
 
+_OR_ACCEPT = "if the tool was meant to change, `toolcall-gate accept` rewrites the case"
+
 
 @dataclass(frozen=True, slots=True)
 class RemoteCall(ExpectedCall):
@@ -128,8 +130,12 @@ class StepReader:
                 )
             if case.prompt is not None:
                 users[0] = case.prompt
+        elif self.loading.lenient and not case.expect:
+            return (Step((Expectation(),), self._filled(case.prompt)),)
         else:
             advice = "write `expect: {tool: NAME}` or `expect: {no_call: true}`"
+            if not case.expect:
+                advice += ", or let `toolcall-gate accept` fill it in"
             if case.forbid and not case.expect:
                 advice += "; a case that only forbids needs a `forbid` of its own"
             self._error(location, "needs either `expect` or `steps`", advice)
@@ -217,13 +223,15 @@ class StepReader:
         if is_forbidden or (names and not permitted):
             self._error(location, f"expects `{tool}`, which it also forbids", "narrow `forbid`")
         servers = [] if names else servers_of(tool, tools)
-        if self.tools is not None and not names and not servers:
+        checks_fit = not self.loading.lenient
+        if checks_fit and self.tools is not None and not names and not servers:
             advice = did_you_mean(tool, tools) or "name a file of tools under `tools:`"
             self._misfit(
                 location.at("tool"), Misfit(tool, (self.case_id,), is_glob=is_glob), advice
             )
-        elif arguments and not complaints and not name_only:
+        elif checks_fit and arguments and not complaints and not name_only:
             complaints = argument_complaints(arguments, [tools[name] for name in permitted])
+            complaints = [(path, why, f"{fix}; {_OR_ACCEPT}") for path, why, fix in complaints]
         for path, message, advice in complaints:
             named = jsontext.path_text((tool, *path))
             misfit = Misfit(tool, (self.case_id,), f"`{named}`: {message}")

@@ -35,7 +35,7 @@ def build_suite(config: Config, filters: Filters = Filters(), *, live: bool = Tr
     spec, loading = config.spec, config.loading
     with collection_paused():
         configured = config.targets(filters.target, live=live)
-        written = _read_cases(config)
+        written = read_cases(config)
         tools = ToolReader(loading, spec.tool_settings)
         targets = _build_targets(config, configured, written, tools)
     config.endpoints.secrets.update(key for server in tools.servers for key in server.secrets)
@@ -178,7 +178,8 @@ def _check_capability(
         report(location, f"no case has the capability `{name}`", did_you_mean(name, known))
 
 
-def _read_cases(config: Config) -> list[WrittenCase]:
+def read_cases(config: Config) -> list[WrittenCase]:
+    """Read the cases as they are written, each with its place in its file."""
     spec, location = config.spec, config.location
     if config.overrides.dataset:
         return read_entries(config.loading, [(p, FLAGS) for p in config.overrides.dataset], None)

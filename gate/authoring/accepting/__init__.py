@@ -1,0 +1,1 @@
+"""Make what the model does now the expectation of a case."""

@@ -1,0 +1,158 @@
+import itertools
+import json
+import random
+
+import pytest
+
+from gate.testing import call
+from tests.support import FIND, TEXT, finds, lookups, right, tool, wrong_on
+
+
+def new_ids(request):
+    return call("find", {"id": f"ORD-{request.prompt}"})
+
+
+def cases(project):
+    return (project.folder / "cases.yaml").read_text()
+
+
+def entries(project):
+    [path] = project.folder.glob("*baseline*.json")
+    return json.loads(path.read_text())["targets"]["bot"]["cases"]
+
+
+def test_a_new_id_format_is_accepted_and_a_refused_case_keeps_its_entry(project):
+    project.setup(lookups(3)).baseline()
+    before = entries(project)
+    strict = tool("find", {"id": TEXT | {"pattern": "^ORD-"}}, ["id"])
+    project.setup(
+        lookups(3), lambda r: right(r) if r.prompt == "A-2" else new_ids(r), tools=[strict]
+    )
+    assert "toolcall-gate accept" in project.run().output
+    ran = project.cli("accept", "--yes", "--confirm", "auto")
+    assert ran.code == 1 and "`c2` is refused: the call to `find` breaks its schema" in ran.output
+    after = entries(project)
+    assert after["c2"] == before["c2"] and after["c0"] != before["c0"]
+    assert after["c0"]["passes"] == after["c0"]["trials"] > 3
+    assert project.cli("accept", "--yes", script=new_ids).code == 0
+    assert project.run().code == 0
+    assert project.run(script=right).code == 1
+
+
+@pytest.mark.parametrize(
+    ("expect", "turn"),
+    [
+        (None, call("find", {"id": "{{x}}"})),
+        (None, "Hello."),
+        (finds("A"), "Hello."),
+        (finds("A"), call("refund", {"id": "A", "amount": 3})),
+        ({"no_call": True}, call("find", {"id": "A"})),
+        ({"tool": "gone", "arguments": {"old": 1}}, call("find", {"id": "A"})),
+        ({"text": {"equals": "Hi."}}, "Hello."),
+        ({"any_of": [{"no_call": True}, finds("A")]}, call("find", {"id": "B"})),
+    ],
+)
+def test_the_case_passes_afterwards(project, expect, turn):
+    case = {"prompt": "p", "expect": expect} if expect else {"prompt": "p"}
+    project.setup([case | {"critical": True}], lambda _: turn)
+    assert project.run().code != 0
+    ran = project.cli("accept", "--yes")
+    assert ran.code == 0, ran.output
+    assert project.run().code == 0
+
+
+def test_later_steps_are_accepted_in_turn(project):
+    steps = [{"user": f"A-{n}", "expect": finds("old")} for n in range(3)]
+    project.setup(
+        [{"id": "c", "steps": steps}], lambda r: call("find", {"id": f"n{len(r.messages)}"})
+    )
+    ran = project.cli("accept", "--yes")
+    assert ran.code == 0 and "old" not in cases(project), ran.output
+
+
+@pytest.mark.parametrize(
+    ("more", "turns", "reason"),
+    [
+        ({}, [call("find", {"id": "B"}), call("find", {"id": "C"})], "trials disagree"),
+        ({}, [call("find", {"id": n}) for n in "BBBCCC"], "failed again"),
+        ({"mandatory": True}, ["No."], "mandatory"),
+        ({"forbid": "refund"}, [call("refund", {"id": "A", "amount": 1})], "forbidden"),
+        ({}, [call("refund", {"id": "A"})], "breaks its schema"),
+        ({}, [call("find", {"id": "ada@gmail.com"})], "never written"),
+        ({}, [call("find", {"id": "sk-" + "a" * 30})], "never written"),
+        ({}, [call("find", {"id": "[email:3f2a]"})], "never written"),
+    ],
+)
+def test_refusals_write_nothing(project, more, turns, reason):
+    replies = itertools.cycle(turns)
+    before = cases(project.setup(lookups(1, **more), lambda _: next(replies)))
+    ran = project.cli("accept", "--yes", "--concurrency", 1)
+    assert ran.code == 1 and "`c0` is refused" in ran.output and reason in ran.output, ran.output
+    assert cases(project) == before
+
+
+def test_targets_must_agree(project):
+    targets = {name: {"base_url": project.model.url, "model": name} for name in "ab"}
+    project.setup(script=lambda r: call("find", {"id": r.body["model"]}), targets=targets)
+    assert "the targets disagree" in project.cli("accept", "--yes").output
+
+
+def test_nothing_is_written_without_consent_or_without_answers(project):
+    before = cases(project.setup(lookups(2), new_ids))
+    for flags, code in [(["--dry-run"], 0), ([], 1)]:
+        ran = project.cli("accept", *flags)
+        assert ran.code == code and "ORD-A-0" in ran.output and "Nothing was written" in ran.output
+    assert project.cli("accept", "--yes", "--max-requests", 8).code == 3
+    assert cases(project) == before
+
+
+def test_a_terminal_is_asked_case_by_case(project, monkeypatch):
+    project.setup(lookups(2), wrong_on(0, 1))
+    answers = iter([False, True])
+    monkeypatch.setattr("sys.stdin.isatty", lambda: True)
+    monkeypatch.setattr("click.confirm", lambda _: next(answers))
+    assert project.cli("accept").code == 1
+    assert "id: A-0" in cases(project) and "id: A-1" not in cases(project)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("c.csv", 'id,prompt,expected_tool,expected_args\r\na,p,find,"{""id"": ""OLD""}"\r\n'),
+        ("c.jsonl", '{"prompt":"p","expect":{"tool":"find","arguments":{"id":"OLD"}}}\n'),
+    ],
+)
+def test_other_formats(project, name, text):
+    path = project.setup(script=new_ids, dataset=name).write(name, text)
+    assert project.cli("accept", "--yes").code == 0
+    assert path.read_bytes() == text.replace("OLD", "ORD-p").encode()
+
+
+def test_cases_in_the_config(project):
+    config = {"targets": {"bot": {"base_url": project.model.url, "model": "m"}}, "tools": [FIND]}
+    path = project.write("toolcall-gate.yaml", config | {"cases": lookups(1)})
+    assert project.cli("accept", "--yes", script=new_ids).code == 0
+    assert "id: ORD-A-0" in path.read_text()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_cases_pass_and_every_other_byte_stays(project, seed):
+    rng, before, after, sent = random.Random(seed), "# cases\n", "# cases\n", {}
+    for number in range(10):
+        old = f"A-{rng.randrange(1000)}"
+        prefix, quote = rng.choice(["", "ORD-"]), rng.choice(["'", '"', ""])
+        written = rng.choice([old, "{{order}}"]) if quote else old
+        amount = rng.choice(["5", "{$range: [1, 9]}", "{ $any: true }"])
+        layout = rng.choice([" {id: @,  amount: %s}", "\n      amount: %s  # kept\n      id: @"])
+        case = (
+            f"- prompt: p{number}  # é\n  vars: {{order: {old}}}\n  critical: true\n  expect:\n"
+            f"    tool: refund\n    arguments:{layout % amount}\n" + rng.choice(["", "\n# next\n"])
+        )
+        before += case.replace("@", quote + written + quote)
+        after += case.replace("@", quote + prefix + written + quote)
+        sent[f"p{number}"] = {"id": prefix + old, "amount": 5, "note": "unchecked"}
+    ending = rng.choice(["\n", "\r\n"])
+    project.setup(before.replace("\n", ending), lambda r: call("refund", sent[r.prompt]))
+    assert project.cli("accept", "--yes").code == 0
+    assert (project.folder / "cases.yaml").read_bytes() == after.replace("\n", ending).encode()
+    assert project.run().code == 0
