@@ -10,6 +10,7 @@ import click
 
 from gate import __version__
 from gate.cli import (
+    accept,
     baseline,
     demo,
     diff,
@@ -42,6 +43,7 @@ def cli() -> None:
 for _module in (
     run,
     baseline,
+    accept,
     diff,
     validate,
     demo,
