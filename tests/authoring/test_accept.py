@@ -1,11 +1,13 @@
 import itertools
 import json
 import random
+import re
 
 import pytest
 
-from gate.testing import call
-from tests.support import FIND, TEXT, finds, lookups, right, tool, wrong_on
+from app_support import shop
+from gate.testing import call, calls, http_error
+from support import FIND, TEXT, finds, lookups, right, tool, wrong_on
 
 
 def new_ids(request):
@@ -156,3 +158,62 @@ def test_the_cases_pass_and_every_other_byte_stays(project, seed):
     assert project.cli("accept", "--yes").code == 0
     assert (project.folder / "cases.yaml").read_bytes() == after.replace("\n", ending).encode()
     assert project.run().code == 0
+
+
+def all_of(*orders):
+    return {"calls": [finds(order) for order in orders]}
+
+
+@pytest.mark.parametrize(
+    ("expect", "orders"),
+    [
+        (finds("A"), "AB"),
+        (finds("A"), "BC"),
+        (all_of("A", "B"), "ACD"),
+        (all_of("A", "B", "C"), "B"),
+    ],
+)
+def test_calls_are_added_and_dropped(project, expect, orders):
+    def script(request):
+        if len(request.messages) > 1:
+            return "Done."
+        return calls(*(call("find", {"id": order}) for order in orders))
+
+    project.setup([{"id": "c", "prompt": "p", "expect": expect}], script)
+    ran = project.cli("accept", "--yes")
+    assert ran.code == 0, ran.output
+    assert sorted(re.findall(r"id: ([A-D])", cases(project))) == list(orders)
+
+
+def test_an_alias_is_left_alone_and_the_rest_is_accepted(project):
+    text = (
+        "- {id: a, prompt: A, expect: &same {tool: find, arguments: {id: A}}}\n"
+        "- {id: b, prompt: B, expect: *same}\n"
+        "- {id: c, prompt: C, expect: {tool: find, arguments: {id: old}}}\n"
+    )
+    ran = project.setup(text).cli("accept", "--yes")
+    assert ran.code == 1 and "`b` is refused" in ran.output, ran.output
+    assert cases(project) == text.replace("old", "C")
+
+
+def test_a_dollar_key_is_not_written_as_a_matcher(project):
+    query = tool("query", {"where": {"type": "object"}}, ["where"])
+    project.setup([{"prompt": "p"}], lambda _: call("query", {"where": {"$any": 1}}), tools=[query])
+    assert project.cli("accept", "--yes").code == 0
+    assert "$$any" in cases(project)
+
+
+def test_an_application_is_accepted_with_its_baseline(project):
+    shop(project, temperatures=[0]).baseline()
+    stale = {"id": "stale", "prompt": "A-9", "expect": {"tool": "gone"}}
+    shop(project, [*lookups(2), stale], new_ids, temperatures=[0])
+    ran = project.cli("accept", "--yes")
+    assert ran.code == 0 and entries(project).keys() == {"c0", "c1", "stale"}, ran.output
+    assert project.run().code == 0
+
+
+def test_an_outage_of_one_case_accepts_no_other(project):
+    project.setup(lookups(2), lambda r: http_error(503) if r.prompt == "A-1" else new_ids(r))
+    before = cases(project)
+    assert project.cli("accept", "--yes").code == 3
+    assert cases(project) == before
