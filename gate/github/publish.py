@@ -63,7 +63,7 @@ class Publisher:
     def _footer(self) -> str:
         parts = [f"Commit {self.context.commit[:7]}"] if self.context.commit else []
         if folder := self.inputs["working-directory"]:
-            parts.append(f"in {code(folder)}")
+            parts.append(f"suite in {code(folder)}")
         if self.context.run_url:
             parts.append(f"[Run and reports]({self.context.run_url})")
         return f"\n<sub>{' · '.join(parts)}</sub>\n" if parts else ""
