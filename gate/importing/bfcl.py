@@ -20,7 +20,7 @@ class BfclImporter(Importer):
     def split(self, top: Location, gathering: Gathering) -> list[tuple[Json, Location]]:
         return entries(top)
 
-    def combine(self, found: list[tuple[Json, Location]]) -> list[tuple[Json, Location]]:
+    def combine(self, found: Iterator[tuple[Json, Location]]) -> Iterator[tuple[Json, Location]]:
         """Join each question with its answer, which BFCL keeps in another file."""
         answers: dict[str, JsonObject] = {}
         questions = []
@@ -31,7 +31,7 @@ class BfclImporter(Importer):
                 questions.append((entry, location))
             else:
                 answers[str(entry.get("id"))] = entry
-        return [(answers.get(str(q.get("id")), {}) | q, location) for q, location in questions]
+        return ((answers.get(str(q.get("id")), {}) | q, location) for q, location in questions)
 
     def convert(
         self, entry: Json, location: Location, gathering: Gathering

@@ -25,6 +25,8 @@ _MEDIA = re.compile("image|audio|video|file|document|inline_?data", re.IGNORECAS
 
 
 class ChatImporter(Importer):
+    takes = frozenset({"--limit"})
+
     def split(self, top: Location, gathering: Gathering) -> list[tuple[Json, Location]]:
         found = entries(top, "conversations")
         if found and all(isinstance(item, dict) and "role" in item for item, _ in found):

@@ -10,7 +10,7 @@ from gate.core.errors import InvalidInput, Problem
 from gate.core.jsontext import digest
 from gate.core.masking import Masker
 from gate.importing.formats import Importer, importer_for
-from gate.importing.gathering import TEXT_KEYS, Gathering, Unusable
+from gate.importing.gathering import TEXT_KEYS, Asked, Gathering, Unusable
 from gate.suite.cases import CaseBuilder, Scope
 from gate.suite.checking import Loading
 from gate.suite.datasets import WrittenCase
@@ -20,18 +20,23 @@ from gate.suite.sources.tools import ToolReader
 from gate.suite.spec import CaseDefaults, CaseSpec
 from gate.suite.variables import escape_slots
 from gate.system import disk
-from gate.system.files import Files
+from gate.system.files import Files, display
 
 # What an entry of an unforeseen shape raises as it is picked apart.
 _MISSHAPEN = (LookupError, TypeError, AttributeError, ValueError)
 
 
-def convert(kind: str, names: tuple[str, ...], output: Path) -> tuple[int, list[Problem]]:
+def convert(
+    kind: str, names: tuple[str, ...], output: Path, asked: Asked
+) -> tuple[int, list[Problem]]:
     """Import the files. Return how many cases were written, and what did not carry over."""
     require_new(output)
-    importer, gathering = importer_for(kind), Gathering()
+    importer, gathering = importer_for(kind), Gathering(asked)
+    for flag in asked.flags():
+        if flag not in importer.takes:
+            raise InvalidInput(Problem(f"`import {kind}` does not take {flag}", "leave it out"))
     paths = [path for name in names for path in gathering.loading.files.find(name, Path())]
-    found = [item for path in paths for item in _split(importer, path, gathering)]
+    found = (item for path in paths for item in _entries(importer, path, gathering))
     for entry, location in importer.combine(found):
         try:
             gathering.cases += [
@@ -39,7 +44,7 @@ def convert(kind: str, names: tuple[str, ...], output: Path) -> tuple[int, list[
             ]
         except (Unusable, InvalidInput, *_MISSHAPEN) as error:
             why = f"it has no {error}" if isinstance(error, KeyError) else str(error)
-            gathering.loading.notice(location, f"skipped an entry: {why}")
+            gathering.skip(location, why)
     comments = importer.finish([case for case, _ in gathering.cases])
     cases = list(_checked(gathering))
     notices = _grouped(gathering.loading.notices)
@@ -55,14 +60,14 @@ def convert(kind: str, names: tuple[str, ...], output: Path) -> tuple[int, list[
     return len(cases), notices
 
 
-def _split(importer: Importer, path: Path, gathering: Gathering) -> list[tuple[Json, Location]]:
-    top = gathering.read(path)
+def _entries(
+    importer: Importer, path: Path, gathering: Gathering
+) -> Iterator[tuple[Json, Location]]:
     try:
-        return importer.split(top, gathering)
+        yield from importer.entries_in(path, gathering)
     except _MISSHAPEN as error:
-        raise InvalidInput(
-            top.problem(f"this is not in that format ({error})", "check the format")
-        ) from None
+        message = f"this is not in that format ({error})"
+        raise InvalidInput(Problem(message, "check the format", display(path), 1)) from None
 
 
 def _checked(gathering: Gathering) -> Iterator[JsonObject]:

@@ -10,32 +10,47 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from gate.core.chat import Json, JsonObject
     from gate.importing.gathering import Gathering
     from gate.suite.formats.document import Location
 
 FORMATS = {
     "chat": "gate.importing.chat:ChatImporter",
+    "otel": "gate.importing.otel:OtelImporter",
+    "langsmith": "gate.importing.langsmith:LangSmithImporter",
+    "langfuse": "gate.importing.langfuse:LangfuseImporter",
     "promptfoo": "gate.importing.promptfoo:PromptfooImporter",
     "adk": "gate.importing.adk:AdkImporter",
     "deepeval": "gate.importing.deepeval:DeepEvalImporter",
     "bfcl": "gate.importing.bfcl:BfclImporter",
     "json": "gate.importing.rows:RowsImporter",
     "csv": "gate.importing.rows:RowsImporter",
+    "xlsx": "gate.importing.rows:RowsImporter",
 }
 
 
 class Importer(Protocol):
     """Turns one format into cases. To add a format, subclass this and list it in `FORMATS`.
 
-    The methods are called in the order in which they stand. `combine` and `finish` are optional.
+    The methods are called in the order in which they stand. An importer needs `convert`, and
+    either `entries_in` or `split`.
     """
 
-    def split(self, top: Location, gathering: Gathering) -> list[tuple[Json, Location]]:
-        """Return the entries of one file, each with its location."""
+    # Which of `--trace`, `--limit` and `--map` the format supports. The others are refused.
+    takes: frozenset[str] = frozenset()
 
-    def combine(self, found: list[tuple[Json, Location]]) -> list[tuple[Json, Location]]:
-        """Join the entries that belong together, once all the files have been split."""
+    def entries_in(self, path: Path, gathering: Gathering) -> Iterator[tuple[Json, Location]]:
+        """Yield the entries of one file, each with its location."""
+        yield from self.split(gathering.read(path), gathering)
+
+    def split(self, top: Location, gathering: Gathering) -> list[tuple[Json, Location]]:
+        """Return the entries of a file that was read whole. By default it is one entry."""
+        return [(top.document.data, top)]
+
+    def combine(self, found: Iterator[tuple[Json, Location]]) -> Iterator[tuple[Json, Location]]:
+        """Join the entries that belong together. `found` runs through all the files, once."""
         return found
 
     def convert(

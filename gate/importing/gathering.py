@@ -20,8 +20,23 @@ class Unusable(Exception):
     """One entry cannot become a case. The others still can."""
 
 
+@dataclass(frozen=True, slots=True)
+class Asked:
+    """What the user asked for with `--trace`, `--limit` and `--map`."""
+
+    trace: str | None = None
+    limit: int | None = None
+    mapping: dict[str, str] = field(default_factory=dict)
+
+    def flags(self) -> list[str]:
+        given = {"--trace": self.trace, "--limit": self.limit, "--map": self.mapping or None}
+        return [flag for flag, value in given.items() if value is not None]
+
+
 @dataclass(slots=True)
 class Gathering:
+    asked: Asked = field(default_factory=Asked)
+    skipped: int = 0
     cases: list[tuple[JsonObject, Location]] = field(default_factory=list)
     loading: Loading = field(default_factory=lambda: Loading(Files()))
 
@@ -29,6 +44,11 @@ class Gathering:
         if path.suffix.lower() in (".csv", ".tsv"):
             return Location(read_records(self.loading.files.text(path), display(path)))
         return Location(read_document(path, self.loading.files))
+
+    def skip(self, location: Location, why: str, help: str = "") -> None:
+        """Count an entry that gives no case, and tell the user why."""
+        self.skipped += 1
+        self.loading.notice(location, f"skipped an entry: {why}", help)
 
     def lose(self, location: Location, what: str) -> None:
         """Tell the user that `what` is not carried over into the cases."""
