@@ -1,49 +1,65 @@
-"""Stage the bundled example, with a scripted model that a careless edit can throw off."""
+"""Stage the example app against a scripted model, and make a careless edit to it."""
 
 import json
 import os
-import shutil
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 from gate.core.chat import Json
 from gate.core.matchers import ABSENT, data_key, operator
+from gate.pipeline.demo_model import reply_to
 from gate.pipeline.options import Options
-from gate.suite.config import read_config
 from gate.suite.expectations import called_name
-from gate.suite.load import build_suite
-from gate.suite.model import Case, Step
+from gate.suite.model import Step
 from gate.system import disk
-from gate.testing import Received, ScriptedModel, Turn, call, calls, text
+from gate.testing import ScriptedModel, Turn, call, calls, text
 
 EXAMPLE = Path(__file__).parent.parent / "example"
-EDIT = "shorten the description of `refund`"
-_LOST_WORDS = " The amount is a whole number, not text."
+APP_FILE = "support.py"
+# The old and new wording of each edited line. Only the third edit does harm.
+EDITS = (
+    ("Answer in a friendly tone.", "Be friendly and brief."),
+    (
+        "Find where a parcel is and when it will arrive.",
+        "Say where a parcel is and when it is due.",
+    ),
+    ("Give the amount in cents.", "Give the amount as a whole number."),
+    ("The money goes back to the card that paid.", "The money returns to the original card."),
+)
 
 
 @contextmanager
 def staged(out: Path) -> Iterator[Options]:
-    """Work in a copy of the example, against a scripted model."""
-    with TemporaryDirectory() as folder, ScriptedModel() as model:
-        shutil.copytree(EXAMPLE, folder, dirs_exist_ok=True)
+    """Work in a copy of the example app, and leave the whole example in `out` afterwards."""
+    with TemporaryDirectory() as folder, ScriptedModel(reply_to) as model:
+        _copy(EXAMPLE / "app", Path(folder))
         variables = {"LLM_BASE_URL": model.url, "LLM_MODEL": "scripted", "no_proxy": "127.0.0.1"}
         with chdir(folder), patch.dict(os.environ, variables):
-            cases = build_suite(read_config()).targets[0].cases
-            model.play(partial(_answer, {case.steps[0].user or "": case for case in cases}))
-            yield Options(out=str(out))
-    for path in filter(Path.is_file, EXAMPLE.rglob("*")):
+            yield Options(out=str(out), blame=True)
+    _copy(EXAMPLE, out / "example")
+
+
+def edit_app() -> None:
+    """Reword the staged app's prompt and docstrings."""
+    app = Path(APP_FILE)
+    source = app.read_text("utf-8")
+    for old, new in EDITS:
+        source = source.replace(old, new)
+    app.write_text(source, "utf-8")
+
+
+def _copy(source: Path, destination: Path) -> None:
+    for path in source.rglob("*"):
+        # An installer compiles the app's source, and leaves the result beside it.
+        if not path.is_file() or path.suffix == ".pyc":
+            continue
+        copy = destination / path.relative_to(source)
         # The user may have begun to edit the last demo's copy.
-        if not (copy := out / "example" / path.relative_to(EXAMPLE)).exists():
+        if not copy.exists():
             disk.write_file(copy, [path.read_text("utf-8")])
-
-
-def make_careless_edit() -> None:
-    tools = Path("tools.json")
-    tools.write_text(tools.read_text("utf-8").replace(_LOST_WORDS, ""), "utf-8")
 
 
 def right_answer(step: Step) -> Turn:
@@ -54,15 +70,6 @@ def right_answer(step: Step) -> Turn:
             *(call(called_name(each), _sample(each.arguments or {})) for each in way.calls)
         )
     return text(" ".join(["Happy to help.", *(way.text.contains if way.text else ())]))
-
-
-def _answer(cases: dict[str, Case], request: Received) -> Turn:
-    step = sum(message.role == "assistant" for message in request.messages)
-    turn = right_answer(cases[request.prompt].steps[step])
-    if _LOST_WORDS in request.text or [made.name for made in turn.calls] != ["refund"]:
-        return turn
-    arguments = json.loads(turn.calls[0].arguments)
-    return call("refund", arguments | {"amount": str(arguments["amount"])})
 
 
 def _sample(expected: Json) -> Json:
