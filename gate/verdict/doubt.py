@@ -1,6 +1,6 @@
 """Assess a target's trials: do they settle the rules that noise can break, or leave a doubt?
 
-docs/flaky-cases.md describes the method, and `make bench-confirm` measures what these constants give.
+docs/verdict.md describes the method, and `make bench-confirm` measures what these constants give.
 """
 
 import math

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from gate.cli import cli
 from gate.core.kinds import FindingKind
 from gate.suite import spec
 from gate.testing.script import read_script
@@ -46,15 +47,38 @@ def test_the_testing_examples_run(project):
     )
 
 
+def anchors(page):
+    """Return the anchors that GitHub makes of a page's headings."""
+    prose = re.sub(r"(?ms)^```.*?^```", "", PAGES.get(page, ""))
+    headings = re.findall(r"(?m)^#+ (.*)", prose)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
 def test_every_link_leads_somewhere():
+    broken = []
     for page, text in PAGES.items():
         for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
             target = (page.parent / name).resolve() if name else page
-            headings = re.findall(r"(?m)^#+ (.*)", PAGES.get(target, ""))
-            assert target.exists() and anchor in [
-                "",
-                *(h.lower().replace(" ", "-") for h in headings),
-            ], name
+            if not target.exists() or anchor not in ["", *anchors(target)]:
+                broken.append(f"{page.name}: {name}#{anchor}")
+    assert broken == []
+
+
+def test_every_page_that_the_code_names_exists():
+    sources = [*ROOT.glob("gate/**/*.py"), *ROOT.glob("sample-workflows/*"), *PAGES]
+    text = "".join(source.read_text("utf-8") for source in sources)
+    named = set(re.findall(r"(?<![\w/])docs/[\w-]+\.md", text))
+    assert [name for name in named if not (ROOT / name).exists()] == []
+
+
+def test_the_readme_lists_every_page():
+    listed = set(re.findall(r"\(docs/([\w-]+\.md)\)", PAGES[ROOT / "README.md"]))
+    assert listed == {page.name for page in ROOT.glob("docs/*.md")}
+
+
+def test_every_command_has_a_row():
+    rows = re.findall(r"(?m)^\| \[?`(\w+)`", PAGES[ROOT / "docs/commands.md"].split("\n## ")[0])
+    assert set(rows) == set(cli.commands)
 
 
 def test_every_kind_of_finding_is_a_heading():
