@@ -30,8 +30,36 @@ from gate.cli.output import report_crash, show_problems
 from gate.cli.streams import protect_streams
 from gate.core.errors import InvalidInput, NoAnswer, Problem
 
+COMMANDS_BY_JOB = {
+    "Get started": (demo.command, init.command),
+    "Gate a change": (run.command, baseline.command, accept.command, diff.command),
+    "Write and maintain cases": (
+        import_.command,
+        generate.command,
+        validate.command,
+        rename.command,
+    ),
+    "Read results": (report.command, history.command),
+    "Test an endpoint or an agent": (probe.command, drill.command, mock.command),
+}
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+
+class _GroupedByJob(click.Group):
+    """Lists its commands under a heading for each job."""
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))  # so that all the groups line up
+        for job, commands in COMMANDS_BY_JOB.items():
+            with formatter.section(job):
+                formatter.write_dl(
+                    [(f"{each.name:{width}}", each.get_short_help_str(200)) for each in commands]
+                )
+
+
+@click.group(
+    cls=_GroupedByJob,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @click.version_option(__version__, prog_name="toolcall-gate")
 def cli() -> None:
     """A CI gate for LLM tool calling.
@@ -40,24 +68,9 @@ def cli() -> None:
     """
 
 
-for _module in (
-    run,
-    baseline,
-    accept,
-    diff,
-    validate,
-    demo,
-    probe,
-    rename,
-    report,
-    init,
-    generate,
-    history,
-    import_,
-    drill,
-    mock,
-):
-    cli.add_command(_module.command)
+for _commands in COMMANDS_BY_JOB.values():
+    for _command in _commands:
+        cli.add_command(_command)
 
 
 def invoke(arguments: Sequence[str] | None = None) -> int:
