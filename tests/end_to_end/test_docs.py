@@ -76,6 +76,13 @@ def test_the_readme_lists_every_page():
     assert listed == {page.name for page in ROOT.glob("docs/*.md")}
 
 
+def test_the_readme_quotes_the_comment_that_the_demo_writes(project):
+    quoted = re.findall(r"(?m)^> ?(.*\n)", PAGES[ROOT / "README.md"])
+    project.cli("demo", "--out", "demo")
+    assert quoted
+    assert (project.folder / "demo/comment.md").read_text("utf-8").startswith("".join(quoted))
+
+
 def test_every_command_has_a_row():
     rows = re.findall(r"(?m)^\| \[?`(\w+)`", PAGES[ROOT / "docs/commands.md"].split("\n## ")[0])
     assert set(rows) == set(cli.commands)
