@@ -1,6 +1,6 @@
 import pytest
 
-from gate.testing import http_error, text
+from gate.testing import call, http_error, text
 from support import FIND, lookups, right, wrong_on
 
 BASELINE, CONFIG = "toolcall-baseline.json", "toolcall-gate.yaml"
@@ -137,3 +137,14 @@ def test_a_breaking_change_that_a_pull_request_records_is_still_told(act, merge,
         ran = act(command=command)
         assert (ran.code, "`refund` was removed" in ran.results["cautions"][0]) == (0, True)
     assert act(command="diff", baseline_ref="base").rules == ["breaking_change"]
+
+
+def test_a_pull_request_that_renames_a_tool_is_told_as_that(act, merge, project):
+    assert project.cli("rename", "find", "look_up").code == 0
+    project.write(
+        CONFIG, (project.folder / CONFIG).read_text().replace("name: find", "name: look_up")
+    )
+    project.model.play(lambda request: call("look_up", {"id": request.prompt}))
+    for ref in ("head", "base"):
+        ran = act(baseline_ref=ref)
+        assert (ran.code, "`find` was renamed to `look_up`" in ran.comment) == (0, True)

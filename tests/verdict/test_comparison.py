@@ -83,7 +83,7 @@ def test_a_red_that_only_flaky_cases_explain_names_them():
 def test_a_changed_tool_that_no_passing_trial_calls_is_untested():
     def setup(version, names):
         return Setup(
-            tools={name: {"description": version} for name in names},
+            tools={name: {"name": name, "description": version} for name in names},
             digests={f"tool:{name}": version for name in names},
         )
 
