@@ -1,6 +1,5 @@
 """Stage the example app against a scripted model, and make a careless edit to it."""
 
-import json
 import os
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager
@@ -8,14 +7,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
-from gate.core.chat import Json
-from gate.core.matchers import ABSENT, data_key, operator
 from gate.pipeline.demo_model import reply_to
 from gate.pipeline.options import Options
-from gate.suite.expectations import called_name
-from gate.suite.model import Step
 from gate.system import disk
-from gate.testing import ScriptedModel, Turn, call, calls, text
+from gate.testing import ScriptedModel
 
 EXAMPLE = Path(__file__).parent.parent / "example"
 APP_FILE = "support.py"
@@ -60,33 +55,3 @@ def _copy(source: Path, destination: Path) -> None:
         # The user may have begun to edit the last demo's copy.
         if not copy.exists():
             disk.write_file(copy, [path.read_text("utf-8")])
-
-
-def right_answer(step: Step) -> Turn:
-    """A reply that meets the step's first expectation."""
-    way = step.alternatives[0]
-    if way.calls:
-        return calls(
-            *(call(called_name(each), _sample(each.arguments or {})) for each in way.calls)
-        )
-    return text(" ".join(["Happy to help.", *(way.text.contains if way.text else ())]))
-
-
-def _sample(expected: Json) -> Json:
-    op = operator(expected)
-    if op in ("$absent", "$optional"):
-        return ABSENT
-    if op in ("$any", "$unchanged"):
-        return "r-1"
-    if op == "$literal":
-        return expected[op]
-    if op == "$json":
-        return json.dumps(_sample(expected[op]))
-    if op:
-        return _sample(expected[op][0] if op == "$one_of" else expected[op])
-    if isinstance(expected, dict):
-        samples = {data_key(key): _sample(item) for key, item in expected.items()}
-        return {key: value for key, value in samples.items() if value is not ABSENT}
-    if isinstance(expected, list):
-        return [_sample(item) for item in expected]
-    return expected

@@ -60,8 +60,12 @@ def no_baseline(results: Results, target: TargetResult) -> Iterator[str]:
 
 
 def untested_tools(results: Results, target: TargetResult) -> Iterator[str]:
-    if target.untested_tools and not results.shard:  # another shard may call them
-        yield f"Changed but untested: no passing case calls {listed(target.untested_tools)}."
+    # A tool whose cases have newly failed was tested, and the report shows how that went.
+    regressed = [case for case in target.cases if case.change == "regressed"]
+    tested = {name for case in regressed for way in case.expected_tools for name in way.required}
+    names = [name for name in target.untested_tools if name not in tested]
+    if names and not results.shard:  # another shard may call them
+        yield f"Changed but untested: no passing case calls {listed(names)}."
 
 
 def lost_tools(results: Results, target: TargetResult) -> Iterator[str]:

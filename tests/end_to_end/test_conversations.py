@@ -1,9 +1,9 @@
 import json
 
 import pytest
+from right_answers import right_answer
 
 from gate.core.language import is_in
-from gate.pipeline.demo import right_answer
 from gate.protocols.vendors import PROTOCOLS
 from gate.suite.config import read_config
 from gate.suite.load import build_suite

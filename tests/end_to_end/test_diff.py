@@ -1,7 +1,7 @@
 import pytest
 
 from app_support import edit, shop
-from support import FIND, INTEGER, REFUND, TEXT, lookups, tool
+from support import FIND, INTEGER, REFUND, TEXT, lookups, tool, wrong_on
 
 NARROWER = tool("refund", {"id": TEXT, "amount": INTEGER | {"maximum": 5}}, ["id", "amount"])
 
@@ -79,3 +79,10 @@ def test_growth_of_the_tool_list_is_a_rule(project, command):
     project.setup(tools=[FIND | {"description": "word " * 20}, REFUND], max_token_growth="10%")
     ran = project.cli(command)
     assert (ran.rules, list(ran.target["tool_tokens"]["grown"])) == (["max_token_growth"], ["find"])
+
+
+def test_a_changed_tool_whose_cases_fail_is_not_called_untested(project):
+    project.setup().baseline()
+    reworded = [each | {"description": "New."} for each in (FIND, REFUND)]
+    ran = project.setup(script=wrong_on(0), tools=reworded).run()
+    assert "no passing case calls `refund`." in ran.comment
