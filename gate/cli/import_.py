@@ -57,7 +57,15 @@ def command(
     from gate.importing.convert import convert
     from gate.importing.gathering import Asked
 
-    number, notices = convert(kind, files, Path(output), Asked(trace, limit, mapping))
-    show_problems(notices, "warning")
-    say(f"Wrote {counted(number, 'case')} to {output}.", "green")
+    imported = convert(kind, files, Path(output), Asked(trace, limit, mapping))
+    show_problems(imported.notices, "warning")
+    sentences = [f"Wrote {counted(imported.written, 'case')} to {output}."]
+    if imported.skipped:
+        noun = "entry" if imported.skipped == 1 else "entries"
+        sentences.append(f"Skipped {imported.skipped:,} {noun}.")
+    if imported.duplicates:
+        sentences.append(f"Dropped {counted(imported.duplicates, 'near-duplicate')}.")
+    if imported.left_out:
+        sentences.append(f"Left out {imported.left_out:,} over the limit.")
+    say(" ".join(sentences), "yellow" if imported.skipped else "green")
     return 0

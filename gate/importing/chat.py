@@ -1,16 +1,21 @@
-"""Logged or fine-tuning conversations, in the spelling of any of the five protocols."""
+"""Logged or fine-tuning conversations, in the spelling of any protocol or common framework."""
 
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import groupby, islice
+from pathlib import Path
 
 from gate.core import jsontext
 from gate.core.chat import Call, Json, JsonObject, Message
 from gate.grading.text import find_leaked_call
+from gate.importing.envelopes import as_exchange
 from gate.importing.formats import Importer
-from gate.importing.gathering import TEXT_KEYS, Gathering, Unusable, entries, with_steps
-from gate.importing.logs import logged_messages
+from gate.importing.gathering import TEXT_KEYS, Gathering, Unusable, with_steps
+from gate.importing.logs import is_message, logged_messages
 from gate.importing.stand_ins import StandIns
+from gate.importing.streaming import records
+from gate.importing.whole_replies import require_no_key_for_calls
 from gate.suite.config import read_config
 from gate.suite.formats.document import Location
 from gate.suite.formats.writing import expectation, literal
@@ -21,22 +26,30 @@ _HANDLED = (
     *("id", "request", "response", "messages", "input", "contents", "tools", "functions"),
     *("system", "instructions", "systemInstruction", "system_instruction", "toolConfig"),
 )
+_MOST_LOOSE_MESSAGES = 1_000
 _MEDIA = re.compile("image|audio|video|file|document|inline_?data", re.IGNORECASE)
 
 
 class ChatImporter(Importer):
     takes = frozenset({"--limit"})
 
-    def split(self, top: Location, gathering: Gathering) -> list[tuple[Json, Location]]:
-        found = entries(top, "conversations")
-        if found and all(isinstance(item, dict) and "role" in item for item, _ in found):
-            return [({"messages": [item for item, _ in found]}, top)]
-        return found
+    def entries_in(self, path: Path, gathering: Gathering) -> Iterator[tuple[Json, Location]]:
+        found = records(path, gathering, "conversations", is_part=is_message)
+        for are_messages, run in groupby(found, lambda item: is_message(item[0])):
+            if are_messages:  # one conversation, written one message to a line
+                lines = list(islice(run, _MOST_LOOSE_MESSAGES + 1))
+                if len(lines) > _MOST_LOOSE_MESSAGES:
+                    why = "too many messages follow one another to be one conversation"
+                    gathering.skip(lines[0][1], why, "write one conversation on each line")
+                else:
+                    yield [message for message, _ in lines], lines[0][1]
+            else:
+                yield from run
 
     def convert(
         self, entry: Json, location: Location, gathering: Gathering
     ) -> Iterator[JsonObject]:
-        entry = {"messages": entry} if isinstance(entry, list) else entry.get("request", {}) | entry
+        entry = as_exchange(entry)
         messages = logged_messages(entry)
         tool_config = entry.get("toolConfig") or {}
         gathering.lose_others(entry, _HANDLED, location)
@@ -46,6 +59,14 @@ class ChatImporter(Importer):
         conversation = _Conversation(gathering, location, names)
         for message in messages:
             conversation.take(message)
+        if not any(message.calls for message in messages):
+            require_no_key_for_calls(
+                {
+                    k: v
+                    for k, v in entry.items()
+                    if k != "function_call" or v not in ("auto", "none")
+                }
+            )
         if conversation.said:
             gathering.lose(location, "a last user message that has no answer")
         system = "\n\n".join(filter(None, conversation.system))
@@ -131,6 +152,8 @@ class _Conversation:
             return
         if text:
             self._gathering.lose(self._location, "the wording of a recorded reply")
+        if not all(call.name for call in calls):
+            raise Unusable("a call has no name")
         self._waiting = [
             (call, {"tool": call.name, "arguments": literal(_object(call.arguments))})
             for call in calls
@@ -144,6 +167,8 @@ class _Conversation:
     def _answer(self, message: Message) -> None:
         index = next((n for n, (c, _) in enumerate(self._waiting) if c == message.answers), None)
         if index is None:
+            if self.said or (self._turns and not self._turns[-1][1]):
+                raise Unusable("it has a tool's result, but the call before it was not found")
             self._gathering.lose(self._location, "a tool's result that answers no call")
             return
         _, expected = self._waiting.pop(index)

@@ -2,15 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from gate.core.chat import Json, JsonObject
 from gate.core.errors import InvalidInput, Problem
 from gate.core.jsontext import digest
-from gate.core.masking import Masker
+from gate.importing.doubts import doubts
 from gate.importing.formats import Importer, importer_for
 from gate.importing.gathering import TEXT_KEYS, Asked, Gathering, Unusable
+from gate.importing.sample import Sample
 from gate.suite.cases import CaseBuilder, Scope
 from gate.suite.checking import Loading
 from gate.suite.datasets import WrittenCase
@@ -23,41 +24,66 @@ from gate.system import disk
 from gate.system.files import Files, display
 
 # What an entry of an unforeseen shape raises as it is picked apart.
-_MISSHAPEN = (LookupError, TypeError, AttributeError, ValueError)
+_MISSHAPEN = (LookupError, TypeError, AttributeError, ValueError, RecursionError)
 
 
-def convert(
-    kind: str, names: tuple[str, ...], output: Path, asked: Asked
-) -> tuple[int, list[Problem]]:
-    """Import the files. Return how many cases were written, and what did not carry over."""
+@dataclass(frozen=True, slots=True)
+class Imported:
+    """What became of the entries, and what the user should know."""
+
+    written: int
+    skipped: int
+    duplicates: int
+    left_out: int
+    notices: list[Problem]
+
+
+def convert(kind: str, names: tuple[str, ...], output: Path, asked: Asked) -> Imported:
+    """Import the files, and write their cases to `output`."""
     require_new(output)
     importer, gathering = importer_for(kind), Gathering(asked)
     for flag in asked.flags():
         if flag not in importer.takes:
             raise InvalidInput(Problem(f"`import {kind}` does not take {flag}", "leave it out"))
     paths = [path for name in names for path in gathering.loading.files.find(name, Path())]
-    found = (item for path in paths for item in _entries(importer, path, gathering))
-    for entry, location in importer.combine(found):
-        try:
-            gathering.cases += [
-                (case, location) for case in importer.convert(entry, location, gathering)
-            ]
-        except (Unusable, InvalidInput, *_MISSHAPEN) as error:
-            why = f"it has no {error}" if isinstance(error, KeyError) else str(error)
-            gathering.skip(location, why)
-    comments = importer.finish([case for case, _ in gathering.cases])
-    cases = list(_checked(gathering))
-    notices = _grouped(gathering.loading.notices)
+    converted = _converted(importer, paths, gathering)
+    sample = Sample(asked.limit)
+    if "--limit" in importer.takes:
+        for case, location in converted:
+            sample.offer(case, location)
+        converted = sample.cases()
+    found = list(converted)
+    comments = importer.finish([case for case, _ in found])
+    cases = list(_checked(found, gathering))
+    gathering.group_notices()
+    notices = gathering.notices.problems()
     if not cases:
         raise InvalidInput(
             *notices, Problem(f"nothing could be imported as `{kind}`", "check the format")
         )
     notices += _needs(cases)
-    disk.write_file(
-        output,
-        [to_yaml(_with_defaults(cases), "dataset", [*comments, *map(str, notices)])],
-    )
-    return len(cases), notices
+    if sample.left_out and asked.limit is None:
+        message = "the log has more cases than an import keeps by default, so a sample was taken"
+        notices.append(Problem(message, "say how many you want with --limit"))
+    usable = len(cases) + sample.duplicates + sample.left_out
+    notices += doubts(cases, usable, gathering.skipped)
+    disk.write_file(output, _as_yaml(cases, [*comments, *map(str, notices)]))
+    return Imported(len(cases), gathering.skipped, sample.duplicates, sample.left_out, notices)
+
+
+def _converted(
+    importer: Importer, paths: list[Path], gathering: Gathering
+) -> Iterator[tuple[JsonObject, Location]]:
+    found = (item for path in paths for item in _entries(importer, path, gathering))
+    for entry, location in importer.combine(found):
+        try:
+            cases = list(importer.convert(entry, location, gathering))
+        except (Unusable, InvalidInput, *_MISSHAPEN) as error:
+            why = f"it has no {error}" if isinstance(error, KeyError) else str(error)
+            gathering.skip(location, why)
+        else:
+            gathering.group_notices()
+            yield from ((case, location) for case in cases)
 
 
 def _entries(
@@ -70,10 +96,12 @@ def _entries(
         raise InvalidInput(Problem(message, "check the format", display(path), 1)) from None
 
 
-def _checked(gathering: Gathering) -> Iterator[JsonObject]:
+def _checked(
+    found: list[tuple[JsonObject, Location]], gathering: Gathering
+) -> Iterator[JsonObject]:
     """Yield the cases that would load, and give each an id of its own."""
     uses: Counter[str] = Counter()
-    for case, location in gathering.cases:
+    for case, location in found:
         name = str(case.get("id") or f"case-{digest([case.get('prompt'), case.get('steps')])[:8]}")
         uses[name] += 1
         case = {
@@ -91,20 +119,22 @@ def _checked(gathering: Gathering) -> Iterator[JsonObject]:
                 Scope(tools={} if spec.tools else None),
             )
         if loading.problems:
-            gathering.loading.notice(location, f"skipped an entry: {loading.problems[0].message}")
+            gathering.skip(location, loading.problems[0].message)
         else:
             yield case
 
 
-def _with_defaults(cases: list[JsonObject]) -> JsonObject:
+def _as_yaml(cases: list[JsonObject], comments: list[str]) -> Iterator[str]:
+    """Yield the file case by case, since the YAML library needs much memory for each value."""
     shared = {
         key: cases[0][key]
         for key in ("system", "tools")
         if key in cases[0] and all(case.get(key) == cases[0][key] for case in cases)
     }
-    return shared | {
-        "cases": [{k: v for k, v in case.items() if k not in shared} for case in cases]
-    }
+    first, *others = ({k: v for k, v in case.items() if k not in shared} for case in cases)
+    yield to_yaml(shared | {"cases": [first]}, "dataset", comments)
+    for case in others:
+        yield to_yaml({"cases": [case]}, "dataset").partition("\ncases:\n")[2]
 
 
 def _needs(cases: list[JsonObject]) -> Iterator[Problem]:
@@ -114,18 +144,3 @@ def _needs(cases: list[JsonObject]) -> Iterator[Problem]:
         )
     if any("judge" in case.get("expect", {}).get("text", ()) for case in cases):
         yield Problem("some cases have a rubric", "add `judge:` to the config")
-
-
-def _grouped(notices: list[Problem]) -> list[Problem]:
-    """Keep one notice for each message and file. Drop its excerpt, which may be personal."""
-    places: dict[tuple[str, str], list[Problem]] = {}
-    for notice in dict.fromkeys(notices):
-        places.setdefault((notice.file, notice.message), []).append(notice)
-    mask, grouped = Masker().text, []
-    for first, *others in places.values():
-        lines = ", ".join(str(each.line) for each in others[:10])
-        if len(others) > 10:
-            lines += f" and {len(others) - 10} more"
-        advice = f"also on line {lines}" if others else first.help
-        grouped.append(replace(first, message=mask(first.message), help=advice, excerpt=""))
-    return grouped

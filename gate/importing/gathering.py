@@ -7,6 +7,7 @@ from pathlib import Path
 
 from gate.core.chat import Json, JsonObject
 from gate.core.errors import InvalidInput
+from gate.importing.notices import Notices
 from gate.suite.checking import Loading
 from gate.suite.columns import read_records
 from gate.suite.formats.document import Location, read_document
@@ -37,7 +38,7 @@ class Asked:
 class Gathering:
     asked: Asked = field(default_factory=Asked)
     skipped: int = 0
-    cases: list[tuple[JsonObject, Location]] = field(default_factory=list)
+    notices: Notices = field(default_factory=Notices)
     loading: Loading = field(default_factory=lambda: Loading(Files()))
 
     def read(self, path: Path) -> Location:
@@ -49,6 +50,13 @@ class Gathering:
         """Count an entry that gives no case, and tell the user why."""
         self.skipped += 1
         self.loading.notice(location, f"skipped an entry: {why}", help)
+        self.group_notices()
+
+    def group_notices(self) -> None:
+        """Move the newest notices to `notices`, where their repeats take no memory."""
+        for notice in self.loading.notices:
+            self.notices.add(notice)
+        self.loading.notices.clear()
 
     def lose(self, location: Location, what: str) -> None:
         """Tell the user that `what` is not carried over into the cases."""

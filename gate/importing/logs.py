@@ -1,13 +1,17 @@
-"""Read one logged exchange with the codec of its protocol."""
+"""Read one logged exchange with the codec of its protocol, or the reader of its framework."""
 
 from dataclasses import replace
+from itertools import groupby
 
 from gate.core.chat import Json, JsonObject, Message, Reply, Request
 from gate.core.errors import NoAnswer
 from gate.importing.gathering import Unusable
+from gate.importing.langchain_messages import langchain_fields, read_langchain
+from gate.importing.vercel_messages import read_vercel, vercel_parts
+from gate.importing.whole_replies import require_no_call, require_whole
 from gate.protocols.blocks import system_text
 from gate.protocols.codec import codec_of
-from gate.protocols.parts import calls_within, linked
+from gate.protocols.parts import linked
 from gate.protocols.reading import OffProtocol
 
 _ANTHROPIC_BLOCKS = ("tool_use", "tool_result", "thinking")  # how their types end
@@ -24,23 +28,67 @@ def logged_messages(entry: JsonObject) -> list[Message]:
     return linked(messages)
 
 
+def is_message(item: Json) -> bool:
+    if isinstance(item, dict) and ("role" in item or "from" in item):
+        return True
+    return langchain_fields(item) is not None
+
+
 def _asked(entry: JsonObject) -> list[Message]:
     for key, protocol in (("contents", "gemini"), ("input", "openai-responses")):
         if key in entry and "messages" not in entry:
             request = codec_of(protocol).decode_request(entry | {"tools": None})
             return [Message("system", request.system), *request.messages]
-    # Three protocols have `messages`, and a log that passed through a gateway may mix them.
-    messages = [message for each in entry["messages"] for message in _read_message(each)]
-    return [Message("system", system_text(entry.get("system"))), *messages]
+    system = system_text(entry.get("system") or entry.get("instructions"))
+    return [Message("system", system), *_read_messages(entry["messages"])]
 
 
-def _read_message(written: JsonObject) -> list[Message]:
-    written = {"role": "assistant"} | written
+def _read_messages(written: Json) -> list[Message]:
+    """Read each message in its own spelling, since a log that passed a gateway may mix them."""
+    if not isinstance(written, list):
+        raise Unusable("its messages are not a list")
+    messages = []
+    for are_items, run in groupby(written, _is_responses_item):
+        if are_items:
+            # Items that follow one another make up one reply, so they are read together.
+            items = list(run)
+            for item in items:
+                if item.get("role") == "assistant":
+                    require_whole(item, has_calls=False)
+            messages += codec_of("openai-responses").read_messages(items)
+        else:
+            messages += [message for each in run for message in _read_message(each)]
+    return messages
+
+
+def _is_responses_item(written: Json) -> bool:
+    if not isinstance(written, dict) or langchain_fields(written):
+        return False
+    if "role" not in written:
+        return "type" in written
+    # Anthropic's replies have the type `message` too.
+    return (
+        written.get("type") == "message"
+        and _protocol_of_message(written) == "openai-chat"
+        and "stop_reason" not in written
+        and not written.get("tool_calls")
+    )
+
+
+def _read_message(written: Json) -> list[Message]:
+    if fields := langchain_fields(written):
+        return [read_langchain(fields)]
+    if not isinstance(written, dict):
+        raise Unusable("a message is not an object")
+    if "role" not in written:
+        raise Unusable("a message does not say whose it is: it has no `role`")
     if written.get("weight") == 0:
         raise Unusable("it has a reply of weight 0, which marks a bad answer")
+    if parts := vercel_parts(written):
+        return read_vercel(written, parts)
     messages = codec_of(_protocol_of_message(written)).read_messages([written])
-    if written["role"] == "assistant" and not any(message.calls for message in messages):
-        _require_no_call(written)
+    if written["role"] in ("assistant", "model"):
+        require_whole(written, has_calls=any(message.calls for message in messages))
     return messages
 
 
@@ -62,18 +110,20 @@ def _protocol_of_message(message: JsonObject) -> str:
 
 
 def _answered(response: Json) -> list[Message]:
+    if isinstance(response, list) and all(is_message(m) or _is_responses_item(m) for m in response):
+        return _read_messages(response)
     if not isinstance(response, dict):
         raise Unusable("its response is not one object; a stream must be joined first")
     protocol = _protocol_of_response(response)
     if protocol is None:
-        return _read_message(response.get("message") or response)
+        return _bare_answer(response)
     reply = Reply()
     codec_of(protocol).decode_reply(response, Request("", ()), reply)
     if reply.fault:
         raise Unusable(f"its response is no answer to expect: {reply.fault_detail}")
     if not reply.calls:
         # A Responses reply repeats the request's tools, which look like calls.
-        _require_no_call(response | {"tools": None, "tool_choice": None})
+        require_no_call(response | {"tools": None, "tool_choice": None})
     return [replace(reply.as_message(), reasoning=reply.reasoning, unread=tuple(reply.unread))]
 
 
@@ -92,7 +142,13 @@ def _protocol_of_response(response: JsonObject) -> str | None:
     return None
 
 
-def _require_no_call(written: Json) -> None:
-    """Keep a call that the codec did not read from becoming an expectation of no call."""
-    if call := next(calls_within(written), None):
-        raise Unusable(f"it has a call to `{call.name}` in a place that was not understood")
+def _bare_answer(response: JsonObject) -> list[Message]:
+    """Read a response that is a message, or holds its messages, in no protocol's envelope."""
+    if "messages" in response:
+        messages = _read_messages(response["messages"])
+    elif isinstance(response.get("message"), dict):
+        messages = _read_message({"role": "assistant"} | response["message"])
+    else:
+        return _read_message({"role": "assistant"} | response)
+    require_whole(response, has_calls=any(message.calls for message in messages))
+    return messages

@@ -106,6 +106,10 @@ class _Cursor:
     def opens_a_block(self) -> bool:
         return bool(_OPENS_A_BLOCK.match(self._text, self._at))
 
+    def begins_a_record(self) -> bool:
+        """Say whether the cursor is on a bracket at the very start of a line."""
+        return bool(_NEXT_RECORD.match(self._text, max(self._at - 1, 0)))
+
     def look(self) -> tuple[Json, int]:
         """Return the value here and where it ends, without moving."""
         try:
@@ -138,9 +142,8 @@ class _Cursor:
 
     def pass_broken_record(self, start: Location) -> None:
         """Move to the next line that begins a record."""
-        if self._line > start.line and self._text[self._at - 1 : self._at] == "\n":
-            if self.peek() in ("{", "["):
-                return
+        if self._line > start.line and self.begins_a_record():
+            return
         while not (found := _NEXT_RECORD.search(self._text, self._at)):
             if self._ended:
                 self.move_to(len(self._text))
@@ -156,7 +159,8 @@ class _Cursor:
     def _read_ahead(self, size: int) -> None:
         if not self._ended and len(self._text) - self._at < size:
             more = self._file.read(size)
-            self._text, self._at = self._text[self._at :] + more, 0
+            behind = min(self._at, 1)  # it shows whether the cursor is at the start of a line
+            self._text, self._at = self._text[self._at - behind :] + more, behind
             self._ended = len(more) < size
 
 
@@ -219,14 +223,19 @@ class _Splitter:
         yield from self._members(start)
 
     def _members(self, start: Location) -> Iterator[tuple[Json, Location]]:
+        is_block = self.cursor.opens_a_block()
         self.cursor.require("{")
         members: JsonObject = {}
         was_split = False
         while not self.cursor.take("}"):
             if members or was_split:
                 self.cursor.require(",")
-            key = str(self.cursor.value())
+            if self.cursor.peek() != '"':
+                raise _Broken("it is cut short, or a key is not in double quotes")
+            key = self.cursor.value()
             self.cursor.require(":")
+            if self.cursor.peek() and not is_block and self.cursor.begins_a_record():
+                raise _Broken("it is cut short")
             if was_split or key not in self.list_keys or self.cursor.peek() != "[":
                 members[key] = self.cursor.value()
             elif parts := (yield from self._array()):
