@@ -27,6 +27,7 @@ _HANDLED = (
     *("system", "instructions", "systemInstruction", "system_instruction", "toolConfig"),
 )
 _MOST_LOOSE_MESSAGES = 1_000
+_CONVERSATION_KEYS = ("conversation_id", "session_id", "thread_id", "chatId", "sessionId")
 _MEDIA = re.compile("image|audio|video|file|document|inline_?data", re.IGNORECASE)
 
 
@@ -36,13 +37,8 @@ class ChatImporter(Importer):
     def entries_in(self, path: Path, gathering: Gathering) -> Iterator[tuple[Json, Location]]:
         found = records(path, gathering, "conversations", is_part=is_message)
         for are_messages, run in groupby(found, lambda item: is_message(item[0])):
-            if are_messages:  # one conversation, written one message to a line
-                lines = list(islice(run, _MOST_LOOSE_MESSAGES + 1))
-                if len(lines) > _MOST_LOOSE_MESSAGES:
-                    why = "too many messages follow one another to be one conversation"
-                    gathering.skip(lines[0][1], why, "write one conversation on each line")
-                else:
-                    yield [message for message, _ in lines], lines[0][1]
+            if are_messages:
+                yield from _as_one_conversation(run, gathering)
             else:
                 yield from run
 
@@ -97,6 +93,20 @@ class ChatImporter(Importer):
         ]
 
 
+def _as_one_conversation(
+    run: Iterator[tuple[Json, Location]], gathering: Gathering
+) -> Iterator[tuple[Json, Location]]:
+    """Join messages that were written one to a line, unless they belong to several people."""
+    lines = list(islice(run, _MOST_LOOSE_MESSAGES + 1))
+    messages, start = [message for message, _ in lines], lines[0][1]
+    owners = {str(m[key]) for m in messages for key in _CONVERSATION_KEYS if key in m}
+    if len(lines) > _MOST_LOOSE_MESSAGES or len(owners) > 1:
+        why = "these messages seem to belong to several conversations"
+        gathering.skip(start, why, "write each conversation as one record, with `messages`")
+    else:
+        yield messages, start
+
+
 class _Conversation:
     """Reads a conversation message by message, and sorts it into the parts of a case."""
 
@@ -116,6 +126,8 @@ class _Conversation:
                 raise Unusable(
                     f"its answer may rest on a block of type `{kind}`, which is not text"
                 )
+            if not message.text:
+                raise Unusable(f"a message has only a block of type `{kind}`, which was not read")
             self._gathering.lose(self._location, f"a block of type `{kind}`")
         if message.role == "system":
             self.system.append(message.text)

@@ -14,6 +14,7 @@ from gate.protocols.codec import codec_of
 from gate.protocols.parts import linked
 from gate.protocols.reading import OffProtocol
 
+_RESPONSES_ITEMS = ("_call", "_call_output", "reasoning")  # how their types end
 _ANTHROPIC_BLOCKS = ("tool_use", "tool_result", "thinking")  # how their types end
 
 
@@ -29,8 +30,12 @@ def logged_messages(entry: JsonObject) -> list[Message]:
 
 
 def is_message(item: Json) -> bool:
-    if isinstance(item, dict) and ("role" in item or "from" in item):
-        return True
+    """Tell a part of a conversation from a record that holds a whole one."""
+    if isinstance(item, dict):
+        if item.keys() & {"messages", "contents", "conversations", "request", "response"}:
+            return False
+        if "role" in item or "from" in item or str(item.get("type")).endswith(_RESPONSES_ITEMS):
+            return True
     return langchain_fields(item) is not None
 
 

@@ -50,6 +50,8 @@ SHAREGPT = [
         "\n".join(map(json.dumps, STATE)),
         {"messages": ITEMS},
         ITEMS,
+        "\n".join(map(json.dumps, ITEMS)),
+        {"role": "admin", "messages": ITEMS},
         {"conversations": SHAREGPT, "tools": "[]"},
     ],
 )
@@ -86,6 +88,7 @@ def test_a_tools_failure_stays_a_failure(project, reply):
         [{"role": "assistant", "content": "Sure.", "action": {"do": "find"}}],
         [{"role": "assistant", "content": "Sure.", "toolCalls": "find(A)"}],
         [{"role": "assistant", "content": "Sure."}, {"role": "tool", "content": "found"}],
+        [{"role": "user", "content": [{"type": "card"}]}, {"role": "assistant", "content": "OK"}],
         [{"speaker": "customer", "content": "Are you there?"}],
     ],
 )
@@ -93,3 +96,9 @@ def test_a_reply_that_was_not_read_whole_is_skipped_and_counted(project, reply):
     dataset, output = imported(project, "chat", [{"messages": [ASK, *reply]}, PLAIN])
     assert [case["id"] for case in dataset["cases"]] == ["plain"]
     assert "Wrote 1 case to out.yaml. Skipped 1 entry." in output
+
+
+def test_the_messages_of_several_sessions_are_not_joined(project):
+    lines = [ASK | {"session_id": 1}, {"role": "assistant", "content": "Hi", "session_id": 2}]
+    dataset, output = imported(project, "chat", "\n".join(map(json.dumps, [*lines, PLAIN])))
+    assert len(dataset["cases"]) == 1 and "several conversations" in output
