@@ -37,7 +37,7 @@ class LangfuseImporter(TraceImporter):
 
     def exchange_in(self, data: JsonObject, events: list[JsonObject]) -> Exchange:
         metadata = parsed_if_json(data.get("metadata"))
-        attributes = {}
+        attributes: JsonObject = {}
         if isinstance(metadata, dict):
             attributes = parsed(metadata.get("attributes")) or {}
         if has_messages(attributes):  # it came in through OpenTelemetry

@@ -79,7 +79,11 @@ WHOLE = [ASK, calls("track_parcel"), returns("track_parcel"), says("assistant", 
 def test_what_a_real_library_wrote_becomes_one_case(project, kind, name):
     dataset, output = take(project, written_by(name), kind)
     (case,) = dataset["cases"]
-    assert (dataset["system"], case["prompt"], case["steps"]) == ("You help.", "Where is A7?", STEPS)
+    assert (dataset["system"], case["prompt"], case["steps"]) == (
+        "You help.",
+        "Where is A7?",
+        STEPS,
+    )
     assert "skipped an entry" not in output
     if name != "events":  # that form does not record the tools
         assert "Say where a parcel is." in json.dumps(dataset["tools"])
