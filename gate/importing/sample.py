@@ -15,7 +15,7 @@ from gate.suite.formats.document import Location
 
 # Without `--limit`, these two bound the memory. Tools that many cases share are counted once.
 MOST_CASES = 5_000
-_MOST_CHARACTERS = 8_000_000
+_MOST_CHARACTERS = 4_000_000
 _NUMBER = re.compile(r"\d+")
 _WORD = re.compile(r"\w+")
 _NO_TOOL = ""
