@@ -103,7 +103,12 @@ def logged_exchange(inputs: Json, outputs: Json, settings: JsonObject) -> Exchan
     offered = (source.get("tools") or source.get("functions") for source in sources)
     request["tools"] = parsed(next(filter(None, offered), None))
     request.pop("model", None)
-    return Exchange(request, reply, reason)
+    return Exchange(forced_choice(settings.get("tool_choice")) | request, reply, reason)
+
+
+def forced_choice(choice: Json) -> JsonObject:
+    """Keep a `tool_choice` that may be the reason for the reply, so that the user hears of it."""
+    return {} if choice in (None, "auto", {"type": "auto"}) else {"tool_choice": choice}
 
 
 def _are_items(messages: list[JsonObject]) -> bool:

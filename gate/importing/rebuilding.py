@@ -73,7 +73,7 @@ class Rebuilder:
                 continue
             for loss in exchange.losses:
                 self._gathering.lose(location, loss)
-            yield entry | {"id": f"trace-{trace}"}, location
+            yield entry | {"id": "trace-" + trace.removeprefix("trace-")}, location
 
     def _span(self, row: int) -> tuple[str, JsonObject, list[JsonObject], Location]:
         query = "SELECT trace, id, data, file, line FROM spans WHERE rowid = ?"
@@ -142,11 +142,13 @@ def _taken_over(exchange: Exchange, messages: list[Message], inherited: int) -> 
     if own[0].role != "user":
         if earlier[-1].role != "tool":
             raise Unusable("an agent answers another agent's text, which a case cannot ask for")
-        own.insert(0, next(message for message in reversed(earlier) if message.role == "user"))
+        # A conversation begins with a user's message. This one is taken out of the case again.
+        own.insert(0, next(message for message in spoken if message.role == "user"))
     elif earlier[-1].role == "tool":
         raise Unusable("the user speaks between a hand-off and its answer")
     system = [message for message in messages if message.role == "system"]
     return {
+        "tool_choice": exchange.request.get("tool_choice"),
         "messages": [_as_chat(message) for message in (*system, *own)],
         "tools": exchange.request.get("tools"),
         "inherited": [_as_chat(message) for message in earlier],

@@ -4,7 +4,15 @@ import re
 
 from gate.core import jsontext
 from gate.core.chat import Json, JsonObject
-from gate.importing.exchanges import CUT, NOT_CAPTURED, Exchange, logged_exchange, only, parsed
+from gate.importing.exchanges import (
+    CUT,
+    NOT_CAPTURED,
+    Exchange,
+    forced_choice,
+    logged_exchange,
+    only,
+    parsed,
+)
 from gate.importing.gathering import Unusable
 
 _OPERATIONS = ("chat", "generate_content", "text_completion", "completion")
@@ -53,14 +61,18 @@ def exchange_of(attributes: JsonObject, events: list[JsonObject]) -> Exchange:
         inputs = attributes.get("input.value") or attributes.get("gen_ai.prompt")
         outputs = attributes.get("output.value") or attributes.get("gen_ai.completion")
         return logged_exchange(inputs, outputs, {"tools": tools_of(attributes)})
-    if _settings(attributes).get("previous_response_id"):
+    settings = _settings(attributes)
+    if (settings.get("n") or 1) > 1:
+        raise Unusable("a model call has several replies, and a case takes one")
+    if settings.get("previous_response_id"):
         raise Unusable("the provider kept the earlier messages, so the trace does not have them")
     reply = (
         _joined(replies) if "llm.output_messages.1.message.role" in attributes else only(replies)
     )
     reason = reply.pop("finish_reason", None) or _finish_reason(attributes)
     messages = [*_system(attributes, asked), *_with_calls_joined(asked)]
-    return Exchange({"messages": messages, "tools": tools_of(attributes)}, reply, reason)
+    request = {"messages": messages, "tools": tools_of(attributes)}
+    return Exchange(request | forced_choice(settings.get("tool_choice")), reply, reason)
 
 
 def tools_of(attributes: JsonObject) -> list[Json]:
@@ -265,4 +277,5 @@ def _vercel(attributes: JsonObject) -> Exchange:
         "tool_calls": calls,
     }
     request = {"messages": parsed(attributes["ai.prompt.messages"]), "tools": tools_of(attributes)}
+    request |= forced_choice(parsed(attributes.get("ai.prompt.toolChoice")))
     return Exchange(request, reply, _finish_reason(attributes))

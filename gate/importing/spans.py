@@ -8,7 +8,7 @@ from gate.core.chat import Json, JsonObject
 from gate.importing.exchanges import Exchange
 from gate.importing.gathering import Unusable
 
-MISSHAPEN = (LookupError, TypeError, AttributeError, ValueError)
+MISSHAPEN = (LookupError, TypeError, AttributeError, ValueError, RecursionError)
 
 
 class Kind(IntEnum):

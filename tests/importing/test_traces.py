@@ -205,3 +205,18 @@ def test_trace_picks_one(project):
     written = (project.folder / "out.yaml").read_text()
     assert "Cancel my order" in written
     assert "Where is A7?" not in written
+
+
+def test_a_forced_call_is_pointed_out(project):
+    settings = {"llm.invocation_parameters": '{"tool_choice": "required"}'}
+    assert "tool_choice" in take(project, [span("1", WHOLE[:2], attributes=settings)])[1]
+
+
+def test_hand_offs_about_different_things_are_not_duplicates(project):
+    spans = []
+    for trace, words in (("aa", "Where is my parcel?"), ("bb", "The courier never rang the bell")):
+        handed = [says("user", words), calls("transfer"), returns("transfer")]
+        spans.append(span("1", handed[:2], trace, system="Route.", tool="transfer"))
+        spans.append(span("2", [*handed, WHOLE[1]], trace))
+    cases = take(project, spans)[0]["cases"]
+    assert len([case for case in cases if "history" in case]) == 2
