@@ -58,8 +58,10 @@ class AdkImporter(Importer):
 
 def _old_turn(turn: JsonObject, location: Location, gathering: Gathering) -> Invocation:
     gathering.lose_others(turn, ("query", "expected_tool_use", "reference"), location)
+    if not isinstance(turn.get("expected_tool_use"), list):
+        raise Unusable("a turn has no list under `expected_tool_use`; an empty one means no call")
     calls = []
-    for use in map(snake_keys, turn.get("expected_tool_use") or ()):
+    for use in map(snake_keys, turn["expected_tool_use"]):
         call = {"tool": use["tool_name"], "arguments": literal(use.get("tool_input"))}
         if "mock_tool_output" in use:
             call["result"] = use["mock_tool_output"]
@@ -77,7 +79,9 @@ def _turn(turn: JsonObject, location: Location, gathering: Gathering) -> Invocat
     gathering.lose_others(
         turn, ("user_content", "final_response", "intermediate_data", *_BOOKKEEPING), location
     )
-    between = snake_keys(turn.get("intermediate_data") or {})
+    if not isinstance(turn.get("intermediate_data"), dict):
+        raise Unusable("a turn has no `intermediate_data`; an empty `tool_uses` means no call")
+    between = snake_keys(turn["intermediate_data"])
     gathering.lose_others(between, ("tool_uses", "tool_responses", "invocation_events"), location)
     contents = (event.get("content") or {} for event in between.get("invocation_events") or ())
     parts = [snake_keys(part) for content in contents for part in content.get("parts") or ()]
@@ -93,6 +97,20 @@ def _turn(turn: JsonObject, location: Location, gathering: Gathering) -> Invocat
         if answer := next(named, None):
             answers.remove(answer)
             calls[-1]["result"] = answer.get("response")
+    if not calls and (answers or _may_hold_calls(between, parts)):
+        raise Unusable("a turn's `intermediate_data` may hold calls in a form that is not known")
+    if not (user := text(turn["user_content"])):
+        raise Unusable("a user's message has no text")
     if answers:
         gathering.lose(location, "a tool's result that answers no call")
-    return Invocation(text(turn["user_content"]), calls, text(turn.get("final_response")))
+    return Invocation(user, calls, text(turn.get("final_response")))
+
+
+def _may_hold_calls(between: JsonObject, parts: list[JsonObject]) -> bool:
+    """Say whether anything that a turn did was left unread."""
+    known = [(between, ("invocation_events", "intermediate_responses"))]
+    known += [(event, ("author", "content")) for event in between.get("invocation_events") or ()]
+    if any(value for each, keys in known for key, value in each.items() if key not in keys):
+        return True
+    said = ("text", "thought", "thought_signature")
+    return any(value for part in parts for key, value in part.items() if key not in said)

@@ -23,27 +23,31 @@ class BfclImporter(Importer):
     def combine(self, found: Iterator[tuple[Json, Location]]) -> Iterator[tuple[Json, Location]]:
         """Join each question with its answer, which BFCL keeps in another file."""
         answers: dict[str, JsonObject] = {}
-        questions = []
-        for entry, location in found:
-            if not isinstance(entry, dict):
-                continue
-            if "question" in entry:
-                questions.append((entry, location))
-            else:
+        questions, everything = [], list(found)
+        for entry, location in everything:
+            if isinstance(entry, dict) and "ground_truth" in entry and "question" not in entry:
                 answers[str(entry.get("id"))] = entry
-        return ((answers.get(str(q.get("id")), {}) | q, location) for q, location in questions)
+            else:
+                questions.append((entry, location))
+        # Answers with no questions go on alone, so that each is skipped with the reason.
+        for question, location in questions or everything:
+            yield _answered(question, answers), location
 
     def convert(
         self, entry: Json, location: Location, gathering: Gathering
     ) -> Iterator[JsonObject]:
+        if not isinstance(entry, dict) or "question" not in entry:
+            raise Unusable("it has no `question`: give the file of questions too")
         gathering.lose_others(entry, ("id", "question", "function", "ground_truth"), location)
         if len(entry["question"]) != 1:
             raise Unusable("it has several turns, which need BFCL's own simulated tools")
-        if "ground_truth" not in entry and "irrelevance" not in entry["id"]:
+        if not entry.get("ground_truth") and "irrelevance" not in entry["id"]:
+            if "relevance" in entry["id"]:
+                raise Unusable("BFCL accepts any calls for it, and names none")
             raise Unusable("it has no answer: give its file from possible_answer too")
         tools = {tool["name"]: tool for tool in map(_tool, entry["function"])}
         calls = []
-        for answer in entry.get("ground_truth", ()):
+        for answer in entry.get("ground_truth") or ():
             ((name, accepted),) = answer.items()
             name = name.replace(".", "_")
             shape = compile_schema(tools[name]["parameters"])
@@ -62,6 +66,12 @@ class BfclImporter(Importer):
 
     def finish(self, cases: list[JsonObject]) -> list[str]:
         return [CREDIT]
+
+
+def _answered(question: Json, answers: dict[str, JsonObject]) -> Json:
+    if not isinstance(question, dict):
+        return question
+    return answers.get(str(question.get("id")), {}) | question
 
 
 def _tool(function: JsonObject) -> JsonObject:

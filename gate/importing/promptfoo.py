@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from itertools import product
+from pathlib import Path
 
 from gate.core import jsontext
 from gate.core.chat import Json, JsonObject
@@ -10,11 +11,14 @@ from gate.core.errors import InvalidInput
 from gate.importing.formats import Importer
 from gate.importing.gathering import Gathering, Unusable, entries, from_messages
 from gate.importing.promptfoo_checks import Checks
+from gate.importing.row_files import read_rows
 from gate.suite.formats.document import Location, parse_document
+from gate.suite.formats.workbooks import is_workbook
 from gate.suite.sources.spellings import find_tools
 from gate.suite.variables import fill_text, map_strings
 
 _FILE = "file://"
+_CODE = re.compile(r"\.(py|[cm]?js|ts)(:\w+)?$|^(https?|huggingface)://")
 
 
 class PromptfooImporter(Importer):
@@ -47,19 +51,25 @@ class PromptfooImporter(Importer):
             "tools": [tool for each in loaded for tool in _several(each or None)],
             "default": _load(config.get("defaultTest") or {}, top, gathering) or {},
         }
-        tests = []
-        for index, source in enumerate(_several(config.get("tests"))):
-            if not isinstance(source, str):
+        tests: list[tuple[Json, Location]] = []
+        # With no tests, promptfoo runs each prompt once with `defaultTest`.
+        for index, source in enumerate(_several(config.get("tests") or {})):
+            if not isinstance(source, str) or _CODE.search(source):
                 tests.append((source, top.at("tests", index)))
                 continue
-            for location in _files(source, top, gathering):
-                is_sheet = location.document.name.endswith((".csv", ".tsv"))
-                tests += [(_from_row(t) if is_sheet else t, at) for t, at in entries(location)]
-        return [(shared | {"test": test}, location) for test, location in tests]
+            for path in _paths(source, top, gathering):
+                if path.suffix.lower() in (".csv", ".tsv") or is_workbook(path):
+                    rows = read_rows(path, gathering, _is_test_column)
+                    tests += [(_from_row(row), at) for row, at in rows]
+                else:
+                    tests += entries(gathering.read(path))
+        return [(run, location) for test, location in tests for run in _runs(test, shared)]
 
     def convert(
         self, entry: Json, location: Location, gathering: Gathering
     ) -> Iterator[JsonObject]:
+        if isinstance(entry, Unusable):
+            raise entry
         test, default = entry["test"], entry["default"]
         for each in (test, default):
             gathering.lose_others(
@@ -69,42 +79,61 @@ class PromptfooImporter(Importer):
         transform = ((default.get("options") or {}) | (test.get("options") or {})).get(
             "transform", ""
         )
-        written = (default.get("vars") or {}) | (test.get("vars") or {})
-        # promptfoo runs a test once for each item of a list of texts.
-        choices = [
-            v if isinstance(v, list) and v and isinstance(v[0], str) else [v]
-            for v in written.values()
-        ]
-        for prompt, values in product(entry["prompts"], product(*choices)):
-            variables = dict(
-                zip(written, (_variable(v, location, gathering) for v in values), strict=True)
-            )
-            offered, _ = find_tools(entry["tools"], location)
-            checks = Checks([written.tool.name for written in offered])
-            for check in (*(default.get("assert") or ()), *(test.get("assert") or ())):
-                value = _rendered(check.get("value"), variables)
-                if not checks.take(
-                    check.get("type", "$ref"), value, check.get("transform", transform)
-                ):
-                    gathering.lose(
-                        location, f"a `{check.get('type', '$ref')}` assertion, or a part of it"
-                    )
-                    checks.is_partial = True
-                gathering.lose_others(check, ("type", "value", "transform"), location)
-            if (expect := checks.expect()) is None:
-                raise Unusable("its assertions do not say which call or text to expect")
-            if checks.text and "text" not in expect:
-                gathering.lose(location, "text assertions beside a call")
-            elif checks.text and checks.tools:
-                message = "this has only text assertions, so it now expects text and no call"
-                gathering.loading.notice(
-                    location, message, "if a call is right here, write it under `expect`"
-                )
-            about = {key: test.get(key) for key in ("description", "metadata")}
-            about |= {"tools": entry["tools"], "forbid": checks.forbid}
-            name = re.sub(r"\W+", "-", str(about["description"] or "")).strip("-").lower()[:60]
-            case = {"id": name, **_asked(_rendered(prompt, variables)), "expect": expect}
-            yield case | {key: value for key, value in about.items() if value}
+        variables = {k: _variable(v, location, gathering) for k, v in entry["vars"].items()}
+        offered, _ = find_tools(entry["tools"], location)
+        checks = Checks([written.tool.name for written in offered])
+        for check in (*(default.get("assert") or ()), *(test.get("assert") or ())):
+            kind, value = check.get("type", "$ref"), _rendered(check.get("value"), variables)
+            if kind == "is-json" and value and isinstance(value, str):
+                value = _schema(value, location, gathering)
+            if not checks.take(kind, value, check.get("transform", transform)):
+                gathering.lose(location, f"a `{kind}` assertion, or a part of it")
+                checks.is_partial = True
+            gathering.lose_others(check, ("type", "value", "transform"), location)
+        if (expect := checks.expect()) is None:
+            raise Unusable("its assertions do not say which call or text to expect")
+        if checks.has_text_checks and "text" not in expect:
+            gathering.lose(location, "text assertions beside a call")
+        about = {key: test.get(key) for key in ("description", "metadata")}
+        about |= {"tools": entry["tools"], "forbid": checks.forbid}
+        name = re.sub(r"\W+", "-", str(about["description"] or "")).strip("-").lower()[:60]
+        case = {"id": name, **_asked(_rendered(entry["prompt"], variables)), "expect": expect}
+        yield case | {key: value for key, value in about.items() if value}
+
+
+def _runs(test: Json, shared: JsonObject) -> list[JsonObject | Unusable]:
+    """List each run that promptfoo makes of a test, so that each is kept or skipped alone."""
+    if isinstance(test, Unusable):
+        return [test]
+    if not isinstance(test, dict) or "path" in test:
+        return [Unusable("its tests would have to be run or fetched")]
+    if not shared["prompts"]:
+        return [Unusable("it has no prompt that can be read without running code")]
+    inherited, own = shared["default"].get("vars") or {}, test.get("vars") or {}
+    if not isinstance(inherited, dict) or not isinstance(own, dict):
+        return [Unusable("its `vars` are not written out")]
+    written = inherited | own
+    # promptfoo runs a test once for each item of a list of texts.
+    choices = [
+        v if isinstance(v, list) and v and isinstance(v[0], str) else [v] for v in written.values()
+    ]
+    return [
+        shared | {"test": test, "prompt": prompt, "vars": dict(zip(written, values, strict=True))}
+        for prompt, values in product(shared["prompts"], product(*choices))
+    ]
+
+
+def _schema(text: str, location: Location, gathering: Gathering) -> Json:
+    """Read the schema of an `is-json` assertion, which is a file or YAML text."""
+    if not text.startswith(_FILE):
+        return parse_document(text, "schema.yaml").data
+    if schema := _load(text, location, gathering):
+        return schema
+    raise Unusable("the schema of its `is-json` cannot be read")
+
+
+def _is_test_column(column: str) -> bool:
+    return column.startswith("__")
 
 
 def _asked(prompt: Json) -> JsonObject:
@@ -159,7 +188,9 @@ def _variable(value: Json, location: Location, gathering: Gathering) -> Json:
     ).strip()
 
 
-def _from_row(row: JsonObject) -> JsonObject:
+def _from_row(row: JsonObject | Unusable) -> JsonObject | Unusable:
+    if isinstance(row, Unusable):
+        return row
     checks = []
     for cell in (cell for column, cell in row.items() if column.startswith("__expected") and cell):
         typed = re.fullmatch(
@@ -187,12 +218,15 @@ def _load(value: Json, top: Location, gathering: Gathering) -> Json:
 def _files(source: str, top: Location, gathering: Gathering) -> list[Location]:
     if _is_code(source, top, gathering):
         return []
-    paths = gathering.loading.files.find(source.removeprefix(_FILE), top.document.folder)
-    return [gathering.read(path) for path in paths]
+    return [gathering.read(path) for path in _paths(source, top, gathering)]
+
+
+def _paths(source: str, top: Location, gathering: Gathering) -> list[Path]:
+    return gathering.loading.files.find(source.removeprefix(_FILE), top.document.folder)
 
 
 def _is_code(source: str, top: Location, gathering: Gathering) -> bool:
-    if not re.search(r"\.(py|[cm]?js|ts|xlsx)(:\w+)?$|^(https?|huggingface)://", source):
+    if not _CODE.search(source):
         return False
     gathering.lose(top, f"{jsontext.show(source)}, which would have to be run or fetched")
     return True

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from gate.core import jsontext
 from gate.core.chat import Json, JsonObject
+from gate.importing.gathering import Unusable
 from gate.suite.formats.writing import expectation, literal
 
 _CALL = r"output(?:\.tool_calls)?\[(\d)\]\??(?:\.function\??)?"
@@ -15,6 +16,9 @@ _ARGUMENTS = re.compile(rf"JSON\.parse\({_CALL}\.arguments\)(?:\.(\w+))?")
 _COMPARISON = re.compile(
     r"""(?:return\s+)?(.+?)\s*([=!])==?\s*('[^']*'|"[^"]*"|-?[\d.]+|true|false);?"""
 )
+_RAW_ARGUMENTS = re.compile(rf"{_CALL}\.arguments")
+_ANY_JSON = {"title": "any JSON"}
+_STOPS_TO_CALL = ("tool_calls", "function_call", "tool_use")
 VALID_CALL = (
     "is-valid-openai-tools-call",
     "is-valid-function-call",
@@ -30,10 +34,16 @@ class Checks:
     forbid: list[str] = field(default_factory=list)
     ordered: bool = False
     some_call: bool = False
+    no_call: bool = False
     is_partial: bool = False
 
     def take(self, kind: str, value: Json, transform: str) -> bool:
         """Add one assertion. Return False if some of it has no counterpart here."""
+        if kind in ("finish-reason", "not-finish-reason"):
+            return self._take_finish_reason(kind, str(value).lower())
+        if kind == "is-json" and not value and _RAW_ARGUMENTS.fullmatch(transform.strip()):
+            self.some_call = True  # the arguments of every call are checked to be JSON
+            return True
         if transform:
             return kind == "equals" and self._equate(transform, value)
         if kind == "javascript" and isinstance(value, str):
@@ -44,7 +54,17 @@ class Checks:
             return True
         return self._take_call(kind, value) or self._take_text(kind, value)
 
+    @property
+    def has_text_checks(self) -> bool:
+        """Whether something is asked of the text. To promptfoo, any call is JSON."""
+        return self.text not in ({}, {"json_schema": _ANY_JSON})
+
     def expect(self) -> JsonObject | None:
+        """Return what the assertions expect, or None if they leave it open."""
+        if self.no_call:
+            if self.calls or self.some_call:
+                raise Unusable("its assertions ask both for a call and for none")
+            return {"text": self.text} if self.text else {"no_call": True}
         if self.calls and all("tool" in call for call in self.calls):
             return expectation(self.calls) | ({"ordered": True} if self.ordered else {})
         tools = [name for name in self.tools if name not in self.forbid]
@@ -53,6 +73,12 @@ class Checks:
                 return self.calls[0] | {"tool": tools[0]}
             return None
         if self.text and not self.some_call:
+            # promptfoo applies a text assertion to a call's JSON too, so a call may satisfy it.
+            if self.tools and "equals" not in self.text:
+                raise Unusable(
+                    "tools are offered, and its text assertions do not say whether a call is "
+                    "right; add `finish-reason` with the value `stop` or `tool_calls`"
+                )
             return {"text": self.text}
         # "Any call" is safe only if no assertion was lost that would have narrowed it.
         if self.is_partial or not (self.some_call or self.forbid):
@@ -63,6 +89,15 @@ class Checks:
         if len(ways) > 1:
             return {"any_of": ways}
         return ways[0] if ways else None
+
+    def _take_finish_reason(self, kind: str, reason: str) -> bool:
+        if reason in _STOPS_TO_CALL and kind == "finish-reason":
+            self.some_call = True
+            return True
+        without_call = ("stop", "end_turn") if kind == "finish-reason" else _STOPS_TO_CALL
+        if reason in without_call:
+            self.no_call = True
+        return reason in without_call
 
     def _take_code(self, code: str) -> bool:
         if not (match := _COMPARISON.fullmatch(code)):
@@ -155,7 +190,7 @@ class Checks:
         elif kind == "equals":
             self.text["json_schema"] = {"const": value}
         elif kind == "is-json":
-            self.text["json_schema"] = value or {"title": "any JSON"}
+            self.text["json_schema"] = value or dict(_ANY_JSON)
         elif kind == "llm-rubric":
             self.text["judge"] = f"{self.text.get('judge', '')} {value}".strip()
         else:

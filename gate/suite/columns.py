@@ -1,21 +1,21 @@
 """Cases from rows whose columns have the names that people usually give them."""
 
-import ast
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from difflib import get_close_matches
+from pathlib import Path
 
-from gate.core import jsontext
 from gate.core.chat import Json, JsonObject
 from gate.core.errors import InvalidInput, Problem, did_you_mean
 from gate.core.figures import listed
-from gate.core.jsontext import show
+from gate.suite import cells as cell_values
 from gate.suite.checking import Loading
 from gate.suite.formats.document import Document, Lines
-from gate.suite.formats.tables import read_table
+from gate.suite.formats.tables import Table, read_table
+from gate.suite.formats.workbooks import read_workbook
 from gate.suite.formats.writing import expectation
 from gate.suite.formats.yaml12 import MAX_CASES, too_many_cases
+from gate.system.files import display
 
 _NAMES = {
     "id": ("id", "testid"),
@@ -26,15 +26,13 @@ _NAMES = {
     "tags": ("tags", "category"),
 }
 _ROLES = {name: role for role, names in _NAMES.items() for name in names}
-_WORDS = {
-    **dict.fromkeys(("true", "yes", "y", "1", "x", "да", "истина", "wahr", "vrai"), True),
-    **dict.fromkeys(("false", "no", "n", "0", "", "нет", "ложь", "falsch", "faux"), False),
-}
+# Reading these here would change the verdicts of tables in which they have always been metadata.
+_ONLY_IMPORTED = ("critical", "skip", "forbid")
 USUAL = "id, prompt, expected_tool, expected_args"
 
 
 def role_of(column: str) -> str:
-    return _ROLES.get(re.sub(r"[\W_]", "", column).lower(), "")
+    return _ROLES.get(cell_values.plain_name(column), "")
 
 
 def check_columns(columns: Iterable[str]) -> list[str]:
@@ -50,9 +48,8 @@ def check_columns(columns: Iterable[str]) -> list[str]:
     for role, name in (("prompt", "prompt"), ("tool", "expected_tool")):
         if role not in by_role:
             seen = listed([name for names in by_role.values() for name in names], 12)
-            raise InvalidInput(
-                Problem(f"there is no `{name}` column, only {seen}", f"name them: {USUAL}")
-            )
+            advice = f"name them: {USUAL}; or convert the table with `toolcall-gate import`"
+            raise InvalidInput(Problem(f"there is no `{name}` column, only {seen}", advice))
     return by_role.get("", [])
 
 
@@ -60,23 +57,23 @@ def metadata_notice(columns: list[str]) -> tuple[str, str]:
     known = ("expected_args", "expected_tool", "mandatory", "tags")
     near = [c for c in columns if get_close_matches(c.lower(), known, cutoff=0.8)]
     advice = f"for `{near[0]}`, {did_you_mean(near[0], known)}" if near else ""
+    if inert := [c for c in columns if cell_values.plain_name(c) in _ONLY_IMPORTED]:
+        advice = f"for {listed(inert)} to count, convert the table with `toolcall-gate import`"
     return f"kept as metadata, with no effect on grading: {listed(columns, 12)}", advice
 
 
 def case_of(row: JsonObject) -> JsonObject:
     """Make a case from a row, which holds text from a sheet or values from JSON."""
     known = {role_of(column): value for column, value in row.items()}
-    names = _items(known.get("tool"))
-    arguments = _arguments(known.get("arguments"), names)
-    calls = [{"tool": n, "arguments": a} for n, a in zip(names, arguments, strict=True)]
-    word = str(known.get("mandatory") or "").strip().lower()
-    mandatory = _WORDS.get(word)
-    if mandatory is None:
-        raise InvalidInput(Problem(f"`mandatory` cannot be {show(word)}", "write yes or no"))
+    calls = with_arguments(_calls(known.get("tool")), known.get("arguments"))
+    mandatory = cell_values.flag("mandatory", known.get("mandatory"))
     optional = {
         "mandatory": mandatory,
         "tags": [
-            tag for column, v in row.items() if role_of(column) == "tags" for tag in _items(v)
+            tag
+            for column, v in row.items()
+            if role_of(column) == "tags"
+            for tag in cell_values.items(v)
         ],
         "metadata": {k: v for k, v in row.items() if not role_of(k) and v not in ("", None)},
     }
@@ -89,26 +86,59 @@ def case_of(row: JsonObject) -> JsonObject:
 
 
 def read_sheet(text: str, name: str, loading: Loading | None = None) -> Document:
-    (top, header), rows = read_table(text, name, known_columns, USUAL)
+    return _read_tables([Table(*read_table(text, name, known_columns, USUAL))], text, name, loading)
+
+
+def read_worksheets(path: Path, loading: Loading) -> Document:
+    """Read the cases of every visible sheet that has a column of prompts or of expected tools."""
+    name, tables = display(path), []
+    for sheet in read_workbook(path, loading.files):
+        if not sheet.rows:
+            continue
+        table = sheet.table(known_columns)
+        if sheet.is_hidden:
+            message = f"the sheet `{sheet.title}` is not read, since it is hidden"
+            loading.notices.append(Problem(message, "unhide it if it holds cases", name))
+        elif {"prompt", "tool"}.isdisjoint(map(role_of, table.header[1])):
+            message = f"the sheet `{sheet.title}` is not read, since no row of it is a header"
+            loading.notices.append(Problem(message, f"if it holds cases, name them: {USUAL}", name))
+        else:
+            tables.append(table)
+    if not tables:
+        message = "no visible sheet here has a header"
+        raise InvalidInput(Problem(message, f"name the columns: {USUAL}", name))
+    return _read_tables(tables, "", name, loading)
+
+
+def _read_tables(tables: list[Table], text: str, name: str, loading: Loading | None) -> Document:
     cases: list[Json] = []
     lines: Lines = {}
-    document, problems = Document(name, cases, text, lines), []
-    try:
-        others = check_columns(header)
+    document = Document(name, cases, text, lines)
+    problems: list[Problem] = []
+
+    def note(error: InvalidInput, table: Table, line: int) -> None:
+        problems.extend(
+            document.problem(line, table.placed(p.message), p.help) for p in error.problems
+        )
+
+    for table in tables:
+        top, header = table.header
+        try:
+            others = check_columns(header)
+        except InvalidInput as error:
+            note(error, table, top)
+            continue
         if others and loading:
             loading.notices.append(document.problem(top, *metadata_notice(others)))
-    except InvalidInput as error:
-        raise InvalidInput(
-            *(document.problem(top, p.message, p.help) for p in error.problems)
-        ) from None
-    for line, cells in rows:
-        if len(cases) > MAX_CASES:
-            raise InvalidInput(document.problem(line, *too_many_cases()))
-        try:
-            cases.append(case_of(_row(header, cells)))
-            lines[(len(cases) - 1,)] = line
-        except InvalidInput as error:
-            problems += [document.problem(line, p.message, p.help) for p in error.problems]
+        for line, cells in table.rows:
+            if len(cases) > MAX_CASES:
+                raise InvalidInput(document.problem(line, *too_many_cases()))
+            try:
+                table.require_values(line)
+                cases.append(case_of(_row(header, cells)))
+                lines[(len(cases) - 1,)] = line
+            except InvalidInput as error:
+                note(error, table, line)
     if problems:
         raise InvalidInput(*problems)
     return document
@@ -141,11 +171,15 @@ def _header_weight(cells: list[str]) -> int:
     return 100 * known_columns(cells) + short_names
 
 
-def _row(header: list[str], cells: list[str]) -> JsonObject:
+def named_cells(header: list[str], cells: list[str]) -> JsonObject:
     if any(cell and (at >= len(header) or not header[at]) for at, cell in enumerate(cells)):
         advice = "name its column, or put quotes around the cell that holds the separator"
         raise InvalidInput(Problem("a cell in this row has no column", advice))
-    row = {column: cell for column, cell in zip(header, cells, strict=False) if column}
+    return {column: cell for column, cell in zip(header, cells, strict=False) if column}
+
+
+def _row(header: list[str], cells: list[str]) -> JsonObject:
+    row = named_cells(header, cells)
     known = {role_of(column): cell for column, cell in row.items()}
     # An empty `expected_tool` means no call, so a footer would otherwise become a case.
     filled = [cell for cell in cells if cell]
@@ -155,15 +189,25 @@ def _row(header: list[str], cells: list[str]) -> JsonObject:
     return row
 
 
-def _items(value: Json) -> list[Json]:
-    if isinstance(value, str) and value.lstrip().startswith("["):
-        value = value.strip()[1:].removesuffix("]")
-    if isinstance(value, str):
-        words = (item.strip().strip("'\"") for item in re.split(r"[,;|\n]", value))
-        return [word for word in words if word]
-    if value is None:
-        return []
-    return value if isinstance(value, list) else [value]
+def _calls(cell: Json) -> list[JsonObject]:
+    if not cell_values.holds_objects(cell):
+        return [{"tool": name} for name in cell_values.items(cell)]
+    written = cell_values.written_calls(cell)
+    if unread := [key for each in written for key in each.unread]:
+        advice = "keep only its name, arguments and result"
+        raise InvalidInput(Problem(f"an expected call cannot have {listed(unread)}", advice))
+    return [each.call for each in written]
+
+
+def with_arguments(calls: list[JsonObject], cell: Json) -> list[JsonObject]:
+    """Give the calls the arguments that stand in a cell of their own."""
+    whole = []
+    for call, given in zip(calls, _arguments(cell, [c["tool"] for c in calls]), strict=True):
+        if given and call.get("arguments", given) != given:
+            message = f"the arguments of `{call['tool']}` are given twice, and differ"
+            raise InvalidInput(Problem(message, "keep them in one place"))
+        whole.append(call | {"arguments": given} if given else call)
+    return whole
 
 
 def _arguments(value: Json, names: list[Json]) -> list[Json]:
@@ -184,16 +228,4 @@ def _arguments(value: Json, names: list[Json]) -> list[Json]:
 
 
 def parsed_arguments(text: str) -> Json:
-    try:
-        return jsontext.loads(text)
-    except ValueError as error:
-        # A data frame writes its objects as Python does.
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            if "'" in text and len(text) < 100_000:
-                return jsontext.loads(jsontext.dumps(ast.literal_eval(text)))
-        advice = 'write them as {"name": "value"}'
-        if "“" in text:
-            advice += ", with straight quotes"
-        raise InvalidInput(
-            Problem(f"the expected arguments are not JSON ({error})", advice)
-        ) from None
+    return cell_values.parsed(text, "the expected arguments")

@@ -9,8 +9,9 @@ from gate.core.chat import Json
 from gate.core.errors import InvalidInput, did_you_mean
 from gate.core.jsontext import describe, digest
 from gate.suite.checking import Loading
-from gate.suite.columns import read_sheet
+from gate.suite.columns import read_sheet, read_worksheets
 from gate.suite.formats.document import Document, Location, parse_document, read_document
+from gate.suite.formats.workbooks import is_workbook
 from gate.suite.formats.yaml12 import MAX_CASES, too_many_cases
 from gate.suite.spec import CapabilityTestSpec, CaseDefaults, CaseSpec, DatasetSpec
 from gate.system.files import display
@@ -83,6 +84,8 @@ def _paths(pattern: str, location: Location, loading: Loading) -> list[Path]:
 def _read(path: Path, loading: Loading) -> Document:
     if path.parent == _BUILTIN:
         return parse_document(path.read_text("utf-8"), f"builtin:{path.stem}")
+    if is_workbook(path):
+        return read_worksheets(path, loading)
     if path.suffix.lower() in (".csv", ".tsv"):
         return read_sheet(loading.files.text(path), display(path), loading)
     return read_document(path, loading.files)

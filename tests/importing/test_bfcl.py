@@ -73,3 +73,12 @@ def test_bfcls_own_answers_pass_and_spoiled_ones_do_not(project):
     assert passes(lambda name, a: [(name, a | {next(iter(a)): "spoilt"})]) == 0
     assert passes(lambda name, a: [(name + "x", a)]) == passes(lambda *_: []) == 0
     assert passes(lambda *made: [made, made]) == 0
+
+
+def test_only_an_irrelevance_entry_expects_no_call(project):
+    asked = {"question": [[{"role": "user", "content": "Hi"}]]}
+    asked["function"] = [{"name": "find", "parameters": {"type": "dict", "properties": {}}}]
+    found = [asked | {"id": "irrelevance_0"}, asked | {"id": "simple_0", "ground_truth": []}, 7]
+    dataset, output = imported(project, "bfcl", found)
+    assert [case["id"] for case in dataset["cases"]] == ["irrelevance_0"]
+    assert "it has no answer" in output and "it has no `question`" in output

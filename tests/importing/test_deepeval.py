@@ -10,3 +10,19 @@ def test_a_golden_gives_its_call(project):
     )[0]["cases"]
     assert (case["prompt"], case["expect"]) == ("Find A", finds("A"))
     assert project.cli("validate").code == 0
+
+
+def test_a_sheet_may_name_its_tools_and_an_empty_cell_says_nothing(project):
+    sheet = "input,expected_tools,expected_output\nA,find;refund,\nB,[],\nC,,Shipped\n"
+    dataset, output = imported(project, "deepeval", sheet, "in.csv")
+    assert [case["expect"] for case in dataset["cases"]] == [
+        {"calls": [{"tool": "find"}, {"tool": "refund"}]},
+        {"no_call": True},
+    ]
+    assert "in.csv:4" in output and "skipped an entry" in output
+
+
+def test_goldens_without_any_tools_become_rubrics(project):
+    dataset, output = imported(project, "deepeval", [{"input": "A", "expected_output": "Yes"}])
+    assert dataset["cases"][0]["expect"] == {"text": {"judge": "It says the same as: Yes"}}
+    assert "expects text and no call" in output

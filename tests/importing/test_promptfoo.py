@@ -10,7 +10,7 @@ def test_promptfoo(project):
         "p.json",
         '[{"role": "system", "content": "S"}, {"role": "user", "content": {{ q | dump }}}]',
     )
-    project.write("more.csv", "q,__expected\nBye,icontains: bye\n")
+    project.write("more.csv", "q,__expected1,__expected2\nBye,icontains: bye,finish-reason: stop\n")
     code = "output[0].function.name === 'find'"
     code += " && JSON.parse(output[0].function.arguments).id === '{{q}}'"
     matching = {
@@ -56,3 +56,44 @@ def test_a_negative_assertion_never_comes_to_accept_its_tool(project, check, way
         project, "promptfoo", {"prompts": "Q", "providers": providers, "tests": tests}
     )
     assert [case["expect"] for case in dataset["cases"][1:]] == ways
+
+
+def reason(value):
+    return {"type": "finish-reason", "value": value}
+
+
+JSON = {"type": "is-json"}
+SAYS_HI = {"type": "contains", "value": "hi"}
+
+
+@pytest.mark.parametrize(
+    ("checks", "expected"),
+    [
+        ([reason("stop")], [{"no_call": True}]),
+        ([reason("tool_calls"), JSON], [{"tool": "find"}]),
+        ([{"type": "not-finish-reason", "value": "tool_calls"}], [{"no_call": True}]),
+        ([reason("stop"), SAYS_HI], [{"text": {"contains": ["hi"]}}]),
+        (
+            [reason("stop"), JSON | {"value": "type: object"}],
+            [{"text": {"json_schema": {"type": "object"}}}],
+        ),
+        ([JSON | {"transform": "output[0].function.arguments"}], [{"tool": "find"}]),
+        ([JSON], []),
+        ([SAYS_HI], []),
+        ([reason("length")], []),
+        ([reason("stop"), reason("tool_calls")], []),
+    ],
+)
+def test_no_call_is_expected_only_where_an_assertion_says_so(project, checks, expected):
+    tests = [{"assert": [reason("tool_calls")]}, {"assert": checks}]
+    config = {"prompts": "Q", "providers": [{"config": {"tools": [FIND]}}], "tests": tests}
+    dataset, output = imported(project, "promptfoo", config)
+    assert [case["expect"] for case in dataset["cases"][1:]] == expected
+    assert ("skipped an entry" in output) == (not expected)
+
+
+def test_a_bad_prompt_or_a_test_in_code_loses_only_itself(project):
+    config = {"prompts": ["{% if a %}", "Q"], "tests": [{"assert": [SAYS_HI]}, "file://more.py"]}
+    dataset, output = imported(project, "promptfoo", config)
+    assert [case["prompt"] for case in dataset["cases"]] == ["Q"]
+    assert "skipped an entry: its template" in output and "skipped an entry: its tests" in output

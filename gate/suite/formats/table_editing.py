@@ -7,6 +7,7 @@ from gate.core import jsontext
 from gate.core.chat import Json, JsonObject
 from gate.core.jsontext import JsonPath, equal
 from gate.suite import columns
+from gate.suite.cells import holds_objects
 from gate.suite.formats.edits import Edit, NotEditable, RenameKey, SetValue, applied, gathered
 from gate.suite.formats.spans import Splice, spliced
 from gate.suite.formats.tables import find_header
@@ -36,6 +37,9 @@ class TableEditor:
         renames_a_column = isinstance(edit, RenameKey) and len(path) < 4
         if path[1:2] != ("expect",) or renames_a_column:
             raise NotEditable(_ONLY_CALLS, path)
+        row = self._cells(self.document.line(path[:1]))
+        if holds_objects(_content(row[self._columns["tool"]][1])):
+            raise NotEditable("this row holds its calls as objects in one cell", path)
         written: Json = edit.value if isinstance(edit, SetValue) else None
         for part in reversed(path[2:]):
             written = [written] if isinstance(part, int) else {part: written}

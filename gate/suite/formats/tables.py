@@ -2,14 +2,35 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from itertools import islice
 
 from gate.core.errors import InvalidInput, Problem
 
 _SEPARATORS = ",;\t|"
-_MOST_ABOVE_HEADER = 50
+MOST_ABOVE_HEADER = 50
 Row = tuple[int, list[str]]  # its first line, and its cells
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """The header and the later rows of a CSV file, or of one sheet of a workbook."""
+
+    header: Row
+    rows: Iterable[Row]
+    sheet: str = ""
+    unknown: dict[int, str] = field(default_factory=dict)  # by row, a cell that has no value
+
+    def placed(self, message: str) -> str:
+        return f"in the sheet `{self.sheet}`, {message}" if self.sheet else message
+
+    def require_values(self, line: int) -> None:
+        """Raise if a cell of this row is in error, since it must not pass for an empty one."""
+        if line in self.unknown:
+            message = f"cell {self.unknown[line]} holds an error or a formula with no saved value"
+            advice = "open the workbook, mend the cell, and save it"
+            raise InvalidInput(Problem(message, advice))
 
 
 def read_table(
@@ -33,7 +54,7 @@ def find_header(
     found = [
         (weigh(cells), -line, separator)
         for separator in _SEPARATORS
-        for line, cells in islice(_rows(opening, name, separator, strict=False), _MOST_ABOVE_HEADER)
+        for line, cells in islice(_rows(opening, name, separator, strict=False), MOST_ABOVE_HEADER)
     ]
     weight, negated_line, separator = max(found, default=(0, 0, ","))
     if not weight:

@@ -98,3 +98,18 @@ def test_each_limit_is_refused_under_a_cap_on_memory(project, words):
     capped = ["sh", "-c", 'ulimit -v 600000 && exec "$@"', "sh", *CLI, "validate"]
     done = subprocess.run(capped, capture_output=True, text=True)
     assert done.returncode == 2 and words in done.stderr
+
+
+def test_a_column_that_only_import_reads_stays_metadata_and_says_so(project):
+    project.setup(dataset="c.csv").write("c.csv", "prompt,expected_tool,skip\nA,find,yes\n")
+    ran = project.run()
+    assert ran.target["cases"][0]["metadata"] == {"skip": "yes"}
+    assert "for `skip` to count" in ran.output
+
+
+def test_calls_that_a_data_frame_wrote_are_not_cut_at_their_commas(project):
+    cell = "[{'name': 'find', 'arguments': {'id': 'A'}}]"
+    ((_, steps, _, _),) = loaded(project, f'prompt,expected_tools\nA,"{cell}"\n')
+    assert [(c.tool, c.arguments) for c in steps[0].alternatives[0].calls] == [
+        ("find", {"id": "A"})
+    ]

@@ -1,0 +1,125 @@
+"""Turn the fields of a home-made record into the steps that it expects."""
+
+import re
+
+from gate.core.chat import Json, JsonObject
+from gate.core.jsontext import show
+from gate.importing.gathering import Gathering, Unusable
+from gate.suite import cells
+from gate.suite.columns import with_arguments
+from gate.suite.formats.document import Location
+from gate.suite.formats.writing import expectation
+
+_NO_CALL = ("none", "null", "nocall", "notool", "notools", "notoolcall")
+_UNDECIDED = re.compile(r"(?i)n/?a|nan|tbd|todo|any|unknown|true|false|yes|no")
+_TOOL_NAME = re.compile(r"(?=.*[^\W\d_])[\w.:/*-]+")
+_EITHER = re.compile(r"\s+or\s+", re.I)
+_THEN = re.compile(r"\s*(?:->|→)\s*")
+
+
+def read_calls(value: Json, location: Location, gathering: Gathering) -> list[JsonObject]:
+    """Read the calls of one field. The list is empty only if the field says that there is none."""
+    if value == {}:
+        raise Unusable("its expected call is an empty object")
+    written = cells.written_calls(value)
+    if len(written) == 1 and cells.plain_name(written[0].call["tool"]) in _NO_CALL:
+        return []
+    for each in written:
+        name = each.call["tool"]
+        if not _TOOL_NAME.fullmatch(name) or _UNDECIDED.fullmatch(name):
+            raise Unusable(f"{show(name, 60)} is not the name of a tool")
+        for key in each.unread:
+            gathering.lose(location, f"`{key}` of an expected call")
+    return [each.call for each in written]
+
+
+def expected_steps(
+    values: JsonObject, location: Location, gathering: Gathering
+) -> list[JsonObject]:
+    """Return the steps that follow one user message, or none if the fields expect nothing."""
+    ways = _ways(values, location, gathering)
+    if not ways:
+        return []
+    is_ordered = cells.flag("ordered", values.get("ordered")) or _has_arrows(values)
+    text = phrases(values)
+    options = []
+    for calls in ways:
+        option: JsonObject = {"text": text} if text and not calls else expectation(calls)
+        if is_ordered and len(calls) > 1:
+            option["ordered"] = True
+        options.append(option)
+    steps = [{"expect": options[0] if len(options) == 1 else {"any_of": options}}]
+    if text and any(ways):
+        # Without the tools' results, a right model could not say what they hold.
+        if all(calls and all("result" in call for call in calls) for calls in ways):
+            steps.append({"expect": {"text": text}})
+        else:
+            gathering.lose(location, "phrases after a call that has no `result`; see `metadata`")
+    return steps
+
+
+def phrases(values: JsonObject) -> JsonObject:
+    """Return what the answer must and must not contain. A comma may be a part of a phrase."""
+    text = {}
+    for key in ("contains", "not_contains"):
+        written = cells.unpacked(values.get(key))
+        if isinstance(written, str):
+            written = re.split(r"[;|\n]", written)
+        listed = cells.items(written)
+        if any(isinstance(phrase, list | dict) for phrase in listed):
+            raise Unusable(f"its `{key}` is not a plain list of phrases")
+        if found := [str(phrase).strip() for phrase in listed if str(phrase).strip()]:
+            text[key] = found
+    return text
+
+
+def _has_arrows(values: JsonObject) -> bool:
+    written: Json = values.get("expected_tool")
+    return _is_plain_text(written) and bool(_THEN.search(written))
+
+
+def _is_plain_text(value: Json) -> bool:
+    return isinstance(value, str) and not value.lstrip().startswith(("[", "{"))
+
+
+def _ways(values: JsonObject, location: Location, gathering: Gathering) -> list[list[JsonObject]]:
+    """List each set of calls that is right. An empty set stands for no call."""
+    written: Json = values.get("expected_tool")
+    acceptable = _acceptable(values.get("acceptable_tools"), location, gathering)
+    says_no_call = cells.flag("no_call", values.get("no_call"))
+    if written in (None, ""):
+        is_denied = values.get("no_call") not in (None, "") and not says_no_call
+        is_blank = "expected_tool" in values and not acceptable and not is_denied
+        ways: list[list[JsonObject]] = [[]] if says_no_call or is_blank else []
+    elif _is_plain_text(written):
+        options = [_THEN.sub(",", option) for option in _EITHER.split(written)]
+        if len(options) > 1 and any(len(cells.items(option)) > 1 for option in options):
+            raise Unusable(f"{show(written, 60)} can be read in two ways")
+        ways = [read_calls(option, location, gathering) for option in options]
+    else:
+        ways = [read_calls(written, location, gathering)]
+    if says_no_call and any(ways):
+        raise Unusable("it expects both a call and no call")
+    if acceptable and any(len(calls) > 1 for calls in ways):
+        raise Unusable("it does not say which of its calls the acceptable tools may replace")
+    ways = [_completed(calls, values) for calls in ways or acceptable]
+    names = [[call["tool"] for call in calls] for calls in ways]
+    return ways + [calls for calls in acceptable if [call["tool"] for call in calls] not in names]
+
+
+def _acceptable(value: Json, location: Location, gathering: Gathering) -> list[list[JsonObject]]:
+    if cells.holds_objects(value):
+        value = cells.parsed(value.strip(), "the acceptable calls")
+    elif _is_plain_text(value):
+        value = _EITHER.sub(",", value)
+    return [read_calls(each, location, gathering) for each in cells.items(cells.unpacked(value))]
+
+
+def _completed(calls: list[JsonObject], values: JsonObject) -> list[JsonObject]:
+    calls = with_arguments(calls, values.get("expected_args"))
+    result = cells.unpacked(values.get("result"))
+    if result in (None, ""):
+        return calls
+    if len(calls) != 1:
+        raise Unusable(f"it has one `result` for {len(calls)} calls")
+    return [calls[0] | {"result": result}]

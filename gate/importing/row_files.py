@@ -1,0 +1,65 @@
+"""Read the rows of a CSV file or a workbook, so that a bad row loses only itself."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from gate.core.chat import JsonObject
+from gate.core.errors import InvalidInput, Problem
+from gate.core.figures import listed
+from gate.importing.gathering import Gathering, Unusable
+from gate.suite.columns import USUAL, named_cells
+from gate.suite.formats.document import Document, Location
+from gate.suite.formats.tables import Table, read_table
+from gate.suite.formats.workbooks import is_workbook, read_workbook
+from gate.suite.formats.yaml12 import MAX_CASES, too_many_cases
+from gate.system.files import display
+
+Record = tuple[JsonObject | Unusable, Location]
+
+
+def is_table(path: Path) -> bool:
+    return path.suffix.lower() in (".csv", ".tsv") or is_workbook(path)
+
+
+def read_rows(path: Path, gathering: Gathering, is_known: Callable[[str], bool]) -> list[Record]:
+    """Return each row by its columns' names. `is_known` helps to tell which row is the header."""
+
+    def weigh(cells: list[str]) -> int:
+        short_names = [cell for cell in cells if re.fullmatch(r"[\w .:-]{1,40}", cell)]
+        return 100 * len(set(filter(is_known, cells))) + len(short_names)
+
+    name, files = display(path), gathering.loading.files
+    if not is_workbook(path):
+        return list(_records(Table(*read_table(files.text(path), name, weigh, USUAL)), path))
+    sheets = [sheet for sheet in read_workbook(path, files) if sheet.rows]
+    visible = [sheet.table(weigh) for sheet in sheets if not sheet.is_hidden]
+    tables = [table for table in visible if any(map(is_known, table.header[1]))] or visible
+    for sheet in sheets:
+        if all(table.sheet != sheet.title for table in tables):
+            why = "is hidden" if sheet.is_hidden else "has no known column"
+            gathering.lose(
+                Location(Document(name, None)), f"the sheet `{sheet.title}`, which {why}"
+            )
+    return [record for table in tables for record in _records(table, path)]
+
+
+def _records(table: Table, path: Path) -> Iterator[Record]:
+    name, (top, header) = display(path), table.header
+    if repeated := [column for column, uses in Counter(header).items() if column and uses > 1]:
+        message = table.placed(f"more than one column is named {listed(repeated)}")
+        raise InvalidInput(Problem(message, "rename all but one", name, top))
+    if not header[0]:
+        header = ["index", *header[1:]]  # a data frame saves its row numbers under no name
+    lines: dict[tuple[str | int, ...], int] = {}
+    document = Document(name, None, "", lines, folder=path.parent)
+    for index, (line, cells) in enumerate(table.rows):
+        if index >= MAX_CASES:
+            raise InvalidInput(document.problem(line, *too_many_cases()))
+        lines[(index,)] = line
+        try:
+            table.require_values(line)
+            yield named_cells(header, cells), Location(document, (index,))
+        except InvalidInput as error:
+            yield Unusable(table.placed(error.problems[0].message)), Location(document, (index,))
