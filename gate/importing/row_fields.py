@@ -24,7 +24,8 @@ _NAMES = {
     "contains": "expected_phrases expected_keywords expected_contains must_contain must_include "
     "should_contain response_contains answer_contains output_contains "
     "expected_output_contains expected_response_contains expected_answer_contains",
-    "not_contains": "forbidden_phrases must_not_contain must_not_include should_not_contain",
+    "not_contains": "output_not_contains response_not_contains answer_not_contains "
+    "forbidden_phrases must_not_contain must_not_include should_not_contain",
     "ordered": "",
     "mandatory": "",
     "critical": "",
@@ -40,10 +41,12 @@ _LESSER_NAMES = {
     "expected_tool": "expected_tool_calls expected_tool_call expected_calls expected_call "
     "expected_tool_name expected_tool_names expected_tool_use expected_function "
     "expected_functions expected_trajectory expect_tool expect_tools reference_tools "
-    "reference_tool_calls reference_trajectory required_tools",
+    "reference_tool_calls reference_trajectory required_tools tool_sequence"
+    " expected_tool_sequence",
     "expected_args": "expected_params expected_parameters expected_tool_args args",
 }
 _EXPECTATIONS = ("expected", "expect", "expectation", "expectations")
+_ANSWERS = ("output", "response", "answer")
 ASKING = ("prompt", "turns")
 EXPECTING = ("expected_tool", "acceptable_tools", "no_call", "forbid", "turns")
 CASES = "cases"  # for `--map`, the list that holds the records
@@ -139,6 +142,8 @@ def fields_of(record: JsonObject, mapping: dict[str, str]) -> Fields:
         for ours, keys in keys_by_field.items():
             values = [flat.pop(key) for key in keys]
             fields.values[ours] = values if ours == "tags" else values[0]
+            if ours == "expected_tool" and plain_name(keys[0]).endswith("sequence"):
+                fields.values.setdefault("ordered", True)
             if len(keys) > 1 and ours != "tags":
                 fields.clashes[ours] = keys
     if "tags" in mapping and "tags" in fields.values:
@@ -159,7 +164,11 @@ def _flattened(record: JsonObject) -> JsonObject:
     flat: JsonObject = {}
     for key, value in record.items():
         if plain_name(key) in _EXPECTATIONS and isinstance(inner := unpacked(value), dict):
-            flat |= {f"{key}.{name}": each for name, each in inner.items()}
+            for name, each in inner.items():
+                if plain_name(name) in _ANSWERS and isinstance(each, dict):
+                    flat |= {f"{key}.{name}.{check}": text for check, text in each.items()}
+                else:
+                    flat[f"{key}.{name}"] = each
         else:
             flat[key] = value
     return flat

@@ -88,7 +88,7 @@ class RowsImporter(Importer):
         if steps:
             case = with_steps(case, steps)
         elif not case.get("forbid"):
-            raise Unusable("it does not say which call to expect; an empty `expected_tool` is none")
+            raise Unusable("it has no `expected_tool`; give it an empty one to expect no call")
         metadata = dict(fields.others)
         if metadata:
             message, advice = columns.metadata_notice(list(metadata))

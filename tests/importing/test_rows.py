@@ -51,6 +51,11 @@ GOOD = {"prompt": "First", "expected_tool": "find"}
             {"any_of": [FIND, REFUND]},
         ),
         ({"expected_tools": []}, NONE),
+        (
+            {"expected": {"tool_sequence": ["find", "refund"]}},
+            {"calls": [FIND, REFUND], "ordered": True},
+        ),
+        ({"expected": {"tools": [], "output": {"contains": ["a"]}}}, {"text": {"contains": ["a"]}}),
         ({"expected_tool": None}, NONE),
         ({"no_call": "yes", "must_contain": "a, b; c"}, {"text": {"contains": ["a, b", "c"]}}),
     ],
