@@ -1,11 +1,13 @@
 """DeepEval's goldens."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from gate.core.chat import Json, JsonObject
 from gate.importing.formats import Importer
 from gate.importing.gathering import Gathering, Unusable, entries, snake_keys
 from gate.importing.row_expectations import read_calls
+from gate.importing.row_files import is_table, read_rows
 from gate.suite.cells import unpacked
 from gate.suite.formats.document import Location
 from gate.suite.formats.writing import expectation
@@ -18,19 +20,27 @@ class DeepEvalImporter(Importer):
     def __init__(self) -> None:
         self._is_about_tools = False
 
-    def split(self, top: Location, gathering: Gathering) -> list[tuple[Json, Location]]:
-        found = entries(top, "goldens")
-        goldens = (snake_keys(entry) for entry, _ in found if isinstance(entry, dict))
+    def entries_in(self, path: Path, gathering: Gathering) -> Iterator[tuple[Json, Location]]:
+        found: list[tuple[Json, Location]]
+        if is_table(path):
+            found = read_rows(path, gathering, lambda column: _key(column) in _HANDLED)
+        else:
+            found = entries(gathering.read(path), "goldens")
+        goldens = (_golden(entry) for entry, _ in found if isinstance(entry, dict))
         if any(unpacked(g.get(key)) for g in goldens for key in ("expected_tools", "tools_called")):
             self._is_about_tools = True
-        return found
+        yield from found
 
     def convert(
         self, entry: Json, location: Location, gathering: Gathering
     ) -> Iterator[JsonObject]:
-        golden = snake_keys(entry)
+        if isinstance(entry, Unusable):
+            raise entry
+        golden = _golden(entry)
         if "scenario" in golden:
             raise Unusable("it is a scenario for a simulated user, with no fixed prompt")
+        if not golden.get("input"):
+            raise Unusable("it has no `input`")
         gathering.lose_others(golden, (*_HANDLED, *_METADATA), location)
         tools, answer = golden.get("expected_tools"), golden.get("expected_output")
         metadata = {k: v for key in _METADATA for k, v in (unpacked(golden.get(key)) or {}).items()}
@@ -54,3 +64,11 @@ class DeepEvalImporter(Importer):
             "expect": expect,
         }
         yield case | {key: value for key, value in about.items() if value}
+
+
+def _golden(entry: JsonObject) -> JsonObject:
+    return {_key(key): value for key, value in snake_keys(entry).items()}
+
+
+def _key(column: str) -> str:
+    return "_".join(column.lower().split())

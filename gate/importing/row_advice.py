@@ -58,7 +58,11 @@ def _paths(value: Json, path: str = "") -> Iterator[tuple[str, Json]]:
 
 
 def _proposal(missing: list[str], samples: JsonObject) -> dict[str, str]:
-    paths = [path for path in samples if not _ABOUT_OTHER_THINGS.search(path)]
+    paths = [
+        path
+        for path, value in samples.items()
+        if value and not _ABOUT_OTHER_THINGS.search(path) and not _is_another_field(path, missing)
+    ]
     proposed = {}
     if "prompt" in missing:
         texts = [path for path in paths if isinstance(samples[path], str | list)]
@@ -72,6 +76,10 @@ def _proposal(missing: list[str], samples: JsonObject) -> dict[str, str]:
         if arguments and not field_named(arguments):
             proposed["expected_args"] = arguments
     return proposed
+
+
+def _is_another_field(path: str, missing: list[str]) -> bool:
+    return field_named(path.partition(".")[0]) not in ("", "turns", *missing)
 
 
 def _as_prompt(path: str, value: Json) -> tuple[bool, bool, bool, int]:

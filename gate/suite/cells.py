@@ -104,7 +104,7 @@ def written_calls(value: Json) -> list[WrittenCall]:
 def _written_call(written: Json) -> WrittenCall:
     written = unpacked(written)
     if isinstance(written, str):
-        return WrittenCall({"tool": written}, [])
+        return WrittenCall({"tool": written.strip()}, [])
     if not isinstance(written, dict):
         raise _not_a_call(written)
     for wrapper in ("function", "functionCall", "function_call", "toolUse"):
@@ -125,6 +125,7 @@ def _written_call(written: Json) -> WrittenCall:
             unread.append(key)
     if not isinstance(call.get("tool"), str):
         raise _not_a_call(written)
+    call["tool"] = call["tool"].strip()
     arguments = call.pop("arguments", None)
     if isinstance(arguments, str) and arguments.strip():
         arguments = parsed(arguments.strip(), "the expected arguments")

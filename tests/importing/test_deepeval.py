@@ -13,7 +13,7 @@ def test_a_golden_gives_its_call(project):
 
 
 def test_a_sheet_may_name_its_tools_and_an_empty_cell_says_nothing(project):
-    sheet = "input,expected_tools,expected_output\nA,find;refund,\nB,[],\nC,,Shipped\n"
+    sheet = "Input,Expected Tools,Expected Output\nA,find;refund,\nB,[],\nC,,Shipped\n,find,\n"
     dataset, output = imported(project, "deepeval", sheet, "in.csv")
     assert [case["expect"] for case in dataset["cases"]] == [
         {"calls": [{"tool": "find"}, {"tool": "refund"}]},

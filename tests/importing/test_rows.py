@@ -51,6 +51,7 @@ GOOD = {"prompt": "First", "expected_tool": "find"}
             {"any_of": [FIND, REFUND]},
         ),
         ({"expected_tools": []}, NONE),
+        ({"expected_tools": [{"name": " find "}]}, FIND),
         (
             {"expected": {"tool_sequence": ["find", "refund"]}},
             {"calls": [FIND, REFUND], "ordered": True},
@@ -142,3 +143,9 @@ def test_a_map_that_finds_nothing_is_refused(project, pair, words):
     project.write("in.json", [GOOD])
     ran = project.cli("import", "json", "in.json", "--output", "out.yaml", "--map", pair)
     assert ran.code == 2 and words in ran.output
+
+
+def test_a_refusal_does_not_offer_one_field_for_another(project):
+    project.write("in.csv", "id,expected_tool\na,find\n")
+    ran = project.cli("import", "csv", "in.csv", "--output", "out.yaml")
+    assert ran.code == 2 and "--map prompt=KEY" in ran.output
