@@ -22,6 +22,7 @@ from gate.suite.formats.document import Document, Location
 from gate.suite.formats.editing import Edit, why_not_editable
 from gate.suite.formats.edits import applied, gathered
 from gate.suite.formats.spelling import Spelling
+from gate.suite.formats.workbooks import refuse_to_edit
 from gate.system.files import decode
 
 
@@ -106,6 +107,7 @@ def _mentions(renaming: Renaming, view: View, names: frozenset[str]) -> Mentions
 def _plan_file(document: Document, edits: list[Edit], plan: RenamePlan) -> str:
     """Add a file's rewrite to the plan. Return its text once the rest is done by hand."""
     path, name = Path(document.name), document.name
+    refuse_to_edit(name)
     text = decode(read_bytes(path), name)
     possible = []
     for edit in edits:

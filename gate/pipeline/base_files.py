@@ -52,8 +52,8 @@ class _FetchedFiles(Files):
         names = sorted(glob.glob(pattern, root_dir=base, recursive=True)) or [pattern]
         return [base / name for name in names]
 
-    def text(self, path: Path, limit: int = MAX_BYTES) -> str:
-        return decode(self.fetch(path).content or b"", display(path))
+    def raw(self, path: Path, limit: int = MAX_BYTES) -> bytes:
+        return self.fetch(path).content or b""
 
 
 def read_base(fetch: Fetch, own_baseline: Path, options: Options) -> Base:

@@ -66,6 +66,9 @@ class Files:
         raise InvalidInput(Problem(f"there is no file {display(direct)}", advice))
 
     def text(self, path: Path, limit: int = MAX_BYTES) -> str:
+        return decode(self.raw(path, limit), display(path))
+
+    def raw(self, path: Path, limit: int = MAX_BYTES) -> bytes:
         name = display(path)
         try:
             too_large = self.inside(path).stat().st_size > limit
@@ -77,7 +80,7 @@ class Files:
         if too_large or len(raw) > limit:
             message = f"the file is larger than {limit // 2**20} MB"
             raise InvalidInput(Problem(message, "split it into several files", name))
-        return decode(raw, name)
+        return raw
 
 
 def exact_encoding(raw: bytes) -> str:

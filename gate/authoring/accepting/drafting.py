@@ -13,6 +13,7 @@ from gate.suite.config import Config
 from gate.suite.datasets import WrittenCase
 from gate.suite.formats.document import Location, read_document
 from gate.suite.formats.editing import Edit, edited
+from gate.suite.formats.workbooks import refuse_to_edit
 from gate.suite.load import build_suite, read_cases
 from gate.suite.model import Suite
 from gate.suite.overrides import Filters
@@ -83,6 +84,7 @@ class Drafting:
                 by_file[draft.place[0]].append(draft.rounds)
         rewrites = []
         for name, rounds in by_file.items():
+            refuse_to_edit(name)
             before = self._originals[name]
             encoding = exact_encoding(before)
             text = before.decode(encoding)

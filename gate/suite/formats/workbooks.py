@@ -47,13 +47,7 @@ def refuse_to_edit(name: str) -> None:
 
 
 def read_workbook(path: Path, files: Files) -> list[Worksheet]:
-    name = display(path)
-    try:
-        with files.inside(path).open("rb") as file:
-            raw = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        message = f"cannot read this file: {error.strerror}"
-        raise InvalidInput(Problem(message, "check the path", name)) from None
+    name, raw = display(path), files.raw(path)
     try:
         with warnings.catch_warnings(action="ignore"):  # of styles and charts, which are not read
             return list(_worksheets(raw, name))
@@ -70,8 +64,6 @@ def _worksheets(raw: bytes, name: str) -> Iterator[Worksheet]:
     too_large = Problem(
         f"the workbook is larger than {MAX_BYTES // 2**20} MB once unzipped", "split it", name
     )
-    if len(raw) > MAX_BYTES:
-        raise InvalidInput(too_large)
     archive = zipfile.ZipFile(io.BytesIO(raw))
     if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
         raise InvalidInput(too_large)

@@ -1,10 +1,13 @@
 import io
 import zipfile
 from datetime import datetime
+from pathlib import Path
 
 import openpyxl
 import pytest
 
+from gate.pipeline.base_files import BaseCopy, read_base
+from gate.pipeline.options import Options
 from gate.suite.config import read_config
 from gate.suite.formats import workbooks
 from gate.suite.load import build_suite
@@ -84,3 +87,22 @@ def test_a_workbook_that_cannot_be_trusted_is_refused(project, monkeypatch, word
     project.setup(dataset="c.xlsx").write("c.xlsx", REFUSED[words]())
     ran = project.cli("validate")
     assert ran.code == 2 and words in ran.output
+
+
+@pytest.mark.parametrize("command", [("rename", "refund", "repay"), ("accept", "--yes")])
+def test_a_workbook_is_never_edited(project, command):
+    content = workbook(HEADER, [1, "A", "refund"])
+    project.setup(dataset="c.xlsx").write("c.xlsx", content)
+    ran = project.cli(*command)
+    assert ran.code != 0 and "a workbook is never edited" in ran.output, ran.output
+    assert (project.folder / "c.xlsx").read_bytes() == content
+
+
+def test_the_base_branch_has_its_own_workbook(project):
+    project.setup(dataset="c.xlsx").write("c.xlsx", workbook(HEADER, [1, "A", "find"]))
+    base = {
+        "toolcall-gate.yaml": (project.folder / "toolcall-gate.yaml").read_bytes(),
+        "c.xlsx": workbook(HEADER, [1, "A", "find", True]),
+    }
+    read = read_base(lambda path: BaseCopy("abc", base.get(path.name)), Path("b.json"), Options())
+    assert [case.id for case in read.guarded] == ["1"]
