@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+# Tests start the gate hundreds of times, and without bytecode each start compiles it again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint lint-workflows test-container test-real bench bench-apps bench-confirm generated pin
 .PHONY: coverage mutants test-apps test-host

@@ -1,3 +1,4 @@
+import gc
 import os
 import socket
 
@@ -18,6 +19,12 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 _AMBIENT = ("GITHUB_", "INPUT_", "LLM_", "OPENAI_", "ANTHROPIC_", "GEMINI_", "AWS_", "GOOGLE_")
+
+
+def pytest_collection_finish():
+    # The SDKs and the tests live to the end, so each full collection would walk them in vain.
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(autouse=True)
