@@ -8,14 +8,17 @@ from pathlib import Path
 
 from gate.core import jsontext
 from gate.core.chat import Call, Json, JsonObject, Message
-from gate.grading.text import find_leaked_call
 from gate.importing.envelopes import as_exchange
 from gate.importing.formats import Importer
 from gate.importing.gathering import TEXT_KEYS, Gathering, Unusable, with_steps
 from gate.importing.logs import is_message, logged_messages
 from gate.importing.stand_ins import StandIns
 from gate.importing.streaming import records
-from gate.importing.whole_replies import require_no_key_for_calls
+from gate.importing.whole_replies import (
+    require_finished,
+    require_no_call_in_text,
+    require_no_key_for_calls,
+)
 from gate.suite.config import read_config
 from gate.suite.formats.document import Location
 from gate.suite.formats.writing import expectation, literal
@@ -47,22 +50,18 @@ class ChatImporter(Importer):
     ) -> Iterator[JsonObject]:
         entry = as_exchange(entry)
         messages = logged_messages(entry)
+        _require_nothing_hidden(entry, messages)
         tool_config = entry.get("toolConfig") or {}
         gathering.lose_others(entry, _HANDLED, location)
         gathering.lose_others(tool_config, ("tools",), location)
         tools = entry.get("tools") or entry.get("functions") or tool_config.get("tools")
+        if tools and isinstance(tools, list) and all(isinstance(tool, str) for tool in tools):
+            gathering.lose(location, "`tools`, which has names and no definitions")
+            tools = None
         names = [written.tool.name for written in find_tools(tools or [], location)[0]]
         conversation = _Conversation(gathering, location, names)
         for message in messages:
             conversation.take(message)
-        if not any(message.calls for message in messages):
-            require_no_key_for_calls(
-                {
-                    k: v
-                    for k, v in entry.items()
-                    if k != "function_call" or v not in ("auto", "none")
-                }
-            )
         if conversation.said:
             gathering.lose(location, "a last user message that has no answer")
         system = "\n\n".join(filter(None, conversation.system))
@@ -91,6 +90,28 @@ class ChatImporter(Importer):
             "Personal data was replaced by pattern. Names and street addresses were not.",
             "The recorded calls are now the expected ones: correct any that were wrong.",
         ]
+
+
+def _require_nothing_hidden(entry: JsonObject, messages: list[Message]) -> None:
+    """Raise if the fields beside the messages show that these are not the whole story."""
+    if entry.get("previous_response_id") or ("input" in entry and entry.get("conversation")):
+        raise Unusable("the provider kept the earlier messages, so the log does not have them")
+    has_calls = any(message.calls for message in messages)
+    require_finished(entry, has_calls=has_calls)
+    if has_calls:
+        return
+    if _forbids_calls(entry):
+        raise Unusable("its request allowed no call, so the reply does not show that none is right")
+    others = {key: value for key, value in entry.items() if key not in _HANDLED}
+    if others.get("function_call") == "auto":
+        del others["function_call"]
+    require_no_key_for_calls(others)
+
+
+def _forbids_calls(entry: JsonObject) -> bool:
+    choices = [entry.get(key) for key in ("tool_choice", "toolChoice", "function_call")]
+    gemini = (entry.get("toolConfig") or {}).get("functionCallingConfig") or {}
+    return gemini.get("mode") == "NONE" or any(c in ("none", {"type": "none"}) for c in choices)
 
 
 def _as_one_conversation(
@@ -130,6 +151,9 @@ class _Conversation:
                 raise Unusable(f"a message has only a block of type `{kind}`, which was not read")
             self._gathering.lose(self._location, f"a block of type `{kind}`")
         if message.role == "system":
+            if self._turns:
+                what = "the place of a later system message; it is now in the system prompt"
+                self._gathering.lose(self._location, what)
             self.system.append(message.text)
         elif message.role == "user":
             self.said.append(message.text)
@@ -150,8 +174,7 @@ class _Conversation:
         text, calls = message.text, message.calls
         if hosted := next((call for call in calls if call.hosted), None):
             raise Unusable(f"the provider itself ran `{hosted.name}`, which a case cannot script")
-        if find_leaked_call(text, self._tools, beside_calls=bool(calls)):
-            raise Unusable("a reply has a call written in its text")
+        require_no_call_in_text(text, self._tools, beside_calls=bool(calls))
         if message.reasoning:
             self._gathering.lose(self._location, "the reasoning of a recorded reply")
         if not calls and not text.strip():
@@ -171,6 +194,8 @@ class _Conversation:
             for call in calls
         ]
         user = "\n\n".join(self.said) if self.said else None
+        if user is not None and not user.strip():
+            raise Unusable("no text was found in a user's message")
         self.said = []
         if user is None and self._turns and not self._turns[-1][1]:
             user = self._turns.pop()[0]  # the text before was only a preamble

@@ -25,6 +25,8 @@ from gate.system.files import Files, display
 
 # What an entry of an unforeseen shape raises as it is picked apart.
 _MISSHAPEN = (LookupError, TypeError, AttributeError, ValueError, RecursionError)
+_MOST_EXPLAINED = 50
+_DOES_NOT_LOAD = "its case would not load, or could never pass"
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,13 +49,15 @@ def convert(kind: str, names: tuple[str, ...], output: Path, asked: Asked) -> Im
             raise InvalidInput(Problem(f"`import {kind}` does not take {flag}", "leave it out"))
     paths = [path for name in names for path in gathering.loading.files.find(name, Path())]
     converted = _converted(importer, paths, gathering)
-    sample = Sample(asked.limit)
+    refusals = _Refusals(gathering)
+    sample = Sample(asked.limit, refusals.admit)
     if "--limit" in importer.takes:
         for case, location in converted:
             sample.offer(case, location)
         converted = sample.cases()
     found = list(converted)
-    comments = importer.finish([case for case, _ in found])
+    comments = importer.finish([case for case, _ in (*found, *refusals.unexplained)])
+    refusals.explain()
     cases = list(_checked(found, gathering))
     gathering.group_notices()
     notices = gathering.notices.problems()
@@ -100,28 +104,60 @@ def _checked(
     found: list[tuple[JsonObject, Location]], gathering: Gathering
 ) -> Iterator[JsonObject]:
     """Yield the cases that would load, and give each an id of its own."""
+    given = {str(case.get("id")) for case, _ in found}
     uses: Counter[str] = Counter()
     for case, location in found:
         name = str(case.get("id") or f"case-{digest([case.get('prompt'), case.get('steps')])[:8]}")
         uses[name] += 1
-        case = {
-            key: escape_slots(v) if key in TEXT_KEYS else v
-            for key, v in case.items()
-            if key != "id"
-        }
-        case_id = name if uses[name] == 1 else f"{name}-{uses[name]}"
-        case = {"id": case_id, **case}
-        loading = Loading(Files())
-        if spec := loading.check(CaseSpec, case, location):
-            builder = CaseBuilder(loading, ToolReader(loading, {}))
-            builder.build_all(
-                [WrittenCase(spec, location, CaseDefaults(), name)],
-                Scope(tools={} if spec.tools else None),
-            )
-        if loading.problems:
-            gathering.skip(location, loading.problems[0].message)
+        while uses[name] > 1 and f"{name}-{uses[name]}" in given:
+            uses[name] += 1
+        case = _as_written(case, name if uses[name] == 1 else f"{name}-{uses[name]}")
+        if fault := _fault_of(case, location):
+            gathering.skip(location, fault)
         else:
             yield case
+
+
+def _as_written(case: JsonObject, case_id: str) -> JsonObject:
+    escaped = {k: escape_slots(v) if k in TEXT_KEYS else v for k, v in case.items() if k != "id"}
+    return {"id": case_id, **escaped}
+
+
+def _fault_of(case: JsonObject, location: Location) -> str:
+    """Say why a case would not load, or return ""."""
+    loading = Loading(Files())
+    if spec := loading.check(CaseSpec, case, location):
+        builder = CaseBuilder(loading, ToolReader(loading, {}))
+        builder.build_all(
+            [WrittenCase(spec, location, CaseDefaults(), case["id"])],
+            Scope(tools={} if spec.tools else None),
+        )
+    return loading.problems[0].message if loading.problems else ""
+
+
+class _Refusals:
+    """Keeps the cases that would not load out of a sample, where each would waste a place."""
+
+    def __init__(self, gathering: Gathering) -> None:
+        self._gathering = gathering
+        # A reason may quote the case, so it is given only once personal data has been replaced.
+        self.unexplained: list[tuple[JsonObject, Location]] = []
+
+    def admit(self, case: JsonObject, location: Location) -> bool:
+        if not self._fault(case, location):
+            return True
+        if len(self.unexplained) < _MOST_EXPLAINED:
+            self.unexplained.append((case, location))
+        else:
+            self._gathering.skip(location, _DOES_NOT_LOAD)
+        return False
+
+    def explain(self) -> None:
+        for case, location in self.unexplained:
+            self._gathering.skip(location, self._fault(case, location) or _DOES_NOT_LOAD)
+
+    def _fault(self, case: JsonObject, location: Location) -> str:
+        return _fault_of(_as_written(case, str(case.get("id") or "logged")), location)
 
 
 def _as_yaml(cases: list[JsonObject], comments: list[str]) -> Iterator[str]:

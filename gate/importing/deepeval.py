@@ -22,7 +22,7 @@ class DeepEvalImporter(Importer):
 
     def entries_in(self, path: Path, gathering: Gathering) -> Iterator[tuple[Json, Location]]:
         found: list[tuple[Json, Location]]
-        if is_table(path):
+        if is_table(path, gathering):
             found = read_rows(path, gathering, lambda column: _key(column) in _HANDLED)
         else:
             found = entries(gathering.read(path), "goldens")

@@ -9,6 +9,13 @@ from gate.core.figures import counted, listed
 from gate.importing.sample import steps_of
 
 _PLACEHOLDER = re.compile(r"\{\{ *[^\W\d][\w.]* *\}\}|\{[^\W\d][\w.]*\}")
+_CODE = re.compile(
+    r"```\w*(?P<block>.*?)```|`(?P<span>[^`\n]+)`"
+    r"|\\[A-Za-z]+\*?(?:\[[^\]\n]*\]|\{[^{}\n]*\})+|\^\{\w+\}|\b[A-Za-z]_\{\w+\}"  # LaTeX
+    r"|\$\{[A-Z_]+\}"  # a shell's variable
+    r"""|\bf"[^"\n]*"|\bf'[^'\n]*'|\b(?:import|const|let|var) \{\w+\}""",
+    re.DOTALL,
+)
 
 
 def doubts(cases: list[JsonObject], usable: int, skipped: int) -> Iterator[Problem]:
@@ -41,5 +48,12 @@ def _names_a_tool(expect: Json) -> bool:
 
 def _placeholder_in(case: JsonObject) -> str | None:
     texts = [case.get("prompt"), *(step.get("user") for step in steps_of(case)), case.get("system")]
-    found = _PLACEHOLDER.search("\n".join(text for text in texts if isinstance(text, str)))
+    prose = (_CODE.sub(_unless_code, text) for text in texts if isinstance(text, str))
+    found = _PLACEHOLDER.search("\n".join(prose))
     return found[0] if found else None
+
+
+def _unless_code(code: re.Match[str]) -> str:
+    """Drop code, whose braces are its own, but keep a placeholder that stands for the code."""
+    inside = (code["block"] or code["span"] or "").strip()
+    return inside if _PLACEHOLDER.fullmatch(inside) else " "

@@ -17,9 +17,9 @@ def as_exchange(entry: Json) -> JsonObject:
     exchange: JsonObject = (_parsed(entry.get("request")) or {}) | entry
     if "messages" not in exchange:
         if isinstance(exchange.get("outputs"), dict) and "messages" in exchange["outputs"]:
-            exchange["messages"] = _messages_of_run(
-                exchange.pop("inputs", {}), exchange.pop("outputs")
-            )
+            outputs = exchange["outputs"]
+            exchange["messages"] = _messages_of_run(exchange.pop("inputs", {}), outputs)
+            exchange["outputs"] = {key: v for key, v in outputs.items() if key != "messages"}
         elif "conversations" in exchange:
             exchange["messages"] = exchange.pop("conversations")
         elif isinstance(exchange.get("prompt"), str) and "response" in exchange:
@@ -27,6 +27,8 @@ def as_exchange(entry: Json) -> JsonObject:
     for key in ("messages", "tools", "functions"):
         if key in exchange:
             exchange[key] = _parsed(exchange[key])
+    if isinstance(response := exchange.get("response"), str) and response.startswith("{"):
+        exchange["response"] = _parsed(response)
     if isinstance(exchange.get("messages"), list):
         exchange["messages"] = [_from_sharegpt(message) for message in exchange["messages"]]
     return exchange
@@ -39,7 +41,9 @@ def _parsed(value: Json) -> Json:
     try:
         return jsontext.loads(value) if value else None
     except ValueError:
-        raise Unusable("its request, messages or tools are text that is not JSON") from None
+        raise Unusable(
+            "its request, response, messages or tools are text that is not JSON"
+        ) from None
 
 
 def _messages_of_run(inputs: JsonObject, outputs: JsonObject) -> list[Json]:

@@ -5,12 +5,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from gate.core import jsontext
 from gate.core.chat import Json, JsonObject
 from gate.core.errors import InvalidInput
 from gate.importing.notices import Notices
 from gate.suite.checking import Loading
 from gate.suite.columns import read_records
-from gate.suite.formats.document import Location, read_document
+from gate.suite.formats.document import Document, Lines, Location, read_document
+from gate.suite.formats.yaml12 import MAX_CASES
 from gate.system.files import Files, display
 
 # The keys of a case whose text may hold `{{variables}}` or personal data.
@@ -44,7 +46,39 @@ class Gathering:
     def read(self, path: Path) -> Location:
         if path.suffix.lower() in (".csv", ".tsv"):
             return Location(read_records(self.loading.files.text(path), display(path)))
-        return Location(read_document(path, self.loading.files))
+        try:
+            document = read_document(path, self.loading.files)
+        except InvalidInput:
+            if (whole_lines := self._whole_lines(path)) is None:
+                raise
+            return Location(whole_lines)
+        self.loading.notices += document.cut_prompts(r"[\w-]+")
+        return Location(document)
+
+    def _whole_lines(self, path: Path) -> Document | None:
+        """Read JSON Lines, and skip those that are broken. Return None for any other file."""
+        if path.suffix.lower() not in (".json", ".jsonl", ".ndjson"):
+            return None
+        records: list[Json] = []
+        lines: Lines = {}
+        skipped_before = self.skipped
+        for number, line in enumerate(self.loading.files.text(path).split("\n"), 1):
+            if not (line := line.strip().lstrip("\ufeff")):
+                continue
+            if len(records) >= MAX_CASES:
+                return None
+            try:
+                records.append(jsontext.loads(line))
+                lines[(len(records) - 1,)] = number
+            except ValueError as error:
+                if not records:
+                    return None
+                why = str(getattr(error, "msg", error)).removesuffix(" at").lower()
+                place = Location(Document(display(path), None, lines={(0,): number}), (0,))
+                self.skip(place, f"it is not valid JSON: {why}")
+        if self.skipped == skipped_before:
+            return None  # the fault is in the file as a whole
+        return Document(display(path), records, "", lines, folder=path.parent)
 
     def skip(self, location: Location, why: str, help: str = "") -> None:
         """Count an entry that gives no case, and tell the user why."""
@@ -97,6 +131,8 @@ def with_steps(case: JsonObject, steps: list[JsonObject]) -> JsonObject:
 
 def from_messages(earlier: list[JsonObject], last: JsonObject) -> JsonObject:
     """Return the `system`, `history` and `prompt` of a case that asks `last` after `earlier`."""
+    if last["role"] != "user":
+        raise Unusable("its messages do not end with the user's")
     case: JsonObject = {}
     if system := "\n\n".join(m["content"] for m in earlier if m["role"] == "system"):
         case["system"] = system

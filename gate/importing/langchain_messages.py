@@ -16,7 +16,7 @@ _ROLES = {
     "tool": "tool",
     "function": "tool",
 }
-_CALL_BLOCKS = ("tool_call", "tool_call_chunk", "tool_use", "function_call")
+_CALL_BLOCKS = ("tool_call", "tool_call_chunk", "tool_use", "function_call", "functionCall")
 _THOUGHT_BLOCKS = ("reasoning", "thinking", "redacted_thinking", "reasoning_content")
 
 
@@ -41,6 +41,8 @@ def langchain_fields(written: Json) -> JsonObject | None:
 
 
 def read_langchain(fields: JsonObject) -> Message:
+    if not fields.get("content"):  # LangChain.js writes a message as it was constructed
+        fields = fields | {"content": fields.get("content_blocks") or fields.get("contentBlocks")}
     if fields["role"] == "assistant":
         return _reply(fields)
     text, unread = text_and_unread(fields.get("content"))
@@ -67,12 +69,16 @@ def _reply(fields: JsonObject) -> Message:
             texts.append(block["text"])
         elif block.get("type") in _THOUGHT_BLOCKS:
             reasoning = arguments_text(block)
-        elif block.get("type") not in _CALL_BLOCKS or block.get("name") not in names:
+        elif type_of(block) not in _CALL_BLOCKS or _name_in(block) not in names:
             unread.append(type_of(block))
     message = Message("assistant", "".join(texts), calls, reasoning=reasoning, unread=tuple(unread))
     for part in (fields, fields.get("additional_kwargs"), fields.get("response_metadata")):
         require_whole(part or {}, has_calls=bool(calls))
     return message
+
+
+def _name_in(block: JsonObject) -> Json:
+    return block.get("functionCall", block).get("name")
 
 
 def _calls(fields: JsonObject, blocks: list[Json]) -> tuple[Call, ...]:

@@ -16,6 +16,7 @@ from gate.protocols.reading import OffProtocol
 
 _RESPONSES_ITEMS = ("_call", "_call_output", "reasoning")  # how their types end
 _ANTHROPIC_BLOCKS = ("tool_use", "tool_result", "thinking")  # how their types end
+_ATTACHMENTS = ("experimental_attachments", "attachments", "images", "files")
 
 
 def logged_messages(entry: JsonObject) -> list[Message]:
@@ -26,7 +27,19 @@ def logged_messages(entry: JsonObject) -> list[Message]:
             messages += _answered(entry["response"])
     except (OffProtocol, NoAnswer) as error:
         raise Unusable(f"it cannot be read: {error}") from None
-    return linked(messages)
+    return linked(_with_calls_joined(messages))
+
+
+def _with_calls_joined(messages: list[Message]) -> list[Message]:
+    """Join a reply that was logged as one message for each call, so that each finds its result."""
+    joined: list[Message] = []
+    for message in messages:
+        while message.role == "tool" and len(joined) > 1 and joined[-2].calls and joined[-1].calls:
+            last, first = joined.pop(), joined.pop()
+            calls, unread = first.calls + last.calls, first.unread + last.unread
+            joined.append(replace(first, text=first.text + last.text, calls=calls, unread=unread))
+        joined.append(message)
+    return joined
 
 
 def is_message(item: Json) -> bool:
@@ -89,12 +102,29 @@ def _read_message(written: Json) -> list[Message]:
         raise Unusable("a message does not say whose it is: it has no `role`")
     if written.get("weight") == 0:
         raise Unusable("it has a reply of weight 0, which marks a bad answer")
+    if key := next((key for key in _ATTACHMENTS if written.get(key)), None):
+        raise Unusable(f"its answer may rest on a message's `{key}`, which is not text")
     if parts := vercel_parts(written):
         return read_vercel(written, parts)
+    if written["role"] in ("system", "tool") and "content" not in written:
+        raise Unusable(f"a message of the role `{written['role']}` has no `content`")
     messages = codec_of(_protocol_of_message(written)).read_messages([written])
     if written["role"] in ("assistant", "model"):
         require_whole(written, has_calls=any(message.calls for message in messages))
+        _require_arguments_read(written, messages)
     return messages
+
+
+def _require_arguments_read(written: JsonObject, messages: list[Message]) -> None:
+    """Raise if a call came out bare because its arguments stand under a key of another name."""
+    calls = [call for message in messages for call in message.calls]
+    listed = written.get("tool_calls") or [written.get("function_call")]
+    for call, each in zip(calls, listed, strict=False):
+        if isinstance(each, dict) and call.arguments in ("", "{}"):
+            fields = each["function"] if isinstance(each.get("function"), dict) else each
+            for key in fields.keys() - {"id", "type", "index", "name"}:
+                if fields[key] not in (None, "", "{}", {}):
+                    raise Unusable(f"a call has `{key}` where its `arguments` were looked for")
 
 
 def _protocol_of_message(message: JsonObject) -> str:
@@ -149,7 +179,10 @@ def _protocol_of_response(response: JsonObject) -> str | None:
 
 def _bare_answer(response: JsonObject) -> list[Message]:
     """Read a response that is a message, or holds its messages, in no protocol's envelope."""
-    if "messages" in response:
+    if isinstance(inner := response.get("response"), dict) and "messages" in inner:
+        # This is the whole result of the Vercel AI SDK's `generateText`.
+        messages = _read_messages(inner["messages"])
+    elif "messages" in response:
         messages = _read_messages(response["messages"])
     elif isinstance(response.get("message"), dict):
         messages = _read_message({"role": "assistant"} | response["message"])

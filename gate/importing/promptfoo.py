@@ -18,6 +18,7 @@ from gate.suite.sources.spellings import find_tools
 from gate.suite.variables import fill_text, map_strings
 
 _FILE = "file://"
+_OPTIONS = ("transform", "disableDefaultAsserts")
 _CODE = re.compile(r"\.(py|[cm]?js|ts)(:\w+)?$|^(https?|huggingface)://")
 
 
@@ -35,20 +36,15 @@ class PromptfooImporter(Importer):
         gathering.lose(
             top.at("providers"), "the providers: write them under `targets` in the config"
         )
-        settings = [
-            p.get("config") or {} for p in _several(config.get("providers")) if isinstance(p, dict)
-        ]
-        offered: Json = next(
-            filter(None, (each.get("tools") or each.get("functions") for each in settings)), []
-        )
-        loaded = [_load(source, top, gathering) for source in _several(offered)]
+        tools, has_unread_tools = _tools(config.get("providers"), top, gathering)
         shared = {
             "prompts": [
                 p
                 for source in _several(config["prompts"])
                 for p in _prompts(source, top, gathering)
             ],
-            "tools": [tool for each in loaded for tool in _several(each or None)],
+            "tools": tools,
+            "has_unread_tools": has_unread_tools,
             "default": _load(config.get("defaultTest") or {}, top, gathering) or {},
         }
         tests: list[tuple[Json, Location]] = []
@@ -71,34 +67,71 @@ class PromptfooImporter(Importer):
         if isinstance(entry, Unusable):
             raise entry
         test, default = entry["test"], entry["default"]
+        if (test.get("options") or {}).get("disableDefaultAsserts"):
+            default = default | {"assert": []}
         for each in (test, default):
             gathering.lose_others(
                 each, ("description", "vars", "assert", "metadata", "options"), location
             )
-            gathering.lose_others(each.get("options") or {}, ("transform",), location)
+            gathering.lose_others(each.get("options") or {}, _OPTIONS, location)
         transform = ((default.get("options") or {}) | (test.get("options") or {})).get(
             "transform", ""
         )
         variables = {k: _variable(v, location, gathering) for k, v in entry["vars"].items()}
         offered, _ = find_tools(entry["tools"], location)
-        checks = Checks([written.tool.name for written in offered])
+        checks = Checks([written.tool.name for written in offered], entry["has_unread_tools"])
         for check in (*(default.get("assert") or ()), *(test.get("assert") or ())):
             kind, value = check.get("type", "$ref"), _rendered(check.get("value"), variables)
             if kind == "is-json" and value and isinstance(value, str):
                 value = _schema(value, location, gathering)
+            if check.get("weight") == 0:
+                gathering.lose(location, "an assertion of weight 0, which cannot fail a test")
+                continue
             if not checks.take(kind, value, check.get("transform", transform)):
                 gathering.lose(location, f"a `{kind}` assertion, or a part of it")
-                checks.is_partial = True
+                checks.note_lost(check)
             gathering.lose_others(check, ("type", "value", "transform"), location)
         if (expect := checks.expect()) is None:
             raise Unusable("its assertions do not say which call or text to expect")
         if checks.has_text_checks and "text" not in expect:
             gathering.lose(location, "text assertions beside a call")
+        if "text" in expect and not checks.no_call:
+            message = "this has only text assertions, so it now expects text and no call"
+            advice = "if a call is right here, write it under `expect`"
+            gathering.loading.notice(location, message, advice)
         about = {key: test.get(key) for key in ("description", "metadata")}
         about |= {"tools": entry["tools"], "forbid": checks.forbid}
         name = re.sub(r"\W+", "-", str(about["description"] or "")).strip("-").lower()[:60]
         case = {"id": name, **_asked(_rendered(entry["prompt"], variables)), "expect": expect}
         yield case | {key: value for key, value in about.items() if value}
+
+
+def _tools(providers: Json, top: Location, gathering: Gathering) -> tuple[list[Json], bool]:
+    """Return the first provider's tools, and whether some are in code or on an MCP server."""
+    settings = list(_settings(providers, top, gathering))
+    offers = [tools for each in settings if (tools := each.get("tools") or each.get("functions"))]
+    if any(offer != offers[0] for offer in offers):
+        gathering.lose(top.at("providers"), "the tools of the later providers, which differ")
+    loaded = [_load(source, top, gathering) for source in _several(offers[0] if offers else None)]
+    has_unread = None in loaded or any(each.get("mcp") for each in settings)
+    return [tool for each in loaded for tool in _several(each or None)], has_unread
+
+
+def _settings(providers: Json, top: Location, gathering: Gathering) -> Iterator[JsonObject]:
+    for provider in _several(providers):
+        if isinstance(provider, dict):
+            # The settings may also stand under the provider's id.
+            for each in (provider, *provider.values()):
+                if isinstance(each, dict) and isinstance(each.get("config"), dict):
+                    yield each["config"]
+        elif re.fullmatch(rf"{_FILE}.+\.(ya?ml|json)", str(provider)):
+            try:
+                written = _load(provider, top, gathering)
+            except InvalidInput:
+                gathering.lose(top.at("providers"), f"any tools in {provider}, which was not read")
+            else:
+                own = [each for each in _several(written) if isinstance(each, dict)]
+                yield from _settings(own, top, gathering)
 
 
 def _runs(test: Json, shared: JsonObject) -> list[JsonObject | Unusable]:
@@ -155,6 +188,8 @@ def _rendered(template: Json, variables: JsonObject) -> Json:
 
 def _prompts(source: Json, top: Location, gathering: Gathering) -> list[Json]:
     if isinstance(source, dict):
+        if not source.keys() & {"raw", "id"}:  # each key is a prompt, and its value a label
+            return [prompt for key in source for prompt in _prompts(key, top, gathering)]
         source = source.get("raw") or source.get("id")
     if not isinstance(source, str):
         return [source]

@@ -16,7 +16,10 @@ _ARGUMENTS = re.compile(rf"JSON\.parse\({_CALL}\.arguments\)(?:\.(\w+))?")
 _COMPARISON = re.compile(
     r"""(?:return\s+)?(.+?)\s*([=!])==?\s*('[^']*'|"[^"]*"|-?[\d.]+|true|false);?"""
 )
+_STRINGS = re.compile(r"""'[^']*'|"[^"]*\"""")
 _RAW_ARGUMENTS = re.compile(rf"{_CALL}\.arguments")
+_BRANCHES = re.compile(r"\|\||\s\?\s|\bif\b|!\s*\(")
+_ABOUT_CALLS = re.compile(r"(?i)tool|trajectory|function[._-]|\.name\b|\.arguments\b")
 _ANY_JSON = {"title": "any JSON"}
 _STOPS_TO_CALL = ("tool_calls", "function_call", "tool_use")
 VALID_CALL = (
@@ -29,6 +32,7 @@ VALID_CALL = (
 @dataclass(slots=True)
 class Checks:
     tools: list[str]
+    has_unread_tools: bool = False
     calls: list[JsonObject] = field(default_factory=list)
     text: JsonObject = field(default_factory=dict)
     forbid: list[str] = field(default_factory=list)
@@ -36,6 +40,11 @@ class Checks:
     some_call: bool = False
     no_call: bool = False
     is_partial: bool = False
+    lost_one_about_calls: bool = False
+
+    def note_lost(self, check: JsonObject) -> None:
+        self.is_partial = True
+        self.lost_one_about_calls |= bool(_ABOUT_CALLS.search(jsontext.dumps(check)))
 
     def take(self, kind: str, value: Json, transform: str) -> bool:
         """Add one assertion. Return False if some of it has no counterpart here."""
@@ -47,6 +56,8 @@ class Checks:
         if transform:
             return kind == "equals" and self._equate(transform, value)
         if kind == "javascript" and isinstance(value, str):
+            if _BRANCHES.search(_STRINGS.sub("", value)):
+                return False  # no one comparison in it has to hold
             taken = [self._take_code(part.strip()) for part in value.split("&&")]
             return all(taken)
         if kind in VALID_CALL:
@@ -74,9 +85,10 @@ class Checks:
             return None
         if self.text and not self.some_call:
             # promptfoo applies a text assertion to a call's JSON too, so a call may satisfy it.
-            if self.tools and "equals" not in self.text:
+            may_call = self.tools or self.has_unread_tools or self.lost_one_about_calls
+            if may_call and not self._equals_plain_text():
                 raise Unusable(
-                    "tools are offered, and its text assertions do not say whether a call is "
+                    "it may call tools, and its text assertions do not say whether a call is "
                     "right; add `finish-reason` with the value `stop` or `tool_calls`"
                 )
             return {"text": self.text}
@@ -89,6 +101,9 @@ class Checks:
         if len(ways) > 1:
             return {"any_of": ways}
         return ways[0] if ways else None
+
+    def _equals_plain_text(self) -> bool:
+        return "equals" in self.text and not self.text["equals"].lstrip().startswith(("[", "{"))
 
     def _take_finish_reason(self, kind: str, reason: str) -> bool:
         if reason in _STOPS_TO_CALL and kind == "finish-reason":
@@ -135,6 +150,12 @@ class Checks:
             if value.get("mode") == "exact":
                 call["exact"] = True
             return not value.keys() - {"name", "args", "arguments", "mode"}
+        if kind == "trajectory:tool-used" and isinstance(value, dict):
+            if value.get("max") == 0 and "name" in value:
+                self.forbid.append(value["name"])
+                return True
+            if value.get("min") == 0:
+                return False  # the call may be left out
         if kind == "trajectory:tool-sequence":
             self.ordered = True
             if isinstance(value, dict):

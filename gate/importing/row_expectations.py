@@ -5,6 +5,7 @@ import re
 from gate.core.chat import Json, JsonObject
 from gate.core.jsontext import show
 from gate.importing.gathering import Gathering, Unusable
+from gate.importing.row_fields import Fields
 from gate.suite import cells
 from gate.suite.columns import with_arguments
 from gate.suite.formats.document import Location
@@ -13,6 +14,13 @@ from gate.suite.formats.writing import expectation
 _NO_CALL = ("none", "null", "nocall", "notool", "notools", "notoolcall")
 _UNDECIDED = re.compile(r"(?i)n/?a|nan|tbd|todo|any|unknown|true|false|yes|no")
 _TOOL_NAME = re.compile(r"(?=.*[^\W\d_])[\w.:/*-]+")
+_LEFT_BLANK = re.compile(r"(?i)n/?a|nan|none|null|[-–—]+")
+# The names, without case or punctuation, of fields that may ask for a call or allow one.
+_ABOUT_A_CALL = re.compile(
+    r"(expect|should|must|require|need|optional|allowed|gold|correct)(?!(ed|s)?no).*(tool|call|function).*"
+    r"|(tool|function)(name|calls?)?"
+)
+_ABOUT_WHETHER = re.compile("should|must|expect|call|forbid|absent|negat|count|times|max")
 _EITHER = re.compile(r"\s+or\s+", re.I)
 _THEN = re.compile(r"\s*(?:->|→)\s*")
 
@@ -26,20 +34,63 @@ def read_calls(value: Json, location: Location, gathering: Gathering) -> list[Js
         return []
     for each in written:
         name = each.call["tool"]
-        if not _TOOL_NAME.fullmatch(name) or _UNDECIDED.fullmatch(name):
+        is_a_word = _UNDECIDED.fullmatch(name) or cells.plain_name(name) in _NO_CALL
+        if is_a_word or not _TOOL_NAME.fullmatch(name):
             raise Unusable(f"{show(name, 60)} is not the name of a tool")
-        for key in each.unread:
+    if not written and _is_plain_text(value) and value.strip():
+        raise Unusable(f"{show(value, 60)} is not the name of a tool")
+    return [_with_its_conditions(each, location, gathering) for each in written]
+
+
+def _with_its_conditions(
+    written: cells.WrittenCall, location: Location, gathering: Gathering
+) -> JsonObject:
+    """Keep a call that may be left out, or must not be made, from becoming a required one."""
+    call = dict(written.call)
+    for key, value in written.unread.items():
+        name = cells.plain_name(key)
+        if name in ("optional", "required"):
+            if cells.flag(key, value) == (name == "optional"):
+                call["optional"] = True
+        elif _ABOUT_WHETHER.search(name) and (isinstance(value, bool) or value == 0):
+            raise Unusable(f"`{key}` may say that the call to `{call['tool']}` is not wanted")
+        else:
             gathering.lose(location, f"`{key}` of an expected call")
-    return [each.call for each in written]
+    return call
 
 
-def expected_steps(
-    values: JsonObject, location: Location, gathering: Gathering
-) -> list[JsonObject]:
+def unless_blank(value: Json) -> Json:
+    """Return None for a mark that people and data frames put in an empty cell."""
+    return None if isinstance(value, str) and _LEFT_BLANK.fullmatch(value.strip()) else value
+
+
+def _check_no_call(fields: Fields, location: Location, gathering: Gathering) -> None:
+    """Raise if the record has an empty `expected_tool`, but another field speaks of a call."""
+    values = fields.values
+    if cells.flag("no_call", values.get("no_call")):
+        return
+    if values.get("no_call") not in (None, ""):
+        raise Unusable("it names no tool, but its `no_call` says that a call is expected")
+    for key, value in fields.others.items():
+        says_something = cells.yes_or_no(unless_blank(cells.unpacked(value))) is not False
+        if says_something and _ABOUT_A_CALL.fullmatch(cells.plain_name(key)):
+            raise Unusable(
+                f"its `expected_tool` is empty, but `{key}` speaks of a call; "
+                "say what it holds with --map, or add `no_call`"
+            )
+    if values.get("expected_tool") in (None, "") or values.get("forbid"):
+        message = "`expected_tool` is empty here, so the case expects no call"
+        gathering.loading.notice(location, message, "if a call is right, write it under `expect`")
+
+
+def expected_steps(fields: Fields, location: Location, gathering: Gathering) -> list[JsonObject]:
     """Return the steps that follow one user message, or none if the fields expect nothing."""
+    values = fields.values
     ways = _ways(values, location, gathering)
     if not ways:
         return []
+    if not any(ways):
+        _check_no_call(fields, location, gathering)
     is_ordered = cells.flag("ordered", values.get("ordered")) or _has_arrows(values)
     text = phrases(values)
     options = []
@@ -95,6 +146,9 @@ def _ways(values: JsonObject, location: Location, gathering: Gathering) -> list[
         options = [_THEN.sub(",", option) for option in _EITHER.split(written)]
         if len(options) > 1 and any(len(cells.items(option)) > 1 for option in options):
             raise Unusable(f"{show(written, 60)} can be read in two ways")
+        if "|" in written:
+            message = "`|` between tools was read as expecting all of them"
+            gathering.loading.notice(location, message, "write `a or b` to accept either")
         ways = [read_calls(option, location, gathering) for option in options]
     else:
         ways = [read_calls(written, location, gathering)]

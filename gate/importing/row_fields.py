@@ -37,15 +37,18 @@ _NAMES = {
 # These count only in a record that has none of the field's names above.
 _LESSER_NAMES = {
     "id": "case_id",
-    "prompt": "question user user_input user_message user_query user_prompt utterance messages",
+    "prompt": "question user user_input user_message user_query user_prompt utterance message "
+    "messages",
     "expected_tool": "expected_tool_calls expected_tool_call expected_calls expected_call "
     "expected_tool_name expected_tool_names expected_tool_use expected_function "
     "expected_functions expected_trajectory expect_tool expect_tools reference_tools "
     "reference_tool_calls reference_trajectory required_tools tool_sequence"
     " expected_tool_sequence",
-    "expected_args": "expected_params expected_parameters expected_tool_args args",
+    "expected_args": "expected_params expected_parameters expected_tool_args args "
+    "expected_tool_input tool_args tool_input",
 }
 _EXPECTATIONS = ("expected", "expect", "expectation", "expectations")
+_ARGUMENTS = ("arguments", "args", "params", "parameters", "input")
 _ANSWERS = ("output", "response", "answer")
 ASKING = ("prompt", "turns")
 EXPECTING = ("expected_tool", "acceptable_tools", "no_call", "forbid", "turns")
@@ -163,7 +166,9 @@ def _flattened(record: JsonObject) -> JsonObject:
     """Lift the keys out of an object such as `expected`, as `expected.tools`."""
     flat: JsonObject = {}
     for key, value in record.items():
-        if plain_name(key) in _EXPECTATIONS and isinstance(inner := unpacked(value), dict):
+        if plain_name(key) in _EXPECTATIONS and _are_calls(unpacked(value)):
+            flat[f"{key}.calls"] = value
+        elif plain_name(key) in _EXPECTATIONS and isinstance(inner := unpacked(value), dict):
             for name, each in inner.items():
                 if plain_name(name) in _ANSWERS and isinstance(each, dict):
                     flat |= {f"{key}.{name}.{check}": text for check, text in each.items()}
@@ -174,8 +179,23 @@ def _flattened(record: JsonObject) -> JsonObject:
     return flat
 
 
+def _are_calls(value: Json) -> bool:
+    """Say whether a value is plainly calls. An object with only a `name` may be an answer."""
+    if isinstance(value, dict):
+        names = set(map(plain_name, value))
+        return len(names) == 2 and "name" in names and not names.isdisjoint(_ARGUMENTS)
+    if not isinstance(value, list) or not value:
+        return False
+    return all(
+        isinstance(each, dict) and (_are_calls(each) or each.keys() & {"tool", "tool_name"})
+        for each in value
+    )
+
+
 def _field_of(key: str, value: Json, table: dict[str, str]) -> str:
     outer, _, inner = key.partition(".")
+    if plain_name(inner or key) == "requiredtools" and not unpacked(value):
+        return ""  # that no tool is required does not say that none may be called
     if inner and plain_name(outer) in _EXPECTATIONS:
         if ours := table.get(plain_name(f"expected {inner}")):
             return ours

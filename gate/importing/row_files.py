@@ -11,7 +11,7 @@ from gate.core.figures import listed
 from gate.importing.gathering import Gathering, Unusable
 from gate.suite.columns import USUAL, named_cells
 from gate.suite.formats.document import Document, Location
-from gate.suite.formats.tables import Table, read_table
+from gate.suite.formats.tables import Row, Table, read_table
 from gate.suite.formats.workbooks import is_workbook, read_workbook
 from gate.suite.formats.yaml12 import MAX_CASES, too_many_cases
 from gate.system.files import display
@@ -19,7 +19,10 @@ from gate.system.files import display
 Record = tuple[JsonObject | Unusable, Location]
 
 
-def is_table(path: Path) -> bool:
+def is_table(path: Path, gathering: Gathering) -> bool:
+    if path.suffix.lower() == ".txt":  # as Excel names a table with tabs
+        text = gathering.loading.files.text(path)
+        return not re.match(r"\s*([\[{#-]|\w+:\s)", text)
     return path.suffix.lower() in (".csv", ".tsv") or is_workbook(path)
 
 
@@ -32,7 +35,10 @@ def read_rows(path: Path, gathering: Gathering, is_known: Callable[[str], bool])
 
     name, files = display(path), gathering.loading.files
     if not is_workbook(path):
-        return list(_records(Table(*read_table(files.text(path), name, weigh, USUAL)), path))
+        text = files.text(path)
+        header, rows = read_table(text, name, weigh, USUAL)
+        whole = _without_a_cut_row(rows, len(header[1]), text, name, gathering)
+        return list(_records(Table(header, whole), path))
     sheets = [sheet for sheet in read_workbook(path, files) if sheet.rows]
     visible = [sheet.table(weigh) for sheet in sheets if not sheet.is_hidden]
     tables = [table for table in visible if any(map(is_known, table.header[1]))] or visible
@@ -43,6 +49,25 @@ def read_rows(path: Path, gathering: Gathering, is_known: Callable[[str], bool])
                 Location(Document(name, None)), f"the sheet `{sheet.title}`, which {why}"
             )
     return [record for table in tables for record in _records(table, path)]
+
+
+def _without_a_cut_row(
+    rows: Iterator[Row], width: int, text: str, name: str, gathering: Gathering
+) -> Iterator[Row]:
+    """Skip a last line that ends inside quotes, or at a separator before its last column."""
+    last_line = text.rstrip().count("\n") + 1
+    place = Location(Document(name, None, lines={(0,): last_line}), (0,))
+    try:
+        for line, cells in rows:
+            stops_early = len(cells) < width and not cells[-1] and not text.endswith("\n")
+            if line == last_line and stops_early:
+                gathering.skip(place, "this row is cut short")
+            else:
+                yield line, cells
+    except InvalidInput as error:
+        if error.problems[0].line != last_line:
+            raise
+        gathering.skip(place, error.problems[0].message, error.problems[0].help)
 
 
 def _records(table: Table, path: Path) -> Iterator[Record]:

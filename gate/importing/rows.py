@@ -1,5 +1,6 @@
 """Home-made suites in JSON, YAML, CSV or a workbook: one record for each case."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from gate.core.figures import listed
 from gate.importing.formats import Importer
 from gate.importing.gathering import Gathering, Unusable, entries, from_messages, with_steps
 from gate.importing.row_advice import require_fields
-from gate.importing.row_expectations import expected_steps, phrases
+from gate.importing.row_expectations import expected_steps, phrases, unless_blank
 from gate.importing.row_fields import (
     ASKING,
     CASES,
@@ -28,6 +29,7 @@ from gate.suite import cells, columns
 from gate.suite.formats.document import Location
 
 Entries = list[tuple[Json, Location]]
+_ABOUT_EXPECTING = re.compile(r"(?i)expect|gold|truth|tool")
 _OF_A_TURN = (
     *("prompt", "expected_tool", "expected_args", "acceptable_tools", "no_call"),
     *("result", "contains", "not_contains", "ordered"),
@@ -43,7 +45,7 @@ class RowsImporter(Importer):
     def entries_in(self, path: Path, gathering: Gathering) -> Iterator[tuple[Json, Location]]:
         self._mapping = checked_mapping(gathering.asked.mapping)
         list_path = self._mapping.pop(CASES, "")
-        if is_table(path):
+        if is_table(path, gathering):
             yield from read_rows(path, gathering, self._is_known)
         elif list_path:
             yield from _entries_at(gathering.read(path), list_path)
@@ -52,6 +54,9 @@ class RowsImporter(Importer):
 
     def split(self, top: Location, gathering: Gathering) -> Entries:
         data = top.document.data
+        if _is_by_column(data):
+            rows = next(iter(data.values()))
+            return [({column: data[column][row] for column in data}, top) for row in rows]
         if found := self._records_in(data, top, gathering):
             return found
         if not isinstance(data, dict):
@@ -79,12 +84,12 @@ class RowsImporter(Importer):
         values, turns = fields.values, _turns(fields)
         case = _settings(values)
         if turns and not is_prompt(turns):
-            if values.get("prompt") or expected_steps(values, location, gathering):
+            if values.get("prompt") or expected_steps(fields, location, gathering):
                 gathering.lose(location, "a prompt or expected calls beside `turns`")
             steps = [step for turn in turns for step in self._turn(turn, location, gathering)]
         else:
             case = _with_messages(case, turns or values.get("prompt"))
-            steps = expected_steps(values, location, gathering)
+            steps = expected_steps(fields, location, gathering)
         if steps:
             case = with_steps(case, steps)
         elif not case.get("forbid"):
@@ -114,7 +119,7 @@ class RowsImporter(Importer):
         gathering.lose_others(unread, (), location)
         if not fields.has_prompt:
             raise Unusable("a turn has no user message; name its key with --map prompt=KEY")
-        steps = expected_steps(fields.values, location, gathering)
+        steps = expected_steps(fields, location, gathering)
         if not steps:
             raise Unusable("a turn does not say which call to expect")
         return [{"user": fields.values["prompt"]} | steps[0], *steps[1:]]
@@ -160,6 +165,9 @@ class RowsImporter(Importer):
                 continue
             if strays := self._records_in(value, location.at(key), gathering):
                 found += strays
+            elif _lists_records(value) and any(map(_ABOUT_EXPECTING.search, value[0])):
+                # These look like cases in other words, so each is to count as skipped.
+                found += [(each, location.at(key, index)) for index, each in enumerate(value)]
             else:
                 gathering.lose_others({key: value}, (), location)
         return found
@@ -178,6 +186,18 @@ def _entries_at(top: Location, path: str) -> Entries:
         message = f"--map {CASES}={path} finds no list"
         raise InvalidInput(Problem(message, "check the path", top.document.name))
     return [(record, top.at(*parts_of(path), index)) for index, record in enumerate(records)]
+
+
+def _is_by_column(data: Json) -> bool:
+    """Recognise what a data frame's `to_json` writes: each column, with its values by row."""
+    if not isinstance(data, dict) or len(data) < 2:
+        return False
+    first = next(iter(data.values()))
+    if not isinstance(first, dict) or not first or not all(map(str.isdecimal, first)):
+        return False
+    if any(isinstance(cell, dict) for cell in first.values()):
+        return False  # these are groups of numbered records
+    return all(isinstance(each, dict) and each.keys() == first.keys() for each in data.values())
 
 
 def _lists_records(value: Json) -> bool:
@@ -205,7 +225,18 @@ def _turns(fields: Fields) -> list[Json]:
     turns = cells.unpacked(fields.values.get("turns"))
     if turns in (None, ""):
         return []
-    return turns if isinstance(turns, list) else [turns]
+    if not isinstance(turns, list):
+        return [turns]
+    if is_prompt(turns) and all(turn["role"] == "user" and _expects(turn) for turn in turns):
+        return [
+            {"prompt" if key == "content" else key: v for key, v in turn.items() if key != "role"}
+            for turn in turns
+        ]
+    return turns
+
+
+def _expects(message: JsonObject) -> bool:
+    return fields_of(message, {}).has_any(EXPECTING)
 
 
 def _with_messages(case: JsonObject, prompt: Json) -> JsonObject:
@@ -216,10 +247,8 @@ def _with_messages(case: JsonObject, prompt: Json) -> JsonObject:
         raise Unusable("it has no prompt, or one that is not text")
     if not isinstance(prompt, list):
         return case | {"prompt": prompt}
-    if prompt[-1]["role"] != "user":
-        raise Unusable("its messages do not end with the user's")
-    if any(field_named(key) in EXPECTING for message in prompt[:-1] for key in message):
-        raise Unusable("its earlier messages expect calls; write them as `turns` with a `user`")
+    if any(map(_expects, prompt)):
+        raise Unusable("its messages expect calls; write them as `turns` with a `user`")
     asked = from_messages(prompt[:-1], prompt[-1])
     if twice := [key for key in asked if key in case and case[key] != asked[key]]:
         raise Unusable(f"it has `{twice[0]}` both in its messages and beside them")
@@ -228,7 +257,7 @@ def _with_messages(case: JsonObject, prompt: Json) -> JsonObject:
 
 def _settings(values: JsonObject) -> JsonObject:
     """Return the keys of a case that need no more than reading."""
-    skip = values.get("skip")
+    skip = unless_blank(values.get("skip"))
     if (answer := cells.yes_or_no(skip)) is not None:
         skip = "it was skipped in the imported suite" if answer else None
     settings = {
@@ -237,8 +266,8 @@ def _settings(values: JsonObject) -> JsonObject:
         "system": values.get("system"),
         "history": cells.unpacked(values.get("history")),
         "tools": cells.unpacked(values.get("tools")),
-        "mandatory": cells.flag("mandatory", values.get("mandatory")),
-        "critical": cells.flag("critical", values.get("critical")),
+        "mandatory": cells.flag("mandatory", unless_blank(values.get("mandatory"))),
+        "critical": cells.flag("critical", unless_blank(values.get("critical"))),
         "skip": skip,
         "forbid": [each.call["tool"] for each in _forbidden(values.get("forbid"))],
         "tags": [tag for v in values.get("tags", ()) for tag in cells.items(cells.unpacked(v))],
@@ -247,6 +276,11 @@ def _settings(values: JsonObject) -> JsonObject:
 
 
 def _forbidden(value: Json) -> list[cells.WrittenCall]:
+    answer = cells.yes_or_no(unless_blank(value))
+    if answer is False:
+        return []
+    if answer:
+        raise Unusable("its `forbid` says yes, and must name the tools")
     written = cells.written_calls(value)
     if any("arguments" in each.call for each in written):
         raise Unusable("it forbids a call by its arguments, and only tools can be forbidden")

@@ -6,7 +6,7 @@ import re
 import sys
 from bisect import insort
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 
@@ -33,7 +33,11 @@ class _Kept:
 class Sample:
     """Drops near-duplicates, and when it is full, a case of the tool that has the most."""
 
-    def __init__(self, limit: int | None) -> None:
+    def __init__(self, limit: int | None, admit: Callable[[JsonObject, Location], bool]) -> None:
+        """`admit` may refuse a case before it takes another's place. It is slow, so it is asked
+        only about those that would stay.
+        """
+        self._admit = admit
         self.duplicates = 0
         self.left_out = 0
         self._limit = limit
@@ -50,20 +54,22 @@ class Sample:
             self.duplicates += 1
             return
         # A log of requests holds a conversation once for each turn. The longest stands for all.
-        for beginning in beginnings:
-            if beginning in self._kept:
-                self._remove(beginning)
-                self.duplicates += 1
+        shorter = [beginning for beginning in beginnings if beginning in self._kept]
         names = sorted({call["tool"] for step in steps_of(case) for call in _calls(step)})
         self._calls.update(names)
         rarest = min(names, key=self._calls.__getitem__, default=_NO_TOOL)
         text = json.dumps({key: value for key, value in case.items() if key != "tools"})
         tools = sys.intern(json.dumps(case.get("tools")))
         self._add(fingerprint, _Kept(text, tools, location, rarest, beginnings))
+        would_stay = shorter or not self._is_over_full() or self._next_to_go() != fingerprint
+        if would_stay and not self._admit(case, location):
+            self._remove(fingerprint)
+            return
+        for beginning in shorter:
+            self._remove(beginning)
+            self.duplicates += 1
         while self._is_over_full():
-            largest = max(self._groups, key=lambda g: (len(self._groups[g]), g == _NO_TOOL))
-            # Fingerprints are as good as random, so what stays comes from all over the log.
-            self._remove(self._groups[largest][-1])
+            self._remove(self._next_to_go())
             self.left_out += 1
 
     def cases(self) -> Iterator[tuple[JsonObject, Location]]:
@@ -75,6 +81,11 @@ class Sample:
                 heading = {key: case[key] for key in ("id", "system") if key in case}
                 case = heading | {"tools": tools} | case
             yield case, kept.location
+
+    def _next_to_go(self) -> bytes:
+        largest = max(self._groups, key=lambda g: (len(self._groups[g]), g == _NO_TOOL))
+        # Fingerprints are as good as random, so what stays comes from all over the log.
+        return self._groups[largest][-1]
 
     def _is_over_full(self) -> bool:
         if self._limit is not None:

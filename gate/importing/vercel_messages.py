@@ -48,11 +48,21 @@ def _steps(parts: list[JsonObject]) -> list[list[JsonObject]]:
     """Split a UI message, which holds all that the model did between two user messages."""
     steps: list[list[JsonObject]] = [[]]
     for part in parts:
-        if part["type"] == "step-start":
+        if part["type"] == "step-start" or (steps[-1] and _is_later_step(part, steps[-1][-1])):
             steps.append([])
-        else:
+        if part["type"] != "step-start":
             steps[-1].append(part)
     return [step for step in steps if step]
+
+
+def _is_later_step(part: JsonObject, previous: JsonObject) -> bool:
+    """Version 4 may leave out `step-start`, but it numbers each call with its step."""
+    earlier = previous.get("toolInvocation", {})
+    if earlier.get("state") != "result":
+        return False
+    if "toolInvocation" in part:
+        return bool(part["toolInvocation"].get("step") != earlier.get("step"))
+    return part["type"] == "text" and bool(part["text"])
 
 
 def _step(parts: list[JsonObject]) -> Iterator[Message]:

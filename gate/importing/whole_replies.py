@@ -1,42 +1,64 @@
 """Keep a reply that was cut off, or whose call was not read, from becoming an expectation."""
 
 import re
+from collections.abc import Iterator
 
 from gate.core.chat import Json, JsonObject
+from gate.grading.text import find_leaked_call, names_in_leaked_calls
 from gate.importing.gathering import Unusable
 from gate.protocols.parts import calls_within
 
-_ENDING_KEYS = (
-    "finish_reason",
-    "finishReason",
-    "stop_reason",
-    "stopReason",
-    "done_reason",
-    "status",
-)
+_ENDING_KEYS = ("finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason")
 _CUT_OFF = (
-    *("length", "max_tokens", "incomplete", "in_progress", "error", "failed"),
-    *("content_filter", "safety", "refusal", "malformed_function_call"),
+    *("length", "model_length", "max_tokens", "max_output_tokens", "model_context_window_exceeded"),
+    *("incomplete", "in_progress", "queued", "pause_turn", "cancelled", "canceled", "aborted"),
+    *("error", "failed", "timeout", "malformed_function_call", "unexpected_tool_call"),
+    *("content_filter", "content_filtered", "guardrail_intervened", "safety", "refusal"),
+    *("recitation", "blocklist", "prohibited_content", "spii"),
 )
-_CALLED = ("tool_calls", "tool_use", "function_call")
-_NAMES_CALLS = re.compile(
-    r"(?i)(tool|function)[_-]?(calls?|uses?|invocations?|name)?|calls?|actions?|tools_(called|used)"
+_CALLED = ("tool_calls", "tool_call", "tool_use", "function_call")
+_CALL_KEYS = (
+    r"(tool|function)[_-]?(calls?|uses?|invocations?)|tool([_-]?name)?"
+    r"|tools[_-]?(called|used)|(called|used)[_-]?tools|intermediate_?steps|arguments"
+)
+_NAMES_CALLS_ANYWHERE = re.compile(_CALL_KEYS, re.IGNORECASE)
+# Further down, a logger uses these words for things of its own.
+_NAMES_CALLS = re.compile(rf"{_CALL_KEYS}|function([_-]?name)?|calls?|actions?", re.IGNORECASE)
+# How fine-tuning sets write calls: Glaive's tag, ReAct's lines, and a list of Python calls.
+_CALL_IN_A_DATA_SET = re.compile(
+    r"<function_?call>|^Action:.+\s+Action Input:|\A\s*\[[\w ./-]+\((?s:.*)\)\]\s*\Z", re.MULTILINE
 )
 
 
 def require_whole(written: JsonObject, *, has_calls: bool) -> None:
     """Raise `Unusable` if a reply's own fields show that there is more to it than was read."""
-    for key in _ENDING_KEYS:
-        ending = str(written.get(key)).lower().replace("-", "_")
-        if ending in _CUT_OFF:
-            raise Unusable(f"a reply ended with `{ending}`, so it is not whole")
-        if ending in _CALLED and not has_calls:
-            raise Unusable(f"a reply ended with `{ending}`, but its call was not found")
+    require_finished(written, has_calls=has_calls)
+    _require_good_ending(written.get("status"), has_calls=has_calls)
     if written.get("refusal"):
         raise Unusable("a reply is a refusal")
+    if written.get("error") or written.get("incomplete_details"):
+        raise Unusable("a reply is marked as failed or incomplete")
     if not has_calls:
+        if written.get("recipient") not in (None, "", "all", "user"):
+            raise Unusable("a reply has a `recipient`, so it may be a call")
         require_no_call(written)
         require_no_key_for_calls(written)
+
+
+def require_finished(written: JsonObject, *, has_calls: bool) -> None:
+    """Check the finish reason, in the object itself or in its metadata."""
+    for part in (written, written.get("metadata"), written.get("response_metadata")):
+        if isinstance(part, dict):
+            for key in _ENDING_KEYS:
+                _require_good_ending(part.get(key), has_calls=has_calls)
+
+
+def _require_good_ending(written: Json, *, has_calls: bool) -> None:
+    ending = str(written).lower().replace("-", "_")
+    if ending in _CUT_OFF:
+        raise Unusable(f"a reply ended with `{ending}`, so it is not whole")
+    if ending in _CALLED and not has_calls:
+        raise Unusable(f"a reply ended with `{ending}`, but its call was not found")
 
 
 def require_no_call(written: Json) -> None:
@@ -45,6 +67,26 @@ def require_no_call(written: Json) -> None:
 
 
 def require_no_key_for_calls(written: JsonObject) -> None:
-    for key, value in written.items():
-        if value and _NAMES_CALLS.fullmatch(key):
-            raise Unusable(f"`{key}` may hold a call, in a shape that was not understood")
+    found = [key for key, value in written.items() if value and _NAMES_CALLS.fullmatch(key)]
+    found += filter(_NAMES_CALLS_ANYWHERE.fullmatch, _filled_keys(written))
+    if found:
+        raise Unusable(f"`{found[0]}` may hold a call, in a shape that was not understood")
+
+
+def _filled_keys(value: Json) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from (key for key, inner in value.items() if inner)
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            yield from _filled_keys(item)
+
+
+def require_no_call_in_text(text: str, tools: list[str], *, beside_calls: bool) -> None:
+    is_leaked = bool(find_leaked_call(text, tools, beside_calls=beside_calls))
+    if not is_leaked and not beside_calls:
+        # Where the log does not list the tools, any name may be a tool's.
+        may_name_one = not tools and names_in_leaked_calls(text, tools)
+        is_leaked = bool(may_name_one or _CALL_IN_A_DATA_SET.search(text))
+    if is_leaked:
+        raise Unusable("a reply has a call written in its text")

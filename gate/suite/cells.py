@@ -13,7 +13,9 @@ from gate.suite.formats.writing import literal
 
 _WORDS = {
     **dict.fromkeys(("true", "yes", "y", "1", "x", "да", "истина", "wahr", "vrai"), True),
+    **dict.fromkeys(("ja", "oui", "sí", "verdadero"), True),
     **dict.fromkeys(("false", "no", "n", "0", "", "нет", "ложь", "falsch", "faux"), False),
+    **dict.fromkeys(("nein", "non", "falso"), False),
 }
 _CALL_KEYS = {
     "tool": ("name", "tool", "toolname", "function", "functionname"),
@@ -28,12 +30,13 @@ _BOOKKEEPING = ("id", "type", "index", "callid", "toolcallid")
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 # NumPy prints a list without commas, and Python would join its texts into one.
 _NUMPY_LIST = re.compile(rf"\[(?:{_QUOTED})(?:\s+(?:{_QUOTED}))+\]")
+_TEXT_OR_GAP = re.compile(rf"({_QUOTED})|(?<=\}})\s+(?=\{{)")
 
 
 @dataclass(frozen=True, slots=True)
 class WrittenCall:
     call: JsonObject
-    unread: list[str]  # the keys that have no meaning here
+    unread: JsonObject  # the fields that have no meaning here
 
 
 def plain_name(key: str) -> str:
@@ -63,6 +66,7 @@ def parsed(text: str, what: str) -> Json:
             if "'" in text and len(text) < 100_000:
                 if _NUMPY_LIST.fullmatch(text):
                     text = f"[{', '.join(re.findall(_QUOTED, text))}]"
+                text = _TEXT_OR_GAP.sub(lambda found: found[1] or ", ", text)
                 return jsontext.loads(jsontext.dumps(ast.literal_eval(text)))
         advice = 'write them as {"name": "value"}'
         if "“" in text:
@@ -104,14 +108,14 @@ def written_calls(value: Json) -> list[WrittenCall]:
 def _written_call(written: Json) -> WrittenCall:
     written = unpacked(written)
     if isinstance(written, str):
-        return WrittenCall({"tool": written.strip()}, [])
+        return WrittenCall({"tool": written.strip()}, {})
     if not isinstance(written, dict):
         raise _not_a_call(written)
     for wrapper in ("function", "functionCall", "function_call", "toolUse"):
         if isinstance(written.get(wrapper), dict):
             written = {k: v for k, v in written.items() if k != wrapper} | written[wrapper]
     call: JsonObject = {}
-    unread = []
+    unread = {}
     for key, value in written.items():
         name = plain_name(key)
         role = next((role for role, names in _CALL_KEYS.items() if name in names), "")
@@ -122,7 +126,7 @@ def _written_call(written: Json) -> WrittenCall:
         if role:
             call[role] = value
         elif value not in ("", [], {}):
-            unread.append(key)
+            unread[key] = value
     if not isinstance(call.get("tool"), str):
         raise _not_a_call(written)
     call["tool"] = call["tool"].strip()

@@ -20,7 +20,7 @@ Lines = dict[JsonPath, int]
 _CASE_DEPTH = 2
 _MOST_BRACKETS = 2_500_000
 _TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[{}\[\],:]|[^\s{}\[\],:"]+')
-_CUT_BY_COMMENT = re.compile(r"""(?m)^[ -]*(?:prompt|user|user_message): [^'"|>#\n][^#\n]* #\S""")
+_CUT_BY_COMMENT = r"""(?m)^[ -]*(?:%s): [^'"|>#\n][^#\n]* #\S"""
 _MAY_HOLD_A_KEY = re.compile(r"(?i)key|token|secret|auth|bearer|passw|cookie|://\S*[@?]")
 
 
@@ -64,12 +64,15 @@ class Document:
         nearest = (path[:size] for size in range(len(path), 0, -1))
         return next((lines[part] for part in nearest if part in lines), 1 if self._text else 0)
 
-    def cut_prompts(self) -> Iterator[Problem]:
-        """Warn of prompts such as `Where is order #123`, whose end YAML takes for a comment."""
+    def cut_prompts(self, keys: str = "prompt|user|user_message") -> Iterator[Problem]:
+        """Warn of prompts such as `Where is order #123`, whose end YAML takes for a comment.
+
+        `keys` is a pattern for the keys that hold prompts.
+        """
         if " #" not in self._text:
             return
         line, position = 1, 0
-        for match in _CUT_BY_COMMENT.finditer(self._text):
+        for match in re.finditer(_CUT_BY_COMMENT % keys, self._text):
             line += self._text.count("\n", position, match.start())
             position = match.start()
             yield self.problem(line, "YAML drops this text from the `#` on", "put it in quotes")
