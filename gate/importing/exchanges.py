@@ -8,6 +8,7 @@ from gate.core import jsontext
 from gate.core.chat import Json, JsonObject, Message
 from gate.importing.gathering import Unusable
 from gate.importing.logs import logged_messages
+from gate.importing.whole_replies import require_agreement
 
 NOT_CAPTURED = "the messages of a model call were not captured"
 CUT = "the tracer cut or dropped a part of a model call"
@@ -29,6 +30,8 @@ class Exchange:
     reply: Json
     finish_reason: str = ""
     losses: list[str] = field(default_factory=list)
+    # Whatever else the trace says of the reply. It is not read, but it must not contradict it.
+    aside: JsonObject = field(default_factory=dict)
 
     def entry(self) -> JsonObject:
         return self.request | {"response": self.reply}
@@ -49,6 +52,8 @@ class Exchange:
             raise Unusable(NOT_CAPTURED)
         if _CALLED.search(reason) and not messages[-1].calls:
             raise Unusable("a reply ended in a call, but the call was not captured")
+        reasons = [{"finish_reason": each} for each in reason.split()]
+        require_agreement(self.aside | {"reasons": reasons}, has_calls=bool(messages[-1].calls))
         if not any(message.role == "user" for message in messages):
             raise Unusable("the user's message is not in the trace")
         return messages
@@ -103,7 +108,8 @@ def logged_exchange(inputs: Json, outputs: Json, settings: JsonObject) -> Exchan
     offered = (source.get("tools") or source.get("functions") for source in sources)
     request["tools"] = parsed(next(filter(None, offered), None))
     request.pop("model", None)
-    return Exchange(forced_choice(settings.get("tool_choice")) | request, reply, reason)
+    request = forced_choice(settings.get("tool_choice")) | request
+    return Exchange(request, reply, reason, aside={"output": outputs})
 
 
 def forced_choice(choice: Json) -> JsonObject:

@@ -6,7 +6,13 @@ from pathlib import Path
 
 from gate.core import jsontext
 from gate.core.chat import Json, JsonObject
-from gate.importing.exchanges import Exchange, logged_exchange, parsed, parsed_if_json
+from gate.importing.exchanges import (
+    Exchange,
+    forced_choice,
+    logged_exchange,
+    parsed,
+    parsed_if_json,
+)
 from gate.importing.gathering import Gathering, Unusable, snake_keys
 from gate.importing.span_attributes import exchange_of, has_messages, tools_of
 from gate.importing.spans import Kind, Span, span_of
@@ -48,8 +54,15 @@ class LangfuseImporter(TraceImporter):
             return exchange_of(attributes | messages, [])
         settings = parsed(data.get("model_parameters")) or {}
         exchange = generation(inputs, outputs, tools_of(attributes))
+        reasons = (settings.get("finishReason"), exchange.finish_reason)
+        aside = {"tool_calls": parsed_if_json(data.get("tool_calls"))}
+        if isinstance(metadata, dict):
+            aside["finish_reason"] = metadata.get("finish_reason")
         return replace(
-            exchange, finish_reason=settings.get("finishReason") or exchange.finish_reason
+            exchange,
+            request=forced_choice(settings.get("tool_choice")) | exchange.request,
+            finish_reason=" ".join(filter(None, reasons)),
+            aside=exchange.aside | aside,
         )
 
 

@@ -38,6 +38,8 @@ class LangSmithImporter(TraceImporter):
     def exchange_in(self, data: JsonObject, events: list[JsonObject]) -> Exchange:
         if data["is_root"]:
             return _final_state(parsed(data["outputs"]) or {})
+        if data["status"] == "pending":
+            raise Unusable("a model call had not ended when it was exported")
         extra = parsed(data["extra"]) or {}
         settings = extra.get("invocation_params") or {}
         return logged_exchange(data["inputs"], data["outputs"], settings)

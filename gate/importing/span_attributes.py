@@ -12,12 +12,17 @@ from gate.importing.exchanges import (
     logged_exchange,
     only,
     parsed,
+    parsed_if_json,
 )
 from gate.importing.gathering import Unusable
 
 _OPERATIONS = ("chat", "generate_content", "text_completion", "completion")
 _VERCEL_CALL = re.compile(r"ai\.\w+\.do(Generate|Stream)")
 _MESSAGE_EVENT = re.compile(r"gen_ai\.(system|user|assistant|tool)\.message")
+_CALLS_OF_A_REPLY = re.compile(
+    r"(?:gen_ai\.(?:response|completion)|ai\.(?:response|result)|llm\.output_messages|llm(?=\.f))"
+    r"[\w.]*?\.((?:tool|function)_?[cC]alls?)"
+)
 _CONTENT_KEYS = ("gen_ai.input.messages", "gen_ai.prompt.", "llm.input_messages.")
 
 
@@ -69,10 +74,21 @@ def exchange_of(attributes: JsonObject, events: list[JsonObject]) -> Exchange:
     reply = (
         _joined(replies) if "llm.output_messages.1.message.role" in attributes else only(replies)
     )
-    reason = reply.pop("finish_reason", None) or _finish_reason(attributes)
+    reasons = (reply.pop("finish_reason", None), _finish_reason(attributes))
+    reason = " ".join(dict.fromkeys(filter(None, reasons)))
     messages = [*_system(attributes, asked), *_with_calls_joined(asked)]
     request = {"messages": messages, "tools": tools_of(attributes)}
-    return Exchange(request | forced_choice(settings.get("tool_choice")), reply, reason)
+    request |= forced_choice(settings.get("tool_choice"))
+    return Exchange(request, reply, reason, aside=_aside(attributes))
+
+
+def _aside(attributes: JsonObject) -> JsonObject:
+    """Gather the provider's own response, and each attribute of the reply that names calls."""
+    aside = {"output": parsed_if_json(attributes.get("output.value"))}
+    for key, value in attributes.items():
+        if (named := _CALLS_OF_A_REPLY.match(key)) and parsed_if_json(value):
+            aside[named[1]] = True
+    return aside
 
 
 def tools_of(attributes: JsonObject) -> list[Json]:
@@ -152,6 +168,7 @@ def _from_parts(written: list[JsonObject]) -> list[JsonObject]:
                 raise Unusable("its answer may rest on a file, which is not text")
             elif part["type"] not in ("reasoning", "thinking"):
                 content.append(part)
+        calls = calls or each.get("tool_calls") or []
         if content or calls or each["role"] == "assistant":
             message = {"role": each["role"], "content": content, "tool_calls": calls}
             messages.append(message | {"finish_reason": each.get("finish_reason")})
@@ -199,6 +216,8 @@ def _flat_message(flat: JsonObject) -> JsonObject:
     role = flat.get("role", "assistant")
     parts = [_unprefixed(each, "message_content.") for each in _listed(flat, "contents")]
     parts = [part for part in parts if part.get("type") != "reasoning"]
+    if flat.get("content") and (others := [part for part in parts if "text" not in part]):
+        flat = flat | {"content": [{"type": "text", "text": flat["content"]}, *others]}
     message = {
         "role": "assistant" if role == "model" else role,
         "content": flat.get("content") or parts or "",
@@ -278,4 +297,4 @@ def _vercel(attributes: JsonObject) -> Exchange:
     }
     request = {"messages": parsed(attributes["ai.prompt.messages"]), "tools": tools_of(attributes)}
     request |= forced_choice(parsed(attributes.get("ai.prompt.toolChoice")))
-    return Exchange(request, reply, _finish_reason(attributes))
+    return Exchange(request, reply, _finish_reason(attributes), aside=_aside(attributes))

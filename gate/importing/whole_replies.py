@@ -16,6 +16,7 @@ _CUT_OFF = (
     *("content_filter", "content_filtered", "guardrail_intervened", "safety", "refusal"),
     *("recitation", "blocklist", "prohibited_content", "spii"),
 )
+_KEYS_OF_A_TOOL = {"description", "parameters", "input_schema", "function"}
 _CALLED = ("tool_calls", "tool_call", "tool_use", "function_call")
 _CALL_KEYS = (
     r"(tool|function)[_-]?(calls?|uses?|invocations?)|tool([_-]?name)?"
@@ -68,18 +69,35 @@ def require_no_call(written: Json) -> None:
 
 def require_no_key_for_calls(written: JsonObject) -> None:
     found = [key for key, value in written.items() if value and _NAMES_CALLS.fullmatch(key)]
-    found += filter(_NAMES_CALLS_ANYWHERE.fullmatch, _filled_keys(written))
+    found += (key for key, _ in _filled(written) if _NAMES_CALLS_ANYWHERE.fullmatch(key))
     if found:
         raise Unusable(f"`{found[0]}` may hold a call, in a shape that was not understood")
 
 
-def _filled_keys(value: Json) -> Iterator[str]:
+def require_agreement(copy: JsonObject, *, has_calls: bool) -> None:
+    """Raise if a tracer's other record of a reply shows a call or an ending that was not read."""
+    for key, value in _filled(copy):
+        if key in _ENDING_KEYS and isinstance(value, str):
+            _require_good_ending(value, has_calls=has_calls)
+        elif not has_calls and _NAMES_CALLS_ANYWHERE.fullmatch(key):
+            raise Unusable(f"`{key}` may hold a call, in a shape that was not understood")
+
+
+def _filled(value: Json) -> Iterator[tuple[str, Json]]:
+    """Yield each key that has a value, at any depth, except in the tools that were offered."""
     if isinstance(value, dict):
-        yield from (key for key, inner in value.items() if inner)
+        value = {k: v for k, v in value.items() if v and not _is_an_offer(k, v)}
+        yield from value.items()
         value = list(value.values())
     if isinstance(value, list):
         for item in value:
-            yield from _filled_keys(item)
+            yield from _filled(item)
+
+
+def _is_an_offer(key: str, value: Json) -> bool:
+    if key != "tools" or not isinstance(value, list):
+        return False
+    return all(isinstance(tool, dict) and tool.keys() & _KEYS_OF_A_TOOL for tool in value)
 
 
 def require_no_call_in_text(text: str, tools: list[str], *, beside_calls: bool) -> None:

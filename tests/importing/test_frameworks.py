@@ -1,4 +1,6 @@
-"""`frameworks.jsonl` was written by langchain-core 1.9 and by version 6 of the Vercel AI SDK."""
+"""`frameworks.jsonl` was written by langchain-core 1.9, @langchain/core 1.5, and versions 4 and 6
+of the Vercel AI SDK.
+"""
 
 import json
 from pathlib import Path

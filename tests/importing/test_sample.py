@@ -40,6 +40,15 @@ def test_a_limit_keeps_the_rare_tools(project):
     assert "Left out 62 over the limit." in ran.output
 
 
+def test_a_case_that_would_not_load_takes_no_place_under_the_limit(project):
+    tools = [{"name": "find", "parameters": {"type": "object"}}]
+    names = [*"abcdefgh", *["find"] * 4]
+    logs = [{"messages": turn(*pair), "tools": tools} for pair in zip(WORDS, names, strict=False)]
+    project.setup().write("in.json", logs)
+    ran = project.cli("import", "chat", "in.json", "--limit", "3", "--output", "out.yaml")
+    assert "Wrote 3 cases to out.yaml. Skipped 8 entries. Left out 1 over" in ran.output
+
+
 @pytest.mark.parametrize("bound", [("MOST_CASES", 3), ("_MOST_CHARACTERS", 150)])
 def test_a_log_too_large_to_keep_is_sampled_with_a_warning(project, monkeypatch, bound):
     monkeypatch.setattr(sample, *bound)
@@ -57,6 +66,8 @@ WARNINGS = ("under half", "none of the cases expects a call", "unfilled placehol
         ([turn("Find", "find"), {}, {}], ["under half"]),
         ([turn("Hi")], ["none of the cases expects a call"]),
         ([turn("Find {order_id}", "find")], ["unfilled placeholder"]),
+        ([turn("Run ```py\n{code}\n```", "find")], ["unfilled placeholder"]),
+        ([turn(r'Fix \begin{enumerate}, x_{i}, ${HOME}, f"{x}" and `a = {b}`', "find")], []),
         ([turn("Find {{ order }}", "find")], ["unfilled placeholder"]),
     ],
 )
