@@ -98,6 +98,11 @@ class BlameSearch:
                 "these fail with the old prompt, tools and model too, so the cause is elsewhere in "
                 "the app, or at the provider"
             )
+        if self._target.endpoint.run_tools:
+            return self._unknown(
+                "these fail with the old prompt, tools and model too, so the cause is in what the "
+                "tools return, or at the provider"
+            )
         # Drift has only failures for evidence, so it needs twice as many.
         for _ in range(math.ceil(2 * _TRIES / len(self._ids)) - 1):
             if self._fixed(self._everything, self._ids):
@@ -111,7 +116,18 @@ class BlameSearch:
                 return change.summary
         if self._old.protocol != self._result.setup.protocol:
             return "the protocol"
+        if self._target.endpoint.app:
+            return ""
+        for case in self._target.cases:
+            if case.id in self._ids and not self._had_its_own_setup(case):
+                return f"the earlier prompt or tools of `{case.id}`"
         return ""
+
+    def _had_its_own_setup(self, case: Case) -> bool:
+        """Whether each piece that it overrides is in the baseline, or is known to be added."""
+        known = {*self._old.digests, *(change.piece for change in self._changes)}
+        pieces = [system_piece(case), *(Piece.of_tool(each.label) for each in case.every_tool)]
+        return all(str(piece) in known for piece in pieces if piece.owner)
 
     def _narrowed(self) -> Blame:
         try:

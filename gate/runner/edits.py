@@ -86,6 +86,7 @@ class Edits:
         if in_prompt and in_prompt[0].text:
             system = replace(system, text=_undone(in_prompt[0].text, undone))
         has_all = case.tools.keys() == self._target.tools.keys()
+        owners = {Piece.of_tool(offered.label).owner for offered in case.every_tool}
         pieces = {edit.piece for edit in undone if edit.piece.kind is PieceKind.TOOL}
         regrouped = []
         for piece in sorted(pieces, key=str):
@@ -94,7 +95,7 @@ class Edits:
                 continue
             if piece.label not in self._old.tools:
                 tools.pop(piece.name, None)
-            elif now or has_all:
+            elif now or (piece.owner in owners if piece.owner else has_all):
                 tool = Tool.from_definition(self._definition(piece, undone))
                 restored_tool = offer(tool, now.settings if now else None, piece.label)
                 tools[piece.name] = replace(restored_tool, server=now.server if now else None)

@@ -9,10 +9,11 @@ from gate.core.chat import Json
 from gate.core.errors import InvalidInput
 from gate.core.pieces import Piece, PieceKind
 from gate.core.results import SourceLine, TargetResult
+from gate.core.tool_server import ToolServer
 from gate.runner.edits import Edit, Edits
 from gate.runner.hunks import EditedText, Hunk
 from gate.suite.formats.document import Location, read_document
-from gate.suite.model import Target
+from gate.suite.model import OfferedTool, Target
 from gate.system.files import Files
 from gate.system.source_files import repository_root
 from gate.system.source_search import Sought, Sources
@@ -24,7 +25,7 @@ _MOST_EDITS = 5  # of one change
 
 
 class Places:
-    """Finds a target's edits: in the files that the config names, or in an application's source."""
+    """Finds a target's edits: in the files that the config names, or in a program's source."""
 
     def __init__(
         self,
@@ -36,14 +37,8 @@ class Places:
     ) -> None:
         """`written` holds the gate's own folders, in which a text is only a copy."""
         self._target, self._result, self._config = target, result, config
-        self._sources = None
-        if app := target.endpoint.app:
-            folder = app.folder.resolve()
-            root = repository_root(folder)
-            if workspace and not root.is_relative_to(workspace):
-                root = workspace
-            copies = {config, *written, *{Path(case.file) for case in target.cases if case.file}}
-            self._sources = Sources([folder, root], {path.resolve() for path in copies})
+        self._written, self._workspace = written, workspace
+        self._sources: dict[Path, Sources] = {}
 
     def mark_changes(self) -> None:
         """Give each changed prompt and tool the place of its first edit that can be found."""
@@ -60,16 +55,17 @@ class Places:
     def of(self, edit: Edit) -> SourceLine | None:
         """Return where a hunk stands, or its neighbour if it was deleted, or else its tool."""
         piece = edit.piece
-        if piece.kind is PieceKind.INSTRUCTIONS:  # the config names the server, and not its source
+        sources = self._sources_of(piece)
+        if piece.kind is PieceKind.INSTRUCTIONS and not sources:  # no case has its server now
             return None
         if edit.text and edit.hunk and edit.text.landmark(edit.hunk)[0]:
-            if self._sources:
-                return self._sources.find_text(self._sought(piece, edit.text, edit.hunk))
+            if sources:
+                return sources.find_text(self._sought(piece, edit.text, edit.hunk))
             return self._in_named_files(edit, *edit.text.landmark(edit.hunk))
         if piece.kind is not PieceKind.TOOL or piece.label not in self._result.setup.tools:
             return None
-        if self._sources:
-            return self._sources.find_tool(piece.name)
+        if sources:
+            return sources.find_tool(piece.name)
         location = self._location_of(piece)
         if not location or not _defines(location, piece.name):
             return None
@@ -77,11 +73,38 @@ class Places:
             location = location.at(*edit.path, "description")
         return SourceLine(location.document.name, location.line)
 
+    def _sources_of(self, piece: Piece) -> Sources | None:
+        """Give the files to search for a piece that an application or an MCP server gave."""
+        program = self._target.endpoint.app or self._server_of(piece)
+        if not program:
+            return None
+        folder = program.folder.resolve()
+        if folder not in self._sources:
+            root = repository_root(folder)
+            if self._workspace and not root.is_relative_to(self._workspace):
+                root = self._workspace
+            datasets = {Path(case.file) for case in self._target.cases if case.file}
+            copies = {path.resolve() for path in (self._config, *self._written, *datasets)}
+            self._sources[folder] = Sources([folder, root], copies)
+        return self._sources[folder]
+
+    def _server_of(self, piece: Piece) -> ToolServer | None:
+        for offered in self._offered():
+            server = offered.server
+            if server and piece in (server.piece, Piece.of_tool(offered.label)):
+                return server
+        return None
+
+    def _offered(self) -> Iterator[OfferedTool]:
+        for toolbox in (self._target.tools, *(case.tools for case in self._target.cases)):
+            yield from toolbox.values()
+
     def _sought(self, piece: Piece, text: EditedText, hunk: Hunk) -> Sought:
         before, line, after = text.surroundings(hunk)
         was = hunk.old if hunk.old and hunk.new else ""
         tools = {Piece.of_tool(label).name for label in self._result.setup.tools}
-        return Sought(line, was, before, after, piece.name, tools)
+        tool = piece.name if piece.kind is PieceKind.TOOL else ""
+        return Sought(line, was, before, after, tool, tools)
 
     def _in_named_files(self, edit: Edit, text: str, number: int) -> SourceLine | None:
         target = self._target
@@ -96,9 +119,7 @@ class Places:
         return find_text(text, [Path(location.document.name)], line)
 
     def _location_of(self, piece: Piece) -> Location | None:
-        toolboxes = (self._target.tools, *(case.tools for case in self._target.cases))
-        offered = (toolbox.get(piece.name) for toolbox in toolboxes)
-        return next((each.location for each in offered if each and each.label == piece.label), None)
+        return next((each.location for each in self._offered() if each.label == piece.label), None)
 
 
 def _defines(location: Location, name: str) -> bool:

@@ -97,6 +97,7 @@ def test_an_edit_of_the_instructions_is_named_and_blamed(project):
     assert ran.code == 1
     assert "restoring the instructions of the MCP server `paged` fixes 1 of 1" in ran.comment
     assert ran.target["blame"]["lines"] == ["Never look."]
+    assert ran.target["blame"]["places"] == [{"file": "instructions.txt", "line": 3}]
 
 
 @pytest.mark.parametrize("is_released", [False, True])

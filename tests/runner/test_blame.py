@@ -237,3 +237,22 @@ def test_undoing_no_hunk_gives_the_new_text_and_undoing_all_gives_the_old(old, n
     edited = EditedText(old, new)
     assert edited.undoing([]) == new
     assert edited.undoing(edited.hunks).rstrip("\n") == old.rstrip("\n")
+
+
+@pytest.mark.parametrize("is_added", [True, False])
+def test_blame_finds_a_tool_that_a_datasets_file_gained_or_lost(project, is_added):
+    lists = [[FIND], [FIND, REFUND]] if is_added else [[FIND, REFUND], [FIND]]
+    script = lambda r: right(r) if len(r.tools) == len(lists[0]) else text("no")  # noqa: E731
+    project.write("own.json", lists[0])
+    project.setup({"tools": "own.json", "cases": lookups(1)}, script, tools=[]).baseline()
+    project.write("own.json", lists[1])
+    assert project.run("--blame").target["blame"]["edits"] == ["tool:refund"]
+
+
+def test_the_provider_is_not_blamed_for_a_new_variable_or_a_cases_own_prompt(project):
+    case = lookups(1)[0] | {"expect": finds("{{order}}")}
+    project.setup([case], vars={"order": "A-0"}).baseline()
+    ran = project.setup([case], vars={"order": "Z"}).run("--blame")
+    assert ran.target["blame"]["edits"] == ["case"]
+    project.setup([case | {"system": "BAD"}], thrown_off, vars={"order": "A-0"})
+    assert project.run("--blame").target["blame"]["cause"] != "drift"
