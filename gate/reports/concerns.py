@@ -11,6 +11,7 @@ from gate.reports import evidence, noise, tool_changes
 from gate.reports.words import failures_title, noun
 
 Check = Callable[[Results, TargetResult], Iterator[str]]
+_FEWEST_WARM_FAILURES = 3
 
 
 def found(results: Results, checks: tuple[Check, ...]) -> list[str]:
@@ -59,6 +60,26 @@ def no_baseline(results: Results, target: TargetResult) -> Iterator[str]:
         yield f"Nothing was compared for `{target.name}`: {why}, so no regression can show."
 
 
+def nothing_passes(results: Results, target: TargetResult) -> Iterator[str]:
+    if target.compared and target.compared.before.accuracy == target.metrics.accuracy == 0:
+        yield "No case passes, here or in the baseline, so accuracy cannot fall."
+
+
+def warm_failures(results: Results, target: TargetResult) -> Iterator[str]:
+    """No baseline has the unscored trials, so only a fault in most cases is worth a stop."""
+    passing = [case for case in target.cases if case.status == "pass"]
+    ids = [
+        case.id
+        for case in passing
+        if any(trial.findings and trial.is_opening and not trial.scored for trial in case.trials)
+    ]
+    if len(ids) >= _FEWEST_WARM_FAILURES and 2 * len(ids) > len(passing):
+        yield (
+            f"{len(ids):,} of {counted(len(passing), 'passing case')} fail at a temperature "
+            f"that is not scored: {listed(ids, 3)}."
+        )
+
+
 def untested_tools(results: Results, target: TargetResult) -> Iterator[str]:
     # A tool whose cases have newly failed was tested, and the report shows how that went.
     regressed = [case for case in target.cases if case.change == "regressed"]
@@ -84,6 +105,7 @@ def idle_forbids(results: Results, target: TargetResult) -> Iterator[str]:
 
 
 def cases_gone(results: Results, target: TargetResult) -> Iterator[str]:
+    # Even a recorded skip is told: the case may have run again since, with no new recording.
     gone = {
         "removed": target.removed,
         "now skipped": [case.id for case in target.cases if case.skip and case.change != "new"],
@@ -93,7 +115,7 @@ def cases_gone(results: Results, target: TargetResult) -> Iterator[str]:
 
 
 def filters(results: Results, target: TargetResult) -> Iterator[str]:
-    if target.not_selected:
+    if target.not_selected and not results.shard:  # a shard leaves cases to the others
         total = len(target.cases) + len(target.not_selected)
         yield f"Filters selected only {len(target.cases):,} of {counted(total, noun(results))}."
 
@@ -125,6 +147,8 @@ GAPS: tuple[Check, ...] = (
     noise.unfinished_confirmation,
     lost_trials,
     no_baseline,
+    nothing_passes,
+    warm_failures,
     untested_tools,
     lost_tools,
     idle_forbids,

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from gate.core.pieces import Piece, PieceKind
 from gate.core.results import BaselineCase, CaseResult, Compared, Spending, TargetResult
+from gate.verdict.loosening import requires_otherwise
 from gate.verdict.scores import mean_score, metrics_of, spending_of, summary_of
 from gate.verdict.setups import changes_since
 from gate.verdict.statistics import Counts, interval, is_clearly_lower
@@ -72,9 +73,18 @@ def _compare_case(case: CaseResult, before: BaselineCase | None) -> None:
         case.change = "new"
         return
     case.baseline_score = float(before.exact_score)
-    case.edited = bool(before.digest) and before.digest != case.digest
+    case.edited = _is_edited(case, before)
     case.new_warnings = sorted(warnings.difference(before.warnings))
     case.change = _change(case, before)
+
+
+def _is_edited(case: CaseResult, before: BaselineCase) -> bool:
+    """The config's `vars` and `tool_settings` can edit a case whose own text stays as it was."""
+    if before.digest and before.digest != case.digest:
+        return True
+    if not before.asked or not case.asked:  # a file of format 1
+        return False
+    return before.asked != case.asked or requires_otherwise(before.checks, case.checks)
 
 
 def _change(

@@ -7,7 +7,7 @@ from gate.suite.checks import CRITICAL, MANDATORY, SKIPPED
 from gate.suite.model import Case, Suite, Target
 from gate.suite.spec import CaseSpec
 from gate.verdict import renames
-from gate.verdict.strictness import strictest
+from gate.verdict.strictness import eased_temperatures, strictest
 
 
 def held_to_base(
@@ -26,7 +26,7 @@ def held_to_base(
 
 def _with_trials(target: Target, entry: BaselineTarget) -> Target:
     setup, endpoint = entry.setup, target.endpoint
-    if len(target.temperatures) < len(setup.temperatures):
+    if eased_temperatures(setup.temperatures, target.temperatures):
         target = replace(target, temperatures=tuple(setup.temperatures))
     if setup.protocol == endpoint.protocol and not set(setup.streams) <= set(endpoint.streams):
         target = replace(target, endpoint=replace(endpoint, streams=(False, True)))

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from fnmatch import fnmatchcase
 from math import inf
+from urllib.parse import unquote
 
 from gate.suite.checks import (
     ANY,
@@ -51,6 +52,11 @@ def shift(before: Iterable[str], now: Iterable[str]) -> Shift:
             is_added = nearest is not Shift.HELD and len(new_ways) > len(old_ways)
             shifts.append(Shift.LOOSENED if is_added else nearest)
     return max(shifts)
+
+
+def requires_otherwise(before: list[str], now: list[str]) -> bool:
+    """Whether any check differs, tighter or looser. A tag or another label does not count."""
+    return before != now and _by_place(before) != _by_place(now)
 
 
 def has_lost(subject: Subject, before: Iterable[str], now: Iterable[str]) -> bool:
@@ -100,6 +106,10 @@ def _shifts(old: Demands, new: Demands) -> Iterator[Shift]:
         was, is_now = old.get((subject, name)), new.get((subject, name))
         if was == is_now:
             continue
+        if subject == Subject.FORBID and _is_covered(name, subject, new):
+            continue
+        if subject == Subject.ALLOW and _is_covered(name, subject, old):
+            continue
         if subject in _LENIENCES:
             yield Shift.LOOSENED if is_now else Shift.HELD
         elif subject == Subject.GIVEN:
@@ -112,6 +122,18 @@ def _shifts(old: Demands, new: Demands) -> Iterator[Shift]:
             parent = old.get((subject, name.rpartition("/")[0]))
             if parent != ANY:
                 yield _demand_shift(OPTIONAL + ONE_OF, is_now)  # `exact` wanted it left out
+
+
+def _is_covered(word: str, subject: str, demands: Demands) -> bool:
+    """Whether one of the subject's globs matches every tool that this name or glob does."""
+    glob = unquote(word)
+    others = [unquote(name) for about, name in demands if about == subject]
+    if any(sign in glob for sign in "*?["):
+        # Only a star is sure to stand for all that another wildcard does.
+        others = [other for other in others if "?" not in other and "[" not in other]
+        if "[" in glob:
+            return "*" in others
+    return any(fnmatchcase(glob, other) for other in others)
 
 
 def _demand_shift(was: str, now: str) -> Shift:

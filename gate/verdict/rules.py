@@ -7,6 +7,7 @@ from fractions import Fraction
 from gate.core.figures import counted, listed, percent, points
 from gate.core.kinds import FindingKind, Rule
 from gate.core.results import BaselineCase, BrokenRule, CaseResult, Results, Rules, TargetResult
+from gate.suite.checks import WHOLE_CASE, Check, Subject
 from gate.verdict.answers import at_its_worst, lost_trials
 from gate.verdict.applied import AppliedRule, HeldRule, exact
 from gate.verdict.comparison import (
@@ -18,8 +19,10 @@ from gate.verdict.comparison import (
 )
 from gate.verdict.doubt import DEEP
 from gate.verdict.scores import score_target, summary_of
-from gate.verdict.setups import newly_required
+from gate.verdict.setups import comparable_setup, newly_required
 from gate.verdict.tool_rules import compare_tools, tool_rules
+
+_SELECTION_ONLY = str(Check(WHOLE_CASE, Subject.SELECTION_ONLY))
 
 
 def decide(results: Results) -> None:
@@ -93,8 +96,10 @@ def _case_rules(target: TargetResult) -> Iterator[AppliedRule]:
 
     if target.baseline:
         outdated, arguments = [], []
-        for case in _not_skipped(target):
-            required = list(newly_required(case, target.baseline))
+        baseline = replace(target.baseline, setup=comparable_setup(target.baseline, target.setup))
+        graded = [case for case in _not_skipped(target) if _SELECTION_ONLY not in case.checks]
+        for case in graded:
+            required = list(newly_required(case, baseline))
             if required:
                 outdated.append(case)
                 arguments += required

@@ -21,6 +21,7 @@ from gate.core.schema import BadSchema, Shape, compile_schema
 from gate.core.tool_server import instructions_of
 from gate.protocols.tools import NO_ARGUMENTS, native_parts
 from gate.suite.model import Case, Target
+from gate.verdict.moves import tool_owners, with_moves_followed
 
 # The owners of an application's pieces that no hand-off leads to.
 _SOME_CASES = "some cases"
@@ -65,6 +66,12 @@ def with_pieces_of(setup: Setup, other: Setup) -> Setup:
 
 
 def comparable_setup(baseline: BaselineTarget, new: Setup) -> Setup:
+    """Return the baseline's setup, in the form in which it can be held against `new`."""
+    old = _with_unrecorded_parts(baseline, new)
+    return old if old.is_apps or new.is_apps else with_moves_followed(old, new)
+
+
+def _with_unrecorded_parts(baseline: BaselineTarget, new: Setup) -> Setup:
     """Return the baseline's setup, taking as unchanged what its release did not record of tools.
 
     The first release stored every tool as a plain function, without annotations. Its baselines
@@ -132,24 +139,24 @@ def _edits(old: Setup, new: Setup) -> Iterator[Change]:
     if not old.digests or (new.is_apps and not new.system):  # nothing was seen to compare
         return
     before, now = _pieces(old), _pieces(new)
-    reached = _hand_offs(old) & _hand_offs(new)
+    lasting = _lasting_owners(old) & _lasting_owners(new)
     for piece in now | before:
         was, is_now = before.get(piece), now.get(piece)
         if piece.owner and (was is None or is_now is None):
             lacking = old if was is None else new
             # A tool that equals the first agent's is stored only once, so it may still be there.
-            is_tool_of_stage = piece.kind is PieceKind.TOOL and piece.name not in lacking.tools
-            if not is_tool_of_stage or piece.owner not in reached:
+            may_be_there = lacking.is_apps and piece.name in lacking.tools
+            if piece.kind is not PieceKind.TOOL or may_be_there or piece.owner not in lasting:
                 continue  # it came or went with its case, and is told as that case's change
         if old.digests.get(str(piece)) != new.digests.get(str(piece)):
             summary = _summary(piece, was, is_now, _where(piece, new))
             yield Change(str(piece), summary, _diff(piece, was, is_now))
 
 
-def _hand_offs(setup: Setup) -> set[str]:
-    """Name the calls after which an application was seen to have another prompt or tool."""
+def _lasting_owners(setup: Setup) -> set[str]:
+    """Name the files and cases with tools of their own, or an application's hand-offs."""
     if not setup.is_apps:
-        return set()
+        return tool_owners(setup)
     owners = {piece.owner for piece in _pieces(setup)} - {"", _SOME_CASES}
     return {owner for owner in owners if not owner.startswith(_WITH_TOOL)}
 

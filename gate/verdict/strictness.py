@@ -1,6 +1,6 @@
 """Tell which of two sets of rules is the stricter, rule by rule."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from math import inf
 from typing import Literal, TypeVar
 
@@ -8,6 +8,7 @@ from gate.core.figures import percent
 from gate.core.results import Rules, Setup
 
 Limit = TypeVar("Limit", int, float)
+Temperatures = Sequence[float | None]
 
 
 def strictest(one: Rules, other: Rules) -> Rules:
@@ -35,14 +36,31 @@ def loosened_rules(before: Rules, now: Rules) -> list[str]:
     ]
 
 
-def thinned_trials(before: Setup, temperatures: int, streams: list[bool]) -> list[str]:
+def thinned_trials(before: Setup, temperatures: Temperatures, streams: list[bool]) -> list[str]:
     """Describe how a target is tried in fewer ways than it was."""
     thinned = []
-    if temperatures < len(before.temperatures):
-        thinned.append(f"`temperatures` ({len(before.temperatures)} trials → {temperatures})")
+    if how := eased_temperatures(before.temperatures, temperatures):
+        thinned.append(f"`temperatures` ({how})")
     for way in sorted(set(before.streams).difference(streams)):
         thinned.append(f"`stream` (no longer tried {'with' if way else 'without'} streaming)")
     return thinned
+
+
+def eased_temperatures(before: Temperatures, now: Temperatures) -> str:
+    """Say how the trials are fewer or cooler than they were, or return "" if they are not."""
+    if len(now) < len(before):
+        return f"{len(before)} trials → {len(now)}"
+    if not before:
+        return ""
+    scored_before, scored = before.count(before[0]), now.count(now[0])
+    if scored < scored_before:
+        return f"{scored_before} scored trials → {scored}"
+    old, new = ([each for each in trials if each is not None] for trials in (before, now))
+    if None in before or None in now:  # the provider's default, which is not known
+        return ""
+    if new[0] < old[0]:
+        return f"scored at {old[0]:g} → {new[0]:g}"
+    return f"up to {max(old):g} → {max(new):g}" if max(new) < max(old) else ""
 
 
 def _depth(confirm: int | Literal["auto"]) -> float:

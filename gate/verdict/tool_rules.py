@@ -7,7 +7,7 @@ from gate.core.chat import JsonObject
 from gate.core.figures import counted, percent
 from gate.core.kinds import ChangeKind, Rule
 from gate.core.pieces import Piece
-from gate.core.results import Baseline, BrokenRule, Rules, Setup, TargetResult
+from gate.core.results import Baseline, BaselineTarget, BrokenRule, Rules, Setup, TargetResult
 from gate.verdict.applied import AppliedRule, HeldRule, exact
 from gate.verdict.compatibility.tools import tool_changes
 from gate.verdict.setups import changes_since, comparable_setup
@@ -35,14 +35,22 @@ def accepted_breaks(base: Baseline, own: Baseline | None) -> list[str]:
     if own is None:
         return []
     phrases = []
+    gone = [entry for name, entry in base.targets.items() if name not in own.targets]
     for name, recorded in own.targets.items():
-        if name in base.targets:
-            target = TargetResult(name, setup=recorded.setup, baseline=base.targets[name])
-            target.changes = changes_since(base.targets[name], target)
-            compare_tools(target)
-            if isinstance(broken := _breaking_change(target), BrokenRule):
-                phrases.append(f"records a breaking change in the baseline ({broken.message})")
+        # A new name may be that of a vanished target, which must not hide what was broken.
+        earlier = [base.targets[name]] if name in base.targets else gone
+        outcomes = [_breaking_change(_compared(name, recorded.setup, each)) for each in earlier]
+        broken = [each for each in outcomes if isinstance(each, BrokenRule)]
+        if broken and len(broken) == len(outcomes):
+            phrases.append(f"records a breaking change in the baseline ({broken[0].message})")
     return list(dict.fromkeys(phrases))
+
+
+def _compared(name: str, setup: Setup, baseline: BaselineTarget) -> TargetResult:
+    target = TargetResult(name, setup=setup, baseline=baseline)
+    target.changes = changes_since(baseline, target)
+    compare_tools(target)
+    return target
 
 
 def _old_setup(target: TargetResult) -> Setup | None:

@@ -14,6 +14,7 @@ from gate.verdict import renames
 from gate.verdict.loosening import Shift, has_lost, shift
 from gate.verdict.renames import AnyCase
 from gate.verdict.strictness import loosened_rules, thinned_trials
+from gate.verdict.worsening import records_a_worse_way
 
 
 @dataclass(slots=True)
@@ -59,9 +60,7 @@ def of_suite(baseline: Baseline, suite: Suite, filters: Filters, *, is_whole: bo
         if left_out := _filtered_out(entry, target, old_ids, filters):
             found.cases.append(f"takes {listed(left_out)} out of what the filters select{on}")
         found.rules += loosened_rules(entry.rules or suite.rules, suite.rules)
-        thinned = thinned_trials(
-            entry.setup, len(target.temperatures), list(target.endpoint.streams)
-        )
+        thinned = thinned_trials(entry.setup, target.temperatures, list(target.endpoint.streams))
         found.rules += [phrase + on for phrase in thinned]
     return found
 
@@ -77,7 +76,7 @@ def cautions_of(results: Results) -> list[str]:
         ids = {case.id for case in target.cases}.union(target.not_selected)
         found.cases += _edits(entry, target.cases, ids, results.rules, on)
         found.rules += loosened_rules(entry.rules or results.rules, results.rules)
-        thinned = thinned_trials(entry.setup, len(setup.temperatures), setup.streams)
+        thinned = thinned_trials(entry.setup, setup.temperatures, setup.streams)
         found.rules += [phrase + on for phrase in thinned]
     return found.cautions()
 
@@ -92,10 +91,13 @@ def lowerings(base: Baseline, own: Baseline | None, suite: Suite) -> list[str]:
             continue
         old = before[target.name].cases
         new = after[target.name].cases if target.name in after else {}
-        kept = [case.id for case in target.cases if not case.skip and case.id in old]
+        running = [case.id for case in target.cases if not case.skip]
+        kept = [name for name in running if name in old]
+        added = [name for name in running if name in new and name not in old]
         ways = {
             "lowers the baseline of": [n for n in kept if n in new and _is_lower(new[n], old[n])],
             "deletes the baseline of": [name for name in kept if name not in new],
+            "records as failing the new": [name for name in added if not new[name].passes],
         }
         phrases += _phrases(ways, _on(target.name, suite.case_ids))
     return phrases
@@ -128,10 +130,11 @@ def unrecorded_guards_lost(
 
 
 def _is_lower(now: BaselineCase, before: BaselineCase) -> bool:
-    """Whether the score fell, or a failure that was known became one of another kind."""
-    if now.exact_score != before.exact_score:
-        return now.exact_score < before.exact_score
-    return not now.passes and not set(now.kinds) <= set(before.kinds)
+    """Whether the score fell, or a failure that was known became a worse one."""
+    if now.exact_score < before.exact_score:
+        return True
+    # One odd trial among many says little, so it takes a case that fails at least half the time.
+    return 2 * now.passes <= now.trials and records_a_worse_way(now, before)
 
 
 def _on(target: str, targets: Collection[str]) -> str:

@@ -53,12 +53,20 @@ def is_worse(trial: Trial, before: BaselineCase) -> bool:
     """Whether a trial fails in a more harmful way, or by calling a tool that it did not before."""
     if not trial.findings:
         return False
-    kinds = {finding.kind for finding in trial.findings}
+    return _is_worse({finding.kind for finding in trial.findings}, wrong_tools_of(trial), before)
+
+
+def records_a_worse_way(entry: BaselineCase, before: BaselineCase) -> bool:
+    """Whether an entry has a failure that would be worse than those of the earlier entry."""
+    return _is_worse(set(entry.kinds), set(entry.wrong_tools or ()), before)
+
+
+def _is_worse(kinds: set[FindingKind], wrong_tools: set[str], before: BaselineCase) -> bool:
     if kinds & _APP_FAILURES and not _APP_FAILURES.intersection(before.kinds):
         return True  # a new fault in the application's code, whatever the model did before
     if _worst(kinds) > _worst(before.kinds):
         return True
-    return before.wrong_tools is not None and not wrong_tools_of(trial) <= set(before.wrong_tools)
+    return before.wrong_tools is not None and not wrong_tools <= set(before.wrong_tools)
 
 
 def _worst(kinds: Iterable[FindingKind]) -> int:

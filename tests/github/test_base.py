@@ -1,7 +1,7 @@
 import pytest
 
 from gate.testing import call, http_error, text
-from support import FIND, lookups, right, wrong_on
+from support import FIND, REFUND, lookups, right, tool, wrong_on
 
 BASELINE, CONFIG = "toolcall-baseline.json", "toolcall-gate.yaml"
 ALL_WRONG = wrong_on(0, 1, 2, 3)
@@ -137,6 +137,24 @@ def test_a_breaking_change_that_a_pull_request_records_is_still_told(act, merge,
         ran = act(command=command)
         assert (ran.code, "`refund` was removed" in ran.results["cautions"][0]) == (0, True)
     assert act(command="diff", baseline_ref="base").rules == ["breaking_change"]
+
+
+def test_a_new_name_for_the_target_does_not_hide_a_recorded_break(act, merge, project):
+    delete(project)
+    targets = {"new": {"base_url": project.model.url, "model": "m"}}
+    project.setup(lookups(4), tools=[FIND], targets=targets).baseline()
+    assert "`refund` was removed" in act(command="diff").results["cautions"][0]
+
+
+def test_a_failure_that_is_recorded_as_worse_or_as_new_is_told(act, merge, project):
+    tools, wipes = [FIND, REFUND, tool("wipe", {})], wrong_on(0, 4, turn=call("wipe", {}))
+    project.setup(lookups(4), wrong_on(0, turn=call("refund", {})), tools=tools).baseline()
+    merge()
+    project.setup(lookups(5), wipes, tools=tools).baseline()
+    told = "lowers the baseline of `c0`; records as failing the new `c4`."
+    assert act().results["cautions"][0].endswith(told)
+    project.setup(lookups(4), wrong_on(0), tools=tools).baseline()
+    assert act().results["cautions"] == []
 
 
 def test_a_pull_request_that_renames_a_tool_is_told_as_that(act, merge, project):

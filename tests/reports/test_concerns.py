@@ -58,3 +58,16 @@ def test_a_gap_is_named_in_every_report(project, edit, words):
 def test_a_run_with_no_baseline_or_with_a_filter_is_not_safe(project):
     assert_calls_for_a_look(project.setup(lookups(2)).run(), "Nothing was compared")
     assert_calls_for_a_look(project.baseline().run("--case", "c0"), "Filters selected only 1")
+
+
+def test_a_suite_that_fails_when_warm_or_throughout_is_not_safe(project):
+    project.setup(lookups(3)).baseline()
+    ran = project.run(script=lambda r: REFUNDS if r.temperature else right(r))
+    assert_calls_for_a_look(ran, "3 of 3 passing cases fail at a temperature")
+    ran = project.run(script=lambda r: wrong_on(0)(r) if r.temperature else right(r))
+    assert "Safe to merge" in ran.comment
+    assert_calls_for_a_look(project.baseline(script=wrong_on(0, 1, 2)).run(), "No case passes")
+
+
+def test_a_shard_is_not_said_to_be_filtered(project):
+    assert "Filters" not in project.setup(lookups(2)).run("--shard", "1/2").comment

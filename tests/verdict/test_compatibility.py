@@ -167,3 +167,14 @@ def test_whatever_fitted_and_no_longer_does_is_called_breaking():
         broken += len(lost[:1])
         cleared += 0 if "breaking" in kinds else 1
     assert min(cleared, broken) > 100
+
+
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_a_new_grammar_is_breaking_and_a_dropped_one_is_not(is_nested):
+    def custom(**keys):
+        native = {"kind": "custom", "keys": {"custom": keys} if is_nested else keys}
+        return {"t": {"name": "t", "native": native}}
+
+    wide, narrow = (custom(format={"type": "grammar", "definition": d}) for d in ("a|b", "a"))
+    pairs = [(wide, narrow), (custom(), wide), (wide, custom())]
+    assert [tool_changes(*pair)[0].kind for pair in pairs] == ["breaking", "breaking", "wording"]

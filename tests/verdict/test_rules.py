@@ -256,3 +256,11 @@ def test_deciding_again_changes_nothing():
 def test_two_unlucky_fresh_trials_alone_are_no_regression(first, fresh, verdict):
     its_cases = [case("a", first, fresh=fresh)]
     assert decided(its_cases, recorded(a="PP"), max_drop=1, max_regressions=0).verdict == verdict
+
+
+def test_a_case_that_ignores_arguments_need_not_mention_a_new_one():
+    baseline = recorded(a="PP")
+    baseline.setup.tools = {"find": {"parameters": {}}}
+    for checks, verdict in (([], "fail"), (["case selection_only set"], "pass")):
+        its_cases = [case("a", "PP", unmentioned={"find": ["id"]}, checks=checks)]
+        assert decided(its_cases, baseline).verdict == verdict

@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 
 from gate.core import jsontext
-from gate.core.chat import JsonObject
+from gate.core.chat import Json, JsonObject
 from gate.core.errors import NoAnswer
 from gate.core.kinds import ChangeKind
 from gate.core.pieces import Piece
@@ -123,8 +123,20 @@ def _own_differences(old: JsonObject, new: JsonObject) -> Iterator[Difference]:
         yield breaking("is now another kind of tool")
     elif native.get("namespace", {}).get("name") != new_native.get("namespace", {}).get("name"):
         yield breaking("has moved to another namespace")
+    elif _grammar(new_native) not in (None, _grammar(native)):
+        yield breaking("has a new or changed grammar, which may refuse valid calls")
     elif native != new_native:
         yield wording("has its provider's own keys changed")
     for key in ("description", "strict"):
         if old.get(key) != new.get(key):
             yield wording(f"has its `{key}` changed")
+
+
+def _grammar(native: JsonObject) -> Json:
+    """Give the `format` that limits a custom tool's text, in either of OpenAI's spellings."""
+    if native.get("kind") != "custom":
+        return None
+    keys = native.get("keys", {})
+    holder = keys["custom"] if isinstance(keys.get("custom"), dict) else keys
+    written = holder.get("format")
+    return written if isinstance(written, dict) and written.get("type") == "grammar" else None

@@ -1,0 +1,40 @@
+import pytest
+
+from gate.core.results import BaselineTarget, Rules, Setup, TargetResult
+from gate.verdict.setups import changes_since, digests_of
+from gate.verdict.tool_rules import compare_tools
+from support import FIND, INTEGER, REFUND, tool
+
+RETYPED = tool("find", {"id": INTEGER}, ["id"])
+IN_A = {"find@a": FIND, "refund@a": REFUND}
+NEW_TYPE = "`find.id` was string, and is now integer"
+
+
+def setup(tools):
+    made = Setup(tools=tools)
+    made.digests = digests_of(made)
+    return made
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        (IN_A, {"find@a": FIND}, ["`refund` was removed"]),
+        ({"find@a": FIND}, IN_A, ["`refund` was added"]),
+        ({"find@a": FIND}, {"get@a": FIND | {"name": "get"}}, ["`find` was renamed to `get`"]),
+        (IN_A, {"find@b": FIND, "refund@b": REFUND}, []),
+        (IN_A, {"find@a": FIND, "refund@b": REFUND}, []),
+        (IN_A, {"find@b": RETYPED, "refund@b": REFUND}, [NEW_TYPE]),
+        (IN_A, {"find@b": FIND}, ["`refund` was removed"]),
+        (IN_A, {"find": RETYPED}, [NEW_TYPE, "`refund` was removed"]),
+        ({"find@a": FIND, "find@b": RETYPED}, {"find@c": RETYPED, "find@d": FIND}, []),
+        ({"find": FIND, "refund@case": REFUND}, {"find": FIND}, []),
+        ({"find": FIND}, {"find@case": FIND}, ["`find` was removed"]),
+    ],
+)
+def test_the_tools_of_a_dataset_are_compared_wherever_they_stand(old, new, expected):
+    baseline = BaselineTarget({}, setup(old), rules=Rules())
+    target = TargetResult("bot", setup=setup(new), baseline=baseline)
+    target.changes = changes_since(baseline, target)
+    compare_tools(target)
+    assert [change.summary for change in target.tool_changes] == expected
