@@ -13,6 +13,7 @@ from gate.core.masking import Masker
 from gate.protocols.endpoint import Endpoint
 from gate.runner.apps.first_look import first_look
 from gate.runner.targets.pacing import Budget
+from gate.suite.apps import slots_of
 from gate.suite.checking import Loading
 from gate.suite.config import masked_problem
 from gate.suite.endpoints import EndpointReader
@@ -103,7 +104,16 @@ def _look(endpoint: Endpoint, *, may_send: bool) -> tuple[str, Request, list[str
     if needs_model and may_send:
         budget = Budget(_MOST_FORWARDED, f"it sent {_MOST_FORWARDED} requests with no tool")
         look = first_look(endpoint, {}, budget)
-    return look.opening.prompt, request_of(look), look.volatile_patterns()
+    try:
+        request = request_of(look)
+    except InvalidInput as error:
+        app = endpoint.app
+        if look.seen.was_heard or not app or not app.command or "prompt" in slots_of(app):
+            raise
+        message = "--app has no {{prompt}}, so the message went to the app's standard input"
+        advice = "if the app takes it as an argument, put {{prompt}} there"
+        raise InvalidInput(*error.problems, Problem(message, advice)) from None
+    return look.opening.prompt, request, look.volatile_patterns()
 
 
 def _what_was_seen(request: Request, masker: Masker) -> Iterator[str]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from gate.authoring.rename_apps import still_to_do_in
 from gate.authoring.rename_baseline import BaselineRenamer
 from gate.authoring.rename_mentions import Mentions
 from gate.authoring.rename_names import Renaming, read_renaming
@@ -146,7 +147,10 @@ def _check_names(
         return
     was_recorded = any(map(has_old, recorded))
     if not is_mentioned and not was_recorded and not any(map(has_new, recorded)):
-        raise InvalidInput(Problem(f"nothing here has the name `{old}`", "check its spelling"))
+        advice = "check its spelling"
+        if renaming.tool:
+            advice += f". Give a nested argument's whole path: `{renaming.tool}.PARENT.NAME`"
+        raise InvalidInput(Problem(f"nothing here has the name `{old}`", advice))
     if was_recorded and not has_app:
         advice = "check the new name"
         if not renaming.tool:
@@ -172,6 +176,6 @@ def _still_to_do(renaming: Renaming, view: View) -> Iterator[Problem]:
             source = "this MCP server" if offered.server else "this definition"
             message = f"still to do: {source} has `{old}`"
             yield offered.location.problem(message, f"rename it to `{new}` before the next run")
-    if view.has_app:
-        message = f"the app was not started, so it may still have `{old}`"
-        yield Problem(message, f"rename it to `{new}` there, then run `toolcall-gate validate`")
+    for target in view.apps:
+        if problem := still_to_do_in(target, view.config, renaming):
+            yield problem

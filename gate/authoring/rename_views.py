@@ -7,7 +7,7 @@ from gate.authoring.rename_names import Renaming
 from gate.core.chat import Json
 from gate.core.errors import Problem
 from gate.suite.cases import CaseBuilder, Scope
-from gate.suite.config import Config
+from gate.suite.config import Config, ConfiguredTarget
 from gate.suite.datasets import WrittenCase, read_entries
 from gate.suite.formats.document import FLAGS, Location, parse_document
 from gate.suite.model import Case, OfferedTool, Toolbox
@@ -23,7 +23,11 @@ class View:
     written: list[WrittenCase]
     cases: dict[str, tuple[Case, ...]]  # by target
     tools: list[OfferedTool]  # under the names that their sources give them now
-    has_app: bool
+    apps: list[ConfiguredTarget]
+
+    @property
+    def has_app(self) -> bool:
+        return bool(self.apps)
 
     @property
     def problems(self) -> list[Problem]:
@@ -96,4 +100,4 @@ def view_of(original: Config, renaming: Renaming, texts: dict[str, str]) -> View
         cases[target.name] = builder.build_all(own, scope)
     seen = [each for group in reader.seen.values() for each in group]
     tools = [each for each in seen if not is_builtin(each.location)]
-    return View(config, written, cases, tools, any(target.endpoint.app for target in targets))
+    return View(config, written, cases, tools, [each for each in targets if each.endpoint.app])

@@ -10,7 +10,7 @@ from gate.cli.flags import flags
 from gate.cli.output import say, show_problems
 from gate.core.errors import InvalidInput, Problem
 from gate.pipeline.options import DEFAULT_OUT
-from gate.suite.overrides import Overrides
+from gate.suite.overrides import DEFAULT_CONFIG, Overrides
 
 
 @click.command("init")
@@ -66,18 +66,23 @@ def command(
     show_problems(plan.notices, "warning")
     if plan.summary:
         say("")
+    kept = {name for name in plan.files if os.path.lexists(name)}
     for name, content in plan.files.items():
-        if os.path.lexists(name):
+        if name in kept:
             say(f"Kept {name} as it was.", "yellow")
         else:
             disk.write_file(Path(name), [content])
             say(f"Wrote {name}")
     _ignore_reports()
+    if DEFAULT_CONFIG in kept:
+        message = f"{DEFAULT_CONFIG} was there already, so no flag of this command changed it"
+        show_problems([Problem(message, "edit it, or delete it and run `init` again")], "warning")
     if plan.key_variable:
         say(f"\nSet {plan.key_variable} here, and as a secret of the repository.")
     if re.search(r"//(localhost|127\.)", given["base_url"] or ""):
         say("\nA CI runner cannot reach this machine: give the workflow a `base-url` that it can.")
-    say(f"\nThe prompts in {scaffold.STARTER_CASES} are placeholders: reword them.")
+    if scaffold.STARTER_CASES not in kept:
+        say(f"\nThe prompts in {scaffold.STARTER_CASES} are placeholders: reword them.")
     say("\nNext:\n  toolcall-gate baseline\n  toolcall-gate run", "cyan")
     return 0
 

@@ -83,6 +83,6 @@ class ProgressBar:
             bar = "█" * (30 * done // total)
             text = "" if done == total else f"{bar:░<30} {done}/{total} {self._noun}"
             click.echo(f"\r\x1b[K{text}", nl=False, err=True)
-        elif done < total and time.monotonic() - self._last_line >= 10:
+        elif 0 < done < total and time.monotonic() - self._last_line >= 10:
             self._last_line = time.monotonic()
             say(f"{done} of {total} {self._noun} done", err=True)

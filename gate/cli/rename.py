@@ -18,6 +18,7 @@ def command(old: str, new: str, **given: Any) -> int:
     """Rename a tool or TOOL.ARGUMENT in the cases, the config and the baseline.
 
     No model is asked. The tool's own definition is yours to rename, before or after.
+    An app is started, to see whether that is still to do.
     """
     from gate.authoring.rename import plan_rename
     from gate.authoring.rewriting import write_all

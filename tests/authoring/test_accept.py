@@ -5,9 +5,9 @@ import re
 
 import pytest
 
-from app_support import shop
+from app_support import edit, shop
 from gate.testing import call, calls, http_error
-from support import FIND, TEXT, finds, lookups, right, tool, wrong_on
+from support import FIND, REFUND, TEXT, finds, lookups, right, tool, wrong_on
 
 
 def new_ids(request):
@@ -122,6 +122,10 @@ def test_a_terminal_is_asked_case_by_case(project, monkeypatch):
     [
         ("c.csv", 'id,prompt,expected_tool,expected_args\r\na,p,find,"{""id"": ""OLD""}"\r\n'),
         ("c.jsonl", '{"prompt":"p","expect":{"tool":"find","arguments":{"id":"OLD"}}}\n'),
+        (
+            "c.json",
+            '[\r\n\t{"prompt": "p", "expect": {"tool":"find", "arguments": {"id": "OLD"}}}]',
+        ),
     ],
 )
 def test_other_formats(project, name, text):
@@ -217,3 +221,76 @@ def test_an_outage_of_one_case_accepts_no_other(project):
     before = cases(project)
     assert project.cli("accept", "--yes").code == 3
     assert cases(project) == before
+
+
+def test_a_json_case_with_only_a_prompt_is_filled_in_as_json(project):
+    path = project.setup(dataset="c.json").write("c.json", '{"cases": [\n  {"prompt": "A"}\n]}\n')
+    assert project.cli("accept", "--yes").code == 0
+    assert json.loads(path.read_text()) == {"cases": [{"prompt": "A", "expect": finds("A")}]}
+
+
+def new_ids_if_told(request):
+    return new_ids(request) if "ORD" in request.system else right(request)
+
+
+def changes(ran):
+    return [change["piece"] for change in ran.target["changes"]]
+
+
+@pytest.mark.parametrize("confirm", [0, "auto"])
+def test_accepting_one_case_leaves_the_cause_of_another_to_be_found(project, confirm):
+    project.setup(lookups(2), new_ids_if_told, system="Help.", confirm=confirm).baseline()
+    project.setup(lookups(2), new_ids_if_told, system="Add ORD.", confirm=confirm)
+    ran = project.cli("accept", "--yes", "--case", "c0")
+    assert ran.code == 0 and ran.output.count("warning") == 1, ran.output
+    assert "since this left 1 other case unplayed" in ran.output
+    ran = project.run("--blame")
+    assert ran.code == 1 and "restoring the system prompt fixes 1 of 1" in ran.output
+
+    ran = project.cli("accept", "--yes")
+    assert ran.code == 0 and "warning" not in ran.output, ran.output
+    ran = project.run()
+    assert (ran.code, changes(ran)) == (0, [])
+
+
+def test_a_refused_case_keeps_the_edit_listed(project):
+    project.setup(lookups(2, mandatory=True), system="Help.").baseline()
+    project.setup(
+        lookups(2, mandatory=True),
+        lambda r: "No." if r.prompt == "A-1" else new_ids(r),
+        system="Add ORD.",
+    )
+    assert "since 1 other case did worse" in project.cli("accept", "--yes").output
+    assert changes(project.run()) == ["system"]
+
+
+def test_another_datasets_cases_keep_the_edit_listed(project):
+    project.write("more.yaml", [{"id": "more", "prompt": "B", "expect": finds("B")}])
+    both = {"dataset": ["cases.yaml", "more.yaml"]}
+    project.setup(system="Help.", **both).baseline().setup(script=new_ids, system="ORD", **both)
+    assert (
+        "1 other case unplayed" in project.cli("accept", "--yes", "--dataset", "more.yaml").output
+    )
+    assert changes(project.run()) == ["system"]
+
+
+@pytest.mark.parametrize(
+    ("refund", "rules"),
+    [
+        (tool("refund", {"id": TEXT}, ["id"]), {}),
+        (REFUND | {"description": "long " * 99}, {"max_token_growth": "10%"}),
+    ],
+)
+def test_accepting_excuses_no_change_to_a_tool(project, refund, rules):
+    project.setup(**rules).baseline().setup(script=new_ids, tools=[FIND, refund], **rules)
+    ran = project.cli("accept", "--yes")
+    assert ran.code == 0 and "if that is meant, run `toolcall-gate baseline`" in ran.output
+    assert project.cli("diff").code == 1
+    assert project.baseline().cli("diff").code == 0
+
+
+def test_accepting_one_case_of_an_app_excuses_no_breaking_change(project):
+    shop(project, app={"entry": "shop:answer"}, temperatures=[0]).baseline()
+    edit(project, "[FIND, WIPE, TRANSFER]", "[FIND, TRANSFER]")
+    assert project.cli("accept", "--yes", "--case", "c0", script=new_ids).code == 0
+    assert project.cli("diff").code == 1

@@ -105,6 +105,7 @@ def test_init_passes_variables_and_notices_a_prompt_that_never_arrives(project):
         (("--app", "cd x && run"), "", "no shell"),
         (("--app", "'"), "", "cannot be read"),
         (("--app", ""), "", "is empty"),
+        (("--app", f"{sys.executable} -S shop.py"), "", "--app has no {{prompt}}"),
     ],
 )
 def test_init_writes_nothing_when_it_cannot_see_the_app(project, flags, more, words):

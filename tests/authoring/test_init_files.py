@@ -82,3 +82,9 @@ def test_a_model_with_no_key_is_asked_on_every_pull_request():
     jobs = yaml.safe_load(text)["jobs"]
     assert list(jobs) == ["diff", "run"] and not {"if", "needs"} & set(jobs["run"])
     assert "secrets" not in text
+
+
+def test_a_second_init_says_that_its_flags_changed_nothing(project):
+    first, second = project.cli("init"), project.cli("init", "--model", "other")
+    assert "placeholders" in first.output and "no flag" not in first.output
+    assert "placeholders" not in second.output and "no flag of this command" in second.output

@@ -1,8 +1,10 @@
 import json
+import sys
 
 import pytest
 
 from gate.testing import call
+from tests.app_support import REFUNDS, edit, hands_off, noted, shop
 from tests.support import FIND, REFUND, TEXT, finds, lookups, obj, tool
 
 CASES = """\
@@ -35,7 +37,21 @@ cases:
 """
 SHEET = 'prompt,expected_tool,expected_args\r\nA-5,OLD,"{""ARG"": ""A-5""}"\r\n'
 LINES = '{"prompt":"A-6","expect":{"tool":"OLD","arguments":{"ARG":"A-6"}}}\n'
-FILES = {"cases.yaml": CASES, "sheet.csv": SHEET, "lines.jsonl": LINES}
+WHOLE = '[\r\n\t{"prompt": "A-7", "expect": {"tool":"OLD", "arguments": {"ARG" : "A-7"}}}]'
+# A server on the MCP SDK takes a second to start, and a rename starts it several times.
+QUICK_SERVER = """\
+import json, sys
+hello = {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}}
+hello["serverInfo"] = {"name": "quick", "version": "1"}
+results = {"initialize": hello, "tools/list": {"tools": json.load(open("served.json"))}}
+for request in map(json.loads, sys.stdin):
+    reply = {"error": {"code": -32601, "message": "no such method"}}
+    if request["method"] in results:
+        reply = {"result": results[request["method"]]}
+    if "id" in request:
+        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **reply}), flush=True)
+"""
+FILES = {"cases.yaml": CASES, "sheet.csv": SHEET, "lines.jsonl": LINES, "whole.json": WHOLE}
 
 
 def spelled(text, name, argument):
@@ -183,11 +199,11 @@ def test_arguments_under_a_wide_glob_are_reported(project):
     assert b"order" not in contents(project)["cases.yaml"]
 
 
-def test_an_apps_run_tools_are_renamed_without_starting_it(project):
+def test_an_apps_run_tools_are_renamed_even_if_it_does_not_start(project):
     target = {"app": {"command": ["python", "app.py", "{{prompt}}"]}, "run_tools": ["find"]}
     project.write("app.py", "raise SystemExit(1)")
     ran = project.setup(target=target, tools=None).cli("rename", "find", "lookup")
-    assert "the app was not started" in ran.output
+    assert "showed no tool, so it may still have `find`" in ran.output
     assert b"find" not in contents(project)["toolcall-gate.yaml"] + contents(project)["cases.yaml"]
 
 
@@ -218,3 +234,50 @@ def test_a_broken_dataset_or_a_mistyped_new_name_stops_the_rename(project):
     before = contents(project)
     assert project.cli("rename", "find", "lookup").code == 2
     assert contents(project) == before
+
+
+def has_no_trace(ran):
+    assert ran.code == 0, ran.output
+    edited = [name for name, case in ran.cases.items() if case["edited"] or case["renamed_from"]]
+    return edited == ran.target["changes"] == ran.target["tool_changes"] == []
+
+
+@pytest.mark.parametrize(
+    ("words", "source", "name", "argument"),
+    [
+        (("find", "lookup"), ('tool("find"', 'tool("lookup"'), "lookup", "id"),
+        (("find.id", "order"), ('order.", id=', 'order.", order='), "find", "order"),
+    ],
+)
+def test_an_app_is_warned_of_only_while_it_has_the_old_name(project, words, source, name, argument):
+    shop(project, lookups(1), temperatures=[0]).baseline().model.requests.clear()
+    assert "still to do: the app" in project.cli("rename", *words, "--dry-run").output
+    edit(project, *source)
+    assert "starts with neither" in project.cli("rename", words[0], "typo", "--dry-run").output
+    ran = project.cli("rename", *words)
+    assert ran.code == 0 and "warning" not in ran.output, ran.output
+    assert project.model.requests == noted(project, "ran") == []
+    assert has_no_trace(project.run(script=answering(name, argument)))
+    assert project.run(script=answering(name, argument, "B")).code == 1
+
+
+def test_a_hand_off_is_renamed_with_what_the_baseline_keeps_behind_it(project):
+    target = {"run_tools": ["transfer_to_billing"]}
+    shop(project, [REFUNDS], hands_off, target=target, temperatures=[0]).baseline()
+    edit(project, "transfer_to_billing", "to_billing")
+    assert "warning" not in project.cli("rename", "transfer_to_billing", "to_billing").output
+    project.model.play(lambda r: hands_off(r) if "refund" in r.tools else call("to_billing"))
+    assert has_no_trace(project.run())
+    edit(project, "You handle refunds.", "You refund.")
+    assert [each["piece"] for each in project.run().target["changes"]] == ["system@to_billing"]
+
+
+def test_an_mcp_servers_tool_is_renamed_in_its_baseline(project):
+    served = {"inputSchema": FIND["parameters"], "annotations": {"readOnlyHint": True}}
+    project.write("served.json", [served | {"name": "find"}])
+    project.write("server.py", QUICK_SERVER)
+    server = {"mcp": [sys.executable, "-S", "server.py"]}
+    project.setup(tools=server, temperatures=[0]).baseline()
+    assert "still to do: this MCP server" in project.cli("rename", "find", "lookup").output
+    project.write("served.json", [served | {"name": "lookup"}])
+    assert has_no_trace(project.run(script=answering("lookup", "id")))

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from gate.authoring.accepting.drafting import Draft, Drafting, Loaded, Place
 from gate.authoring.accepting.proposals import propose
+from gate.authoring.accepting.recording import Played, record_accepted
 from gate.authoring.accepting.values import Refused
 from gate.authoring.rewriting import write_all
 from gate.core.errors import InvalidInput, NoAnswer, Problem
@@ -13,7 +14,7 @@ from gate.core.masking import Masker
 from gate.core.results import CaseResult, Results, TargetResult
 from gate.pipeline.blank import blank_results
 from gate.pipeline.options import Options
-from gate.pipeline.record import record_cases, recorded_targets
+from gate.pipeline.record import recorded_targets
 from gate.pipeline.run import play_suite
 from gate.reports.privacy import learn_fields
 from gate.suite.config import masked_problem
@@ -24,6 +25,7 @@ from gate.verdict.baselines import why_not_recordable
 from gate.verdict.rules import decide
 
 _TRIES_AT_ONE_REPLY = 2  # one to reshape an expectation, and one to mend its values
+_IF_FLAKY = "if each answer is right, write a matcher or an `any_of`. If not, mend the prompt"
 
 
 class Acceptance:
@@ -43,6 +45,7 @@ class Acceptance:
         self._reached: dict[Place, list[tuple[int, int]]] = {}  # the step and calls of each failure
         self._passes: dict[tuple[str, Place], CaseResult] = {}
         self._targets: dict[str, TargetResult] = {}
+        self._as_written: Played = {}  # how each case did before any edit
 
     def explore(self) -> None:
         loaded = self._first
@@ -54,12 +57,13 @@ class Acceptance:
             results = self._play(replace(suite, rules=replace(suite.rules, confirm=0)))
             self._targets |= {target.name: target for target in results.targets}
             played = {(t.name, case.id): case for t in results.targets for case in t.cases}
+            self._as_written = self._as_written or played
             failing = []
             for draft in pending:
                 try:
                     edits = self._agreed_edits(draft, loaded, suite, played)
                 except Refused as refusal:
-                    self._refuse(draft, str(refusal))
+                    self._refuse(draft, str(refusal), refusal.advice)
                     continue
                 if edits:
                     draft.rounds.append(edits)
@@ -87,8 +91,7 @@ class Acceptance:
             if not case.score:
                 raise NoAnswer(f"nothing was accepted, since `{case.id}` has stopped passing")
         write_all(self._drafting.rewrites(drafts))
-        results.notices = []
-        path = record_cases(results, suite, self._options)
+        path = record_accepted(results, suite, self._as_written, self._options)
         self.notices = [masked_problem(self._masker, notice) for notice in results.notices]
         return path
 
@@ -116,7 +119,7 @@ class Acceptance:
         return results
 
     def _agreed_edits(
-        self, draft: Draft, loaded: Loaded, suite: Suite, played: dict[tuple[str, str], CaseResult]
+        self, draft: Draft, loaded: Loaded, suite: Suite, played: Played
     ) -> list[Edit]:
         """Give the edits that every trial on every target asks for, or raise `Refused`."""
         written = loaded.written[draft.place]
@@ -129,7 +132,7 @@ class Acceptance:
             proposals = [propose(written, case, trial, self._masker) for trial in result.trials]
             if any(not _are_same(each, proposals[0]) for each in proposals):
                 outcomes = _outcomes(result, self._masker)
-                raise Refused(f"its trials disagree on `{target.name}`: {outcomes}")
+                raise Refused(f"its trials disagree on `{target.name}`: {outcomes}", _IF_FLAKY)
             by_target[target.name] = proposals[0]
             self._passes[target.name, draft.place] = result
             trial = result.trials[0]
@@ -143,7 +146,7 @@ class Acceptance:
         reached = self._reached.setdefault(draft.place, [])
         reached.append((trial.findings[0].step if trial.findings else 1, len(trial.calls)))
         if reached.count(reached[-1]) > _TRIES_AT_ONE_REPLY or _is_undone(draft, edits):
-            raise Refused("its trials disagree: once rewritten, it failed again")
+            raise Refused("its trials disagree: once rewritten, it failed again", _IF_FLAKY)
         return edits
 
     def _loadable(self, drafts: list[Draft]) -> tuple[list[Draft], Loaded]:
@@ -183,9 +186,9 @@ class Acceptance:
         decide(results)
         return results
 
-    def _refuse(self, draft: Draft, reason: str) -> None:
+    def _refuse(self, draft: Draft, reason: str, advice: str = "") -> None:
         line = self._first.written[draft.place].location.line
-        problem = Problem(f"case `{draft.id}` is refused: {reason}", "", draft.place[0], line)
+        problem = Problem(f"case `{draft.id}` is refused: {reason}", advice, draft.place[0], line)
         self.refusals.append(masked_problem(self._masker, problem))
 
 

@@ -19,6 +19,10 @@ _TAG = re.compile(r"\[(?:key|[a-z_]+:[0-9a-f]{4,})\]")
 class Refused(Exception):
     """A case cannot be accepted, for the reason in the message."""
 
+    def __init__(self, reason: str, advice: str = "") -> None:
+        super().__init__(reason)
+        self.advice = advice
+
 
 def writable(value: Json, path: JsonPath, masker: Masker) -> Json:
     """Give a model's value as a case must spell it, or refuse one that belongs in no file."""

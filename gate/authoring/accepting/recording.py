@@ -1,0 +1,77 @@
+"""Record the accepted cases, and today's setup only if that hides nothing else."""
+
+from dataclasses import replace
+
+from gate.core.errors import Problem
+from gate.core.figures import counted
+from gate.core.results import BaselineTarget, BrokenRule, CaseResult, Results, Rules, TargetResult
+from gate.pipeline.options import Options
+from gate.pipeline.record import record_cases
+from gate.storage.store import read_earlier_baseline
+from gate.suite.model import Suite
+from gate.system.files import Files
+from gate.verdict import renames
+from gate.verdict.setups import changes_since, comparable_setup
+from gate.verdict.tool_rules import compare_tools, tool_rules
+
+Played = dict[tuple[str, str], CaseResult]  # by target and case
+
+_WARNING_OF_A_FILTER = "were recorded with an earlier setup"
+
+
+def record_accepted(results: Results, suite: Suite, played: Played, options: Options) -> str:
+    """Give the baseline's path, and leave in `results.notices` what the user should know.
+
+    A baseline has one setup for all of a target's cases. Once that is replaced, no report lists
+    the edit, blame cannot undo it, and no rule on tools sees it.
+    """
+    stored = read_earlier_baseline(suite.baseline_path, Files(options.host.workspace)).stored
+    known = renames.for_suite(stored.baseline, suite).targets if stored else {}
+    notices = []
+    for target in results.targets:
+        old = known.get(target.name)
+        if old is None or not changes_since(old, target):
+            continue
+        skipped = {c.id for t in suite.targets if t.name == target.name for c in t.cases if c.skip}
+        others = [name for name in target.not_selected if name not in skipped]
+        if suite.is_partial:  # other datasets may have entries too
+            accepted = {case.id for case in target.cases}
+            others = sorted((old.cases.keys() - accepted - skipped).union(others))
+        why = _doubt_of_cases(old, others, target.name, played)
+        why = why or _broken_tool_rule(old, target, suite.rules)
+        if why:
+            target.setup, target.sampling = comparable_setup(old, target.setup), old.sampling
+            message = f"the baseline of `{target.name}` keeps its earlier prompt, tools and model"
+            notices.append(replace(why, message=f"{message}, since {why.message}"))
+    results.notices = []
+    path = record_cases(results, suite, options)
+    # That warning is for `baseline --case`. To follow it here could switch failing cases off.
+    kept = [each for each in results.notices if _WARNING_OF_A_FILTER not in each.message]
+    results.notices = kept + notices
+    return path
+
+
+def _doubt_of_cases(
+    old: BaselineTarget, others: list[str], target: str, played: Played
+) -> Problem | None:
+    advice = (
+        "check with `toolcall-gate run`. Once no case newly fails, run `toolcall-gate baseline`"
+    )
+    if unplayed := [name for name in others if (target, name) not in played]:
+        return Problem(f"this left {counted(len(unplayed), 'other case')} unplayed", advice)
+    worse = [
+        name
+        for name in others
+        if name in old.cases and played[target, name].exact_score < old.cases[name].exact_score
+    ]
+    return Problem(f"{counted(len(worse), 'other case')} did worse", advice) if worse else None
+
+
+def _broken_tool_rule(old: BaselineTarget, target: TargetResult, rules: Rules) -> Problem | None:
+    compared = replace(target, baseline=old, changes=changes_since(old, target))
+    compare_tools(compared)
+    # `diff` fails on a breaking change, whatever the config says.
+    for rule in tool_rules(compared, replace(rules, breaking_changes="fail")):
+        if isinstance(rule, BrokenRule):
+            return Problem(rule.message, "if that is meant, run `toolcall-gate baseline`")
+    return None
