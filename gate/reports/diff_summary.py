@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from gate.core.figures import listed
 from gate.core.kinds import ChangeKind, Rule
 from gate.core.pieces import Piece, PieceKind
-from gate.core.results import Change, Results, TargetResult
+from gate.core.results import Change, Results, Rules, TargetResult
 from gate.reports import tool_changes
+from gate.verdict.strictness import loosened_rules
 
 
 def passing_headline(results: Results) -> str:
@@ -32,6 +33,17 @@ def to_read(results: Results) -> Iterator[str]:
         if not was_compared(target):
             yield f"Nothing was compared for `{target.name}`: no baseline has its tools."
         yield from tool_changes.broken_callers(results, target)
+    yield from dict.fromkeys(_loosened_limits(results))
+
+
+def _loosened_limits(results: Results) -> Iterator[str]:
+    """Of the rules that a `diff` applies, only the one on tokens can be loosened."""
+    now = Rules(max_token_growth=results.rules.max_token_growth)
+    for target in results.targets:
+        if target.baseline and target.baseline.rules:
+            before = Rules(max_token_growth=target.baseline.rules.max_token_growth)
+            for rule in loosened_rules(before, now):
+                yield f"Against the baseline, this loosens {rule}."
 
 
 def limits(results: Results) -> Iterator[str]:

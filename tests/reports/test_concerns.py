@@ -71,3 +71,8 @@ def test_a_suite_that_fails_when_warm_or_throughout_is_not_safe(project):
 
 def test_a_shard_is_not_said_to_be_filtered(project):
     assert "Filters" not in project.setup(lookups(2)).run("--shard", "1/2").comment
+
+
+def test_diff_names_a_loosened_limit_on_tokens(project):
+    assert "loosens" not in project.setup(max_token_growth="10%").baseline().cli("diff").comment
+    assert "loosens `max_token_growth` (10% → off)" in project.setup().cli("diff").comment
