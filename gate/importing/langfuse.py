@@ -27,6 +27,8 @@ class LangfuseImporter(TraceImporter):
 
     def spans_in(self, record: Json) -> Iterator[Span]:
         record = snake_keys(record)
+        if "resource_spans" in record:
+            raise ValueError("it is OpenTelemetry, which `import otel` reads")
         if "type" in record:
             kind = Kind.MODEL if record["type"].upper() == "GENERATION" else Kind.OTHER
             parent = record.get("parent_observation_id")

@@ -214,6 +214,8 @@ def _prompts(source: Json, top: Location, gathering: Gathering) -> list[Json]:
 
 
 def _variable(value: Json, location: Location, gathering: Gathering) -> Json:
+    if value is None:
+        return ""  # as promptfoo renders it
     if not isinstance(value, str) or not value.startswith(_FILE):
         return value
     if not value.endswith((".txt", ".md")):

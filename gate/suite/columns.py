@@ -139,6 +139,11 @@ def _read_tables(tables: list[Table], text: str, name: str, loading: Loading | N
                 lines[(len(cases) - 1,)] = line
             except InvalidInput as error:
                 note(error, table, line)
+            else:
+                if loading and not cases[-1]["prompt"]:
+                    message = table.placed("this row has no prompt, so an empty message is sent")
+                    advice = "fill it in, or put all the tools of a case in one row"
+                    loading.notices.append(document.problem(line, message, advice))
     if problems:
         raise InvalidInput(*problems)
     return document

@@ -97,3 +97,8 @@ def test_a_bad_prompt_or_a_test_in_code_loses_only_itself(project):
     dataset, output = imported(project, "promptfoo", config)
     assert [case["prompt"] for case in dataset["cases"]] == ["Q"]
     assert "skipped an entry: its template" in output and "skipped an entry: its tests" in output
+
+
+def test_a_variable_that_is_left_empty_adds_nothing_to_the_prompt(project):
+    config = {"prompts": "Hi{{name}}", "tests": [{"vars": {"name": None}, "assert": [SAYS_HI]}]}
+    assert imported(project, "promptfoo", config)[0]["cases"][0]["prompt"] == "Hi"

@@ -149,3 +149,12 @@ def test_a_refusal_does_not_offer_one_field_for_another(project):
     project.write("in.csv", "id,expected_tool\na,find\n")
     ran = project.cli("import", "csv", "in.csv", "--output", "out.yaml")
     assert ran.code == 2 and "--map prompt=KEY" in ran.output
+
+
+def test_a_sheet_that_is_used_as_it_is_warns_of_what_it_will_not_check(project):
+    project.setup(dataset="in.csv").write(
+        "in.csv", "prompt,expected_tool,forbid\nA,find,x\n,find,\n"
+    )
+    ran = project.cli("validate")
+    assert ran.code == 0 and "this row has no prompt" in ran.output
+    assert "for `forbid` to count, convert the table" in ran.output
