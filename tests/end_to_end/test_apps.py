@@ -138,9 +138,9 @@ def test_an_app_that_misses_the_listener_gets_no_case(project):
     assert not [line for line in noted(project, "starts") if "A-" in line]
 
 
-def test_an_app_that_stops_offering_tools_is_red(project):
+def test_an_app_that_stops_offering_tools_to_its_cases_is_red(project):
     shop(project, script=lambda r: right(r) if r.tools else text("Hello.")).baseline()
-    edit(project, "[FIND, WIPE, TRANSFER]", "[]")
+    edit(project, "[FIND, WIPE, TRANSFER]", '[] if "A-" in prompt else [FIND, WIPE, TRANSFER]')
     assert project.run().code == 1
 
 

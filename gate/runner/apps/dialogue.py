@@ -15,9 +15,11 @@ from gate.core.response import Response
 from gate.core.results import Finding, Trial
 from gate.core.schema import BadSchema
 from gate.grading.conversation import Conversation
+from gate.grading.findings import forbidden_call
+from gate.runner.apps.closing import response_with, stale_answer
 from gate.runner.apps.inputs import Opening
 from gate.runner.apps.observed import ObservedApp
-from gate.runner.apps.visit import Asked, Visit, response_with
+from gate.runner.apps.visit import Asked, Visit
 from gate.runner.targets.model import Ledger
 from gate.suite.model import Case
 
@@ -38,6 +40,9 @@ class AppDialogue:
     ) -> None:
         self._app, self._case, self._trial, self._ask, self._ledger = app, case, trial, ask, ledger
         self._opening = Opening.of(case)
+        self._number = ledger.trial
+        self._conversation: Conversation | None = None
+        self._first: Request | None = None
         self._base: Request | None = None
         self._said_before = len(self._opening.history) + 1  # messages that `_base` stands for
         self._app_knows_all = True  # no turn was added that the application has not seen
@@ -50,24 +55,54 @@ class AppDialogue:
         self._stage_tools: list[str] = []
 
     def close(self) -> None:
+        """Let the application end. If it fails to, so does a trial that has passed until now."""
         self._stack.close()
+        conversation, visit, asked = self._conversation, self._visit, self._asked
+        if not (conversation and visit and asked) or not conversation.done or conversation.findings:
+            return
+        ending = visit.close()
+        if visit.forbidden:
+            conversation.end_with(forbidden_call(visit.forbidden))
+        elif visit.outage:
+            raise NoAnswer(str(visit.outage))
+        elif self._app.running.failed_to_close(asked.request, ending):
+            self._instead_of_a_reply(ending, conversation, may_answer=False)
 
     def next_reply(self, conversation: Conversation) -> Reply | None:
         """Give the next reply to grade, or None after ending the conversation with a finding."""
+        self._conversation = conversation
         if self._ending:
-            return self._instead_of_a_reply(self._ending, conversation, may_answer=False)
-        if self._last is None:
+            if not self._starts_over(conversation):
+                return self._instead_of_a_reply(self._ending, conversation, may_answer=False)
+        elif self._last is None:
             self._open(conversation)
         elif handed := [call for call in self._last[0].calls if self._is_handed(call)]:
             self._hand_over(handed, conversation)
         else:
             self._app_knows_all = False
-        if self._ending:
+        if conversation.done:
+            return None
+        if self._ending and not self._starts_over(conversation):
             return self._instead_of_a_reply(self._ending, conversation, may_answer=True)
         request = self._request(conversation)
+        later = conversation.messages[len(self._opening.history) + 1 :]
+        scripted = [m for m in later if not (m.answers and self._is_handed(m.answers))]
+        self._ledger.trial = self._opening.cache_slot(self._number, self._app.running.app, scripted)
         reply = self._ask(request, self._ledger)
         self._last = reply, self._ledger.exchanges[-1].as_response()
         return reply
+
+    def _starts_over(self, conversation: Conversation) -> bool:
+        """If the user speaks after the application has answered, go back to its first request."""
+        has_answered = self._ending and self._ending.kind is EndingKind.ANSWERED
+        if not (has_answered and self._first and conversation.messages[-1].role == "user"):
+            return False
+        self._stack.close()
+        self._visit = self._asked = self._ending = None
+        self._said_before, self._app_knows_all = len(self._opening.history) + 1, False
+        self._stage, self._stage_tools = "", []
+        self._adopt(self._first, conversation)
+        return True
 
     def _open(self, conversation: Conversation) -> None:
         seen = self._app.observations[self._case.id]
@@ -75,6 +110,9 @@ class AppDialogue:
             with suppress(IndexError):  # whichever trial comes first accounts for them
                 while True:
                     self._ledger.exchanges.append(spent.pop(0))
+        if seen.forbidden:
+            conversation.end_with(forbidden_call(seen.forbidden))
+            return
         if seen.outage:
             raise NoAnswer(str(seen.outage))
         if seen.ending or seen.request is None:
@@ -85,6 +123,7 @@ class AppDialogue:
             request, self._app_knows_all = _with_history(request, self._opening), False
         if len(conversation.messages) > self._said_before:
             self._app_knows_all = False
+        self._first = request
         self._adopt(request, conversation)
         if self._case.tool_choice != "auto":
             assert self._base
@@ -140,11 +179,11 @@ class AppDialogue:
         if self._visit is None:
             visit = self._app.running.visit(self._opening, self._ledger)
             self._visit = self._stack.enter_context(visit)
-            self._await_request()
+            self._await_request(conversation)
         if self._asked is None:
             return
         self._asked.answer(self._response_for(self._asked.request, handed))
-        self._await_request()
+        self._await_request(conversation)
         if self._asked is None:
             conversation.replace_results(dict.fromkeys(handed, Message("tool", "(not shown)")))
             return
@@ -185,13 +224,18 @@ class AppDialogue:
         self._app_knows_all = False
         return response_with(Reply(reply.text, handed), request)
 
-    def _await_request(self) -> None:
+    def _await_request(self, conversation: Conversation) -> None:
         assert self._visit
         event = self._visit.next()
-        if self._visit.outage:
+        if self._visit.forbidden:
+            self._asked = None
+            conversation.end_with(forbidden_call(self._visit.forbidden))
+        elif self._visit.outage:
             raise NoAnswer(str(self._visit.outage))
-        if isinstance(event, Asked):
+        elif isinstance(event, Asked):
             self._asked = event
+        elif stale := stale_answer(event.words):
+            raise stale
         else:
             self._asked, self._ending = None, event
 

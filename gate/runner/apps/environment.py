@@ -3,6 +3,10 @@
 import os
 from collections.abc import Collection
 
+from gate.core.app import App
+from gate.core.chat import Json
+from gate.core.errors import InvalidInput, Problem
+from gate.core.jsontext import dumps
 from gate.protocols.endpoint import Endpoint
 from gate.protocols.vendors import VENDORS
 
@@ -53,6 +57,24 @@ def variables_for(address: str, endpoint: Endpoint, keys: Collection[str]) -> di
 
 def holds_key(value: str, keys: Collection[str]) -> bool:
     return any(key in value for key in keys if len(key) >= _SHORTEST_KEY)
+
+
+def refuse_real_keys(app: App, variables: Json, keys: Collection[str]) -> None:
+    """Raise if the config itself would hand a key over, as through `${OPENAI_API_KEY}`."""
+    given: dict[str, Json] = {f"app.env.{name}": value for name, value in app.env.items()}
+    given |= {"app.command": app.command, "app.start": app.start, "app.url": app.url}
+    given |= {"app.body": app.body, "vars": variables}
+    for place, value in given.items():
+        if holds_key(value if isinstance(value, str) else dumps(value), keys):
+            message = f"`{place}` holds the model's real key, which the app must not get"
+            raise InvalidInput(Problem(message, "give it any dummy: the gate adds the key"))
+
+
+def without_keys(content: bytes, keys: Collection[str]) -> bytes:
+    for key in keys:
+        if len(key) >= _SHORTEST_KEY:
+            content = content.replace(key.encode(), DUMMY_KEY.encode())
+    return content
 
 
 def _for_aws(endpoint: Endpoint) -> dict[str, str | None]:

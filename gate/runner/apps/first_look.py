@@ -12,7 +12,7 @@ from gate.core.errors import InvalidInput, Problem
 from gate.core.jsontext import dumps
 from gate.protocols.endpoint import Endpoint
 from gate.protocols.stable import stable_body
-from gate.runner.apps.environment import holds_key
+from gate.runner.apps.environment import refuse_real_keys
 from gate.runner.apps.inputs import Opening
 from gate.runner.apps.observing import HARMLESS_PROMPTS
 from gate.runner.apps.running import Observation, RunningApp
@@ -61,10 +61,7 @@ def first_look(
     assert app
     keys = {endpoint.key, *(endpoint.aws.secrets if endpoint.aws else ())}
     keys |= {value.split(" ")[-1] for value in endpoint.headers.values()}
-    for name, value in app.env.items():
-        if holds_key(value, [endpoint.key]):
-            message = f"the app's variable {name} holds the model's real key"
-            raise InvalidInput(Problem(message, "give it any dummy: the gate adds the key"))
+    refuse_real_keys(app, variables, [endpoint.key])
     if unknown := sorted(slots_of(app) - OWN_SLOTS - variables.keys()):
         message = f"the app uses {{{{{unknown[0]}}}}}, which has no value"
         advice = "the gate fills {{prompt}}, {{history}}, {{model_url}} and the config's `vars`"

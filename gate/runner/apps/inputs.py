@@ -1,10 +1,13 @@
 """Turn a case into what an application is started with, and what it is then given."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 from gate.core.app import App
 from gate.core.chat import JsonObject, Message, Request
+from gate.core.jsontext import digest
 from gate.protocols.codec import codec_of
+from gate.protocols.stable import without_volatile
 from gate.protocols.vendors import Vendor
 from gate.suite.apps import slots_of
 from gate.suite.model import Case
@@ -19,15 +22,28 @@ class Opening:
     prompt: str
     history: tuple[Message, ...]
     variables: JsonObject
+    forbid: tuple[str, ...] = ()  # tools that it must not get a call to, even by forcing one
 
     @classmethod
     def of(cls, case: Case) -> "Opening":
+        opening = cls("", (), case.variables, forbidden_to_force(case))
         if case.steps[0].user is not None:
-            return cls(case.steps[0].user, case.history, case.variables)
+            return replace(opening, prompt=case.steps[0].user, history=case.history)
         spoken = [n for n, message in enumerate(case.history) if message.role == "user"]
         if not spoken:
-            return cls("", (), case.variables)
-        return cls(case.history[spoken[-1]].text, case.history[: spoken[-1]], case.variables)
+            return opening
+        last = spoken[-1]
+        return replace(opening, prompt=case.history[last].text, history=case.history[:last])
+
+    def cache_slot(self, trial: int, app: App, later: Iterable[Message] = ()) -> int:
+        """Give the number that keeps equal requests apart in the cache.
+
+        Keys ignore volatile text, but a date that a case itself holds must still tell it apart.
+        """
+        said = [(m.text, [call.arguments for call in m.calls]) for m in (*self.history, *later)]
+        own = [self.prompt, self.variables, *([text, *arguments] for text, arguments in said)]
+        hidden = [each for each in own if without_volatile(each, app.volatile) != each]
+        return int(digest([trial, hidden]), 16) if hidden else trial
 
     def launch(self, app: App) -> Launch:
         """Say what a process for this case needs, with `{{model_url}}` left as it is."""
@@ -51,3 +67,8 @@ class Opening:
         history = codec_of("openai-chat").write_request(Request("", self.history), Vendor())
         own = {"prompt": self.prompt, "history": history["messages"], "model_url": model_url}
         return self.variables | own
+
+
+def forbidden_to_force(case: Case) -> tuple[str, ...]:
+    """A bare `*` would also catch the forced tool that merely shapes a classifier's answer."""
+    return tuple(glob for glob in case.forbid if glob != "*")

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
+from urllib.parse import parse_qsl, urlsplit
 
-from gate.core.app import App, Ending, EndingKind
+from gate.core.app import App, EndingKind
 from gate.core.chat import JsonObject, Request
 from gate.core.errors import InvalidInput, Problem, did_you_mean
 from gate.core.figures import listed
@@ -16,18 +17,19 @@ from gate.core.pieces import Piece
 from gate.core.results import TargetResult, Trial
 from gate.core.schema import BadSchema
 from gate.protocols.stable import stable_body, without_volatile
-from gate.runner.apps import volatile
+from gate.runner.apps import diagnosis, volatile
 from gate.runner.apps.dialogue import AppDialogue
-from gate.runner.apps.environment import holds_key
-from gate.runner.apps.inputs import Opening
+from gate.runner.apps.environment import refuse_real_keys
+from gate.runner.apps.inputs import Opening, forbidden_to_force
 from gate.runner.apps.observed import ObservedApp
+from gate.runner.apps.remote_tools import unnamed_server
 from gate.runner.apps.running import Observation, RunningApp
 from gate.runner.apps.seen import SeenSetup
 from gate.runner.session import Session
 from gate.runner.targets.model import Ledger
 from gate.runner.trials import Ask
 from gate.storage.cache import Cache
-from gate.suite.apps import slots_of, unmeetable
+from gate.suite.apps import unmeetable
 from gate.suite.checks import checks_of
 from gate.suite.config import masked_problem
 from gate.suite.folding import folded
@@ -92,11 +94,6 @@ def observed_apps(
         yield replace(suite, targets=tuple(targets), notices=(*suite.notices, *notices)), apps
 
 
-def _with_output(message: str, ending: Ending) -> str:
-    output = " ⏎ ".join((ending.output or ending.words).splitlines()[-4:])
-    return f"{message}. Its output ends: {output}" if output else message
-
-
 def _keys_of(suite: Suite) -> set[str]:
     keys = set()
     for endpoint in filter(None, (suite.judge, *(target.endpoint for target in suite.targets))):
@@ -104,6 +101,9 @@ def _keys_of(suite: Suite) -> set[str]:
         keys.update(endpoint.aws.secrets if endpoint.aws else ())
         in_headers = {value.split(" ")[-1] for value in endpoint.headers.values()}
         keys |= in_headers.intersection(suite.masker.secrets)
+        url = urlsplit(endpoint.base_url)
+        in_address = {url.password or url.username, *(value for _, value in parse_qsl(url.query))}
+        keys |= {secret for secret in suite.masker.secrets if secret in in_address}
     return keys
 
 
@@ -118,12 +118,15 @@ class _Observer:
 
     def observe(self, session: Session) -> Target:
         name, observed = self.target.name, self.observed
-        for variable, value in self.app.env.items():
-            if holds_key(value, _keys_of(self.suite)):
-                message = f"`app.env.{variable}` of `{name}` holds the model's real key"
-                raise InvalidInput(Problem(message, "give it any dummy: the gate adds the key"))
+        variables = [case.variables for case in self.target.cases]
+        refuse_real_keys(self.app, variables, _keys_of(self.suite))
         opening, first = self._first_contact()
         cases = [case for case in self.target.selected if not case.skip]
+        if first.request is None or (first.outage and observed.running.sends):
+            # Nothing has shown that a case's prompt would stay clear of the real tools.
+            unseen = Observation(ending=first.ending, outage=first.outage)
+            observed.observations = dict.fromkeys((case.id for case in cases), unseen)
+            return self.target
 
         def observe(case: Case) -> None:
             observed.observations[case.id] = observed.running.observe(Opening.of(case), case.id)
@@ -132,76 +135,89 @@ class _Observer:
         if observed.running.closes_cleanly is False:
             self._check_late_failure(opening)
         session.prepare(jobs, most_at_once=2 * (os.cpu_count() or 1))  # starting up is CPU's work
-        if first.request:
-            self._look_for_volatile_text(opening, first.request)
-        everything = [first, *(observed.observations[case.id] for case in cases)]
+        by_case = [(Opening.of(case), observed.observations[case.id]) for case in cases]
+        everything = [first, *(seen for _, seen in by_case)]
         self._check(everything)
+        self._check_prompts_arrive(opening, first, by_case)
+        self._greet_again(opening, first.request, [each.prompt for each, _ in by_case])
+        self._note_headers(everything)
         self._note_forced_tools(everything)
-        reference = next((each.request for each in everything if each.request), None)
-        if reference is None:
-            return self.target
-        observed.seen = SeenSetup(reference, self._storable)
+        self.notices += diagnosis.refused_requests(name, (e for s in everything for e in s.spent))
+        observed.seen = SeenSetup(first.request, self._storable)
         try:
-            return self._with_tools(reference)
+            return self._with_tools(first.request)
         except BadSchema as bad:
             raise InvalidInput(Problem(f"in `{name}`, {bad}", "mend it in the source")) from None
 
     def _first_contact(self) -> tuple[Opening, Observation]:
-        """Prove that the application talks to the listener, before any case's prompt is used."""
-        case = next((case for case in self.target.cases if not case.skip), None)
+        """Prove that the application offers its tools to the listener, before any case is used."""
+        cases = [case for case in self.target.cases if not case.skip]
+        lists = [forbidden_to_force(case) for case in cases] or [()]
+        forbid = tuple(glob for glob in lists[0] if all(glob in each for each in lists))
         prompts = [self.app.first_prompt] if self.app.first_prompt else HARMLESS_PROMPTS
         for prompt in prompts:
-            opening = Opening(prompt, (), case.variables if case else {})
-            seen = self.observed.running.observe(opening)
-            self.observed.spent += seen.spent
-            if seen.was_heard:
+            opening = Opening(prompt, (), cases[0].variables if cases else {}, forbid)
+            seen = self._greet(opening)
+            self._check([seen])
+            if seen.forbidden:
+                message = f"`{self.target.name}` forces a call to the forbidden `{seen.forbidden}`"
+                raise InvalidInput(Problem(message, "mend the app, or take it out of `forbid`"))
+            if seen.request or (seen.outage and seen.was_heard):
                 return opening, seen
             assert seen.ending
             if seen.ending.kind is not EndingKind.ANSWERED:
                 break
-        raise InvalidInput(self._never_heard(prompt, seen))
+        if seen.was_heard and not self.observed.running.sends:
+            return opening, seen  # it may only have lacked a real answer
+        name = self.target.name
+        refused = diagnosis.refused_requests(name, seen.spent)
+        raise InvalidInput(diagnosis.not_proved(name, prompt, seen), *refused)
 
-    def _never_heard(self, prompt: str, seen: Observation) -> Problem:
-        assert seen.ending
-        message = (
-            f"no request from the app of `{self.target.name}` reached the gate, so no case was "
-            f'run: given "{prompt}", it {seen.ending.reason or "ended"}'
-        )
-        advice = (
-            "the gate sets OPENAI_BASE_URL and the like, so an address that is hard-coded, or "
-            "loaded from .env with override, misses it. Make the app read its address from a "
-            'variable, and set that under `app.env`, as in `LLM_URL: "{{model_url}}"`. If it '
-            "answers that prompt by itself, set `app.first_prompt` to another harmless one"
-        )
-        return Problem(_with_output(message, seen.ending), advice)
+    def _greet(self, opening: Opening) -> Observation:
+        seen = self.observed.running.observe(opening)
+        self.observed.spent += seen.spent
+        return seen
 
     def _check_late_failure(self, opening: Opening) -> None:
         """Tell an application that only dislikes the closing text from one that always fails."""
         name, ledger = self.target.name, Ledger("")
         ending = self.observed.running.ending_on_a_real_reply(opening, ledger)
         self.observed.spent += ledger.exchanges
-        # One that reads prompts in a loop fails when its input ends, and that is no fault.
-        reads_input = bool(self.app.command) and "prompt" not in slots_of(self.app)
-        if ending and ending.kind is EndingKind.CRASHED and not reads_input:
+        if ending and ending.kind is not EndingKind.ANSWERED:
             message = (
                 f'given "{opening.prompt}" and the model\'s own reply, the app of `{name}` '
                 f"{ending.reason}"
             )
             advice = "mend the app, or set `app.first_prompt` to a harmless prompt that it can take"
-            raise InvalidInput(Problem(_with_output(message, ending), advice))
+            raise InvalidInput(Problem(diagnosis.with_output(message, ending), advice))
         message = (
             f"`{name}` does not end well on the gate's closing text, so a crash after the "
             "model's reply goes unseen"
         )
         self.notices.append(Problem(message, "that is usual if it wants structured output"))
 
-    def _look_for_volatile_text(self, opening: Opening, first: Request) -> None:
-        if self.is_thorough:
+    def _check_prompts_arrive(
+        self, greeting: Opening, first: Observation, cases: list[tuple[Opening, Observation]]
+    ) -> None:
+        # Its input may be a variable, and a prompt that it has reworded needs the real model.
+        by_variables = any(case.variables != greeting.variables for case in self.target.cases)
+        if by_variables or not self.observed.running.sends:
+            return
+        if diagnosis.ignores_prompts(greeting, first, cases):
+            message = f"the app of `{self.target.name}` asks the same whatever the case's prompt"
+            advice = "put {{prompt}} where it reads one, or give its function a `prompt` parameter"
+            raise InvalidInput(Problem(message, advice))
+
+    def _greet_again(self, opening: Opening, first: Request, prompts: list[str]) -> None:
+        """What differs from the first greeting is a memory of the cases, or else is volatile."""
+        again = self._greet(opening).request
+        if again and diagnosis.remembers(first, again, prompts):
+            raise InvalidInput(diagnosis.carried_over(self.target.name))
+        if self.is_thorough and not self.app.command:
             self.observed.running.cool_down()
-        again = self.observed.running.observe(opening)
-        self.observed.spent += again.spent
-        if again.request:
-            bodies = self._stable(first), self._stable(again.request)
+            again = self._greet(opening).request
+        if again:
+            bodies = self._stable(first), self._stable(again)
             self.notices += volatile.notices(self.target.name, *bodies)
 
     def _check(self, observations: list[Observation]) -> None:
@@ -214,12 +230,15 @@ class _Observer:
             elif spoken and self.app.protocol not in ("", spoken):
                 message = f"`{name}` names the protocol {self.app.protocol}, and speaks {spoken}"
                 problems.append(Problem(message, "remove `protocol`"))
+            elif each.request and (server := unnamed_server(each.request, self.app.run_tools)):
+                problems.append(server)
         if any(each.carries_over for each in observations):
-            message = f"the app of `{name}` carries the conversation of an earlier case over"
-            advice = "start a new conversation for each prompt, or start the app with `command`"
-            problems.append(Problem(message, advice))
+            problems.append(diagnosis.carried_over(name))
         if problems:
             raise InvalidInput(*problems)
+
+    def _note_headers(self, observations: list[Observation]) -> None:
+        name = self.target.name
         given = {header.lower() for header in self.target.endpoint.headers}
         sent = {header for each in observations for header in each.headers} - given
         if unusual := sorted(each for each in sent if not _USUAL_HEADERS.fullmatch(each)):

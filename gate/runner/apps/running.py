@@ -1,5 +1,6 @@
 """An application that the gate has in hand: its listener, its processes and what they asked."""
 
+import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -8,13 +9,21 @@ from functools import partial
 from gate.core.app import App, Ending, EndingKind
 from gate.core.chat import Reply, Request
 from gate.core.errors import NoAnswer
-from gate.core.jsontext import show
 from gate.core.response import Response
 from gate.protocols.endpoint import Endpoint
+from gate.runner.apps.closing import (
+    CLOSING_TEXT,
+    follows_a_closing,
+    response_with,
+    stale_answer,
+    takes_plain_text,
+)
+from gate.runner.apps.environment import without_keys
+from gate.runner.apps.held_back import refuse_unforced_calls, refuse_unread_calls
 from gate.runner.apps.inputs import Opening
 from gate.runner.apps.listener import Incoming, Listener
 from gate.runner.apps.pool import Pool
-from gate.runner.apps.visit import CLOSING_TEXT, Asked, Visit, follows_a_closing, response_with
+from gate.runner.apps.visit import Asked, Visit
 from gate.runner.targets.app import AppClient
 from gate.runner.targets.model import Ledger, RawExchange
 from gate.runner.targets.pacing import Budget
@@ -22,6 +31,8 @@ from gate.storage.cache import Cache
 from gate.suite.apps import slots_of
 
 _SECONDS_TO_CLOSE = 10  # for an application that is not yet known to end after the closing text
+# As Python, Go, click, Node and Java report it.
+_END_OF_INPUT = re.compile(r"EOF|(?i:end of (file|input))|Abort|USE_AFTER_CLOSE|No line found")
 
 
 @dataclass(slots=True)
@@ -37,6 +48,7 @@ class Observation:
     carries_over: bool = False  # its request holds the end of an earlier case
     headers: frozenset[str] = frozenset()
     forced_tools: frozenset[str] = frozenset()
+    forbidden: str = ""  # a tool that it forced, and that the case forbids
     spent: list[RawExchange] = field(default_factory=list)  # until a trial accounts for them
 
 
@@ -50,13 +62,18 @@ class RunningApp:
         cache: Cache | None = None,
     ) -> None:
         """With no `budget`, nothing is sent to the model. The application never gets the `keys`."""
-        self.app, self._seconds = app, endpoint.timeout
+        self.app, self._seconds, self._keys = app, endpoint.timeout, keys
         # Whether it ends well once it has the closing text. One that wants JSON may not.
         self.closes_cleanly: bool | None = None
+        self._closes_without_json = False  # it does so even where it asked for structured output
         self._listener = Listener()
         self._pool = Pool(app, endpoint, self._listener, keys)
         untouched = replace(endpoint, model="", params={}, max_tokens=None)
         self._forwarder = AppClient(untouched, budget, cache) if budget else None
+
+    @property
+    def sends(self) -> bool:
+        return self._forwarder is not None
 
     def close(self) -> None:
         if self._forwarder:
@@ -72,7 +89,8 @@ class RunningApp:
     def visit(self, opening: Opening, ledger: Ledger) -> Iterator[Visit]:
         """Start the application on a case. What it sends on to the model goes into `ledger`."""
         worker = self._pool.take(opening)
-        visit = Visit(worker, partial(self._forward, ledger), self._seconds)
+        forward = partial(self._forward, ledger, opening.cache_slot(0, self.app))
+        visit = Visit(worker, forward, self._seconds, opening.forbid)
         self._listener.answerers[worker.token] = visit.answer
         try:
             visit.begin(opening.input(self.app, worker.model_url))
@@ -94,22 +112,30 @@ class RunningApp:
             unreadable=visit.unreadable,
             got_history="history" in slots_of(self.app) or visit.worker.instance.takes_history,
             forced_tools=frozenset(visit.forced_tools),
+            forbidden=visit.forbidden,
             spent=ledger.exchanges,
         )
         ending = visit.close()
         if not isinstance(first, Asked):
             seen.ending, seen.outage = ending, visit.outage
+            if self.sends:
+                seen.outage = seen.outage or stale_answer(ending.words)
             return seen
         seen.request, seen.headers, seen.outage = first.request, first.headers, visit.outage
         # Otherwise the closing text may have come from the case, or in place of a forwarded reply.
-        if self._forwarder and all(m.text != CLOSING_TEXT for m in opening.history):
+        if self.sends and all(CLOSING_TEXT not in m.text for m in opening.history):
             seen.carries_over = follows_a_closing(first.request)
-        is_clean = ending.kind is EndingKind.ANSWERED
         if self.closes_cleanly is None:
-            self.closes_cleanly = is_clean
-        elif self.closes_cleanly and not is_clean:
+            self.closes_cleanly = ending.kind is EndingKind.ANSWERED
+            self._closes_without_json = not takes_plain_text(first.request)
+        elif self.failed_to_close(first.request, ending):
             seen.ending = ending
         return seen
+
+    def failed_to_close(self, request: Request, ending: Ending) -> bool:
+        """Say whether an ending is a fault, given the request that got the closing text."""
+        takes_it = self.closes_cleanly and (self._closes_without_json or takes_plain_text(request))
+        return bool(takes_it) and ending.kind is not EndingKind.ANSWERED
 
     def ending_on_a_real_reply(self, opening: Opening, ledger: Ledger) -> Ending | None:
         """Give it the model's own words in place of the closing text. None if there are none."""
@@ -128,36 +154,42 @@ class RunningApp:
             if reply.calls or reply.stray_calls or reply.fault:
                 return None
             asked.answer(ledger.exchanges[-1].as_response())
-            event = visit.next(_SECONDS_TO_CLOSE)
-            return None if isinstance(event, Asked) or visit.outage else event
+            event = visit.next(_SECONDS_TO_CLOSE if self.app.command else None)
+        if isinstance(event, Asked) or visit.outage or self._awaits_more_input(event):
+            return None
+        return event
 
-    def _forward(self, ledger: Ledger, incoming: Incoming, request: Request | None) -> Response:
+    def _awaits_more_input(self, ending: Ending) -> bool:
+        """A program may never end, or read prompts in a loop and fail when its input ends."""
+        if not self.app.command:
+            return False
+        if ending.kind is EndingKind.HUNG:
+            return True
+        return "prompt" not in slots_of(self.app) and bool(_END_OF_INPUT.search(ending.output))
+
+    def _forward(
+        self, ledger: Ledger, slot: int, incoming: Incoming, request: Request | None
+    ) -> Response:
         forwarder = self._forwarder
         if forwarder is None:
             if request is None:
                 raise NoAnswer("the application needs the model before it offers any tool")
             return response_with(Reply(CLOSING_TEXT), request)
         # Its exchanges join the trial's, and its time stays out of the target's latency.
-        own = Ledger(ledger.case)
+        own = Ledger(ledger.case, trial=slot)
         try:
             if request is None:
+                method, path = incoming.method, incoming.path
                 kind = incoming.headers.get("content-type", "application/json")
-                return forwarder.forward(
-                    incoming.method, incoming.path, incoming.content, kind, own
-                )
-            _refuse_unforced_calls(forwarder.ask(request, own), request)
-            return own.exchanges[-1].as_response()
+                response = forwarder.forward(method, path, incoming.content, kind, own)
+                refuse_unread_calls(response, path)
+            else:
+                refuse_unforced_calls(forwarder.ask(request, own), request)
+                response = own.exchanges[-1].as_response()
         finally:
             ledger.exchanges += own.exchanges
             forwarder.release()
-
-
-def _refuse_unforced_calls(reply: Reply, request: Request) -> None:
-    """Some servers ignore a forced choice, and the application would run whatever they call."""
-    offered = {tool.name for tool in request.tools} - {request.forced_tool}
-    for call in (*reply.calls, *reply.stray_calls):
-        if call.name in offered and not call.hosted:
-            raise NoAnswer(
-                f"the app forced the tool {show(request.forced_tool)} and the model called "
-                f"{show(call.name)}, which was kept from the app"
-            )
+        if response.status < 300:
+            return response
+        # An error may quote the request's headers.
+        return replace(response, content=without_keys(response.content, self._keys))

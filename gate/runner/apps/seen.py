@@ -13,6 +13,7 @@ from gate.core.chat import Json, JsonObject, Request, Tool
 from gate.core.pieces import Piece, PieceKind
 from gate.core.results import Setup
 from gate.protocols.stable import settings_of
+from gate.runner.apps.remote_tools import without_logins
 from gate.suite.variables import map_strings
 
 SOME_CASES = "some cases"
@@ -68,7 +69,7 @@ class SeenSetup:
         assert self.reference.native
         setup.protocol = self.reference.native.protocol
         setup.model = setup.model or self.reference.model
-        setup.params = map_strings(settings_of(self.reference), self._storable) | setup.params
+        setup.params = self._stored(settings_of(self.reference)) | setup.params
         with self._lock:
             pieces = sorted(self._values.items(), key=lambda item: str(item[0]))
         setup.system = {str(p): value for p, value in pieces if p.kind is PieceKind.SYSTEM}
@@ -97,5 +98,13 @@ class SeenSetup:
         return "\n".join(real)
 
     def _definition(self, tool: Tool) -> JsonObject:
-        definition: JsonObject = map_strings(tool.definition(), self._storable)
+        definition = tool.definition()
+        if tool.is_function:  # whose schema may well have a `url` and `headers`
+            definition = map_strings(definition, self._storable)
+        else:
+            definition = self._stored(definition)
         return definition | {"name": tool.name}
+
+    def _stored(self, value: JsonObject) -> JsonObject:
+        stored: JsonObject = map_strings(without_logins(value), self._storable)
+        return stored

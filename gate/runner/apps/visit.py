@@ -1,26 +1,30 @@
 """One pass of an application through one case, and the requests that it makes on the way."""
 
-import json
 import queue
 import threading
 from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 
 from gate.core import jsontext
 from gate.core.app import Ending, EndingKind
-from gate.core.chat import Json, Reply, Request
+from gate.core.chat import Json, Request
 from gate.core.errors import NoAnswer
 from gate.core.response import Response
-from gate.protocols.codec import codec_for_path, codec_of
+from gate.grading.forbidding import is_listed
+from gate.protocols.codec import codec_for_path
 from gate.protocols.reading import OffProtocol
+from gate.runner.apps.closing import closing_for
 from gate.runner.apps.listener import Incoming, refusal
 from gate.runner.apps.pool import Worker
+from gate.runner.apps.waiting import Waits
 from gate.runner.apps.web import read_web_answer
 from gate.system.applications import Input, Server
 
-CLOSING_TEXT = "All done."
-_CLOSING_ID = "resp_toolcall_gate_closing"
 _MOST_CLOSINGS = 5  # an application that wants something other than text may never stop asking
+_MOST_REPLIES = 100  # to forwarded requests, in one case; beyond that it is in a loop
+_MOST_OTHERS = 5000  # embeddings and the like, of which it may need many as it starts
+_SHORTEST_TIMEOUT = 0.9  # seconds; one that ends sooner did not tire of waiting for the model
 # These change what a provider does. The others are an SDK's own, or the dummy key.
 _MEANINGFUL_HEADERS = ("anthropic-beta", "openai-beta", "openai-organization", "openai-project")
 _TOOL_KEYS = ("tools", "functions", "toolConfig")
@@ -35,50 +39,37 @@ class Asked:
 
     request: Request
     headers: frozenset[str]  # the names of all that it sent
-    _answer: queue.SimpleQueue[Response] = field(default_factory=queue.SimpleQueue)
+    _answer: Future[Response] = field(default_factory=Future)
+
+    @property
+    def is_open(self) -> bool:
+        return not self._answer.done()
 
     def answer(self, response: Response) -> None:
-        self._answer.put(response)
+        if self.is_open:
+            self._answer.set_result(response)
 
     def wait(self) -> Response:
-        return self._answer.get()
-
-
-def response_with(reply: Reply, request: Request) -> Response:
-    """Write a reply in the protocol of the request, and streamed if that asked for a stream."""
-    assert request.native
-    codec, reply = codec_of(request.native.protocol), replace(reply, model=request.model)
-    if request.stream:
-        content = codec.encode_stream(reply, request)
-        return Response(200, {"content-type": codec.stream_type}, content)
-    return Response(200, {}, json.dumps(codec.encode_reply(reply)).encode())
-
-
-def _closing(request: Request) -> Response:
-    return response_with(Reply(CLOSING_TEXT, id=_CLOSING_ID), request)
-
-
-def follows_a_closing(request: Request) -> bool:
-    """Say whether a request goes on with a conversation that the gate has already closed."""
-    assert request.native
-    if request.native.value.get("previous_response_id") == _CLOSING_ID:
-        return True
-    return any(m.role == "assistant" and m.text == CLOSING_TEXT for m in request.messages)
+        return self._answer.result()
 
 
 class Visit:
-    def __init__(self, worker: Worker, forward: Forward, seconds: float) -> None:
+    def __init__(
+        self, worker: Worker, forward: Forward, seconds: float, forbid: tuple[str, ...] = ()
+    ) -> None:
         self.worker = worker
         self.was_heard = False  # some request reached the listener
         self.outage: NoAnswer | None = None  # why a forwarded request got no answer
         self.unreadable = ""  # why a request that may offer tools was refused
         self.forced_tools: set[str] = set()  # whose calls it got, by forcing them
-        self._forward, self._seconds = forward, seconds
+        self.forbidden = ""  # a tool that it forced in vain, since `forbid` lists it
+        self._forward, self._seconds, self._forbid = forward, seconds, forbid
         self._events: queue.SimpleQueue[Asked | Ending] = queue.SimpleQueue()
         self._lock = threading.Lock()
         self._waiting: list[Asked] = []
         self._is_closing = False
-        self._closings = self._forwarding = self._forwarded = 0
+        self._unanswered, self._forwarding = Waits(), Waits()
+        self._closings = self._forwarded = self._replies = self._others = 0
         self._ending: Ending | None = None
 
     def begin(self, given: Input) -> None:
@@ -106,7 +97,7 @@ class Visit:
         with self._lock:
             self._is_closing = True
         for asked in self._waiting:
-            asked.answer(_closing(asked.request))
+            asked.answer(closing_for(asked.request))
         event = self.next(seconds)
         while isinstance(event, Asked):
             event = self.next(seconds)
@@ -115,6 +106,10 @@ class Visit:
     def answer(self, incoming: Incoming) -> Response:
         """Take a request from the application. The listener calls this, on a thread of its own."""
         self.was_heard = True
+        with self._unanswered.one():
+            return self._answer(incoming)
+
+    def _answer(self, incoming: Incoming) -> Response:
         try:
             request = _decoded(incoming)
         except OffProtocol as error:
@@ -122,33 +117,45 @@ class Visit:
             self.unreadable = f"{incoming.path.partition('?')[0]}: {error}"
             return refusal(400, f"toolcall-gate cannot read this request: {error}")
         if request and request.forced_tool:
+            if is_listed(request.forced_tool, self._forbid):
+                self.forbidden = request.forced_tool
+                return refusal(400, "toolcall-gate keeps a forbidden call from the application")
             self.forced_tools.add(request.forced_tool)
         if request is None or not request.tools or request.forced_tool:
             return self._send_on(incoming, request)
-        asked = Asked(request, frozenset(incoming.headers))
         with self._lock:
             if self._is_closing:
                 self._closings += 1
                 if self._closings > _MOST_CLOSINGS:
                     return refusal(400, "toolcall-gate has no more to say in this case")
-                return _closing(request)
-            self._waiting.append(asked)
-        self._events.put(asked)
+                return closing_for(request)
+            # An SDK that tires of waiting sends the same again, and that is no new request.
+            asked = next((a for a in self._waiting if a.is_open and a.request == request), None)
+            if asked is None:
+                asked = Asked(request, frozenset(incoming.headers))
+                self._waiting.append(asked)
+                self._events.put(asked)
         return asked.wait()
 
     def _send_on(self, incoming: Incoming, request: Request | None) -> Response:
         with self._lock:
-            self._forwarding += 1
-        try:
-            return self._forward(incoming, request)
-        except NoAnswer as error:
-            self.outage = error
-            return refusal(400, "toolcall-gate got no answer from the model")
-        finally:
-            with self._lock:
-                self._forwarding -= 1
-                if not self.outage:
-                    self._forwarded += 1
+            self._replies += request is not None
+            self._others += request is None
+        if self._is_in_a_loop():
+            self.worker.instance.end()
+            return refusal(400, "toolcall-gate sends on no more requests in this case")
+        with self._forwarding.one():
+            try:
+                response = self._forward(incoming, request)
+            except NoAnswer as error:
+                self.outage = self.outage or error
+                return refusal(400, "toolcall-gate got no answer from the model")
+            if not self.outage:
+                self._forwarded += 1
+            return response
+
+    def _is_in_a_loop(self) -> bool:
+        return self._replies > _MOST_REPLIES or self._others > _MOST_OTHERS
 
     def _run(self, given: Input) -> None:
         try:
@@ -157,7 +164,21 @@ class Visit:
             ending = Ending(EndingKind.CRASHED, reason=f"could not be started ({error})")
         if isinstance(self.worker.instance, Server):
             ending = read_web_answer(ending)
+        waited = self._unanswered.seconds_in_vain()
+        # A request that it left behind may yet fail, and it counts towards this case.
+        self._forwarding.see_out()
+        if self._is_in_a_loop():
+            reason = f"was ended after {self._replies + self._others} requests"
+            ending = Ending(EndingKind.HUNG, reason=reason, output=ending.output)
+        elif waited > _SHORTEST_TIMEOUT and not self._ended_well(ending):
+            message = f"the app {ending.reason or 'ended'} after {waited:.0f} s with no answer"
+            self.outage = self.outage or NoAnswer(f"the model was slow: {message}")
         self._events.put(ending)
+
+    def _ended_well(self, ending: Ending) -> bool:
+        """Say whether its requests under test were answered, and it then gave its own answer."""
+        is_answered = bool(self._waiting) and not any(asked.is_open for asked in self._waiting)
+        return is_answered and ending.kind is EndingKind.ANSWERED
 
 
 def _decoded(incoming: Incoming) -> Request | None:

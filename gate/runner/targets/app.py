@@ -6,16 +6,19 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from itertools import count
 from urllib.parse import unquote, urlsplit
 
 from gate.core import jsontext
 from gate.core.chat import Reply, Request
 from gate.core.errors import NoAnswer
 from gate.core.response import Response
+from gate.protocols.codec import codec_of
 from gate.protocols.endpoint import Endpoint
 from gate.protocols.reading import usage_of
 from gate.protocols.vendors import ignores_temperature
 from gate.protocols.wire import OpaqueRequest, join_url
+from gate.runner.apps.remote_tools import unnamed_server
 from gate.runner.targets.model import Client, Ledger, RawExchange
 from gate.runner.targets.pacing import Budget
 from gate.storage.cache import Cache, CachedReply
@@ -23,17 +26,30 @@ from gate.storage.cache import Cache, CachedReply
 _VERSION = r"/v\d\w*"
 
 
+class _AsWritten(Client):
+    def send(self, request: Request, ledger: Ledger) -> Reply:
+        """If the gate's temperature is refused, send the application's own, as production does."""
+        assert request.native
+        if request.temperature is None and not self.endpoint.model:
+            own = codec_of(request.native.protocol).decode_request(request.native.value)
+            request = replace(request, temperature=own.temperature)
+        return super().send(request, ledger)
+
+
 class AppClient(Client):
-    """Keeps one plain client for each protocol and set of headers that the application uses."""
+    """Keeps one client for each protocol, model and set of headers that the application uses."""
 
     def __init__(self, endpoint: Endpoint, budget: Budget, cache: Cache | None = None) -> None:
         super().__init__(endpoint, budget, cache)
-        self._clients: dict[tuple[str, tuple[tuple[str, str], ...]], Client] = {}
+        self._clients: dict[tuple[str, str, tuple[tuple[str, str], ...]], Client] = {}
         self._lock = threading.Lock()
 
     def ask(
         self, request: Request, ledger: Ledger, is_usable: Callable[[Reply], bool] = lambda _: True
     ) -> Reply:
+        assert self.endpoint.app
+        if server := unnamed_server(request, self.endpoint.app.run_tools):
+            raise NoAnswer(f"{server.message}: {server.help}")
         client = self._client_for(request)
         try:
             return client.ask(request, ledger, is_usable)
@@ -58,27 +74,42 @@ class AppClient(Client):
     ) -> Response:
         """Send on a request that asks for no reply, such as one for embeddings."""
         opaque = OpaqueRequest(self.endpoint, self._address_of(path), method, content)
-        exchange = RawExchange(opaque.url, content)
         if self._cache and self._route:
             if entry := self._cache.find(self._route, opaque, ledger.trial):
-                exchange.status, exchange.response = entry.response.status, entry.response.content
-                ledger.exchanges.append(replace(exchange, replayed=True))
+                status, kept = entry.response.status, entry.response.content
+                exchange = RawExchange(opaque.url, content, status, kept, replayed=True)
+                ledger.exchanges.append(exchange)
                 return entry.response
             self._cache.require_online()
+        for failures in count():
+            try:
+                response = self._forward_once(opaque, kind, ledger)
+                break
+            except NoAnswer as error:
+                # The application is told not to retry, so that is for the gate to do.
+                is_last = error.remedy != "retry" or failures >= self.endpoint.retries
+                if is_last or self._halt.wait(min(0.5 * 2**failures, 8)):
+                    raise
+        if self._cache and self._route and response.status < 300:
+            self._cache.keep(self._route, opaque, ledger.trial, CachedReply(response, 0, False))
+        return response
+
+    def _forward_once(self, opaque: OpaqueRequest, kind: str, ledger: Ledger) -> Response:
         self._admit()
+        exchange = RawExchange(opaque.url, opaque.content)
         ledger.exchanges.append(exchange)
         try:
             with self._pacer.turn():
-                response = self._deliver(exchange, method, kind)
+                response = self._deliver(exchange, opaque.method, kind)
         except NoAnswer as error:
             exchange.error = str(error)
             raise
-        if response.status in (401, 403, 429) or response.status >= 500:
+        may_pass = response.status in (408, 429) or response.status >= 500
+        if may_pass or response.status in (401, 402, 403, 407):
             shown = urlsplit(opaque.url).path
-            raise NoAnswer(f"the application's request to {shown} got HTTP {response.status}")
+            message = f"the application's request to {shown} got HTTP {response.status}"
+            raise NoAnswer(message, "retry" if may_pass else "skip")
         self._price(exchange)
-        if self._cache and self._route and response.status < 300:
-            self._cache.keep(self._route, opaque, ledger.trial, CachedReply(response, 0, False))
         return response
 
     def _address_of(self, path: str) -> str:
@@ -101,12 +132,12 @@ class AppClient(Client):
 
     def _client_for(self, request: Request) -> Client:
         assert request.native
-        key = (request.native.protocol, request.headers)
+        key = (request.native.protocol, self.endpoint.model or request.model, request.headers)
         with self._lock:
             if key not in self._clients:
                 endpoint = speaking(self.endpoint, request.native.protocol)
                 endpoint = replace(endpoint, headers=dict(request.headers) | endpoint.headers)
-                client = self._clients[key] = Client(endpoint, self._budget, self._cache)
+                client = self._clients[key] = _AsWritten(endpoint, self._budget, self._cache)
                 if ignores_temperature(endpoint.model or request.model, endpoint.vendor, {}):
                     client.sampling = "ignored"
                 if self.stopped_by:

@@ -1,0 +1,73 @@
+import json
+from contextlib import closing, nullcontext
+
+import pytest
+
+from gate.core.app import Ending, EndingKind
+from gate.core.errors import NoAnswer
+from gate.core.response import Response
+from gate.protocols.codec import codec_of
+from gate.protocols.endpoint import Endpoint
+from gate.protocols.vendors import Vendor
+from gate.runner.apps.closing import takes_plain_text
+from gate.runner.apps.held_back import refuse_unread_calls
+from gate.runner.apps.remote_tools import unnamed_server
+from gate.runner.apps.web import read_web_answer
+from gate.runner.targets.app import AppClient
+from gate.runner.targets.model import Ledger
+from gate.runner.targets.pacing import Budget
+
+RUN = {"required_action": {"submit_tool_outputs": {"tool_calls": [{"id": "1"}]}}}
+
+
+@pytest.mark.parametrize(
+    ("body", "is_refused"),
+    [(RUN, True), ({"text": json.dumps(RUN)}, False), ({"tool_calls": []}, False)],
+)
+def test_a_call_in_an_unknown_protocol_is_kept_from_the_app(body, is_refused):
+    with pytest.raises(NoAnswer) if is_refused else nullcontext():
+        refuse_unread_calls(Response(200, {}, json.dumps(body).encode()), "/v1/threads/runs")
+
+
+@pytest.mark.parametrize(
+    ("body", "has_words"),
+    [("{}", False), ('{"reply": " ", "error": null}', False), ('{"blocked": true}', True)],
+)
+def test_blank_json_is_not_words(body, has_words):
+    assert bool(read_web_answer(Ending(EndingKind.ANSWERED, body)).words) is has_words
+
+
+@pytest.mark.parametrize(
+    ("protocol", "more", "runs"),
+    [
+        ("anthropic", {"mcp_servers": [{"name": "till"}]}, True),
+        ("openai-responses", {"tools": [{"type": "mcp", "require_approval": {"never": {}}}]}, True),
+        ("openai-responses", {"tools": [{"type": "mcp", "server_label": "till"}]}, False),
+    ],
+)
+def test_a_server_needs_naming_unless_it_waits_for_approval(protocol, more, runs):
+    request = codec_of(protocol).decode_request({"messages": [], "input": []} | more)
+    assert bool(unnamed_server(request, ())) is runs
+
+
+@pytest.mark.parametrize(
+    ("more", "takes"),
+    [
+        ({}, True),
+        ({"tool_choice": "required"}, False),
+        ({"response_format": {"type": "json_schema"}}, False),
+    ],
+)
+def test_a_request_for_structured_output_need_not_take_the_closing_text(more, takes):
+    request = codec_of("openai-chat").decode_request({"messages": []} | more)
+    assert takes_plain_text(request) is takes
+
+
+def test_a_request_for_embeddings_is_retried(monkeypatch):
+    endpoint = Endpoint("openai-chat", Vendor(), "http://127.0.0.1/v1", "", retries=1)
+    statuses, ledger = iter([503, 200]), Ledger()
+    with closing(AppClient(endpoint, Budget())) as client:
+        monkeypatch.setattr(client, "_deliver", lambda *_: Response(next(statuses), {}, b"{}"))
+        monkeypatch.setattr(client._halt, "wait", lambda _: False)
+        response = client.forward("POST", "/v1/embeddings", b"{}", "", ledger)
+    assert (response.status, len(ledger.exchanges)) == (200, 2)
