@@ -1,5 +1,6 @@
 """A project whose target is the small application in shop_app.py."""
 
+import shutil
 import sys
 
 from gate.testing import call, text
@@ -33,6 +34,8 @@ def edit(project, old, new):
     source = (project.folder / "shop.py").read_text()
     assert old in source
     project.write("shop.py", source.replace(old, new))
+    # Python takes a file of the same size, from the same second, for unchanged.
+    shutil.rmtree(project.folder / "__pycache__", ignore_errors=True)
 
 
 def noted(project, name):

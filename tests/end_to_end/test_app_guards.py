@@ -100,8 +100,14 @@ def test_a_cached_closing_text_is_no_answer(project):
     assert "reply cache" in project.run().trial["error"]
 
 
-def test_a_warm_app_that_keeps_only_the_users_messages_is_refused(project):
-    more = 'said = globals().setdefault("said", []); said += messages; messages = list(said)'
+@pytest.mark.parametrize(
+    "more",
+    [
+        'said = globals().setdefault("said", []); said += messages; messages = list(said)',
+        'messages = list(globals().setdefault("said", list(messages)))',
+    ],
+)
+def test_a_warm_app_that_keeps_a_users_message_is_refused(project, more):
     ran = small(project, more=more).run()
     assert (ran.code, "earlier case" in ran.output) == (2, True)
 
@@ -148,3 +154,10 @@ def test_cases_that_differ_only_in_volatile_text_share_no_reply(project):
 def test_a_request_that_the_target_does_not_serve_is_pointed_out(project):
     more = 'try: post("/embeddings", {"input": prompt})\n    except RuntimeError: pass'
     assert "/v1/embeddings got HTTP 404" in small(project, more=more).run().output
+
+
+def test_a_request_left_over_from_another_case_is_not_graded(project):
+    more = 'if globals().setdefault("earlier", prompt) != prompt: ask("Note.", [], [FIND])'
+    small(project, [GUARDED], lambda r: call("wipe") if r.messages else text("Noted."), more=more)
+    ran = project.run()
+    assert (ran.trial["status"], "starts it anew" in ran.output) == ("fail", True)

@@ -16,7 +16,7 @@ from gate.core.results import Finding, Trial
 from gate.core.schema import BadSchema
 from gate.grading.conversation import Conversation
 from gate.grading.findings import forbidden_call
-from gate.runner.apps.closing import response_with, stale_answer
+from gate.runner.apps.closing import closing_for, response_with, stale_answer
 from gate.runner.apps.inputs import Opening
 from gate.runner.apps.observed import ObservedApp
 from gate.runner.apps.visit import Asked, Visit
@@ -180,6 +180,7 @@ class AppDialogue:
             visit = self._app.running.visit(self._opening, self._ledger)
             self._visit = self._stack.enter_context(visit)
             self._await_request(conversation)
+            self._pass_over_late_requests(conversation)
         if self._asked is None:
             return
         self._asked.answer(self._response_for(self._asked.request, handed))
@@ -205,6 +206,14 @@ class AppDialogue:
         if has_new_prompt:
             self._app_knows_all = False
         self._adopt(request, conversation, after=self._stage_after(handed, request))
+
+    def _pass_over_late_requests(self, conversation: Conversation) -> None:
+        """An earlier case may have left one behind, and the call must not go to that."""
+        assert self._first and self._visit
+        if self._visit.was_warm and self._opening.is_quoted_in(self._first):
+            while self._asked and self._app.running.is_a_stranger(self._asked, self._opening):
+                self._asked.answer(closing_for(self._asked.request))
+                self._await_request(conversation)
 
     def _stage_after(self, handed: list[Call], request: Request) -> str:
         """Name the stage by the call that led to it. A look-up leaves the stage as it was."""

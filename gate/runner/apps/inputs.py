@@ -35,6 +35,10 @@ class Opening:
         last = spoken[-1]
         return replace(opening, prompt=case.history[last].text, history=case.history[:last])
 
+    def is_quoted_in(self, request: Request) -> bool:
+        texts = (request.system, *(message.text for message in request.messages))
+        return any(self.prompt.strip() in text for text in texts)
+
     def cache_slot(self, trial: int, app: App, later: Iterable[Message] = ()) -> int:
         """Give the number that keeps equal requests apart in the cache.
 

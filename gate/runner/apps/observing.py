@@ -140,6 +140,9 @@ class _Observer:
         self._check(everything)
         self._check_prompts_arrive(opening, first, by_case)
         self._greet_again(opening, first.request, [each.prompt for each, _ in by_case])
+        if observed.running.asks_late:
+            message = f"`{name}` goes on asking after its answer, so each case starts it anew"
+            self.notices.append(Problem(message, "turn off such background work to run faster"))
         self._note_headers(everything)
         self._note_forced_tools(everything)
         self.notices += diagnosis.refused_requests(name, (e for s in everything for e in s.spent))

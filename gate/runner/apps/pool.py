@@ -37,21 +37,21 @@ class Pool:
         self._seconds_to_start = 0.0
         self._is_closed = False
 
-    def take(self, opening: Opening) -> Worker:
+    def take(self, opening: Opening, *, fresh: bool = False) -> Worker:
         """Give a warm worker. Another is started only once waiting has cost as much as that."""
         launch = opening.launch(self._app)
         with self._changed:
             if has_fixed_port(self._app):
                 self._changed.wait_for(lambda: not self._busy or self._is_closed)
-            elif not self._app.command:
+            elif not self._app.command and not fresh:
                 self._changed.wait_for(lambda: self._need_not_wait(launch), self._patience())
             if self._is_closed:
                 raise NoAnswer(NOT_RUN)
             worker = next((each for each in self._idle if each.launch == launch), None)
-            if worker:
+            if worker and not fresh:
                 self._idle.remove(worker)
             else:
-                if self._idle:  # it was started for another case's variables
+                if self._idle:  # it has served before, or has another case's variables
                     self._idle.pop(0).instance.end()
                 worker = self._new_worker(opening, launch)
             self._busy.add(worker)

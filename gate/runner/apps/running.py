@@ -66,6 +66,9 @@ class RunningApp:
         # Whether it ends well once it has the closing text. One that wants JSON may not.
         self.closes_cleanly: bool | None = None
         self._closes_without_json = False  # it does so even where it asked for structured output
+        # A warm process that goes on asking after its answer would do so in the next case.
+        self.asks_late = False
+        self._quotes_prompts = False  # its requests hold the prompt word for word
         self._listener = Listener()
         self._pool = Pool(app, endpoint, self._listener, keys)
         untouched = replace(endpoint, model="", params={}, max_tokens=None)
@@ -86,9 +89,9 @@ class RunningApp:
         self._pool.end_idle()
 
     @contextmanager
-    def visit(self, opening: Opening, ledger: Ledger) -> Iterator[Visit]:
+    def visit(self, opening: Opening, ledger: Ledger, *, fresh: bool = False) -> Iterator[Visit]:
         """Start the application on a case. What it sends on to the model goes into `ledger`."""
-        worker = self._pool.take(opening)
+        worker = self._pool.take(opening, fresh=fresh or self.asks_late)
         forward = partial(self._forward, ledger, opening.cache_slot(0, self.app))
         visit = Visit(worker, forward, self._seconds, opening.forbid)
         self._listener.answerers[worker.token] = visit.answer
@@ -107,6 +110,14 @@ class RunningApp:
         ledger = Ledger(case_id)
         with self.visit(opening, ledger) as visit:
             first = visit.next()
+        is_stuck = False  # on an earlier case's prompt
+        if visit.was_warm and self.is_a_stranger(first, opening):
+            came_later = any(map(opening.is_quoted_in, visit.requests))
+            # It may be left over from an earlier case, and a new process has none of those.
+            with self.visit(opening, ledger, fresh=True) as visit:
+                first = visit.next()
+            if not self.is_a_stranger(first, opening):
+                self.asks_late, is_stuck = True, not came_later
         seen = Observation(
             was_heard=visit.was_heard,
             unreadable=visit.unreadable,
@@ -124,13 +135,20 @@ class RunningApp:
         seen.request, seen.headers, seen.outage = first.request, first.headers, visit.outage
         # Otherwise the closing text may have come from the case, or in place of a forwarded reply.
         if self.sends and all(CLOSING_TEXT not in m.text for m in opening.history):
-            seen.carries_over = follows_a_closing(first.request)
+            seen.carries_over = is_stuck or follows_a_closing(first.request)
         if self.closes_cleanly is None:
             self.closes_cleanly = ending.kind is EndingKind.ANSWERED
+            self._quotes_prompts = opening.is_quoted_in(first.request)
             self._closes_without_json = not takes_plain_text(first.request)
         elif self.failed_to_close(first.request, ending):
             seen.ending = ending
         return seen
+
+    def is_a_stranger(self, event: Asked | Ending, opening: Opening) -> bool:
+        """Say whether a request lacks the case's prompt, although the greeting's had its own."""
+        if not isinstance(event, Asked):
+            return False
+        return self._quotes_prompts and not opening.is_quoted_in(event.request)
 
     def failed_to_close(self, request: Request, ending: Ending) -> bool:
         """Say whether an ending is a fault, given the request that got the closing text."""

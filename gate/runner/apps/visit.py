@@ -58,10 +58,12 @@ class Visit:
         self, worker: Worker, forward: Forward, seconds: float, forbid: tuple[str, ...] = ()
     ) -> None:
         self.worker = worker
+        self.was_warm = worker.instance.is_reusable  # it has served another case
         self.was_heard = False  # some request reached the listener
         self.outage: NoAnswer | None = None  # why a forwarded request got no answer
         self.unreadable = ""  # why a request that may offer tools was refused
         self.forced_tools: set[str] = set()  # whose calls it got, by forcing them
+        self.requests: list[Request] = []  # all that could have been under test
         self.forbidden = ""  # a tool that it forced in vain, since `forbid` lists it
         self._forward, self._seconds, self._forbid = forward, seconds, forbid
         self._events: queue.SimpleQueue[Asked | Ending] = queue.SimpleQueue()
@@ -124,6 +126,7 @@ class Visit:
         if request is None or not request.tools or request.forced_tool:
             return self._send_on(incoming, request)
         with self._lock:
+            self.requests.append(request)
             if self._is_closing:
                 self._closings += 1
                 if self._closings > _MOST_CLOSINGS:
