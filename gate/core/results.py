@@ -389,6 +389,7 @@ class Results:
     cautions: list[str] = field(default_factory=list)  # what a reviewer must read first
     aborted: str = ""  # why the run ended early
     rules: Rules = field(default_factory=Rules)
+    is_held_to_base: bool = False  # its rules are the base branch's, so a merge may not loosen them
     shard: Shard | None = None
     recording: bool = False  # it was run to make a baseline
     flags: list[str] = field(default_factory=list)  # what a command needs to repeat this run

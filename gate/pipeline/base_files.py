@@ -38,7 +38,9 @@ class Base:
     baseline_name: str
     baseline: Baseline | None
     rules: Rules | None = None  # those of its config, if it has one
-    guarded: list[CaseSpec] = field(default_factory=list)  # its mandatory and critical cases
+    guarded: list[CaseSpec] = field(
+        default_factory=list
+    )  # its mandatory, critical or `forbid` cases
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +74,7 @@ def read_base(fetch: Fetch, own_baseline: Path, options: Options) -> Base:
 
 
 def _guarded_cases(fetch: Fetch, config: Config) -> list[CaseSpec]:
-    """List the base's mandatory and critical cases. Its baseline may be too old to know them."""
+    """List the base's cases that guard outright. Its baseline may be too old to know them."""
     spec, location = config.spec, config.location
     sources = [(pattern, location) for pattern in spec.dataset]
     inline = None if spec.cases is None else (spec.cases, location.at("cases"))
@@ -81,7 +83,7 @@ def _guarded_cases(fetch: Fetch, config: Config) -> list[CaseSpec]:
     # A case that is not valid on the base guarded nothing there, so problems are left unread.
     entries = read_entries(Loading(_FetchedFiles(fetch=fetch)), sources, inline)
     cases = [with_defaults(e.spec, e.defaults).model_copy(update={"id": e.id}) for e in entries]
-    return [case for case in cases if (case.mandatory or case.critical) and not case.skip]
+    return [c for c in cases if (c.mandatory or c.critical or c.forbid) and not c.skip]
 
 
 def _base_config(fetch: Fetch, options: Options) -> Config | None:

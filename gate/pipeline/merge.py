@@ -13,6 +13,7 @@ from gate.suite.config import empty_config
 from gate.system.files import Files, display
 from gate.verdict import baselines, renames, shards, weakening
 from gate.verdict.rules import decide
+from gate.verdict.strictness import strictest
 
 
 def result_files(options: Options) -> list[Path]:
@@ -36,7 +37,8 @@ def report(options: Options, paths: list[Path]) -> Outcome:
         options.read_config() if options.config else empty_config(options.overrides, options.host)
     )
     cautions_before = weakening.cautions_of(results)
-    results.rules = config.rules(results.rules)
+    rules = config.rules(results.rules)
+    results.rules = strictest(rules, results.rules) if results.is_held_to_base else rules
     config.raise_problems()
     if options.overrides.baseline:
         _replace_baseline(results, options.overrides.baseline, files)

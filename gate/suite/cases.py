@@ -107,6 +107,7 @@ class CaseBuilder:
             steps=steps,
             tools=tools_by_step[-1] or {},
             system=system,
+            tool_sources=() if scope.is_apps else _tool_sources(entry),
             instruction=fill_text(spec.instruction, variables),
             history=history,
             tool_choice=self._tool_choice(
@@ -198,6 +199,15 @@ class CaseBuilder:
                 if case.tools and not may_name_a_tool(glob, case.tools):
                     message = f"`{key}: {glob}` matches no tool that case `{case.id}` offers"
                     self._loading.notice(entry.location, message, did_you_mean(glob, case.tools))
+
+
+def _tool_sources(entry: WrittenCase) -> tuple[str, ...]:
+    """Definitions all count as one, since the setup shows when one of them comes or goes."""
+    written = [*(entry.defaults.tools or ()), *(entry.spec.tools or ())]
+    names = {source if isinstance(source, str) else "(definitions)" for source in written}
+    if [] in (entry.defaults.tools, entry.spec.tools):
+        names.add("(none)")
+    return tuple(sorted(names))
 
 
 def _fewest_calls(way: Expectation) -> int:

@@ -98,6 +98,10 @@ def checks_of(case: Case) -> tuple[str, ...]:
     return tuple(sorted({str(check) for check in checks}))
 
 
+def forbid_check(glob: str) -> Check:
+    return Check(WHOLE_CASE, Subject.FORBID, _word(glob))
+
+
 def without_range(demand: str) -> str:
     """Hash the ends of a range too. It can then be seen to change, but not to widen."""
     opening, found, ends = demand.partition(RANGE)
@@ -130,10 +134,16 @@ def _whole_case(case: Case) -> Iterator[Check]:
         yield Check(WHOLE_CASE, Subject.MAX_CALLS, demand=f"{RANGE},{case.max_calls}")
     if case.selection_only:
         yield Check(WHOLE_CASE, Subject.SELECTION_ONLY)
+    # With a prompt of its own or fewer tools, a case could pass what production fails.
+    if case.system.label:
+        owner = "case" if case.system.label == case.id else "file"
+        yield Check(WHOLE_CASE, Subject.GIVEN, "system", owner)
+    if case.tool_sources:
+        yield Check(WHOLE_CASE, Subject.GIVEN, "tools", _hash(list(case.tool_sources)))
     if case.params:
         yield Check(WHOLE_CASE, Subject.GIVEN, "params", _hash(case.params))
     yield from (Check(WHOLE_CASE, Subject.TAG, _hash(tag)) for tag in case.tags)
-    yield from (Check(WHOLE_CASE, Subject.FORBID, _word(glob)) for glob in case.forbid)
+    yield from map(forbid_check, case.forbid)
     yield from (Check(WHOLE_CASE, Subject.ALLOW, _word(glob)) for glob in case.allow)
     for tool in {call.tool for call in case.expected_calls} & case.tools.keys():
         settings = case.tools[tool].settings

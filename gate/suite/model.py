@@ -100,6 +100,7 @@ class Case:
     steps: tuple[Step, ...]
     tools: Toolbox = field(default_factory=dict)  # of all its steps
     system: SystemPrompt = SystemPrompt()
+    tool_sources: tuple[str, ...] = ()  # the names and paths under its file's `tools` and its own
     instruction: str = ""
     history: tuple[Message, ...] = ()
     tool_choice: str = "auto"

@@ -56,7 +56,7 @@ def _guarded(case: Case, checks: list[str], written: CaseSpec | None) -> Case:
     critical = CRITICAL in checks or bool(written and written.critical)
     if not mandatory and not critical:
         return case
-    was_skipped = SKIPPED in checks and written is None
+    was_skipped = SKIPPED in checks and not (written and (written.mandatory or written.critical))
     return replace(
         case,
         mandatory=case.mandatory or mandatory,

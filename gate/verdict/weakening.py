@@ -6,8 +6,8 @@ from fnmatch import fnmatchcase
 
 from gate.core.figures import listed
 from gate.core.results import Baseline, BaselineCase, BaselineTarget, Results, Rules
-from gate.suite.checks import CRITICAL, MANDATORY, SKIPPED, Subject
-from gate.suite.model import Suite, Target
+from gate.suite.checks import CRITICAL, MANDATORY, SKIPPED, Subject, forbid_check
+from gate.suite.model import Case, Suite, Target
 from gate.suite.overrides import Filters
 from gate.suite.spec import CaseSpec
 from gate.verdict import renames
@@ -106,27 +106,33 @@ def lowerings(base: Baseline, own: Baseline | None, suite: Suite) -> list[str]:
 def unrecorded_guards_lost(
     guarded: list[CaseSpec], baseline: Baseline | None, suite: Suite
 ) -> list[str]:
-    """Name the base's mandatory and critical cases that no longer guard, if no baseline can."""
+    """Name the base's mandatory, critical and `forbid` guards that are gone, if no baseline can."""
     entries = [target.cases for target in baseline.targets.values()] if baseline else []
     cases = [case for target in suite.targets for case in target.cases]
     by_id = {case.id: case for case in cases}
     by_prompt = {case.steps[0].user: case for case in cases}
     in_reach = {"", *(case.capability for case in cases)}  # another target may have the others
-    lost = []
+    lost: dict[str, list[str]] = {}
     for spec in guarded:
-        guards = {MANDATORY} if spec.mandatory else set()
-        if spec.critical:
-            guards.add(CRITICAL)
         name = spec.id or ""
-        if any(name in each and guards.issubset(each[name].checks) for each in entries):
-            continue
         case = by_id.get(name) or by_prompt.get(spec.prompt or "")
-        if case is None:
-            if spec.capability in in_reach:
-                lost.append(name)
-        elif case.skip or not guards.issubset(case.checks):
-            lost.append(name)
-    return _phrases({"no longer has as mandatory or critical": lost}, "")
+        if case is None and spec.capability not in in_reach:
+            continue
+        kept = set().union(*_guards(case).values()) if case and not case.skip else set()
+        for how, guards in _guards(spec).items():
+            is_recorded = any(name in each and guards <= set(each[name].checks) for each in entries)
+            if not is_recorded and shift(guards, kept) is Shift.LOOSENED:
+                lost.setdefault(how, []).append(name)
+    return _phrases(lost, "")
+
+
+def _guards(spec: CaseSpec | Case) -> dict[str, set[str]]:
+    """Give a case's checks that fail the gate outright, under the phrase for their loss."""
+    flags = {MANDATORY: spec.mandatory, CRITICAL: spec.critical}
+    return {
+        "no longer has as mandatory or critical": {check for check, on in flags.items() if on},
+        "drops a `forbid` of": {str(forbid_check(glob)) for glob in spec.forbid},
+    }
 
 
 def _is_lower(now: BaselineCase, before: BaselineCase) -> bool:

@@ -166,3 +166,18 @@ def test_a_pull_request_that_renames_a_tool_is_told_as_that(act, merge, project)
     for ref in ("head", "base"):
         ran = act(baseline_ref=ref)
         assert (ran.code, "`find` was renamed to `look_up`" in ran.comment) == (0, True)
+
+
+def test_the_base_rules_hold_when_shards_are_merged_with_a_config(act, merge, project):
+    project.setup(lookups(4), ALL_WRONG, max_drop="100%")
+    for index in (1, 2):
+        act(baseline_ref="base", shard=f"{index}/2", out=f"s{index}")
+    assert act(command="report", results="s1,s2", config=CONFIG).rules == ["accuracy_drop"]
+
+
+def test_a_forbid_that_no_baseline_knows_is_not_lost_unseen(act, merge, project):
+    project.setup(lookups(4, forbid="refund"))
+    merge()
+    assert act().results["cautions"] == []
+    project.setup(lookups(4))
+    assert "drops a `forbid` of `c0`" in act().comment

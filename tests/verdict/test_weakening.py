@@ -54,3 +54,13 @@ def test_a_case_that_slips_out_of_a_filter_is_named(project):
     assert project.run("--tag", "smoke").results["cautions"] == expected
     assert project.run("--case", "c*").results["cautions"] == expected
     assert project.run().results["cautions"] == []
+
+
+def test_a_case_that_is_given_an_easier_setup_is_named(project):
+    a, b, c = lookups(3)
+    project.setup([a, b, c], system="old").baseline()
+    project.setup([a | {"system": "old"}, b | {"tools": ["find"]}, c], system="new")
+    assert project.run().results["cautions"] == [f"{OPENING} changes `c0`, `c1`."]
+    project.setup({"tools": ["find"], "cases": [c]}, system="new")
+    assert project.run().results["cautions"][0].endswith("changes `c2`.")
+    assert project.baseline().run().results["cautions"] == []
