@@ -244,6 +244,7 @@ class BaselineCase:
     asked: str = ""
     checks: list[str] = field(default_factory=list)
     wrong_tools: list[str] | None = None  # those that it called by mistake; None if not recorded
+    failed_step: int = 0  # the earliest at which a trial failed; 0 if none did, or if not recorded
     spending: Spending | None = None
 
     @property

@@ -38,9 +38,7 @@ class Base:
     baseline_name: str
     baseline: Baseline | None
     rules: Rules | None = None  # those of its config, if it has one
-    guarded: list[CaseSpec] = field(
-        default_factory=list
-    )  # its mandatory, critical or `forbid` cases
+    guarded: list[CaseSpec] = field(default_factory=list)  # mandatory, critical or with `forbid`
 
 
 @dataclass(frozen=True, slots=True)

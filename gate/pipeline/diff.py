@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from gate.core.errors import InvalidInput, NoAnswer, Problem, did_you_mean
+from gate.core.figures import listed
 from gate.core.pieces import Piece, PieceKind
 from gate.core.results import Baseline, BaselineTarget, Results, Rules, Setup, TargetResult
 from gate.pipeline.base_branch import BaseBranch
@@ -42,8 +43,18 @@ def diff(options: Options, branch: BaseBranch | None = None) -> Outcome:
             "The cases do not load, so `run` will refuse them, and any tool that only a dataset "
             "defines was not compared."
         )
+        for target in results.targets:
+            target.stopped = _tools_out_of_sight(baseline.targets[target.name].setup)
     _decide(results)
     return Outcome(masked(results, present.masker))
+
+
+def _tools_out_of_sight(recorded: Setup) -> str:
+    """Say which tools cannot be compared while the cases do not load, or return "" if none."""
+    names = sorted({piece.name for piece in map(Piece.of_tool, recorded.tools) if piece.owner})
+    if not names or recorded.is_apps:
+        return ""
+    return f"the cases do not load, and only they define {listed(names)}"
 
 
 def _of_files(options: Options) -> Outcome:
@@ -89,7 +100,7 @@ def _baseline(
     if branch and base and base.baseline:
         if branch.judges:
             results.rules = strictest(results.rules, base.rules or results.rules)
-            return base.baseline
+            return _with_target_renamed(base.baseline, own)
         for words in accepted_breaks(base.baseline, own):
             results.cautions.append(
                 f"Against its base (`{base.commit}`), this pull request {words}."
@@ -98,6 +109,15 @@ def _baseline(
         advice = "record one with `toolcall-gate baseline`, or compare two files: `diff OLD NEW`"
         raise InvalidInput(Problem("there is no baseline to compare with", advice, display(path)))
     return own
+
+
+def _with_target_renamed(base: Baseline, own: Baseline | None) -> Baseline:
+    """Follow a target's new name, if the pull request records one new target for one gone."""
+    recorded = own.targets if own else {}
+    gone, added = base.targets.keys() - recorded.keys(), recorded.keys() - base.targets.keys()
+    if len(gone) != 1 or len(added) != 1:
+        return base
+    return replace(base, targets=base.targets | {added.pop(): base.targets[gone.pop()]})
 
 
 def _target(name: str, recorded: BaselineTarget, now: Setup) -> TargetResult:

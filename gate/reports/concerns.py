@@ -56,8 +56,12 @@ def lost_trials(results: Results, target: TargetResult) -> Iterator[str]:
 
 def no_baseline(results: Results, target: TargetResult) -> Iterator[str]:
     if not target.compared and not results.is_checklist:
-        why = "the baseline has none of these cases" if target.baseline else "it has no baseline"
-        yield f"Nothing was compared for `{target.name}`: {why}, so no regression can show."
+        why = (
+            "the baseline has none of these cases"
+            if target.baseline
+            else "the target has no baseline"
+        )
+        yield f"Nothing was compared: {why}, so no regression can show."
 
 
 def nothing_passes(results: Results, target: TargetResult) -> Iterator[str]:

@@ -12,7 +12,7 @@ from gate.core.jsontext import clip, show
 from gate.core.kinds import FindingKind, Rule
 from gate.core.results import Blame, CaseResult, Finding, MadeCall, Results, TargetResult, Trial
 from gate.reports.text import one_line
-from gate.verdict.scores import wrong_tools_of
+from gate.verdict.scores import earliest_failed_step, wrong_tools_of
 from gate.verdict.worsening import is_worse
 
 # The rules that a single case can break, worst first, each with its label in a report.
@@ -146,6 +146,9 @@ def before_and_now(target: TargetResult, cases: list[CaseResult]) -> str:
         {finding.kind for trial in worse for finding in trial.findings},
         {name for trial in worse for name in wrong_tools_of(trial)},
     )
+    step_before, step_now = min(was.failed_step for was, _ in pairs), earliest_failed_step(worse)
+    if step_now < step_before:
+        before, now = f"{before}, at step {step_before}", f"{now}, at step {step_now}"
     return f"Before: {before}. Now: {now}."
 
 

@@ -82,8 +82,12 @@ def _but(results: Results) -> str:
     if worsened:
         clauses.append(f"{counted(len(worsened), 'known failure')} got worse")
     others = len(failing) - len(worsened)
-    if others and any(target.compared for target in results.targets):
-        clauses.append(f"{counted(others, 'case')} newly {'fails' if others == 1 else 'fail'}")
+    compared = [target for target in results.targets if target.compared]
+    if others and compared:
+        verb = "fails" if others == 1 else "fail"
+        if len(compared) == len(results.targets):
+            verb = f"newly {verb}"
+        clauses.append(f"{counted(others, 'case')} {verb}")
     return f", but {' and '.join(clauses)}" if clauses else ""
 
 

@@ -17,7 +17,7 @@ def raise_to_cautions(results: Results) -> None:
 
 
 def _sentence(results: Results, warning: SwitchedOff) -> str:
-    text = f"{capitalised(warning.message)}. A case that is recorded as failing guards nothing."
+    text = f"{capitalised(warning.message)}. A failure that is recorded no longer fails the gate."
     names = accepting.acceptable(results, warning.case_ids)
     if not names:
         return f"{text} `toolcall-gate accept` cannot help here: mend the cause, and record again."

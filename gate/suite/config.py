@@ -95,7 +95,9 @@ class Config:
         if not self.is_sound:
             return  # `targets` may be the key that was miswritten
         if not self.exists:
-            advice = "write one, name it with --config, or pass --model and --dataset"
+            advice = (
+                "run `toolcall-gate init`, name one with --config, or pass --model and --dataset"
+            )
             raise InvalidInput(Problem(f"there is no {DEFAULT_CONFIG} here", advice))
         advice = "add one under `targets:`, or pass --model"
         self.loading.error(self.location, "the config names no target", advice)

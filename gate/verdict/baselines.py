@@ -27,6 +27,11 @@ class SwitchedOff(Problem):
     case_ids: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True, slots=True)
+class PartlyRecorded(Problem):
+    """The warning that the setup is replaced, though some of its cases did not run."""
+
+
 def require_overlap(baseline: Baseline, case_ids: dict[str, frozenset[str]], name: str) -> None:
     """Refuse a baseline that shares nothing with the suite: it would make every run green."""
     advice = "record it again with `toolcall-gate baseline`"
@@ -131,7 +136,8 @@ def _losses(before: BaselineTarget, now: BaselineTarget, target: TargetResult) -
         yield Problem(message, "this run differs from them by no more than chance")
     if target.not_selected and before.setup.digests != now.setup.digests:
         message = f"the other cases of `{target.name}` were recorded with an earlier setup"
-        yield Problem(message, "record them all, with no filter")
+        advice = "no report will list the edit again, so check them with `toolcall-gate run`"
+        yield PartlyRecorded(message, advice)
 
 
 def _whole_setup(target: TargetResult, old: BaselineTarget) -> Setup:

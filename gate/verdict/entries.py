@@ -96,6 +96,7 @@ def _carried_over(old: BaselineCase, new: BaselineCase, still_seen: set[str]) ->
         # A warning may come and go in one case, so it stays until no case has it.
         warnings=sorted(still_seen.intersection(old.warnings).union(new.warnings)),
         wrong_tools=new.wrong_tools if old.wrong_tools is None else old.wrong_tools,
+        failed_step=new.failed_step if old.kinds and not old.failed_step else old.failed_step,
         spending=old.spending or new.spending,
     )
 

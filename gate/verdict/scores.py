@@ -102,7 +102,13 @@ def summary_of(case: CaseResult, trials: list[Trial] | None = None) -> BaselineC
         asked=case.asked,
         checks=case.checks,
         wrong_tools=sorted({name for trial in counted for name in wrong_tools_of(trial)}),
+        failed_step=earliest_failed_step(counted),
     )
+
+
+def earliest_failed_step(trials: list[Trial]) -> int:
+    """Give the first step of the conversation at which any of the trials failed, or 0."""
+    return min((finding.step for trial in trials for finding in trial.findings), default=0)
 
 
 def wrong_tools_of(trial: Trial) -> set[str]:

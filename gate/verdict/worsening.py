@@ -5,7 +5,7 @@ from enum import IntEnum, auto
 
 from gate.core.kinds import FindingKind
 from gate.core.results import BaselineCase, CaseResult, Trial
-from gate.verdict.scores import WRONG_CALLS, wrong_tools_of
+from gate.verdict.scores import WRONG_CALLS, earliest_failed_step, wrong_tools_of
 
 
 class Harm(IntEnum):
@@ -50,14 +50,18 @@ def fails_in_a_worse_way(case: CaseResult, before: BaselineCase) -> bool:
 
 
 def is_worse(trial: Trial, before: BaselineCase) -> bool:
-    """Whether a trial fails in a more harmful way, or by calling a tool that it did not before."""
+    """Whether a trial fails in a more harmful way, at an earlier step, or with a new tool."""
     if not trial.findings:
         return False
+    if earliest_failed_step([trial]) < before.failed_step:
+        return True
     return _is_worse({finding.kind for finding in trial.findings}, wrong_tools_of(trial), before)
 
 
 def records_a_worse_way(entry: BaselineCase, before: BaselineCase) -> bool:
     """Whether an entry has a failure that would be worse than those of the earlier entry."""
+    if 0 < entry.failed_step < before.failed_step:
+        return True
     return _is_worse(set(entry.kinds), set(entry.wrong_tools or ()), before)
 
 

@@ -167,3 +167,14 @@ def test_the_built_in_calls_can_be_got_right(project):
         ]
         == 1
     )
+
+
+def test_a_known_failure_that_now_comes_at_an_earlier_step_is_told(project):
+    def replies(first):
+        return lambda request: B if len(request.messages) > 1 else first
+
+    steps = [{"expect": finds("A"), "result": "next is C"}, {"expect": finds("C")}]
+    project.setup([{"id": "c", "prompt": "Find A", "steps": steps}]).baseline(script=replies(A))
+    ran = project.run(script=replies(B))
+    assert ran.target["cases"][0]["change"] == "worsened"
+    assert "Before: `wrong_value`, at step 2. Now: `wrong_value`, at step 1." in ran.comment

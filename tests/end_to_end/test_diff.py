@@ -54,6 +54,13 @@ def test_a_tool_that_a_dataset_defines_is_compared(project):
     assert project.setup(lookups(1, tools=[FIND, NARROWER])).cli("diff").code == 1
 
 
+def test_a_datasets_tool_that_cannot_be_compared_is_no_green(project):
+    refunds = {"id": "r", "prompt": "Refund", "expect": {"tool": "refund"}}
+    project.setup([refunds | {"tools": [REFUND]}], tools=[FIND]).baseline()
+    ran = project.setup([refunds | {"tools": [FIND]}], tools=[FIND]).cli("diff")
+    assert ran.code == 3 and "only they define `refund`" in ran.target["inconclusive"]
+
+
 def test_a_rename_is_found_though_the_cases_no_longer_load(project):
     project.setup(lookups(5)).baseline()
     ran = project.setup(lookups(5), tools=[FIND | {"name": "lookup"}, REFUND]).cli("diff")

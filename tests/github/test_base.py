@@ -144,6 +144,7 @@ def test_a_new_name_for_the_target_does_not_hide_a_recorded_break(act, merge, pr
     targets = {"new": {"base_url": project.model.url, "model": "m"}}
     project.setup(lookups(4), tools=[FIND], targets=targets).baseline()
     assert "`refund` was removed" in act(command="diff").results["cautions"][0]
+    assert act(command="diff", baseline_ref="base").rules == ["breaking_change"]
 
 
 def test_a_failure_that_is_recorded_as_worse_or_as_new_is_told(act, merge, project):

@@ -95,9 +95,9 @@ def test_a_filtered_recording_with_a_new_setup_is_warned_of():
     assert warnings_for(old, decided_run(target(cases("P"), setup=setup))) == []
     filtered = target(cases("P"), setup=setup, not_selected=["b"])
     assert warnings_for(old, decided_run(filtered)) == [
-        Problem(
+        baselines.PartlyRecorded(
             "the other cases of `bot` were recorded with an earlier setup",
-            "record them all, with no filter",
+            "no report will list the edit again, so check them with `toolcall-gate run`",
         )
     ]
 

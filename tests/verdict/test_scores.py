@@ -63,7 +63,14 @@ def test_a_summary_counts_scored_trials_and_keeps_every_warning():
         trial("F", FindingKind.REFUSED, scored=False, tally=Tally(9), warnings=["a", "b"]),
     ]
     assert summary_of(case("a", trials=trials, digest="d")) == BaselineCase(
-        1, 3, ["text_only", "wrong_value"], ["a", "b"], "d", Tally(1, 3, 2, 4, 3), wrong_tools=[]
+        1,
+        3,
+        ["text_only", "wrong_value"],
+        ["a", "b"],
+        "d",
+        Tally(1, 3, 2, 4, 3),
+        wrong_tools=[],
+        failed_step=1,
     )
 
 

@@ -2,6 +2,8 @@ import pytest
 
 from gate.core.kinds import FindingKind as Kind
 from gate.core.results import BaselineCase, BaselineTarget, Finding, Tally
+from gate.verdict.scores import summary_of
+from gate.verdict.worsening import records_a_worse_way
 from verdict_support import case, decided, trial
 
 
@@ -54,3 +56,15 @@ def test_a_drop_in_tool_selection_is_red_though_accuracy_is_the_same(allowed, ru
     for broken in results.broken_rules:
         assert broken.message == "tool selection 100% → 90% (9 points allowed)"
         assert broken.cases == ["worse"]
+
+
+@pytest.mark.parametrize(
+    ("was", "now", "expected"),
+    [(3, 1, "worsened"), (2, 2, "unchanged"), (1, 3, "unchanged"), (0, 1, "unchanged")],
+)
+def test_a_conversation_that_breaks_earlier_is_worsened(was, now, expected):
+    failing = case("a", trials=[trial("F", findings=[Finding(Kind.WRONG_VALUE, "", step=now)])])
+    known = BaselineCase(0, 2, [Kind.WRONG_VALUE], failed_step=was)
+    decided([failing], BaselineTarget({"a": known}))
+    assert failing.change == expected
+    assert records_a_worse_way(summary_of(failing), known) == (expected == "worsened")

@@ -11,12 +11,11 @@ from gate.storage.store import read_earlier_baseline
 from gate.suite.model import Suite
 from gate.system.files import Files
 from gate.verdict import renames
+from gate.verdict.baselines import PartlyRecorded
 from gate.verdict.setups import changes_since, comparable_setup
 from gate.verdict.tool_rules import compare_tools, tool_rules
 
 Played = dict[tuple[str, str], CaseResult]  # by target and case
-
-_WARNING_OF_A_FILTER = "were recorded with an earlier setup"
 
 
 def record_accepted(results: Results, suite: Suite, played: Played, options: Options) -> str:
@@ -45,8 +44,8 @@ def record_accepted(results: Results, suite: Suite, played: Played, options: Opt
             notices.append(replace(why, message=f"{message}, since {why.message}"))
     results.notices = []
     path = record_cases(results, suite, options)
-    # That warning is for `baseline --case`. To follow it here could switch failing cases off.
-    kept = [each for each in results.notices if _WARNING_OF_A_FILTER not in each.message]
+    # If the setup was replaced, the other cases have just been checked with it.
+    kept = [each for each in results.notices if not isinstance(each, PartlyRecorded)]
     results.notices = kept + notices
     return path
 
