@@ -40,7 +40,7 @@ class LangfuseImporter(TraceImporter):
             if isinstance(observation, dict):  # a list of traces has only their ids
                 yield from self.spans_in({"traceId": trace["id"]} | observation)
 
-    def failed(self, data: JsonObject) -> bool:
+    def failed(self, data: JsonObject, events: list[JsonObject]) -> bool:
         return data.get("level") == "ERROR"
 
     def exchange_in(self, data: JsonObject, events: list[JsonObject]) -> Exchange:

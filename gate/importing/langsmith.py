@@ -32,7 +32,7 @@ class LangSmithImporter(TraceImporter):
         for child in children:
             yield from self.spans_in(child | {"trace_id": trace, "parent_run_id": record["id"]})
 
-    def failed(self, data: JsonObject) -> bool:
+    def failed(self, data: JsonObject, events: list[JsonObject]) -> bool:
         return bool(data["error"]) or data["status"] == "error"
 
     def exchange_in(self, data: JsonObject, events: list[JsonObject]) -> Exchange:

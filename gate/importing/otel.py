@@ -19,6 +19,8 @@ _LISTS = ("resourceSpans", "resource_spans", "resourceLogs", "resource_logs", "b
 _GROUPS = ("scope_spans", "instrumentation_library_spans", "scope_logs", "spans", "log_records")
 _BASE64_ID = re.compile(r"[\w+/]{22}==|[\w+/]{11}=", re.ASCII)
 _FAILED = (2, "ERROR", "STATUS_CODE_ERROR")
+_STATUS_KEYS = ("otel.status_code", "langfuse.observation.level")
+_ERROR_KEYS = ("error.type", "exception.type", "exception.message")
 
 
 class OtelImporter(TraceImporter):
@@ -34,8 +36,9 @@ class OtelImporter(TraceImporter):
         if not groups and record.keys() - {"resource", "scope", "schema_url"}:
             yield _span(record)
 
-    def failed(self, data: JsonObject) -> bool:
-        return bool(data["failed"])
+    def failed(self, data: JsonObject, events: list[JsonObject]) -> bool:
+        # Recording an exception does not set a span's status, and a broken stream leaves a reply.
+        return bool(data["failed"]) or any(map(_is_exception, [*data["events"], *events]))
 
     def exchange_in(self, data: JsonObject, events: list[JsonObject]) -> Exchange:
         attributes = data["attributes"]
@@ -59,13 +62,23 @@ def _span(record: JsonObject) -> Span:
     data = {
         "attributes": attributes,
         "events": [_event(snake_keys(event)) for event in record.get("events") or []],
-        "failed": code in _FAILED or "error.type" in attributes,
+        "failed": code in _FAILED or _tell_of_failure(attributes),
         "dropped": record.get("dropped_attributes_count") or record.get("dropped_events_count"),
     }
     is_call = (
         is_model_call(attributes) or attributes.get("langfuse.observation.type") == "generation"
     )
     return span_of(trace, span, _hex(parent), Kind.MODEL if is_call else Kind.OTHER, data)
+
+
+def _tell_of_failure(attributes: JsonObject) -> bool:
+    if any(attributes.get(key) in _FAILED for key in _STATUS_KEYS):
+        return True
+    return attributes.get("error") is True or any(attributes.get(key) for key in _ERROR_KEYS)
+
+
+def _is_exception(event: JsonObject) -> bool:
+    return str(event["event.name"]).split(".")[-1] == "exception" or _tell_of_failure(event)
 
 
 def _event(record: JsonObject) -> JsonObject:

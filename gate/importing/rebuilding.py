@@ -86,13 +86,13 @@ class Rebuilder:
         exchange = None
         try:
             exchange = self._reader.exchange_in(data, events)
-            if self._reader.failed(data):
+            if self._reader.failed(data, events):
                 raise Unusable("a model call failed")
             messages = exchange.messages()
         except Unusable:
             if exchange:
                 self._note_unanswered(exchange)
-            if self._reader.failed(data):
+            if self._reader.failed(data, events):
                 raise Unusable("a model call failed") from None
             raise
         setup, (*earlier, talk) = _setup(exchange, messages), _digests(_spoken(messages))

@@ -31,7 +31,7 @@ class SpanReader(Protocol):
     def exchange_in(self, data: JsonObject, events: list[JsonObject]) -> Exchange:
         """Read the model call in a span's data, or raise `Unusable`."""
 
-    def failed(self, data: JsonObject) -> bool:
+    def failed(self, data: JsonObject, events: list[JsonObject]) -> bool:
         """Say whether the tracer marked the span as failed."""
 
 

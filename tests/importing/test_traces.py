@@ -144,6 +144,10 @@ OTHER = [says("user", "Cancel my order"), says("assistant", "Let me see")]
     ("change", "why"),
     [
         ({"status": {"status_code": "ERROR"}}, "failed"),
+        ({"events": [{"name": "exception"}]}, "failed"),
+        ({"events": [{"name": "gen_ai.client.operation.exception"}]}, "failed"),
+        ({"attributes": {"exception.message": "reset"}}, "failed"),
+        ({"attributes": {"langfuse.observation.level": "ERROR"}}, "failed"),
         ({"droppedAttributesCount": 3}, "cut or dropped"),
         ({"attributes": {"gen_ai.output.messages": None}}, "not captured"),
         ({"attributes": {"gen_ai.output.messages": '[{"role": "assis'}}, "cut or dropped"),
@@ -159,6 +163,12 @@ def test_a_span_that_is_not_whole_is_skipped_and_never_expects_no_call(project, 
     assert [case["expect"].get("tool") for case in dataset["cases"]] == ["track_parcel"]
     assert "skipped an entry" in output
     assert why in output
+
+
+def test_an_exception_that_was_logged_apart_fails_its_span(project):
+    logged = {"trace_id": "bb", "span_id": "2", "body": "", "attributes": {"exception.type": "E"}}
+    dataset, output = take(project, [logged, span("1", WHOLE[:2]), span("2", OTHER, "bb")])
+    assert len(dataset["cases"]) == 1 and "a model call failed" in output
 
 
 def test_a_cut_reply_that_a_later_call_repeats_is_only_history(project):
