@@ -27,7 +27,13 @@ def is_table(path: Path, gathering: Gathering) -> bool:
 
 
 def read_rows(path: Path, gathering: Gathering, is_known: Callable[[str], bool]) -> list[Record]:
-    """Return each row by its columns' names. `is_known` helps to tell which row is the header."""
+    return [row for rows in read_tables(path, gathering, is_known) for row in rows]
+
+
+def read_tables(
+    path: Path, gathering: Gathering, is_known: Callable[[str], bool]
+) -> list[list[Record]]:
+    """Return each table's rows by their columns' names. `is_known` helps to find the header."""
 
     def weigh(cells: list[str]) -> int:
         short_names = [cell for cell in cells if re.fullmatch(r"[\w .:-]{1,40}", cell)]
@@ -38,7 +44,7 @@ def read_rows(path: Path, gathering: Gathering, is_known: Callable[[str], bool])
         text = files.text(path)
         header, rows = read_table(text, name, weigh, USUAL)
         whole = _without_a_cut_row(rows, len(header[1]), text, name, gathering)
-        return list(_records(Table(header, whole), path))
+        return [list(_records(Table(header, whole), path))]
     sheets = [sheet for sheet in read_workbook(path, files) if sheet.rows]
     visible = [sheet.table(weigh) for sheet in sheets if not sheet.is_hidden]
     tables = [table for table in visible if any(map(is_known, table.header[1]))] or visible
@@ -48,7 +54,7 @@ def read_rows(path: Path, gathering: Gathering, is_known: Callable[[str], bool])
             gathering.lose(
                 Location(Document(name, None)), f"the sheet `{sheet.title}`, which {why}"
             )
-    return [record for table in tables for record in _records(table, path)]
+    return [list(_records(table, path)) for table in tables]
 
 
 def _without_a_cut_row(

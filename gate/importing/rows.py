@@ -7,6 +7,7 @@ from pathlib import Path
 from gate.core.chat import Json, JsonObject
 from gate.core.errors import InvalidInput, Problem
 from gate.core.figures import listed
+from gate.importing.footers import without_footer
 from gate.importing.formats import Importer
 from gate.importing.gathering import Gathering, Unusable, entries, from_messages, with_steps
 from gate.importing.row_advice import require_fields
@@ -24,7 +25,7 @@ from gate.importing.row_fields import (
     parts_of,
     value_at,
 )
-from gate.importing.row_files import is_table, read_rows
+from gate.importing.row_files import is_table, read_tables
 from gate.suite import cells, columns
 from gate.suite.formats.document import Location
 
@@ -46,7 +47,8 @@ class RowsImporter(Importer):
         self._mapping = checked_mapping(gathering.asked.mapping)
         list_path = self._mapping.pop(CASES, "")
         if is_table(path, gathering):
-            yield from read_rows(path, gathering, self._is_known)
+            for rows in read_tables(path, gathering, self._is_known):
+                yield from without_footer(rows, self._mapping)
         elif list_path:
             yield from _entries_at(gathering.read(path), list_path)
         else:

@@ -158,3 +158,22 @@ def test_a_sheet_that_is_used_as_it_is_warns_of_what_it_will_not_check(project):
     ran = project.cli("validate")
     assert ran.code == 0 and "this row has no prompt" in ran.output
     assert "for `forbid` to count, convert the table" in ran.output
+
+
+@pytest.mark.parametrize(
+    ("sheet", "no_calls", "footers"),
+    [
+        ("prompt,expected_tool\nFind A,find\nHi,\nTotal: 2 cases,\nLast updated by Sam,\n", 1, 2),
+        ("prompt,expected_tool\nFind A,find\n,\nAsk Sam before editing,\n", 0, 1),
+        ("id,prompt,expected_tool\n1,Find A,find\n2,Hi,\n,Ask Sam before editing,\n", 1, 1),
+        ("id,prompt,expected_tool\n1,Find A,find\nTotal,1,\n", 0, 1),
+        ("prompt,expected_tool\nFind A,find\nTotal of 2 and 3?,\n", 1, 0),
+        ("prompt,expected_tool\nFind A,find\n\nTotal,none\n", 1, 0),
+        ("prompt,expected_tool\nFind A,find\n\nHi,\nThanks,\n", 2, 0),
+        ('prompt,expected_tool\n"Find\nA",find\nHi,\n', 1, 0),
+    ],
+)
+def test_a_footer_is_not_a_case_that_expects_no_call(project, sheet, no_calls, footers):
+    dataset, output = imported(project, "csv", sheet, "in.csv")
+    assert [case["expect"] for case in dataset["cases"]] == [FIND, *[NONE] * no_calls]
+    assert (f"Skipped {footers} entr" in output) == ("like a footer" in output) == bool(footers)
