@@ -1,8 +1,10 @@
 """Logged or fine-tuning conversations, in the spelling of any protocol or common framework."""
 
+import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from itertools import groupby, islice
 from pathlib import Path
 
@@ -20,7 +22,7 @@ from gate.importing.whole_replies import (
     require_no_key_for_calls,
 )
 from gate.suite.config import read_config
-from gate.suite.formats.document import Location
+from gate.suite.formats.document import FLAGS, Location
 from gate.suite.formats.writing import expectation, literal
 from gate.suite.sources.spellings import find_tools
 from gate.suite.spec import MaskSpec
@@ -58,8 +60,7 @@ class ChatImporter(Importer):
         if tools and isinstance(tools, list) and all(isinstance(tool, str) for tool in tools):
             gathering.lose(location, "`tools`, which has names and no definitions")
             tools = None
-        names = [written.tool.name for written in find_tools(tools or [], location)[0]]
-        conversation = _Conversation(gathering, location, names)
+        conversation = _Conversation(gathering, location, _tool_names(json.dumps(tools or [])))
         for message in messages:
             conversation.take(message)
         if conversation.said:
@@ -90,6 +91,12 @@ class ChatImporter(Importer):
             "Personal data was replaced by pattern. Names and street addresses were not.",
             "The recorded calls are now the expected ones: correct any that were wrong.",
         ]
+
+
+@lru_cache(maxsize=8)
+def _tool_names(definitions: str) -> list[str]:
+    """A log repeats its tools in each record, so they are read once."""
+    return [written.tool.name for written in find_tools(json.loads(definitions), FLAGS)[0]]
 
 
 def _require_nothing_hidden(entry: JsonObject, messages: list[Message]) -> None:

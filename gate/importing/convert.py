@@ -12,16 +12,12 @@ from gate.importing.doubts import doubts
 from gate.importing.formats import Importer, importer_for
 from gate.importing.gathering import TEXT_KEYS, Asked, Gathering, Unusable
 from gate.importing.sample import Sample
-from gate.suite.cases import CaseBuilder, Scope
-from gate.suite.checking import Loading
-from gate.suite.datasets import WrittenCase
+from gate.importing.trying import fault_of
 from gate.suite.formats.document import Location
 from gate.suite.formats.writing import require_new, to_yaml
-from gate.suite.sources.tools import ToolReader
-from gate.suite.spec import CaseDefaults, CaseSpec
 from gate.suite.variables import escape_slots
 from gate.system import disk
-from gate.system.files import Files, display
+from gate.system.files import display
 
 # What an entry of an unforeseen shape raises as it is picked apart.
 _MISSHAPEN = (LookupError, TypeError, AttributeError, ValueError, RecursionError)
@@ -112,7 +108,7 @@ def _checked(
         while uses[name] > 1 and f"{name}-{uses[name]}" in given:
             uses[name] += 1
         case = _as_written(case, name if uses[name] == 1 else f"{name}-{uses[name]}")
-        if fault := _fault_of(case, location):
+        if fault := fault_of(case, location):
             gathering.skip(location, fault)
         else:
             yield case
@@ -121,18 +117,6 @@ def _checked(
 def _as_written(case: JsonObject, case_id: str) -> JsonObject:
     escaped = {k: escape_slots(v) if k in TEXT_KEYS else v for k, v in case.items() if k != "id"}
     return {"id": case_id, **escaped}
-
-
-def _fault_of(case: JsonObject, location: Location) -> str:
-    """Say why a case would not load, or return ""."""
-    loading = Loading(Files())
-    if spec := loading.check(CaseSpec, case, location):
-        builder = CaseBuilder(loading, ToolReader(loading, {}))
-        builder.build_all(
-            [WrittenCase(spec, location, CaseDefaults(), case["id"])],
-            Scope(tools={} if spec.tools else None),
-        )
-    return loading.problems[0].message if loading.problems else ""
 
 
 class _Refusals:
@@ -157,7 +141,8 @@ class _Refusals:
             self._gathering.skip(location, self._fault(case, location) or _DOES_NOT_LOAD)
 
     def _fault(self, case: JsonObject, location: Location) -> str:
-        return _fault_of(_as_written(case, str(case.get("id") or "logged")), location)
+        fault = fault_of(_as_written(case, str(case.get("id") or "logged")), location)
+        return fault.replace("case `logged`", "its case")
 
 
 def _as_yaml(cases: list[JsonObject], comments: list[str]) -> Iterator[str]:

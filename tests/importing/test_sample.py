@@ -4,6 +4,7 @@ from itertools import product
 import pytest
 
 from gate.importing import sample
+from gate.suite.sources import spellings
 from importing_support import imported
 
 WORDS = ["".join(letters) for letters in product("abcd", repeat=3)]
@@ -81,3 +82,11 @@ def test_a_flag_that_the_format_does_not_take_is_refused(project, flag):
     project.setup().write("in.json", [turn("Find", "find")])
     ran = project.cli("import", "chat", "in.json", *flag, "--output", "out.yaml")
     assert ran.code == 2 and f"does not take {flag[0]}" in ran.output
+
+
+def test_the_tools_that_a_log_repeats_are_not_read_for_each_record(project, monkeypatch):
+    read = []
+    monkeypatch.setattr(spellings, "as_json_schema", lambda schema: read.append(1) or schema)
+    tools = [{"name": "find", "parameters": {"type": "object", "title": "repeated"}}]
+    logs = [{"messages": turn(word, "find"), "tools": tools} for word in WORDS[:10]]
+    assert len(imported(project, "chat", logs)[0]["cases"]) == 10 and len(read) == 2
