@@ -1,5 +1,6 @@
 """Grade calls in a Python test, with the matchers and the diff of a dataset's case."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -11,7 +12,7 @@ from gate.grading import findings
 from gate.grading.arguments import read_arguments
 from gate.grading.calls import CheckedCall
 from gate.grading.matching import Match, StepCalls
-from gate.grading.text import find_leaked_call, text_findings
+from gate.grading.text import find_leaked_call, names_in_leaked_calls, text_findings
 from gate.grading.transcript import stored_call, stored_messages
 from gate.grading.wording import expected_lines
 from gate.reports.evidence import diff_text
@@ -22,6 +23,7 @@ from gate.testing.expected import read_case
 from gate.testing.made import read_calls, read_reply
 
 _DEEPEST = 8  # levels of arguments in which an unmentioned field is let be, without `tools`
+_HAS_ARGUMENTS = re.compile(r'"(arguments|parameters|args)"\s*:')
 
 
 def assert_calls(made: object, expect: Mapping[str, Any], tools: object = None) -> None:
@@ -53,7 +55,10 @@ def assert_calls(made: object, expect: Mapping[str, Any], tools: object = None) 
 def _why_unusable(reply: Reply, case: Case) -> list[Finding]:
     if reply.fault:
         return [findings.faulty_reply(reply.fault, reply.fault_detail)]
-    if leaked := find_leaked_call(reply.text, case.tools, beside_calls=bool(reply.calls)):
+    names = list(case.tools)
+    if not names and _HAS_ARGUMENTS.search(reply.text):  # without `tools`, any name may be a tool's
+        names = names_in_leaked_calls(reply.text, ())
+    if leaked := find_leaked_call(reply.text, names, beside_calls=bool(reply.calls)):
         return [leaked]
     expects_silence = any(way.text and way.text.equals == "" for way in case.expectations)
     if not reply.calls and not reply.text.strip() and not expects_silence:

@@ -7,9 +7,11 @@ from gate.core.chat import Call, Json, JsonObject, Reply, Request
 from gate.core.errors import NoAnswer
 from gate.core.jsontext import clip
 from gate.protocols.codec import codec_of
+from gate.protocols.gemini.replies import either_case
 from gate.protocols.parts import move_inline_reasoning
 from gate.protocols.reading import OffProtocol
 
+_ENDS_IN_A_CALL = ("tool_calls", "function_call", "tool_use")
 _ADVICE = (
     "pass a list of {name, arguments}, or the whole reply of the openai, anthropic or "
     "google-genai SDK, or of botocore's `converse`"
@@ -53,8 +55,27 @@ def read_reply(made: object) -> Reply:
         codec_of(protocol).decode_reply(body, Request("", ()), reply)
     except (NoAnswer, OffProtocol) as error:
         raise ValueError(f"`made` holds no answer to grade: {error}") from None
+    if not reply.fault and (doubt := _doubt_of(reply, body, protocol)):
+        raise ValueError(f"`made` cannot be graded: {doubt}")
     move_inline_reasoning(reply)
     return reply
+
+
+def _doubt_of(reply: Reply, body: JsonObject, protocol: str) -> str:
+    """Say why the reply's calls may not be all there are. A test has no report to warn in."""
+    if body.get("error"):
+        return f"it holds an error: {clip(repr(body['error']), 200)}"
+    if reply.stray_calls:
+        name = reply.stray_calls[0].name
+        return f"it calls `{name}` in another candidate or an unknown part; pass a list of calls"
+    if not reply.calls and reply.finish_reason in _ENDS_IN_A_CALL:
+        return f"it ended with {reply.finish_reason}, but it holds no call"
+    # In these two SDKs, a part of a stream has the same type as a whole reply.
+    if not reply.finish_reason and protocol in ("gemini", "anthropic"):
+        return "it has no finish reason; if it is a part of a stream, pass the whole reply"
+    if protocol == "gemini" and reply.finish_reason != "STOP":
+        return f"the provider ended it with {clip(reply.finish_reason, 40)}"
+    return ""
 
 
 def _protocol_of(body: JsonObject) -> str | None:
@@ -72,8 +93,9 @@ def _protocol_of(body: JsonObject) -> str | None:
 
 
 def _has_run_calls(body: JsonObject) -> bool:
-    history = body.get("automaticFunctionCallingHistory") or []
-    return any("functionCall" in part for turn in history for part in turn.get("parts", ()))
+    history = either_case(body, "automaticFunctionCallingHistory", list)
+    parts = (part for turn in history for part in either_case(turn, "parts", list))
+    return any(either_case(part, "functionCall", dict) for part in parts)
 
 
 def _fields(value: object) -> JsonObject | None:

@@ -116,6 +116,8 @@ def test_a_miswritten_expectation_is_no_assertion_error(expect, tools, said):
         assert_calls([A], expect, tools)
 
 
+SAYS = {"content": {"parts": [{"text": "Done"}]}, "finishReason": "STOP"}
+CALLS = {"content": {"parts": [{"function_call": {"name": "find"}}]}, "finishReason": "STOP"}
 RAN_BY_THE_SDK = {
     "candidates": [{"content": {"parts": [{"text": "Done"}]}, "finishReason": "STOP"}],
     "automaticFunctionCallingHistory": [{"parts": [{"functionCall": {"name": "find"}}]}],
@@ -136,11 +138,24 @@ RAN_BY_THE_SDK = {
         chat("a") | {"object": "chat.completion.chunk"},
         {"status": "failed", "output": []},
         RAN_BY_THE_SDK,
+        {"candidates": [SAYS], "automatic_function_calling_history": [CALLS["content"]]},
+        {"candidates": [SAYS, CALLS]},
+        {"candidates": [SAYS | {"finishReason": None}]},
+        {"candidates": [SAYS | {"finishReason": "OTHER"}]},
+        {"type": "message", "content": [{"type": "text", "text": "a"}], "stop_reason": None},
+        chat("Looking it up.", "tool_calls"),
+        chat("a") | {"error": {"message": "overloaded"}},
     ],
 )
 def test_what_is_no_reply_never_passes_as_no_call(wrong):
     with pytest.raises((TypeError, ValueError), match="`made|google-genai"):
         assert_calls(wrong, NO_CALL)
+
+
+def test_a_call_in_the_text_is_noticed_without_tools():
+    assert_calls(chat('{"name": "Bob"}'), NO_CALL)
+    with pytest.raises(AssertionError, match="leaked_call"):
+        assert_calls(chat('{"name": "find", "arguments": {"id": "A"}}'), NO_CALL)
 
 
 def sdk_replies(model):
