@@ -14,15 +14,17 @@ from gate.core.results import EXIT_CODES, Results
 from gate.pipeline.misfits import explained
 from gate.pipeline.options import Options
 from gate.pipeline.outcome import Outcome, reported
+from gate.pipeline.verbose import VerboseOutcome
 from gate.pytest_suite.endings import case_ending, verdict_ending
 from gate.pytest_suite.listing import make_plan, read_options
-from gate.pytest_suite.plan import WORKER_INPUT, ListedCase
-from gate.reports import terminal
+from gate.pytest_suite.plan import WORKER_INPUT, Ending, ListedCase, Status
+from gate.reports import conversations, terminal
 from gate.reports.text import for_log
 from gate.runner.session import INTERRUPTED
 
 # With any of these options, pytest runs no test.
 _ONLY_LOOKING = ("collectonly", "setuponly", "setupplan", "showfixtures", "show_fixtures_per_test")
+_LAST_FAILED = "cache/lastfailed"
 
 
 class Running:
@@ -33,6 +35,8 @@ class Running:
         self._has_selected = False
         self._has_other_failures = False
         self._results: Results | None = None
+        self._conversations: list[tuple[str, str]] = []
+        self._to_repeat: list[str] = []
         folder = TemporaryDirectory(prefix="toolcall-gate-")
         config.add_cleanup(folder.cleanup)
         try:
@@ -74,8 +78,12 @@ class Running:
         if report.failed:
             self._has_other_failures = True
 
+    @pytest.hookimpl(trylast=True)  # after pytest has written its own list of failures
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         """The verdict counts even if its test was deselected. Nothing is ever made green here."""
+        if self._to_repeat and (cache := getattr(session.config, "cache", None)):
+            failed = cache.get(_LAST_FAILED, {})
+            cache.set(_LAST_FAILED, failed | dict.fromkeys(self._to_repeat, True))
         if not self._results or self._results.verdict == "pass" or self._has_other_failures:
             return
         if session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
@@ -88,7 +96,7 @@ class Running:
         if self._results is None:
             terminalreporter.line("No case was run, so there is no verdict.", yellow=True)
             return
-        for text, colour in terminal.render(self._results):
+        for text, colour in (*self._conversations, *terminal.render(self._results)):
             markup = {colour: True} if colour else {}
             terminalreporter.line(for_log(text), **markup)
         terminalreporter.line(for_log(f"Reports: {self._options.out_dir}"))
@@ -113,7 +121,11 @@ class Running:
                     [Problem("the verdict is selected, but no case to run", advice)]
                 )
             return
-        results = run_command.work(self._narrowed_to(cases)).results
+        outcome = run_command.work(self._narrowed_to(cases))
+        results = outcome.results
+        if isinstance(outcome, VerboseOutcome):
+            shown = conversations.render(results, outcome.openings, outcome.whole_trace)
+            self._conversations = list(shown)
         if results.verdict == "invalid":
             raise _usage_error(results.problems)
         self._results = results
@@ -142,6 +154,14 @@ class Running:
                 if node_id := node_ids.get((target.name, case.id)):
                     endings[node_id] = case_ending(results, target, case)
         self.plan.write_endings(endings)
+        if results.verdict != "pass":
+            self._to_repeat = self._behind_the_verdict(endings)
+
+    def _behind_the_verdict(self, endings: dict[str, Ending]) -> list[str]:
+        """List the tests for `--last-failed`. `-x` may hide a red case, or none may be red."""
+        ran = [node_id for node_id in self._cases if node_id in endings]
+        red = [each for each in ran if endings[each].status in (Status.FAILED, Status.ERROR)]
+        return red or [each for each in ran if endings[each].status != Status.SKIPPED]
 
     def _refusal(self, problems: list[Problem]) -> pytest.UsageError:
         self._replace_reports(Results(verdict="invalid", problems=problems))

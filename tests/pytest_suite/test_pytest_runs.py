@@ -104,6 +104,18 @@ def test_known_failures_are_xfail_and_new_ones_fail_with_the_diff(project):
     assert run_pytest(project, ON, "--last-failed").asked == ["A-1"]
 
 
+def test_last_failed_repeats_a_failure_that_pytest_stopped_before(project):
+    suite(project).baseline()
+    assert "c2" not in run_pytest(project, ON, "-x", script=wrong_on(1, 2)).endings
+    ran = run_pytest(project, ON, "--last-failed", script=wrong_on(2))
+    assert (ran.code, ran.asked) == (1, ["A-1", "A-2"])
+
+
+def test_the_verbose_flag_shows_the_conversations(project):
+    ran = run_pytest(suite(project), ON, "--toolcall-gate-flags=-v")
+    assert ran.code == 0 and "user: A-2" in ran.output
+
+
 def test_a_tolerated_failure_is_green_but_the_users_own_is_not(project):
     suite(project, max_drop="50%").baseline()
     ran = run_pytest(project, ON, "-rx", script=wrong_on(0))
@@ -119,6 +131,8 @@ def test_a_red_verdict_is_red_though_no_selected_test_fails(project):
     ran = run_pytest(project, ON, "-k", "c0 or c1")
     assert (ran.code, ran.endings) == (1, {"c0": "xfail", "c1": "pass"})
     assert "FAIL " in ran.output
+    ran = run_pytest(project, ON, "--last-failed")
+    assert (ran.code, ran.asked) == (1, ["A-0", "A-1"])
 
 
 @pytest.mark.parametrize(
