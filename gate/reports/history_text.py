@@ -69,6 +69,12 @@ def verdict_of(point: Point) -> str:
     return point.run.verdict
 
 
+def failing_title(trend: Trend) -> str:
+    if trend.is_current:
+        return "Failing now"
+    return f"Failing when this target last ran, in {place_of(trend.points[-1])}"
+
+
 def breakage(case: CaseTrend, broke: Point) -> str:
     if case.last_passed:
         return f"broke in {place_of(broke)}; last passed in {place_of(case.last_passed)}"
@@ -109,7 +115,7 @@ def terminal_lines(runs: list[PastRun], trends: list[Trend]) -> Iterator[str]:
             yield from _sparkline(measure, trend.points)
         yield from ("", _table(trend.points[-_MOST_ROWS:]))
         failing = [f"{name_of(case)}: {breakage(case, broke)}" for case, broke in trend.failing]
-        yield from _section("Failing now", failing)
+        yield from _section(failing_title(trend), failing)
         yield from _section("Flakiest", [f"{name_of(c)}: {flakiness(c)}" for c in trend.flaky])
         yield from _section("The served model changed", model_changes(trend))
 

@@ -23,6 +23,9 @@ class PastTarget:
     mixed: list[str] = field(default_factory=list)  # some of their trials passed and some failed
     not_selected: list[str] = field(default_factory=list)
     renamed_from: dict[str, str] = field(default_factory=dict)
+    replayed: list[str] = field(default_factory=list)  # they passed on cached replies alone
+    # For the cases that failed or were replayed: a digest of the case, prompt, tools and settings.
+    tested: dict[str, str] = field(default_factory=dict)
 
     @property
     def is_whole(self) -> bool:
@@ -89,10 +92,20 @@ def _past_target(target: TargetResult, results: Results) -> PastTarget:
         not_selected=target.not_selected,
         renamed_from={case.id: case.renamed_from for case in target.cases if case.renamed_from},
     )
-    # A replayed reply says nothing of what the model costs, or of how quick it is, today.
+    setup = jsontext.digest(target.setup.digests)
+    for case in target.cases:
+        is_replayed = case.status == "pass" and all(trial.replayed for trial in case.trials)
+        if is_replayed:
+            past.replayed.append(case.id)
+        if is_replayed or case.status == "fail":
+            past.tested[case.id] = jsontext.digest([setup, case.digest])[:8]
+    # A replayed reply says nothing of which model answers today, or of its cost or speed.
     if not any(trial.replayed for trial in target.trials()):
         past.cost = target.cost
         past.latency_ms = target.spending.latency_ms if target.spending else None
+    else:
+        live = {trial.served_model for trial in target.trials() if not trial.replayed}
+        past.served_models = [name for name in past.served_models if name in live]
     return past
 
 

@@ -24,6 +24,7 @@ class CaseTrend:
     mixed: set[int] = field(default_factory=set)
     last_passed: Point | None = None
     broke: Point | None = None  # the first failure since it last passed
+    failed_as: str = ""  # what was tested in its latest failure; see `PastTarget.tested`
 
     @property
     def flaky_runs(self) -> set[int]:
@@ -51,6 +52,7 @@ class Trend:
     failing: list[tuple[CaseTrend, Point]]  # with the run in which it broke, the latest first
     flaky: list[CaseTrend]  # the flakiest first
     model_changes: list[ModelChange]
+    is_current: bool  # the command's latest run that had cases had this target
 
 
 def trends_of(runs: list[PastRun]) -> list[Trend]:
@@ -59,6 +61,7 @@ def trends_of(runs: list[PastRun]) -> list[Trend]:
     for number, run in enumerate(runs, 1):
         for target in run.targets:
             series.setdefault((run.command, target.name), []).append(Point(number, run, target))
+    latest = {run.command: run for run in runs if run.targets}
     trends = []
     for (command, name), points in series.items():
         cases = _follow_cases(points)
@@ -66,7 +69,8 @@ def trends_of(runs: list[PastRun]) -> list[Trend]:
         failing.sort(key=lambda pair: -pair[1].number)
         flaky = [case for case in cases if case.flaky_runs]
         flaky.sort(key=lambda case: -len(case.flaky_runs))
-        trends.append(Trend(command, name, points, failing, flaky, list(_model_changes(points))))
+        changes, is_current = list(_model_changes(points)), points[-1].run is latest[command]
+        trends.append(Trend(command, name, points, failing, flaky, changes, is_current))
     return trends
 
 
@@ -78,7 +82,7 @@ def since_last_pass(runs: list[PastRun], command: str) -> list[PastRun]:
             continue
         if run.verdict != "pass":
             streak.append(run)
-        elif streak and _names(streak[-1]) & _names(runs[-1]) <= _names(run):
+        elif set().union(*map(_names, streak)) & _names(runs[-1]) <= _names(run):
             streak.clear()  # but not for a pass that left a target out
     return streak
 
@@ -100,8 +104,12 @@ def _follow_cases(points: list[Point]) -> list[CaseTrend]:
             present.add(name)
             case = cases.setdefault(name, CaseTrend(name))
             case.asked = asked
-            if name in target.failed and not case.broke:
-                case.broke = point
+            if name in target.failed:
+                case.broke, case.failed_as = case.broke or point, target.tested.get(name, "")
+            elif (
+                case.broke and name in target.replayed and target.tested.get(name) == case.failed_as
+            ):
+                continue  # nothing was mended: the cache has a reply from before it broke
             if target.is_whole and name not in target.unanswered:
                 case.passes[point.number] = name in target.passed
                 if name in target.passed:

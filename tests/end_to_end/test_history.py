@@ -47,6 +47,31 @@ def test_an_outage_or_a_filter_is_neither_a_drop_nor_a_recovery(project):
     assert broke() == {}
 
 
+def test_a_reply_from_the_cache_is_no_recovery_and_no_change_of_model(project):
+    cached = (*KEEP, "--cache", "cache")
+    project.setup(temperatures=[0]).run(*cached)
+    project.run(*KEEP, script=wrong_on(0))
+    project.run(*cached)
+    assert broke() == {"c0": 2} and not trend().flaky
+    assert [bool(point.target.served_models) for point in trend().points] == [True, True, False]
+
+
+def test_an_edit_that_is_taken_back_recovers_from_the_cache(project):
+    cached = (*KEEP, "--cache", "cache")
+    project.setup(temperatures=[0]).run(*cached)
+    project.setup(script=wrong_on(0), temperatures=[0], system="Careless.").run(*cached)
+    assert broke() == {"c0": 2}
+    project.setup(script=wrong_on(0), temperatures=[0]).run(*cached)
+    assert broke() == {}
+
+
+def test_a_target_that_no_longer_runs_is_not_failing_now(project):
+    keep(PastTarget("old", True, failed={"a": ""}), PastTarget("new", True, passed={"a": ""}))
+    shown = project.cli("history", "h.jsonl")
+    for words in (shown.output, shown.file("history.html")):
+        assert "Failing now" not in words and "last ran, in run 1" in words
+
+
 def test_a_renamed_case_keeps_its_past_and_a_removed_one_goes(project):
     project.setup(lookups(3), wrong_on(0, 2)).run(*KEEP)
     cases = lookups(2)
@@ -130,6 +155,8 @@ def test_a_pass_of_one_target_does_not_end_the_failure_of_two():
         for number, (verdict, names) in enumerate(nights)
     ]
     assert [run.id for run in since_last_pass(runs, "run")] == ["2", "4"]
+    runs.insert(3, PastRun("no cases", None, "", "run", "invalid", []))
+    assert since_last_pass(runs, "run")[0].id == "2"
 
 
 def test_names_stay_text(project):
