@@ -67,7 +67,7 @@ def _doubt_of(reply: Reply, body: JsonObject, protocol: str) -> str:
         return f"it holds an error: {clip(repr(body['error']), 200)}"
     if reply.stray_calls:
         name = reply.stray_calls[0].name
-        return f"it calls `{name}` in another candidate or an unknown part; pass a list of calls"
+        return f"it calls `{name}` in another candidate; pass a list of calls"
     if not reply.calls and reply.finish_reason in _ENDS_IN_A_CALL:
         return f"it ended with {reply.finish_reason}, but it holds no call"
     # In these two SDKs, a part of a stream has the same type as a whole reply.

@@ -104,11 +104,10 @@ def _follow_cases(points: list[Point]) -> list[CaseTrend]:
             present.add(name)
             case = cases.setdefault(name, CaseTrend(name))
             case.asked = asked
+            tested = target.tested.get(name, "")
             if name in target.failed:
-                case.broke, case.failed_as = case.broke or point, target.tested.get(name, "")
-            elif (
-                case.broke and name in target.replayed and target.tested.get(name) == case.failed_as
-            ):
+                case.broke, case.failed_as = case.broke or point, tested
+            elif case.broke and tested == case.failed_as and name in target.replayed:
                 continue  # nothing was mended: the cache has a reply from before it broke
             if target.is_whole and name not in target.unanswered:
                 case.passes[point.number] = name in target.passed
