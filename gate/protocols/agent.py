@@ -5,8 +5,8 @@ from gate.core.chat import Call, Json, JsonObject, Reply, Request
 from gate.core.errors import AgentFailed
 from gate.protocols.codec import codec_of
 from gate.protocols.endpoint import Endpoint
-from gate.protocols.parts import move_inline_reasoning
 from gate.protocols.reading import OffProtocol, field, label, usage_of
+from gate.protocols.reasoning import move_inline_reasoning
 
 _SHAPE = 'it must be {"text": ..., "calls": [{"name": ..., "arguments": {...}}]}'
 

@@ -9,6 +9,7 @@ from importlib import import_module
 from gate.core.chat import Json, JsonObject, Message, Native, Reply, Request, Tool
 from gate.protocols.endpoint import Endpoint
 from gate.protocols.merging import rebased
+from gate.protocols.parts import note_misplaced_calls
 from gate.protocols.vendors import Vendor
 
 # SDKs disagree on how a base address ends, so a protocol is known by the end of the path.
@@ -65,6 +66,7 @@ class Codec:
         """Fill in `reply`, which keeps what was read so far if this raises."""
         reply.body = Native(self.name, body)
         self.read_reply(body, request, reply)
+        note_misplaced_calls(body, reply)
 
     def encode_reply(self, reply: Reply) -> JsonObject:
         if reply.body and reply.body.protocol == self.name:

@@ -1,18 +1,19 @@
 """What the codecs share in reading the parts of a message: calls, reasoning and the unknown."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from gate.core import jsontext
-from gate.core.chat import Call, Json, Message, Native, Reply
+from gate.core.chat import Call, Json, JsonObject, Message, Native, Reply
 
 _ARGUMENT_KEYS = ("arguments", "input", "args", "parameters")
 _NAME_KEYS = ("name", "toolName", "tool_name")
-_THOUGHT = re.compile(
-    r"(?ms)^[ \t]*(?:<(think|thinking|thought|reasoning)>(.*?)(?:</\1>|\Z)"
-    r"|\[THINK\](.*?)(?:\[/THINK\]|\Z))\s*"
+# The keys and types by which any protocol marks a call, and those that lead from a body to a part.
+_CALL_MARKS = (
+    *("tool_calls", "toolCalls", "tool_call", "tool_use", "toolUse"),
+    *("function_call", "functionCall", "function_calls"),
 )
+_HOLDERS = ("choices", "candidates", "output", "message", "delta", "content", "parts")
 
 
 def arguments_text(arguments: Json) -> str:
@@ -49,16 +50,29 @@ def note_other_candidates(calls: list[Call], reply: Reply) -> None:
         reply.warn("another candidate of the reply has calls: only `forbid` was checked on them")
 
 
-def move_inline_reasoning(reply: Reply) -> None:
-    """Take reasoning in tags out of the text, so that it is not graded as the answer."""
-    text = reply.text
-    # A chat template may open the tag in the prompt, so that the reply only closes it.
-    thought, closing, rest = text.partition("</think>")
-    if closing and "<think>" not in thought:
-        reply.reasoning += thought
-        text = rest.lstrip()
-    reply.reasoning += "".join(found[2] or found[3] or "" for found in _THOUGHT.finditer(text))
-    reply.text = _THOUGHT.sub("", text)
+def note_misplaced_calls(body: JsonObject, reply: Reply) -> None:
+    """Count the calls that stand where the protocol has none, unless they are copies."""
+    seen = {call.name for call in (*reply.calls, *reply.stray_calls)}
+    for mark, value in _marked_as_calls(body):
+        if unseen := [call for call in calls_within(value) if call.name not in seen]:
+            seen.update(call.name for call in unseen)
+            reply.unread.append(mark)
+            reply.warn(f"the reply has `{mark}` in a place where its protocol has none")
+            reply.calls += [replace(call, hosted=True) for call in unseen]
+
+
+def _marked_as_calls(value: Json) -> Iterator[tuple[str, Json]]:
+    if isinstance(value, list):
+        for item in value:
+            yield from _marked_as_calls(item)
+    elif isinstance(value, dict):
+        if value.get("type") in _CALL_MARKS:
+            yield value["type"], value
+        for key, item in value.items():
+            if key in _CALL_MARKS:
+                yield key, item
+            elif key in _HOLDERS:
+                yield from _marked_as_calls(item)
 
 
 def as_message(turn: Reply, native: Native) -> Message:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from gate.core.chat import Json, JsonObject, NativeTool, Tool
+from gate.core.chat import Json, JsonObject, NativeTool, Request, Tool
 from gate.protocols.merging import merged
 from gate.protocols.reading import OffProtocol, field, required
 from gate.protocols.vendors import AGENT_PROTOCOLS
@@ -57,6 +57,12 @@ def other_tool(
 def carried(tools: tuple[Tool, ...], protocol: str) -> list[Tool]:
     """The tools that a protocol can offer. `not_carried` tells the user of the rest."""
     return [tool for tool in tools if not is_lost(tool, protocol)]
+
+
+def forced_kind(request: Request) -> str:
+    """Give the kind of the tool that a request forces, which OpenAI's `tool_choice` must name."""
+    natives = (tool.native for tool in request.tools if tool.name == request.forced_tool)
+    return next((native.kind for native in natives if native), "function")
 
 
 def is_lost(tool: Tool, protocol: str) -> bool:

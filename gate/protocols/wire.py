@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from urllib.parse import unquote, urlsplit, urlunsplit
@@ -26,8 +27,9 @@ from gate.protocols.failures import (
 )
 from gate.protocols.merging import merged
 from gate.protocols.names import legalised
-from gate.protocols.parts import calls_within, move_inline_reasoning
+from gate.protocols.parts import calls_within
 from gate.protocols.reading import OffProtocol, is_json
+from gate.protocols.reasoning import move_inline_reasoning
 from gate.protocols.stable import stable_body
 
 _TOKEN_LIMITS = (
@@ -110,7 +112,7 @@ class EncodedRequest:
         except OffProtocol as error:
             reply.fail(FindingKind.PROTOCOL_ERROR, f"the reply is off its protocol: {error}")
             # What could not be read may still hold a call that the case forbids.
-            reply.stray_calls += calls_within(_without_echo(reply))
+            reply.stray_calls += calls_within(self._readable(response, reply))
         move_inline_reasoning(reply)
         self._check_limit(reply)
         _check_ids(reply, optional=self.endpoint.protocol == "gemini")
@@ -118,6 +120,16 @@ class EncodedRequest:
             reply.calls = list(map(self._with_real_name, reply.calls))
             reply.stray_calls = list(map(self._with_real_name, reply.stray_calls))
         return reply
+
+    def _readable(self, response: Response, reply: Reply) -> list[Json]:
+        """Give the body, or else as many of the stream's events as can be read."""
+        if reply.body:
+            return [_without_echo(reply.body.value)]
+        events = []
+        with suppress(ErrorInBody, NoAnswer, OffProtocol):
+            for event in self._codec.events(response.content):
+                events.append(_without_echo(event.get("response") or event))
+        return events
 
     def _judge_error(self, status: int, response: Response, text: str) -> Reply:
         try:
@@ -164,9 +176,10 @@ class EncodedRequest:
                 reply.fail(FindingKind.TRUNCATED, detail)
 
 
-def _without_echo(reply: Reply) -> JsonObject:
+def _without_echo(body: Json) -> Json:
     """A body may repeat the tools that were offered, and those are no calls."""
-    body = reply.body.value if reply.body else {}
+    if not isinstance(body, dict):
+        return body
     return {key: value for key, value in body.items() if key not in ("tools", "tool_choice")}
 
 

@@ -8,8 +8,8 @@ from gate.core.errors import NoAnswer
 from gate.core.jsontext import clip
 from gate.protocols.codec import codec_of
 from gate.protocols.gemini.replies import either_case
-from gate.protocols.parts import move_inline_reasoning
 from gate.protocols.reading import OffProtocol
+from gate.protocols.reasoning import move_inline_reasoning
 
 _ENDS_IN_A_CALL = ("tool_calls", "function_call", "tool_use")
 _ADVICE = (

@@ -178,3 +178,20 @@ def test_fuzzed_bodies_crash_no_decoder(protocol):
             except (OffProtocol, NoAnswer):
                 refused += 1
     assert refused
+
+
+CUSTOM, SERVER = {"type": "custom", "name": "sql"}, {"type": "mcp", "server_label": "crm"}
+
+
+@pytest.mark.parametrize(
+    ("protocol", "entry"),
+    [
+        ("openai-chat", {"type": "custom", "custom": {"name": "sql"}}),
+        *(("openai-responses", each) for each in (CUSTOM, SERVER, {"type": "file_search"})),
+    ],
+)
+def test_a_forced_tool_is_named_by_its_own_kind(protocol, entry):
+    codec = codec_of(protocol)
+    (tool,) = codec.read_tools([entry])
+    body = codec.encode_request(Request("", (), (tool,), tool.name), Vendor())
+    assert body["tool_choice"] == entry

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from gate.core.chat import JsonObject, Reply, Request
 from gate.protocols.blocks import Streamed, input_text
-from gate.protocols.parts import fragments, note_unknown
+from gate.protocols.parts import calls_within, fragments, note_unknown
 from gate.protocols.reading import OffProtocol, cut_stream, field, label
 from gate.protocols.sse import encode_typed_event
 
@@ -41,6 +41,8 @@ def fold(events: Iterable[JsonObject], reply: Reply) -> JsonObject:
             body |= {**field(event, "delta", dict), "usage": field(body, "usage", dict) | counts}
         elif kind == "message_stop":
             break
+        elif kind != "content_block_stop" and any(calls_within(event)):
+            note_unknown(kind, event, reply)
     else:
         if not body.get("stop_reason"):
             raise cut_stream()
@@ -49,6 +51,8 @@ def fold(events: Iterable[JsonObject], reply: Reply) -> JsonObject:
         raise cut_stream()
     for (index, key), texts in pieces.items():
         if key == "partial_json":
+            if blocks[index].get("type") in ("text", "thinking"):
+                raise OffProtocol("a call's arguments came in a block that is no call")
             blocks[index]["input"] = Streamed("".join(texts))
         else:
             blocks[index][key] = field(blocks[index], key, str) + "".join(texts)

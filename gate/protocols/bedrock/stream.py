@@ -28,18 +28,25 @@ def fold(events: Iterable[JsonObject], reply: Reply) -> JsonObject:
             body |= {key: value for key, value in event.items() if key not in ("type", "p")}
     if "stopReason" not in body:
         raise cut_stream()
-    content = [_block(starts.get(index, {}), deltas[index]) for index in sorted({*starts, *deltas})]
-    content = [block for block in content if block != {"text": ""}]
+    content: list[JsonObject] = []
+    for index in sorted({*starts, *deltas}):
+        if block := _block(starts.get(index, {}), deltas[index]):
+            content.append(block)
+        # A gateway may give the text the index of the reasoning, or of a call.
+        if text := "".join(field(delta, "text", str) for delta in deltas[index]):
+            content.append({"text": text})
     return body | {"output": {"message": {"role": "assistant", "content": content}}}
 
 
 def _block(start: JsonObject, deltas: list[JsonObject]) -> JsonObject:
+    """Give what the events of one index hold other than text, which may be nothing."""
+
     def joined(outer: str, key: str) -> str:
         return "".join(field(field(delta, outer, dict), key, str) for delta in deltas)
 
     if use := field(start, "toolUse", dict):
         return {"toolUse": {**use, "input": Streamed(joined("toolUse", "input"))}}
-    if joined("toolUse", "input"):
+    if any(field(delta, "toolUse", dict) for delta in deltas):
         raise OffProtocol("a delta came for a block that never started")
     if hidden := joined("reasoningContent", "redactedContent"):
         return {"reasoningContent": {"redactedContent": hidden}}
@@ -48,9 +55,10 @@ def _block(start: JsonObject, deltas: list[JsonObject]) -> JsonObject:
         thought["signature"] = signature
     if any(thought.values()):
         return {"reasoningContent": {"reasoningText": thought}}
-    text = "".join(field(delta, "text", str) for delta in deltas)
-    unknown = [each for each in (start, *deltas) if each.keys() - _KNOWN_DELTAS]
-    return unknown[0] if unknown and not text else {"text": text}
+    for each in (start, *deltas):
+        if unknown := {key: each[key] for key in each if key not in _KNOWN_DELTAS and each[key]}:
+            return unknown
+    return {}
 
 
 def unfold(body: JsonObject, request: Request) -> Iterator[bytes]:

@@ -21,7 +21,8 @@ _REFUSED = {
 }
 _BAD_CALL = {"MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL", "MALFORMED_RESPONSE"}
 _BOOKKEEPING = {
-    *("thought", "thought_signature", "part_metadata", "code_execution_result", "tool_response"),
+    *("text", "thought", "thought_signature", "part_metadata"),
+    *("code_execution_result", "tool_response"),
 }
 
 
@@ -73,13 +74,17 @@ def _read_candidate(candidate: Json, turn: Reply) -> list[Json]:
     """Read a candidate's parts and give them. Google's own searches are told beside them."""
     content = field(field(candidate, "content", dict), "parts", list)
     read_turn(content, turn)
-    grounding = field(candidate, "groundingMetadata", dict)
-    chunks = field(grounding, "groundingChunks", list)
+    grounding = either_case(candidate, "groundingMetadata", dict)
+    chunks = either_case(grounding, "groundingChunks", list)
     places = [chunk for chunk in chunks if field(chunk, "maps", dict)]
-    documents = [chunk for chunk in chunks if field(chunk, "retrievedContext", dict)]
-    pages = field(field(candidate, "urlContextMetadata", dict), "urlMetadata", list)
+    documents = [chunk for chunk in chunks if either_case(chunk, "retrievedContext", dict)]
+    pages = either_case(either_case(candidate, "urlContextMetadata", dict), "urlMetadata", list)
+    # The pages that `url_context` read are listed as web sources too.
+    found = [] if pages else [chunk for chunk in chunks if field(chunk, "web", dict)]
     for name, key, values in (
-        ("google_search", "queries", field(grounding, "webSearchQueries", list)),
+        ("google_search", "queries", either_case(grounding, "webSearchQueries", list)),
+        ("google_search", "queries", either_case(grounding, "imageSearchQueries", list)),
+        ("google_search", "sources", found),
         ("google_maps", "places", places),
         ("file_search", "documents", documents),
         ("url_context", "urls", pages),
@@ -92,6 +97,11 @@ def _read_candidate(candidate: Json, turn: Reply) -> list[Json]:
 def read_turn(content: list[Json], turn: Reply) -> None:
     """Read a model's parts, in a reply or in a request's history."""
     for part in content:
+        text = field(part, "text", str)
+        if part.get("thought"):
+            turn.reasoning += text
+        else:
+            turn.text += text
         if call := either_case(part, "functionCall", dict):
             name, call_id = field(call, "name", str), field(call, "id", str)
             turn.calls.append(blocks.call_with_object(name, call.get("args"), call_id))
@@ -100,11 +110,7 @@ def read_turn(content: list[Json], turn: Reply) -> None:
         elif use := either_case(part, "toolCall", dict):
             name = either_case(use, "toolType", str).lower().removesuffix("_web")
             turn.calls.append(_hosted(name, use.get("args")))
-        elif part.get("thought"):
-            turn.reasoning += field(part, "text", str)
-        elif part.get("text") is not None:
-            turn.text += field(part, "text", str)
-        else:
+        elif not text:
             for key, value in part.items():
                 if value is not None and snake_case(key) not in _BOOKKEEPING:
                     parts.note_unknown(key, value, turn)

@@ -24,7 +24,7 @@ def fold(events: Iterable[JsonObject], reply: Reply) -> JsonObject:
         for candidate in field(event, "candidates", list):
             index = field(candidate, "index", int)
             parts[index] += field(field(candidate, "content", dict), "parts", list)
-            candidates[index] |= {key: value for key, value in candidate.items() if value}
+            _update(candidates[index], candidate)
     if not field(candidates[0], "finishReason", str) and not block_reason(body):
         raise cut_stream()
     for index, candidate in candidates.items():
@@ -33,6 +33,15 @@ def fold(events: Iterable[JsonObject], reply: Reply) -> JsonObject:
         )
         candidate["content"] = {"role": "model", "parts": _joined(whole)}
     return body | {"candidates": [candidates[index] for index in sorted(candidates)]}
+
+
+def _update(whole: JsonObject, piece: JsonObject) -> None:
+    """A later event may tell only part of the grounding, and must not undo the rest."""
+    for key, value in piece.items():
+        if isinstance(value, dict) and isinstance(whole.get(key), dict):
+            whole[key] = whole[key] | {name: each for name, each in value.items() if each}
+        elif value:
+            whole[key] = value
 
 
 def _is_bare_text(part: Json) -> bool:

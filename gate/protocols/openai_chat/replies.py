@@ -43,9 +43,6 @@ def read_reply(body: JsonObject, request: Request, reply: Reply) -> None:
     if not message.get("function_call"):
         reply.native = Native(PROTOCOL, {**message, "role": "assistant"})
     _read_other_choices(choices[1:], request, reply)
-    misplaced = [choice.get("tool_calls"), body.get("tool_calls")]
-    if not reply.calls and any(parts.calls_within(misplaced)):
-        parts.note_unknown("tool_calls outside the message", misplaced, reply)
     note_ending(
         reply,
         legal=_legal_endings(request, reply),

@@ -27,7 +27,8 @@ def write_request(request: Request, vendor: Vendor) -> JsonObject:
         body["tools"] = [_write_tool(tool) for tool in offered]
         body["tool_choice"] = request.tool_choice
     if request.forced_tool:
-        body["tool_choice"] = {"type": "function", "function": {"name": request.forced_tool}}
+        kind = "custom" if tools.forced_kind(request) == "custom" else "function"
+        body["tool_choice"] = {"type": kind, kind: {"name": request.forced_tool}}
     if vendor.wants_reasoning_back:
         body["messages"] = [_with_reasoning(message) for message in body["messages"]]
     if request.temperature is not None:

@@ -24,13 +24,19 @@ class _Call:
     extras: JsonObject = default(default_factory=dict)  # such as a thought signature
     function_extras: JsonObject = default(default_factory=dict)
 
-    def is_followed_by(self, call_id: str, name: str, piece: str) -> bool:
+    def is_followed_by(self, call_id: str, name: str, arguments: Json) -> bool:
         """Whether a delta opens another call, though it has no index of its own."""
-        if not name or (call_id and call_id == self.id):
+        if not name:
             return False
-        if call_id and self.id:
+        piece = arguments if isinstance(arguments, str) else ""
+        if call_id and self.id and call_id != self.id:
             return name != self.name or piece.lstrip()[:1] in ("", "{")
-        return (name != self.name or piece[:1] == "{") and is_json("".join(self.pieces))
+        if name != self.name:  # a name may come in pieces, but not once the arguments are whole
+            return self.value is not None or is_json("".join(self.pieces))
+        if call_id and call_id == self.id:
+            return False
+        opens = piece[:1] == "{" or isinstance(arguments, dict)
+        return opens and (bool(self.value) or is_json("".join(self.pieces)))
 
     def written(self, reply: Reply) -> JsonObject:
         text = "".join(self.pieces)
@@ -82,12 +88,18 @@ class _Message:
                 self._others[key] = value
 
     def take_late_calls(self, message: JsonObject) -> None:
-        """Take the calls of a whole message that closes a stream whose deltas had none."""
+        """Take the calls of a whole message that closes a stream, if the deltas lacked them."""
         entries = field(message, "tool_calls", list)
-        if entries and not self._calls:
+        if legacy := field(message, "function_call", dict):
+            entries = entries or [{"function": legacy}]
+        streamed = {call.name for _, call in self._calls}
+        for entry in entries:
+            function = field(entry, "function", dict) or field(entry, "custom", dict) or entry
+            name = field(function, "name", str)
+            if streamed and (not name or name in streamed):
+                continue
             self._reply.warn("a call is in the stream's closing message, and not in its deltas")
-            for index, entry in enumerate(entries):
-                self._take_call({**entry, "index": index} if isinstance(entry, dict) else entry)
+            self._take_call(entry | {"index": max(self._open, default=-1) + 1})
 
     def _take_parts(self, parts: list[Json]) -> None:
         for part in parts:
@@ -125,7 +137,7 @@ class _Message:
             self._reply.warn("a call's delta has no index")
             index = self._index_by_id.get(call_id, self._calls[-1][0] if self._calls else 0)
         call = self._open.get(index)
-        if call is None or call.is_followed_by(call_id, name, piece):
+        if call is None or call.is_followed_by(call_id, name, arguments):
             if call and has_index:
                 self._reply.warn("two calls share an index")
             elif call:

@@ -47,7 +47,7 @@ def read_turn(items: list[Json], turn: Reply) -> None:
         kind = field(item, "type", str)
         if kind in _BOOKKEEPING:
             continue
-        if kind == "message" or "role" in item:
+        if kind == "message" or (not kind and "role" in item):
             _read_content(item, turn)
         elif kind == "reasoning":
             turn.reasoning += parts.text_and_unread(item.get("content") or item.get("summary"))[0]

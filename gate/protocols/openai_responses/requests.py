@@ -30,7 +30,7 @@ def write_request(request: Request, vendor: Vendor) -> JsonObject:
         body["tools"] = _write_tools(offered)
         body["tool_choice"] = request.tool_choice
     if request.forced_tool:
-        body["tool_choice"] = {"type": "function", "name": request.forced_tool}
+        body["tool_choice"] = _write_choice(tools.forced_kind(request), request.forced_tool)
     if request.temperature is not None:
         body["temperature"] = request.temperature
     if request.max_tokens:
@@ -38,6 +38,12 @@ def write_request(request: Request, vendor: Vendor) -> JsonObject:
     if request.stream:
         body["stream"] = True
     return body
+
+
+def _write_choice(kind: str, name: str) -> JsonObject:
+    if kind in ("function", "custom"):
+        return {"type": kind, "name": name}
+    return {"type": kind, "server_label": name} if kind == "mcp" else {"type": kind}
 
 
 def _had_system_item(request: Request) -> bool:

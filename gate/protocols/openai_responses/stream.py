@@ -34,6 +34,8 @@ def fold(events: Iterable[JsonObject], reply: Reply) -> JsonObject:
             output = _output(field(body, "output", list), finished)
             _check_deltas(opened, output, deltas, reply)
             output += _only_streamed([*finished, *opened], output, reply)
+            if deltas and not any(map(_is_call, output)):
+                reply.fail(FindingKind.PROTOCOL_ERROR, "the stream has arguments, and no call")
             return {"status": kind.removeprefix("response."), **body, "output": output}
     raise cut_stream()
 
@@ -48,11 +50,15 @@ def _only_streamed(streamed: list[JsonObject], output: list[Json], reply: Reply)
     """Give the calls that the events showed and the final copy lacks. A client may run them."""
     seen, missing = {_identity(item) for item in output}, []
     for item in streamed:
-        if label(item, "type").endswith("_call") and _identity(item) not in seen:
+        if _is_call(item) and _identity(item) not in seen:
             seen.add(_identity(item))
             missing.append(item)
             reply.warn("a call is in the stream's events, and not in its final output")
     return missing
+
+
+def _is_call(item: JsonObject) -> bool:
+    return label(item, "type").endswith(("_call", "_approval_request"))
 
 
 def _identity(item: JsonObject) -> tuple[str, str]:
