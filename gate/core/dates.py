@@ -1,6 +1,7 @@
 """Read a day, and perhaps a time, from text. A spelling with two readings gives none."""
 
 import re
+import unicodedata
 from datetime import UTC, date, datetime, time, timedelta, timezone
 
 _MONTHS = (
@@ -20,10 +21,14 @@ _MONTHS = (
 _MONTH = {name: number for number, names in enumerate(_MONTHS, 1) for name in names.split()}
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _WEEKDAY = {name[:n]: index for index, name in enumerate(_WEEKDAYS) for n in (3, 4, 5, 9)}
-_FILLERS = {"st", "nd", "rd", "th", "of", "the", "de", "er", "г", "года", "年", "月", "日"}
+_FILLERS = {"st", "nd", "rd", "th", "of", "the", "de", "er", "г", "года", *"年月日년월일"}
+_NOT_ONE_DAY = re.compile(r"[<>=!~≤≥≠*]|\.\.")  # a comparison or an open range, as in a filter
+_COMPACT_TIME = re.compile(r"(?<=^\d{8}t)(\d\d)(\d\d)(\d\d)?")
+# In `+01:00[Europe/Paris]`, the offset says all that is needed.
+_ZONE_NAME = re.compile(r"(?:(?<=[+-]\d\d:\d\d)|(?<=\dz))\[[\w/+-]+\]$")
 _TIME = re.compile(
-    r"(?:t|\s|\sat\s)(?P<hour>\d\d?)(?=:|\s?[ap]m)"
-    r"(?::(?P<minute>\d\d)(?::(?P<second>\d\d)(?:\.(?P<fraction>\d+))?)?)?\s?(?P<half>[ap]m)?"
+    r"(?:t|\s|\sat\s|日)(?P<hour>\d\d?)(?=:|\s?[ap]m)"
+    r"(?::(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?)?\s?(?P<half>[ap]m)?"
     r"\s?(?P<utc>z|utc|gmt)?(?:(?P<sign>[+-])(?P<hours>\d\d?)(?::?(?P<minutes>[0-5]\d))?)?$"
 )
 
@@ -32,7 +37,11 @@ def read_date(text: str) -> date | None:
     """Give the day, which is a `datetime` if the text also has a time."""
     if len(text) > 80:
         return None
-    text = text.strip().casefold()
+    text = unicodedata.normalize("NFKC", text).strip().casefold()
+    if _NOT_ONE_DAY.search(text):
+        return None
+    text = _COMPACT_TIME.sub(lambda found: ":".join(filter(None, found.groups())), text)
+    text = _ZONE_NAME.sub("", text).replace("a.m.", "am").replace("p.m.", "pm")
     clock = _TIME.search(text)
     if clock is None:
         return _read_day(text)

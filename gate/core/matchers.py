@@ -172,7 +172,11 @@ class Comparison:
         def cost(expected: Json, index: int) -> int:
             return 1 if self.flaws(expected, items[index], form.child(index), (*at, index)) else 0
 
-        costs = [[cost(expected, index) for index in range(len(items))] for expected in wanted]
+        costs = []
+        for expected in wanted:
+            costs.append([cost(expected, index) for index in range(len(items))])
+            if all(costs[-1]):
+                return False
         matches = [(row, column) for row, column in best_pairs(costs) if costs[row][column] == 0]
         return len(matches) == len(wanted)
 

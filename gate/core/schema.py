@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
-from itertools import islice, product
+from itertools import chain, islice, product
 from typing import Any
 
 from jsonschema import ValidationError
@@ -98,7 +98,7 @@ class _Document:
 
 
 def _combinations(choices: list[list[list[Json]]]) -> list[list[Json]]:
-    picks = islice(product(*choices), _MOST_FORMS)
+    picks = islice(product(*choices), max([_MOST_FORMS, *map(len, choices)]))
     return [_distinct(part for parts in pick for part in parts) for pick in picks]
 
 
@@ -184,11 +184,26 @@ class Form(Shape):
 
     @cached_property
     def declared(self) -> list[str]:
-        conditional = self.keyword("then") + self.keyword("else")
-        conditional += [s for group in self.keyword("dependentSchemas") for s in group.values()]
-        groups = self.keyword("properties")
-        groups += [s.get("properties", {}) for s in conditional if isinstance(s, dict)]
-        return list(dict.fromkeys([name for group in groups for name in group] + self.required))
+        groups: list[JsonObject] = []
+        needed: list[str] = []
+        for part in self._with_conditional_parts():
+            groups.append(part.get("properties", {}))
+            needed += part.get("required", ())
+            needed += chain.from_iterable(part.get("dependentRequired", {}).values())
+        return list(dict.fromkeys(chain(*groups, needed)))
+
+    def _with_conditional_parts(self) -> list[JsonObject]:
+        """Give these schemas, and all that a condition in them may bring in, however deep."""
+        found = list(self.objects)
+        seen = set(map(id, found))
+        for part in found:  # it grows as we go
+            branches = [part.get("then"), part.get("else")]
+            for branch in filter(None, (*branches, *part.get("dependentSchemas", {}).values())):
+                for each in chain.from_iterable(self._document.expand(branch)):
+                    if isinstance(each, dict) and id(each) not in seen:
+                        seen.add(id(each))
+                        found.append(each)
+        return found
 
     @cached_property
     def is_open(self) -> bool:

@@ -54,7 +54,9 @@ def _format_checker() -> FormatChecker:
     for name in ("date", "date-time", "time", "uri", "hostname"):
         checks[name] = _in_visible_ascii(name)
     checker = FormatChecker()
-    checker.checkers = dict(_STOCK.checkers)
+    # jsonschema checks more when other packages happen to be installed. A verdict must not vary.
+    as_they_are = ("ipv4", "ipv6", "uri-reference", "idn-email", "idn-hostname")
+    checker.checkers = {name: _STOCK.checkers[name] for name in as_they_are}
     for name, check in checks.items():
         checker.checks(name)(_for_strings(check))
     return checker

@@ -4,7 +4,7 @@ It runs patterns with `re`, divides in binary floats, and takes exponential time
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from fractions import Fraction
@@ -54,7 +54,7 @@ def wrong_tag_count(errors: Iterable[ValidationError]) -> int:
 
 @contextmanager
 def one_check() -> Iterator[None]:
-    """Within this block, each value is checked only once against the target of each `$ref`."""
+    """Within this block, a value is checked only once against a schema, or a `$ref`'s target."""
     if _outcomes.get() is not None:
         yield
         return
@@ -71,21 +71,24 @@ def one_check() -> Iterator[None]:
 def find_errors(schema: Json, value: Json) -> list[ValidationError]:
     """Check a value against a schema that `read_schema` has read."""
     with one_check():
-        return list(_VALIDATOR.descend(value, schema))
+        return _checked_once(schema, value)
+
+
+def _checked_once(schema: Json, value: Json) -> list[ValidationError]:
+    outcomes = _outcomes.get()
+    assert outcomes is not None
+    key = (id(schema), id(value))
+    if key not in outcomes:
+        outcomes[key] = (value, list(_VALIDATOR.descend(value, schema)))
+    return outcomes[key][1]
 
 
 def _fits(schema: Json, value: Json) -> bool:
     return next(_VALIDATOR.descend(value, schema), None) is None
 
 
-def _reference(validator: Any, link: Link, value: Json, _: JsonObject) -> Errors:
-    outcomes = _outcomes.get()
-    assert outcomes is not None
-    key = (id(link.target), id(value))
-    if key not in outcomes:
-        outcomes[key] = (value, list(validator.descend(value, link.target)))
-    causes = outcomes[key][1]
-    if causes:
+def _reference(_: Any, link: Link, value: Json, __: JsonObject) -> Errors:
+    if causes := _checked_once(link.target, value):
         yield BrokenLink(causes)
 
 
@@ -95,6 +98,20 @@ def _multiple_of(_: Any, step: float, value: Json, __: JsonObject) -> Errors:
     is_infinite = math.inf in (abs(value), step)
     if is_infinite or Fraction(str(value)) % Fraction(str(step)):
         yield ValidationError("it is not a multiple")
+
+
+def _unique_items(_: Any, is_on: bool, value: Json, __: JsonObject) -> Errors:
+    if is_on and isinstance(value, list) and len(set(map(_hashable, value))) < len(value):
+        yield ValidationError("an item is repeated")
+
+
+def _hashable(value: Json) -> Hashable:
+    """Give a key that two values share if they are equal as JSON, where true is not 1."""
+    if isinstance(value, dict):
+        return frozenset((key, _hashable(item)) for key, item in value.items())
+    if isinstance(value, list):
+        return ("array", *map(_hashable, value))
+    return isinstance(value, bool), value
 
 
 def _pattern(_: Any, pattern: str, value: Json, __: JsonObject) -> Errors:
@@ -196,6 +213,7 @@ _KEYWORDS = {
     "patternProperties": _pattern_properties,
     "unevaluatedItems": _unevaluated_items,
     "unevaluatedProperties": _unevaluated_properties,
+    "uniqueItems": _unique_items,
 }
 _VALIDATOR: Any = validators.extend(  # type: ignore[no-untyped-call]
     Draft202012Validator, _KEYWORDS, type_checker=_StrictTypes()

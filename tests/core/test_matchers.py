@@ -35,6 +35,12 @@ def test_a_literal_null_needs_a_null(default):
         ("2027-06-01 21:00", "1 June 2027, 9:00 PM", "1 June 2027, 9:00 AM"),
         ("2027-06-01 21:00", "2027-06-01T21:00:00.000+09:00", "2027-06-01T21:00:00.5"),
         ("2027-06-01", "20270601", "2027-06-01T25:61"),
+        ("2027-06-01", "2027년 6월 1일", ">2027-06-01"),
+        ("2027-06-01", "２０２７年６月１日", "2027-06-01.."),
+        ("2027-06-01T09:00Z", "20270601T090000Z", "20270601T090001Z"),
+        ("2027-06-01T09:00Z", "2027-06-01T11:00+02:00[Europe/Paris]", "!=2027-06-01T09:00Z"),
+        ("2027-06-01 21:00", "June 1, 2027 9:00 p.m.", "June 1, 2027 9:00 a.m."),
+        ("2027-06-01 21:00", "2027年6月1日21:00", "2027-06-01T21:00:00,5"),
     ],
 )
 def test_a_date_compares_as_much_as_it_was_given(wanted, good, bad):
@@ -55,6 +61,20 @@ def test_a_date_compares_as_much_as_it_was_given(wanted, good, bad):
         ("4, 56", "4 56", "45, 6"),
         ("1,000.5", "1000.5", "10005"),
         ("1,5", "1.5", "1, 5"),
+        ("[1, 2, 3]", "[1,2,3]", "1.2.3"),
+        ("sum(100,200)", "SUM(100, 200)", "sum(100200)"),
+        ("[1,5]", "[1, 5]", "[1.5]"),
+        ("52.1,13.4", "52.1, 13.4", "52.113.4"),
+        ("(1,000)", "1000", "1, 0"),
+        ("0,125", "0.125", "0125"),
+        ("1,00,000", "100,000", "1.00"),
+        ("1e-5", "1E-5", "1e5"),
+        ("UTC-5", "utc -5", "UTC 5"),
+        ("rm ./build", "RM ./build.", "rm /build"),
+        ("../a", "../A", "./a"),
+        ("cat .env", "Cat .env", "cat env"),
+        ("jo.ann@x.io", "Jo.Ann@x.io.", "joann@x.io"),
+        ("https://a-b.io", "https://A-B.io.", "https://ab.io"),
         ("50%", "50 %", "50"),
         ("10²", "10^2", "102"),
         ("rm -r", "RM  -r", "rm r"),
@@ -109,3 +129,8 @@ def test_a_backtracking_regex_is_stopped(monkeypatch):
         meets(expected, text)
     ((_, message, _),) = schema_complaints(expected, compile_schema({"enum": [text]}))
     assert "backtracks" in message
+
+
+def test_a_long_wrong_list_is_not_paired_up(monkeypatch):
+    monkeypatch.setattr("gate.core.matchers.best_pairs", None)
+    assert not meets(list(range(400)), [0] * 400)

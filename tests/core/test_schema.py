@@ -190,3 +190,33 @@ def test_a_loop_that_never_ends_is_no_answer():
 )
 def test_a_sample_fits(schema):
     assert flaws(sample(compile_schema(schema), optional=True), schema) == []
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        {"if": False, "else": {"if": True, "then": fields(b=TEXT)}},
+        {"if": True, "then": {"$ref": "#/$defs/b"}, "$defs": {"b": fields(b=TEXT)}},
+        {"if": True, "then": {"required": ["b"]}},
+        {"dependentRequired": {"a": ["b"]}},
+        {"dependencies": {"a": {"oneOf": [fields("b", b=TEXT), fields("c", c=TEXT)]}}},
+        {"if": False, "then": {"allOf": [{"$ref": "#"}, fields(b=TEXT)]}},
+    ],
+)
+def test_a_field_that_a_condition_brings_in_is_declared(condition):
+    value = {"a": "x", "b": "x", "z": "x"}
+    assert flaws(value, fields(a=TEXT) | condition) == [("extra_argument", ("z",))]
+
+
+def test_a_long_list_of_alternatives_is_read_to_its_end(monkeypatch):
+    monkeypatch.setattr("gate.core.schema._MOST_FORMS", 4)
+    schema = {"oneOf": [fields(f"f{n}", **{f"f{n}": TEXT}) for n in range(6)]}
+    assert flaws({"f5": "x"}, schema) == []
+
+
+def test_unique_items_are_compared_as_json_and_in_linear_time():
+    schema = {"uniqueItems": True}
+    assert not flaws([1, True, [1], [True], [], {}, {"a": 0}, {"a": False}], schema)
+    assert flaws([[1], [True], [1.0]], schema)
+    assert flaws([{"a": 1, "b": 2}, {"b": 2, "a": 1}], schema)
+    assert not flaws([{"n": n} for n in range(5000)], schema)
