@@ -8,7 +8,7 @@ from contextlib import suppress
 from urllib.parse import quote
 
 from gate.core import jsontext
-from gate.core.chat import Json
+from gate.core.chat import Json, JsonObject
 from gate.core.errors import Problem
 from gate.core.known_values import KnownValues
 from gate.core.named_values import NamedValues, literals, unescaped
@@ -16,6 +16,11 @@ from gate.core.patterns import SlowPattern, substitute
 from gate.core.personal_data import Span, find_personal_data
 
 _KEY_SHAPED = re.compile(r"\b(?:sk-|gsk_|ghp_|ghs_|github_pat_|AIza)[\w-]{20,}", re.ASCII)
+_STEP = re.compile(r"[^.\[\]/]+")  # of a path such as `to.street`, `to[street]` or `/to/street`
+_NAMES_ITS_NEIGHBOUR = ("name", "key", "field", "path")  # as in {"name": "street", "value": ...}
+_LIKE_A_NAME = re.compile(r"[$@]?[^\W\d][\w-]*")
+_LEAST_AMOUNT = 100  # anything less turns up in other text by chance
+_YES_OR_NO = ("true", "false")
 
 
 class Masker:
@@ -39,7 +44,7 @@ class Masker:
         }
         self._secrets = _any_of(s for s in spellings if len(s) >= 4)
         self._personal = personal
-        self._fields = frozenset(field.lower() for field in fields)
+        self._fields = frozenset(_last_name_in(field.lower()) for field in fields)
         self._named = NamedValues(sorted(self._fields)) if self._fields else None
         self._known = KnownValues()
         self._tool_names: set[str] = set()
@@ -64,7 +69,11 @@ class Masker:
         return [Problem(message, "rewrite it without a repeat inside a repeat")]
 
     def is_field(self, name: str) -> bool:
-        return name.lower() in self._fields
+        """Say whether a key or a path names a masked field, or something inside one."""
+        if not self._fields:
+            return False
+        name = name.lower()
+        return any(step.strip() in self._fields for step in (name, *_STEP.findall(name)))
 
     def spare(self, tool_names: Iterable[str]) -> None:
         """Never learn these, though a call that is written as text has one under `name`."""
@@ -79,12 +88,15 @@ class Masker:
             return
         if isinstance(value, dict):
             for key, item in value.items():
-                self.learn(item, inside_field or self.is_field(key), in_prose=in_prose)
+                if inside_field and _is_data(key):
+                    self._remember(key)
+                self.learn(item, inside_field or self._is_field_in(value, key), in_prose=in_prose)
         elif isinstance(value, list):
             for item in value:
                 self.learn(item, inside_field, in_prose=in_prose)
         elif inside_field and not isinstance(value, bool | None):
-            self._remember(str(value))
+            for spelling in _spellings(value):
+                self._remember(spelling)
         elif isinstance(value, str) and self._named.are_named_in(value):
             if parsed := _json_in(value):
                 self.learn(parsed, in_prose=in_prose)
@@ -101,13 +113,16 @@ class Masker:
 
     def value(self, value: Json, inside_field: bool = False) -> Json:
         if isinstance(value, dict):
-            return {
-                self.text(key): self.value(item, inside_field or self.is_field(key))
-                for key, item in value.items()
-            }
+            masked_items = {}
+            for key, item in value.items():
+                shown = self.value(key, True) if inside_field and _is_data(key) else self.text(key)
+                masked_items[shown] = self.value(
+                    item, inside_field or self._is_field_in(value, key)
+                )
+            return masked_items
         if isinstance(value, list):
             return [self.value(item, inside_field) for item in value]
-        if isinstance(value, bool | None):
+        if value is None or (isinstance(value, bool) and not inside_field):
             return value
         if inside_field:
             return self.tag("masked", str(value))
@@ -127,24 +142,31 @@ class Masker:
         return self.text(value)
 
     def quotation(self, text: str) -> str:
-        """Mask each string and number in words about a field's value, such as `string "5"`."""
+        """Mask each literal in words about a field's value, such as `string "5"`."""
         return self._tagged(text, list(literals(text)))
 
     def tag(self, label: str, value: str) -> str:
+        if value.lower() in _YES_OR_NO:
+            value = ""  # with only two values, a tag of its own would give each away
         code = hashlib.sha256(jsontext.encode(value)).hexdigest()
         size = 4
         while self._value_by_tag.setdefault(f"{label}:{code[:size]}", value) != value:
             size += 1
         return f"[{label}:{code[:size]}]"
 
+    def _is_field_in(self, holder: JsonObject, key: str) -> bool:
+        names = [holder.get(each) for each in _NAMES_ITS_NEIGHBOUR] if key == "value" else []
+        return self.is_field(key) or any(isinstance(n, str) and self.is_field(n) for n in names)
+
     def _remember(self, value: str) -> None:
         values = [value]
-        if value.startswith(("{", "[")):
+        if value.startswith(("{", "[", "(")):
             values += [value[start:end] for start, end, _ in literals(value)]
         elif '"' in value:  # its end was in doubt, so it may stop at the first quote
             values.append(value.partition('"')[0].rstrip("\\"))
         for each in values:
-            if each not in self._tool_names and self._known.add(each):
+            is_ordinary = each in self._tool_names or each.lower() in _YES_OR_NO
+            if not is_ordinary and self._known.add(each):
                 self._cache.clear()
 
     def _without_keys(self, text: str) -> str:
@@ -190,6 +212,25 @@ class Masker:
             pieces += [text[position:start], tag]
             position = end
         return "".join(pieces) + text[position:]
+
+
+def _last_name_in(field: str) -> str:
+    """A field is masked at any depth, so of a path such as `to.street` only the end counts."""
+    names = [step for step in _STEP.findall(field) if step != "*" and not step.isdecimal()]
+    return names[-1].strip() if names else field
+
+
+def _is_data(key: str) -> bool:
+    """Say whether a key is itself a value, as in a map from addresses to counts."""
+    return not _LIKE_A_NAME.fullmatch(key)
+
+
+def _spellings(value: Json) -> list[str]:
+    """Parsing loses how a number was written, and prose writes an amount in its own way."""
+    spellings = [str(value)]
+    if isinstance(value, float) and abs(value) >= _LEAST_AMOUNT:
+        spellings += [f"{value:.2f}", spellings[0].removesuffix(".0")]
+    return spellings
 
 
 def _matches(pattern: str, text: str) -> list[Span]:

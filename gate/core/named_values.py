@@ -7,7 +7,9 @@ from gate.core.personal_data import Span
 
 _SLASHES = r"\\{0,15}"
 _SPACE = r"(?:\s|\\{1,8}[nrt]){0,200}"
+_BREAK = r"(?:\n|(?<!\\)\\+n)"
 _QUOTE = rf"{_SLASHES}[\"'`“”]"
+_TAG = r"[^\s<>=/]{1,60}"  # a chat template's may have a prefix, or bars
 _OPENING = re.compile(rf"({_SLASHES})([\"'`“])")
 _ANY_QUOTE = re.compile(r"(?<!\\)(\\*)([\"'`”])")
 # A quote ends a value only if what follows makes sense, since a model may fail to escape one.
@@ -15,10 +17,15 @@ _NEXT_KEY = rf"(?:{_QUOTE}[^\"'\n]{{1,80}}{_QUOTE}|[\w-]{{1,80}}){_SPACE}[:=]"
 _AFTER_A_VALUE = re.compile(
     rf"{_SPACE}(?:(?:,{_SPACE})?(?:$|…|[}}\])]|{_NEXT_KEY})|,{_SPACE}{_QUOTE}|</|/?>)"
 )
-_BRACKET_OR_QUOTE = re.compile(rf"[\[\]{{}}]|(?<!\\){_SLASHES}[\"']")
-_END_OF_BARE_VALUE = re.compile(rf"\n|\\+n|[}})&]|,{_SPACE}(?:{_NEXT_KEY}|{_QUOTE}|$)|$")
-_NO_VALUE = re.compile(r"(?:null|None|true|false|True|False)\s*(?:[,})\]\n]|$)")
-_LITERAL = re.compile(rf"(?<!\\){_SLASHES}[\"']|(?<![\w.])-?\d[\d.eE+-]*")
+_BRACKET_OR_QUOTE = re.compile(rf"[\[\]{{}}()]|(?<!\\){_SLASHES}[\"']")
+_CONTAINER = re.compile(rf"[\[{{]|\({_SPACE}{_QUOTE}")
+_BLOCK_OF_YAML = re.compile(rf"[|>][+-]?{_BREAK}( +).*?(?={_BREAK}(?!\1|{_BREAK})|\Z)", re.DOTALL)
+_END_OF_BARE_VALUE = re.compile(
+    r"(?P<aside>\([^()\n]{0,80}\))"  # a part of the value, whose bracket does not end it
+    rf"|{_BREAK}|[}})]|&(?=[\w.%-]{{1,80}}=)|,{_SPACE}(?:{_NEXT_KEY}|{_QUOTE}|$)|$"
+)
+_NO_VALUE = re.compile(r"(?:null|None)\s*(?:[,})\]\n]|$)")
+_LITERAL = re.compile(rf"(?<!\\){_SLASHES}[\"']|(?<![\w.])-?\d[\d.eE+-]*|\b(?:true|false)\b")
 _COLON = re.compile(rf"{_SLASHES}[\"']{_SPACE}:")
 _ESCAPE = re.compile(r"(?<!\\)\\+(u[0-9a-fA-F]{4}|[nrtbf\"'/])")
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f"}
@@ -32,9 +39,9 @@ class NamedValues:
         alone = rf"(?:(?<![A-Za-z0-9_])|(?<=\\[nrt])){name}"
         self._name = re.compile(name, re.IGNORECASE)
         self._opening = re.compile(
-            rf"(?P<element><(?:\w+[ =](?:name=)?(?:{_QUOTE})?)?{name}(?:{_QUOTE})?"
+            rf"(?P<element><(?:{_TAG}[ =](?:name=)?(?:{_QUOTE})?|\w+:)?{name}(?:{_QUOTE})?"
             rf"(?: [^<>]{{0,80}})?>|>{name}</\w+>{_SPACE}<\w+>)"
-            rf"|[\"'`“]{name}{_QUOTE}{_SPACE}(?:=>|[:=：]|(?={_QUOTE}\w)){_SPACE}"
+            rf"|[\"'`“.\[]{name}[\] ]?{_QUOTE}\]?{_SPACE}(?:=>|[:=：]|(?={_QUOTE}\w)){_SPACE}"
             rf"|{alone} ?= ?"
             rf"|(?P<label>{alone}\**[:：]\**{_SPACE})",
             re.IGNORECASE,
@@ -60,19 +67,22 @@ class NamedValues:
                 end = _end_of_element(text, opening)
             elif quote := _OPENING.match(text, start):
                 start, end = quote.end(), _end_of_string(text, quote)
-            elif text.startswith(("{", "["), start):
+            elif _CONTAINER.match(text, start):
                 end = _end_of_container(text, start)
+            elif block := _BLOCK_OF_YAML.match(text, start):
+                start, end = block.end(1), block.end()
             elif _NO_VALUE.match(text, start) or (opening["label"] and not in_prose):
                 continue
             else:
-                end = next(_END_OF_BARE_VALUE.finditer(text, start)).start()
+                ends = _END_OF_BARE_VALUE.finditer(text, start)
+                end = next(each.start() for each in ends if not each["aside"])
             if text[start:end].strip():
                 yield Span(start, end)
             position = end
 
 
 def literals(text: str, position: int = 0) -> Iterator[Span]:
-    """Find the strings and numbers in something like JSON, but not its keys."""
+    """Find the strings, numbers and booleans in something like JSON, but not its keys."""
     while literal := _LITERAL.search(text, position):
         start, end = literal.span()
         position = end
@@ -130,7 +140,7 @@ def _end_of_container(text: str, start: int) -> int:
         position = mark.end()
         if quote := _OPENING.match(text, mark.start()):
             _, position = next(_closing_quotes(text, quote), (0, len(text)))
-        elif mark[0] in "[{":
+        elif mark[0] in "[{(":
             depth += 1
         else:
             depth -= 1

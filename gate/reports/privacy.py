@@ -1,7 +1,6 @@
 """Mask a run's results, once they have been graded."""
 
 import copy
-import re
 from dataclasses import fields, is_dataclass, replace
 from functools import cache
 from typing import Any
@@ -108,8 +107,7 @@ def _maskable_fields(kind: type) -> tuple[str, ...]:
 
 def _without_quoted_field(finding: Finding, masker: Masker) -> Finding:
     """Mask the values in a finding about a masked field, even those too short to search for."""
-    steps = [finding.path, *re.split(r"[.\[\]]", finding.path)]
-    if not any(map(masker.is_field, steps)):
+    if not masker.is_field(finding.path):
         return finding
     actual, expected = masker.quotation(finding.actual), finding.expected
     if finding.kind == FindingKind.WRONG_VALUE:  # other kinds quote the schema

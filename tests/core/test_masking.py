@@ -66,3 +66,43 @@ def test_a_masked_field_may_hold_an_object_or_a_list(project):
     case = {"history": history, "expect": finds("A")}
     ran = project.once(case, turn, mask={"fields": ["home", "names"]})
     assert not re.search("Old Road|Elm Street|Lovelace", ran.everything)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"to.street": "4 Elm Row", "note": "kept"}',
+        '{"note": "kept", "to[street]": "4 Elm Ro',
+        '{"Street ": "4 Elm Row", "note": "kept"}',
+        '{"street": {"4 Elm Row": 2, "kept": 1}}',
+        '[{"name": "street", "value": "4 Elm Row"}, {"name": "note", "value": "kept"}]',
+        '[{"op": "kept", "path": "/to/street", "value": "4 Elm Row"}]',
+        '<x:parameter name="street">4 Elm Row</x:parameter>kept',
+        '<｜DSML｜parameter name="street" string="true">4 Elm Row</｜DSML｜parameter>kept',
+        "<a:street>4 Elm Row</a:street>kept",
+        'ship(street=("Flat 2", "4 Elm Row"), note="kept")',
+        "ship(street=Oak & Ash (rear) Elm Row, note=kept)",
+        "/ship?street=Elm&note=kept",
+        "ship:\n  street: |\n    Flat 2\n    4 Elm Row\n  note: kept",
+    ],
+)
+@pytest.mark.parametrize("listed", ["street", "$.to.street[*]"])
+def test_a_field_is_found_however_it_is_addressed(text, listed):
+    masked = Masker(fields=[listed]).text(text)
+    assert "Elm" not in masked and "kept" in masked
+
+
+@pytest.mark.parametrize(("sent", "said"), [(81234.5, "81,234.50"), (71234.0, "71234")])
+def test_an_amount_is_masked_as_prose_writes_it(sent, said):
+    masker = Masker(fields=["salary"])
+    masker.learn({"salary": sent})
+    assert "234" not in masker.text(f"You earn {said} a year.")
+
+
+def test_a_masked_yes_cannot_be_told_from_a_no():
+    masker = Masker(fields=["ill"])
+    masker.learn(["f(ill=true)", {"ill": False}])
+    assert masker.value({"ill": True, "on": True}) == masker.value({"ill": False, "on": True})
+    assert masker.text('{"ill": true, "a') == masker.text('{"ill": false, "a')
+    assert masker.quotation("boolean true") == masker.quotation("boolean false")
+    assert masker.text("It is true.") == "It is true."
