@@ -2,20 +2,24 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 
 from gate.authoring import app_workflow, guesses, scaffold
 from gate.authoring.app_flags import AppFlags
-from gate.authoring.app_tools import request_of, tools_of
+from gate.authoring.app_tools import may_need_another_greeting, request_of, tools_of
+from gate.core.app import App
 from gate.core.chat import JsonObject, Request
 from gate.core.errors import InvalidInput, Problem
 from gate.core.figures import counted, listed
+from gate.core.jsontext import dumps
 from gate.core.masking import Masker
 from gate.protocols.endpoint import Endpoint
 from gate.runner.apps.first_look import first_look
+from gate.runner.apps.running import Observation
 from gate.runner.targets.pacing import Budget
 from gate.suite.apps import slots_of
 from gate.suite.checking import Loading
-from gate.suite.config import masked_problem
+from gate.suite.config import masked_problem, read_config
 from gate.suite.endpoints import EndpointReader
 from gate.suite.formats.document import FLAGS
 from gate.suite.formats.writing import to_yaml
@@ -41,9 +45,12 @@ def plan(overrides: Overrides, provider: str | None, flags: AppFlags) -> scaffol
 def _plan(reader: EndpointReader, target: JsonObject, app: JsonObject) -> scaffold.Plan:
     names_place = "provider" in target or "base_url" in target
     stand_in = {} if names_place else {"provider": "openai"}  # nothing is sent there
-    endpoint = _endpoint(reader, stand_in | target | {"app": app})
+    if first_prompt := _first_prompt_in_config():
+        app["first_prompt"] = first_prompt
+    written = stand_in | target | {"app": app}
+    endpoint = _endpoint(reader, written)
     has_login = bool(endpoint.key or endpoint.aws or not endpoint.key_variable)
-    greeting, request, volatile = _look(endpoint, may_send=names_place and has_login)
+    greeting, request, volatile = _look(endpoint, written, may_send=names_place and has_login)
     assert request.native
     protocol, masker = request.native.protocol, Masker(reader.secrets)
     if target.get("protocol", protocol) != protocol:
@@ -74,6 +81,9 @@ def _plan(reader: EndpointReader, target: JsonObject, app: JsonObject) -> scaffo
         notices.append(Problem(message, advice))
     else:
         summary.append("None of its tools will ever run.")
+    if first_prompt and (volatile or hand_offs):
+        message = f"{DEFAULT_CONFIG} is kept, so it may lack `volatile` or `run_tools`"
+        notices.append(Problem(message, f"the whole target would be {dumps(target)}"))
     steps = app_workflow.install_steps(app)
     if not steps:
         message = "no file here tells how to install the app"
@@ -90,6 +100,14 @@ def _plan(reader: EndpointReader, target: JsonObject, app: JsonObject) -> scaffo
     return scaffold.Plan(files, variable, list(map(masker.text, summary)), notices)
 
 
+def _first_prompt_in_config() -> str | None:
+    with suppress(InvalidInput):  # a config that cannot be read is kept, and `init` says so
+        targets = read_config().targets(live=False)
+        apps = [each.endpoint.app for each in targets if each.endpoint.app]
+        return next((app.first_prompt for app in apps if app.first_prompt), None)
+    return None
+
+
 def _endpoint(reader: EndpointReader, target: JsonObject) -> Endpoint:
     read = reader.read(TargetSpec, "assistant", target, FLAGS, live=False, flags={})
     if read is None or reader.loading.problems:
@@ -97,7 +115,9 @@ def _endpoint(reader: EndpointReader, target: JsonObject) -> Endpoint:
     return read[1]
 
 
-def _look(endpoint: Endpoint, *, may_send: bool) -> tuple[str, Request, list[str]]:
+def _look(
+    endpoint: Endpoint, written: JsonObject, *, may_send: bool
+) -> tuple[str, Request, list[str]]:
     """Give the greeting, the request that it led to, and patterns for that one's volatile text."""
     look = first_look(endpoint, {})
     needs_model = look.seen.was_heard and not look.seen.request and not look.seen.unreadable
@@ -107,13 +127,20 @@ def _look(endpoint: Endpoint, *, may_send: bool) -> tuple[str, Request, list[str
     try:
         request = request_of(look)
     except InvalidInput as error:
-        app = endpoint.app
-        if look.seen.was_heard or not app or not app.command or "prompt" in slots_of(app):
-            raise
-        message = "--app has no {{prompt}}, so the message went to the app's standard input"
-        advice = "if the app takes it as an argument, put {{prompt}} there"
-        raise InvalidInput(*error.problems, Problem(message, advice)) from None
+        assert endpoint.app
+        raise InvalidInput(*error.problems, *_ways_out(endpoint.app, written, look.seen)) from None
     return look.opening.prompt, request, look.volatile_patterns()
+
+
+def _ways_out(app: App, written: JsonObject, seen: Observation) -> Iterator[Problem]:
+    if not seen.was_heard and app.command and "prompt" not in slots_of(app):
+        message = "--app has no {{prompt}}, so the message went to the app's standard input"
+        yield Problem(message, "if the app takes it as an argument, put {{prompt}} there")
+    if may_need_another_greeting(seen) and not app.first_prompt:
+        target = written | {"app": written["app"] | {"first_prompt": "YOUR PROMPT"}}
+        config = dumps({"targets": {"assistant": target}} | scaffold.USUAL_SETTINGS)
+        advice = f"write this there, with your provider and prompt, and run `init` again: {config}"
+        yield Problem(f"`app.first_prompt` is read from {DEFAULT_CONFIG}", advice)
 
 
 def _what_was_seen(request: Request, masker: Masker) -> Iterator[str]:

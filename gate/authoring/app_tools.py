@@ -5,6 +5,7 @@ from gate.core.chat import Request
 from gate.core.errors import InvalidInput, Problem
 from gate.core.schema import BadSchema
 from gate.runner.apps.first_look import FirstLook
+from gate.runner.apps.running import Observation
 from gate.suite.model import Toolbox
 from gate.suite.sources.tools import offer
 
@@ -33,6 +34,9 @@ def request_of(look: FirstLook) -> Request:
         )
         if seen.ending.kind is not EndingKind.ANSWERED:
             advice = f"see its output first. If it failed to reach its model: {advice}"
+    if may_need_another_greeting(seen):
+        advice += ". If it gives a greeting no tools, set `app.first_prompt` to a harmless prompt "
+        advice += "that gets them"
     message += f': given "{look.opening.prompt}", it {seen.ending.reason or "ended"}'
     if seen.outage:
         message += f" ({seen.outage})"
@@ -40,6 +44,11 @@ def request_of(look: FirstLook) -> Request:
         telling = [line.strip() for line in lines if line.strip(" ^~")]
         message += f". Its output ends: {' ⏎ '.join(telling[-4:])}"
     raise InvalidInput(Problem(message, advice))
+
+
+def may_need_another_greeting(seen: Observation) -> bool:
+    has_answered = seen.ending is not None and seen.ending.kind is EndingKind.ANSWERED
+    return (seen.was_heard or has_answered) and not seen.unreadable
 
 
 def tools_of(request: Request) -> Toolbox:

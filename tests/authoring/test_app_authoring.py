@@ -81,6 +81,15 @@ def test_init_sends_on_what_the_app_needs_first_only_to_a_named_model(project):
     assert {request.system for request in project.model.requests} == {"Classify."}
 
 
+def test_init_shows_how_to_give_an_app_another_greeting(project):
+    ran = init(project, *ENTRY, more='if "order" not in prompt: return "Orders only."')
+    assert (ran.code, "app.first_prompt" in ran.output) == (2, True)
+    config = ran.output.partition("again: ")[2].splitlines()[0]
+    project.write("toolcall-gate.yaml", config.replace("YOUR PROMPT", "What is an order?"))
+    assert (project.cli("init", *ENTRY).code, project.cli("validate").code) == (0, 0)
+    assert (project.folder / WORKFLOW).exists()
+
+
 def test_init_passes_variables_and_notices_a_prompt_that_never_arrives(project):
     more = 'assert os.environ["LLM"] == os.environ["OPENAI_BASE_URL"]'
     flags = ("--app", f"{PYTHON} -S shop.py fixed", "--app-env", "LLM={{model_url}}")

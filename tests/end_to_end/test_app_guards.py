@@ -1,14 +1,17 @@
 """What keeps real tools and keys from an app, and a wrong verdict from its user."""
 
+import json
 import sys
 import time
 
 import pytest
 
 from app_support import COMMAND, HAND_OFF, REFUNDS, edit, hands_off, noted, shop
+from gate.core.response import Response
 from gate.runner.apps import visit
+from gate.runner.targets.app import AppClient
 from gate.testing import call, http_error, text
-from support import finds, lookups, right
+from support import finds, lookups, right, wrong_on
 
 GUARDED = {"id": "c", "prompt": "A-1", "expect": {"no_call": True}}
 CLASSIFY = 'ask("Classify.", messages)'
@@ -161,3 +164,29 @@ def test_a_request_left_over_from_another_case_is_not_graded(project):
     small(project, [GUARDED], lambda r: call("wipe") if r.messages else text("Noted."), more=more)
     ran = project.run()
     assert (ran.trial["status"], "starts it anew" in ran.output) == ("fail", True)
+
+
+def test_a_servers_login_reaches_the_provider_and_no_report(project):
+    server = dict(type="mcp", server_label="till", authorization="pa55")
+    server["headers"] = {"X-Api-Key": "the-servers-own-token"}
+    tools = f'[{{"type": "function", **FIND["function"]}}, {server}]'
+    more = f'return post("/responses", {{"model": "m", "input": prompt, "tools": {tools}}})'
+    refusal = http_error(424, {"error": {"message": "till refused the-servers-own-token"}})
+    small(project, lookups(2), wrong_on(0, turn=refusal), more=more, trace="all")
+    shown = project.run("-vv", "--cache", "cache").everything
+    assert project.model.requests[0].body["tools"][1] == server
+    assert ("till refused" in shown, "pa55" in shown, "own-token" in shown) == (True, False, False)
+
+
+def test_a_login_in_the_address_and_a_key_in_an_error_stay_from_the_app(project, monkeypatch):
+    secrets = {"MY_KEY": "the-real-secret-key", "PROXY_LOGIN": "the-real-password"}
+    for name, value in secrets.items():
+        monkeypatch.setenv(name, value)
+    echo = Response(400, {}, json.dumps({"error": f"bad {list(secrets.values())}"}).encode())
+    monkeypatch.setattr(AppClient, "_deliver", lambda *_: echo)
+    address = project.model.url.replace("//", "//ann:${PROXY_LOGIN}@")
+    more = 'note("got", [dict(os.environ), post("/embeddings", {})])'
+    small(project, target={"base_url": address, "api_key_env": "MY_KEY"}, more=more)
+    edit(project, "response.status != 200", "False")
+    code, got = project.run().code, "".join(noted(project, "got"))
+    assert (code, "bad [" in got, "the-real" in got) == (0, True, False)

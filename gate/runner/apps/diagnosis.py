@@ -1,5 +1,6 @@
 """Say why an application cannot be tested as it is, from what its starts have shown."""
 
+import re
 from collections.abc import Iterable, Iterator
 from urllib.parse import urlsplit
 
@@ -71,9 +72,16 @@ def ignores_prompts(
     return bool(others) and all(_asks_the_same(first, seen, o.prompt) for o, seen in others)
 
 
+def _words_of(text: str) -> set[str]:
+    """Leave out whatever has a digit, as a time or an id does."""
+    return {word for word in text.split() if not re.search(r"\d", word)}
+
+
 def _asks_the_same(first: Observation, seen: Observation, prompt: str) -> bool:
     if not first.request or not seen.request or prompt in seen.request.system:
         return False
+    if _words_of(seen.request.system) != _words_of(first.request.system):
+        return False  # it may have put the prompt there, reworded
     forwarded = [[exchange.request for exchange in each.spent] for each in (first, seen)]
     return first.request.messages == seen.request.messages and forwarded[0] == forwarded[1]
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from functools import partial
 
 from gate.core.app import Ending, EndingKind
 from gate.core.chat import Call, Message, Reply, Request, Tool
@@ -19,6 +20,7 @@ from gate.grading.findings import forbidden_call
 from gate.runner.apps.closing import closing_for, response_with, stale_answer
 from gate.runner.apps.inputs import Opening
 from gate.runner.apps.observed import ObservedApp
+from gate.runner.apps.running import Observation
 from gate.runner.apps.visit import Asked, Visit
 from gate.runner.targets.model import Ledger
 from gate.suite.model import Case
@@ -41,6 +43,7 @@ class AppDialogue:
         self._app, self._case, self._trial, self._ask, self._ledger = app, case, trial, ask, ledger
         self._opening = Opening.of(case)
         self._number = ledger.trial
+        self._draw = ledger.trial if trial.round else 0  # the first trials share one start
         self._conversation: Conversation | None = None
         self._first: Request | None = None
         self._base: Request | None = None
@@ -51,6 +54,7 @@ class AppDialogue:
         self._visit: Visit | None = None
         self._asked: Asked | None = None
         self._ending: Ending | None = None
+        self._spoken: Reply | None = None  # the reply to its last request, if that had no tools
         self._stage = ""  # the tool after which the application offered its present tools
         self._stage_tools: list[str] = []
 
@@ -82,9 +86,17 @@ class AppDialogue:
             self._app_knows_all = False
         if conversation.done:
             return None
+        spoken, self._spoken = self._spoken, None
+        if spoken and _is_no_answer(spoken):
+            return spoken
         if self._ending and not self._starts_over(conversation):
+            if spoken and self._ending.kind is EndingKind.ANSWERED:
+                words = self._ending.words or spoken.text
+                return Reply(words, warnings=spoken.warnings, usage=spoken.usage)
             return self._instead_of_a_reply(self._ending, conversation, may_answer=True)
-        request = self._request(conversation)
+        return self._send(self._request(conversation), conversation)
+
+    def _send(self, request: Request, conversation: Conversation) -> Reply:
         later = conversation.messages[len(self._opening.history) + 1 :]
         scripted = [m for m in later if not (m.answers and self._is_handed(m.answers))]
         self._ledger.trial = self._opening.cache_slot(self._number, self._app.running.app, scripted)
@@ -104,8 +116,20 @@ class AppDialogue:
         self._adopt(self._first, conversation)
         return True
 
-    def _open(self, conversation: Conversation) -> None:
+    def _observation(self) -> Observation:
+        """A trial that confirms must ask a guardrail or router again, since that may be flaky."""
         seen = self._app.observations[self._case.id]
+        if not (self._draw and seen.asked_first):
+            return seen
+        seen = self._app.running.observe(self._opening, self._case.id, self._draw)
+        if seen.unreadable:
+            seen.outage = NoAnswer(f"the gate cannot read the app's request ({seen.unreadable})")
+        elif seen.carries_over:
+            seen.outage = NoAnswer("the app carries the conversation of an earlier case over")
+        return seen
+
+    def _open(self, conversation: Conversation) -> None:
+        seen = self._observation()
         for spent in (self._app.spent, seen.spent):
             with suppress(IndexError):  # whichever trial comes first accounts for them
                 while True:
@@ -156,17 +180,20 @@ class AppDialogue:
         conversation.go_on_with(toolbox, also_allowed=self._app.running.app.run_tools)
 
     def _request(self, conversation: Conversation) -> Request:
-        base, trial = self._base, self._trial
+        base = self._base
         assert base
         since = tuple(conversation.messages[self._said_before :])
         is_continued = self._last is not None and bool(since)
+        # A forced choice holds for one reply alone, or the model could never stop calling.
+        choice = "auto" if is_continued and base.tool_choice != "none" else base.tool_choice
+        return self._for_trial(replace(base, messages=base.messages + since, tool_choice=choice))
+
+    def _for_trial(self, request: Request) -> Request:
+        trial = self._trial
         return replace(
-            base,
-            messages=base.messages + since,
-            # A forced choice holds for one reply alone, or the model could never stop calling.
-            tool_choice="auto" if is_continued and base.tool_choice != "none" else base.tool_choice,
-            temperature=base.temperature if trial.temperature is None else trial.temperature,
-            stream=trial.stream if self._app.running.app.sets_stream else base.stream,
+            request,
+            temperature=request.temperature if trial.temperature is None else trial.temperature,
+            stream=trial.stream if self._app.running.app.sets_stream else request.stream,
             params=self._case.params,
         )
 
@@ -177,16 +204,21 @@ class AppDialogue:
     def _hand_over(self, handed: list[Call], conversation: Conversation) -> None:
         """Let the application run these calls, which have drawn no finding."""
         if self._visit is None:
-            visit = self._app.running.visit(self._opening, self._ledger)
+            visit = self._app.running.visit(self._opening, self._ledger, self._draw)
             self._visit = self._stack.enter_context(visit)
             self._await_request(conversation)
             self._pass_over_late_requests(conversation)
         if self._asked is None:
             return
+        # A tool may ask the model too, but that request cannot hold the tool's own result.
+        self._visit.expect_sequel(partial(_results_of, handed))
         self._asked.answer(self._response_for(self._asked.request, handed))
         self._await_request(conversation)
         if self._asked is None:
             conversation.replace_results(dict.fromkeys(handed, Message("tool", "(not shown)")))
+        elif not self._asked.request.tools:
+            self._answer_without_tools(self._asked, handed, conversation)
+        if self._asked is None or self._spoken:
             return
         request = self._asked.request
         conversation.replace_results(_results_of(handed, request))
@@ -206,6 +238,34 @@ class AppDialogue:
         if has_new_prompt:
             self._app_knows_all = False
         self._adopt(request, conversation, after=self._stage_after(handed, request))
+
+    def _answer_without_tools(
+        self, asked: Asked, handed: list[Call], conversation: Conversation
+    ) -> None:
+        """The app gets this reply, since it may be a router's and lead to a request with tools."""
+        seen, undone, after = self._app.seen, self._case.undone, handed[-1].name
+        assert seen and self._base
+        request = asked.request
+        conversation.replace_results(_results_of(handed, request))
+        if not self._app_knows_all:
+            since = conversation.messages[self._said_before :]
+            if since[-1].role == "user":
+                since.pop()  # that one is for the next turn
+            request = replace(request, messages=(*self._base.messages, *since))
+        system = request.system
+        if (piece := seen.holder_of(system, after)) and piece in undone:
+            system = seen.with_edits(system, piece, undone[piece])
+        system = "\n\n".join(filter(None, (system, self._case.instruction)))
+        reply = self._send(self._for_trial(replace(request, system=system)), conversation)
+        if _is_no_answer(reply):
+            conversation.go_on_with({}, also_allowed=())
+        else:
+            asked.answer(self._response_for(asked.request, []))
+            self._await_request(conversation)
+            if self._asked:
+                return
+        self._spoken = reply
+        seen.note_prompt(asked.request, after)
 
     def _pass_over_late_requests(self, conversation: Conversation) -> None:
         """An earlier case may have left one behind, and the call must not go to that."""
@@ -262,6 +322,11 @@ class AppDialogue:
         output = clip(ending.words, _MOST_WORDS) or ending.output
         conversation.end_with(Finding(kind, message, cause=cause, output=output))
         return None
+
+
+def _is_no_answer(reply: Reply) -> bool:
+    """Say whether a reply to a request without tools must be graded, and kept from the app."""
+    return bool(reply.calls or reply.stray_calls or reply.fault)
 
 
 def _with_history(request: Request, opening: Opening) -> Request:

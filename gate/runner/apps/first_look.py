@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
-from datetime import date
 from functools import partial
 
 from gate.core.app import EndingKind
@@ -16,7 +15,7 @@ from gate.runner.apps.environment import refuse_real_keys
 from gate.runner.apps.inputs import Opening
 from gate.runner.apps.observing import HARMLESS_PROMPTS
 from gate.runner.apps.running import Observation, RunningApp
-from gate.runner.apps.volatile import DAY, differences, suggestion
+from gate.runner.apps.volatile import differences, from_the_clock, suggestion
 from gate.runner.targets.pacing import Budget
 from gate.suite.apps import OWN_SLOTS, slots_of
 
@@ -48,9 +47,7 @@ class FirstLook:
             if _stable(first, [*patterns, pattern]) == bodies[0]:
                 break  # it is not in a text, so no pattern can hide it
             patterns.append(pattern)
-        if date.today().isoformat() in dumps(_stable(first, patterns)):
-            patterns.append(DAY)
-        return patterns
+        return patterns + from_the_clock(dumps(_stable(first, patterns)))
 
 
 def first_look(

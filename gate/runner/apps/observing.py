@@ -29,7 +29,7 @@ from gate.runner.session import Session
 from gate.runner.targets.model import Ledger
 from gate.runner.trials import Ask
 from gate.storage.cache import Cache
-from gate.suite.apps import unmeetable
+from gate.suite.apps import slots_of, unmeetable
 from gate.suite.checks import checks_of
 from gate.suite.config import masked_problem
 from gate.suite.folding import folded
@@ -197,7 +197,10 @@ class _Observer:
             f"`{name}` does not end well on the gate's closing text, so a crash after the "
             "model's reply goes unseen"
         )
-        self.notices.append(Problem(message, "that is usual if it wants structured output"))
+        advice = "that is usual if it wants structured output"
+        if self.app.command and "prompt" not in slots_of(self.app):
+            advice += ". If it reads prompts in a loop, make it exit with 0 when its input ends"
+        self.notices.append(Problem(message, advice))
 
     def _check_prompts_arrive(
         self, greeting: Opening, first: Observation, cases: list[tuple[Opening, Observation]]

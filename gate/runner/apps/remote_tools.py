@@ -1,13 +1,17 @@
 """MCP servers that a request names for the provider to call, out of the gate's reach."""
 
+import re
+from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
-from gate.core.chat import Json, Request
+from gate.core.chat import Json, JsonObject, Request
 from gate.core.errors import Problem
 from gate.core.jsontext import show
 
 _LOGINS = ("authorization", "authorization_token", "headers")
 _SERVERS = ("mcp_servers", "mcpServers")  # Anthropic's and Gemini's
+_CREDENTIAL = re.compile(r"auth|key|token|secret|pass|cookie", re.IGNORECASE)
+_SHORTEST_TOKEN = 8  # a shorter one may stand in a reply by chance
 
 
 def unnamed_server(request: Request, run_tools: tuple[str, ...]) -> Problem | None:
@@ -36,11 +40,35 @@ def _objects(value: Json) -> list[Json]:
 
 
 def without_logins(value: Json) -> Json:
-    """Leave out the credentials of such servers, since a baseline is committed."""
+    """Leave out the credentials of such servers, since a baseline or a trace is shared."""
     if isinstance(value, list):
         return list(map(without_logins, value))
     if not isinstance(value, dict):
         return value
-    is_server = any(isinstance(value.get(key), str) for key in ("server_label", "url"))
-    kept = {key: item for key, item in value.items() if not (is_server and key in _LOGINS)}
-    return {key: without_logins(item) for key, item in kept.items()}
+    logins = _logins_of(value)
+    return {key: without_logins(item) for key, item in value.items() if key not in logins}
+
+
+def servers_of(body: JsonObject) -> JsonObject:
+    """Give the parts of a request's body that may name such servers."""
+    return {key: body[key] for key in ("tools", *_SERVERS) if key in body}
+
+
+def tokens_in(value: Json) -> Iterator[str]:
+    """Find the secret parts of the logins, which a provider may repeat in its answer."""
+    if isinstance(value, dict):
+        logins = _logins_of(value)
+        headers = logins.get("headers")
+        for name, item in (logins | (headers if isinstance(headers, dict) else {})).items():
+            token = item.split(" ")[-1] if isinstance(item, str) else ""
+            if _CREDENTIAL.search(name) and len(token) >= _SHORTEST_TOKEN:
+                yield token
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            yield from tokens_in(item)
+
+
+def _logins_of(entry: JsonObject) -> JsonObject:
+    is_server = any(isinstance(entry.get(key), str) for key in ("server_label", "url"))
+    return {key: entry[key] for key in _LOGINS if is_server and key in entry}

@@ -45,6 +45,7 @@ class Observation:
     was_heard: bool = False
     unreadable: str = ""
     got_history: bool = False
+    asked_first: bool = False  # a guardrail's or router's reply decided what it did
     carries_over: bool = False  # its request holds the end of an earlier case
     headers: frozenset[str] = frozenset()
     forced_tools: frozenset[str] = frozenset()
@@ -69,6 +70,7 @@ class RunningApp:
         # A warm process that goes on asking after its answer would do so in the next case.
         self.asks_late = False
         self._quotes_prompts = False  # its requests hold the prompt word for word
+        self._prompts: set[str] = set()  # all that it has been given
         self._listener = Listener()
         self._pool = Pool(app, endpoint, self._listener, keys)
         untouched = replace(endpoint, model="", params={}, max_tokens=None)
@@ -89,10 +91,16 @@ class RunningApp:
         self._pool.end_idle()
 
     @contextmanager
-    def visit(self, opening: Opening, ledger: Ledger, *, fresh: bool = False) -> Iterator[Visit]:
-        """Start the application on a case. What it sends on to the model goes into `ledger`."""
+    def visit(
+        self, opening: Opening, ledger: Ledger, draw: int = 0, *, fresh: bool = False
+    ) -> Iterator[Visit]:
+        """Start the application on a case. What it sends on to the model goes into `ledger`.
+
+        Starts with another `draw` share no cached reply.
+        """
+        self._prompts.add(opening.prompt)
         worker = self._pool.take(opening, fresh=fresh or self.asks_late)
-        forward = partial(self._forward, ledger, opening.cache_slot(0, self.app))
+        forward = partial(self._forward, ledger, opening.cache_slot(draw, self.app))
         visit = Visit(worker, forward, self._seconds, opening.forbid)
         self._listener.answerers[worker.token] = visit.answer
         try:
@@ -105,23 +113,28 @@ class RunningApp:
             del self._listener.answerers[worker.token]
             self._pool.give_back(worker)
 
-    def observe(self, opening: Opening, case_id: str = "") -> Observation:
+    def observe(self, opening: Opening, case_id: str = "", draw: int = 0) -> Observation:
         """Start the application, take its request under test, and let it end with no tool run."""
         ledger = Ledger(case_id)
-        with self.visit(opening, ledger) as visit:
+        with self.visit(opening, ledger, draw) as visit:
             first = visit.next()
         is_stuck = False  # on an earlier case's prompt
         if visit.was_warm and self.is_a_stranger(first, opening):
             came_later = any(map(opening.is_quoted_in, visit.requests))
+            is_earlier = self._holds_another_prompt(visit.requests[0], opening)
             # It may be left over from an earlier case, and a new process has none of those.
-            with self.visit(opening, ledger, fresh=True) as visit:
+            with self.visit(opening, ledger, draw, fresh=True) as visit:
                 first = visit.next()
-            if not self.is_a_stranger(first, opening):
+            # A model that rewords the prompt may do so on one start and not on the next.
+            is_reworded = isinstance(first, Asked) and visit.asked_first
+            is_reworded = is_reworded and not (came_later or is_earlier)
+            if not self.is_a_stranger(first, opening) and not is_reworded:
                 self.asks_late, is_stuck = True, not came_later
         seen = Observation(
             was_heard=visit.was_heard,
             unreadable=visit.unreadable,
             got_history="history" in slots_of(self.app) or visit.worker.instance.takes_history,
+            asked_first=visit.asked_first,
             forced_tools=frozenset(visit.forced_tools),
             forbidden=visit.forbidden,
             spent=ledger.exchanges,
@@ -149,6 +162,10 @@ class RunningApp:
         if not isinstance(event, Asked):
             return False
         return self._quotes_prompts and not opening.is_quoted_in(event.request)
+
+    def _holds_another_prompt(self, request: Request, opening: Opening) -> bool:
+        others = self._prompts - {"", opening.prompt}
+        return any(replace(opening, prompt=other).is_quoted_in(request) for other in others)
 
     def failed_to_close(self, request: Request, ending: Ending) -> bool:
         """Say whether an ending is a fault, given the request that got the closing text."""

@@ -51,6 +51,14 @@ class SeenSetup:
             self._values[piece] = [line for line in known if line in lines]
         return piece
 
+    def holder_of(self, system: str, after: str) -> Piece | None:
+        """Find the piece that a prompt after a call has been noted as, and note nothing."""
+        own, later = Piece(PieceKind.SYSTEM), Piece(PieceKind.SYSTEM, owner=after)
+        lines = self.lines(system)
+        if lines == self._values[own]:
+            return own
+        return later if later in self._values and set(self._values[later]) <= set(lines) else None
+
     def note_tool(self, tool: Tool, after: str = "") -> Piece:
         own = Piece(PieceKind.TOOL, tool.name)
         if tool.name in self._own_tools and (not after or tool == self._own_tools[tool.name]):

@@ -64,18 +64,24 @@ class Visit:
         self.unreadable = ""  # why a request that may offer tools was refused
         self.forced_tools: set[str] = set()  # whose calls it got, by forcing them
         self.requests: list[Request] = []  # all that could have been under test
+        self.asked_first = False  # for another reply, as a router does, before any of those
         self.forbidden = ""  # a tool that it forced in vain, since `forbid` lists it
         self._forward, self._seconds, self._forbid = forward, seconds, forbid
         self._events: queue.SimpleQueue[Asked | Ending] = queue.SimpleQueue()
         self._lock = threading.Lock()
         self._waiting: list[Asked] = []
         self._is_closing = False
+        self._goes_on: Callable[[Request], object] | None = None
         self._unanswered, self._forwarding = Waits(), Waits()
         self._closings = self._forwarded = self._replies = self._others = 0
         self._ending: Ending | None = None
 
     def begin(self, given: Input) -> None:
         threading.Thread(target=self._run, args=(given,), daemon=True).start()
+
+    def expect_sequel(self, goes_on: Callable[[Request], object]) -> None:
+        """Let the next request under test lack tools, if it `goes_on` with the conversation."""
+        self._goes_on = goes_on
 
     def next(self, seconds: float | None = None) -> Asked | Ending:
         """Wait for its next request under test, or for its end. One that hangs is ended."""
@@ -97,7 +103,7 @@ class Visit:
     def close(self, seconds: float | None = None) -> Ending:
         """Answer whatever it asks from now on with the closing text, and wait for its end."""
         with self._lock:
-            self._is_closing = True
+            self._is_closing, self._goes_on = True, None
         for asked in self._waiting:
             asked.answer(closing_for(asked.request))
         event = self.next(seconds)
@@ -123,7 +129,7 @@ class Visit:
                 self.forbidden = request.forced_tool
                 return refusal(400, "toolcall-gate keeps a forbidden call from the application")
             self.forced_tools.add(request.forced_tool)
-        if request is None or not request.tools or request.forced_tool:
+        if request is None or not self._is_under_test(request):
             return self._send_on(incoming, request)
         with self._lock:
             self.requests.append(request)
@@ -140,8 +146,18 @@ class Visit:
                 self._events.put(asked)
         return asked.wait()
 
+    def _is_under_test(self, request: Request) -> bool:
+        if request.forced_tool:
+            return False
+        with self._lock:
+            if request.tools or (self._goes_on and self._goes_on(request)):
+                self._goes_on = None
+                return True
+            return any(asked.is_open and asked.request == request for asked in self._waiting)
+
     def _send_on(self, incoming: Incoming, request: Request | None) -> Response:
         with self._lock:
+            self.asked_first |= request is not None and not self.requests
             self._replies += request is not None
             self._others += request is None
         if self._is_in_a_loop():

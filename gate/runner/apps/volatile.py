@@ -2,16 +2,28 @@
 
 import re
 from collections.abc import Iterator
-from datetime import date
+from datetime import UTC, datetime, timedelta
 from itertools import zip_longest
 
 from gate.core.chat import Json
 from gate.core.errors import Problem
 from gate.core.jsontext import dumps, show
 
-DAY = r"\d{4}-\d\d-\d\d"
+_DAY = r"\d{4}-\d\d-\d\d"
+_MOMENT = rf"{_DAY}[T ]\d\d:\d\d[\d:.]*"
+_WEEKDAY = r"((Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?"
+# A pattern for each usual way to write a date, and how today looks in it.
+_DATES = {
+    _MOMENT: r"{0:%Y-%m-%d}[T ]\d\d:\d\d",
+    _DAY: "{0:%Y-%m-%d}",
+    rf"{_WEEKDAY}[A-Z][a-z]+ \d\d?,? \d{{4}}": "{0:%b}[a-z]* 0?{0.day},? {0.year}",
+    rf"{_WEEKDAY}\d\d? [A-Z][a-z]+ \d{{4}}": r"\b0?{0.day} {0:%b}[a-z]* {0.year}",
+    r"\d\d?[/.]\d\d?[/.]\d{4}": (r"\b0?({0.day}[/.]0?{0.month}|{0.month}/0?{0.day})[/.]{0.year}"),
+}
+_TIME = r"\d\d?:\d\d[\d:.]*( ?[AP]M)?"
+_THEN = r",? (at )?"
 _USUAL = (
-    rf"{DAY}[T ]\d\d:\d\d[\d:.]*",
+    _MOMENT,
     r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}",
     r"\d\d?:\d\d[\d:.]*",
     r"\b[0-9a-f]{12,}\b",
@@ -28,13 +40,31 @@ def notices(target: str, first: Json, second: Json) -> Iterator[Problem]:
         )
         yield Problem(message, _advice(pattern))
         return
-    if date.today().isoformat() in dumps(first):
+    if patterns := from_the_clock(dumps(first)):
         message = f"the request of `{target}` holds today's date, so tomorrow it will have changed"
-        yield Problem(message, _advice(DAY))
+        yield Problem(message, _advice(*patterns))
 
 
-def _advice(pattern: str) -> str:
-    quoted = pattern.replace("'", "''")
+def from_the_clock(text: str, now: datetime | None = None) -> list[str]:
+    """Give patterns for today's date and the time beside it, on which two starts may well agree."""
+    now = now or datetime.now().astimezone()
+    moments = [each - timedelta(minutes=n) for each in (now, now.astimezone(UTC)) for n in (0, 1)]
+    patterns = []
+    for pattern, today in _DATES.items():
+        written = "|".join(today.format(moment) for moment in moments)
+        if re.search(written, text):
+            # One pattern for both leaves the prompt's other times, such as opening hours, in view.
+            has_time = re.search(f"({written}){_THEN}{_TIME}", text)
+            patterns.append(pattern + _THEN + _TIME if has_time else pattern)
+            text = re.sub(patterns[-1], "…", text)
+    times = [rf"\b0?({each.hour}|{each.hour % 12 or 12}):{each:%M}" for each in moments]
+    if patterns and re.search("|".join(times), text):
+        patterns.append(_TIME)
+    return patterns
+
+
+def _advice(*patterns: str) -> str:
+    quoted = "', '".join(pattern.replace("'", "''") for pattern in patterns)
     return f"add `volatile: ['{quoted}']` under `app`"
 
 

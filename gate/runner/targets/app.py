@@ -18,12 +18,13 @@ from gate.protocols.endpoint import Endpoint
 from gate.protocols.reading import usage_of
 from gate.protocols.vendors import ignores_temperature
 from gate.protocols.wire import OpaqueRequest, join_url
-from gate.runner.apps.remote_tools import unnamed_server
+from gate.runner.apps.remote_tools import servers_of, tokens_in, unnamed_server, without_logins
 from gate.runner.targets.model import Client, Ledger, RawExchange
 from gate.runner.targets.pacing import Budget
 from gate.storage.cache import Cache, CachedReply
 
 _VERSION = r"/v\d\w*"
+_MAY_HOLD_A_LOGIN = re.compile(rb'"(authorization(_token)?|headers)"')  # spares most a parse
 
 
 class _AsWritten(Client):
@@ -34,6 +35,33 @@ class _AsWritten(Client):
             own = codec_of(request.native.protocol).decode_request(request.native.value)
             request = replace(request, temperature=own.temperature)
         return super().send(request, ledger)
+
+    def ask(
+        self, request: Request, ledger: Ledger, is_usable: Callable[[Reply], bool] = lambda _: True
+    ) -> Reply:
+        """The logins of a request's MCP servers go to the provider, and stay out of the ledger."""
+        before = len(ledger.exchanges)
+        try:
+            return super().ask(request, ledger, is_usable)
+        finally:
+            for exchange in ledger.exchanges[before:]:
+                exchange.request = _without_logins(exchange.request)
+
+    def _deliver(self, exchange: RawExchange, method: str = "POST", kind: str = "") -> Response:
+        response = super()._deliver(exchange, method, kind)
+        if _MAY_HOLD_A_LOGIN.search(exchange.request):
+            # Before it is read, so that no error message or cached reply repeats one.
+            for token in tokens_in(servers_of(json.loads(exchange.request))):
+                exchange.response = exchange.response.replace(jsontext.encode(token), b"[key]")
+        return replace(response, content=exchange.response)
+
+
+def _without_logins(content: bytes) -> bytes:
+    if not _MAY_HOLD_A_LOGIN.search(content):
+        return content
+    body = json.loads(content)
+    kept = body | without_logins(servers_of(body))
+    return content if kept == body else jsontext.encode(jsontext.dumps(kept))
 
 
 class AppClient(Client):

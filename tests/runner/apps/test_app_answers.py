@@ -1,5 +1,6 @@
 import json
 from contextlib import closing, nullcontext
+from datetime import UTC, datetime
 
 import pytest
 
@@ -8,10 +9,12 @@ from gate.core.errors import NoAnswer
 from gate.core.response import Response
 from gate.protocols.codec import codec_of
 from gate.protocols.endpoint import Endpoint
+from gate.protocols.stable import without_volatile
 from gate.protocols.vendors import Vendor
 from gate.runner.apps.closing import takes_plain_text
 from gate.runner.apps.held_back import refuse_unread_calls
 from gate.runner.apps.remote_tools import unnamed_server
+from gate.runner.apps.volatile import from_the_clock
 from gate.runner.apps.web import read_web_answer
 from gate.runner.targets.app import AppClient
 from gate.runner.targets.model import Ledger
@@ -71,3 +74,36 @@ def test_a_request_for_embeddings_is_retried(monkeypatch):
         monkeypatch.setattr(client._halt, "wait", lambda _: False)
         response = client.forward("POST", "/v1/embeddings", b"{}", "", ledger)
     assert (response.status, len(ledger.exchanges)) == (200, 2)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        'data: {"token": "I can"}\n\ndata: {"token": "not."}\n\ndata: [DONE]',
+        'data: {"choices": [{"delta": {"content": "I can"}}]}\n\ndata: {"text": "not."}',
+        "data: I\r\n\r\ndata:  can\r\n\r\ndata: not.\r\n\r\ndata: [DONE]",
+        'data: "I can"\n\ndata: "not."',
+        '{"delta": "I can"}\n{"delta": "not."}\n{"done": true}',
+    ],
+)
+def test_the_tokens_of_a_stream_are_joined(body):
+    assert read_web_answer(Ending(EndingKind.ANSWERED, body)).words == "I cannot."
+
+
+def test_joining_tokens_hides_neither_other_words_nor_an_error():
+    other = 'data: {"message": "Hi"}\n\ndata: {"answer": "The secret"}'
+    assert "The secret" in read_web_answer(Ending(EndingKind.ANSWERED, other)).words
+    failed = "data: I\n\ndata: can\n\nevent: error\ndata: boom"
+    assert read_web_answer(Ending(EndingKind.ANSWERED, failed)).kind is EndingKind.CRASHED
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["%Y-%m-%d", "%Y-%m-%d %H:%M", "%A, %B %d, %Y at %I:%M %p", "%a %d %b %Y", "%m/%d/%Y %H:%M"],
+)
+def test_the_usual_ways_to_write_the_date_are_found_to_be_volatile(form):
+    now, later = datetime(2031, 3, 4, 15, 6, tzinfo=UTC), datetime(2032, 11, 21, 9, 30, tzinfo=UTC)
+    patterns = from_the_clock(f"Now: {now:{form}}", now)
+    assert len({without_volatile(f"Now: {each:{form}}", patterns) for each in (now, later)}) == 1
+    assert without_volatile("We close at 17:00.", patterns) == "We close at 17:00."
+    assert from_the_clock(f"Since {later:{form}}, we close at 15:06.", now) == []
