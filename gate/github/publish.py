@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from gate.core.results import Results
 from gate.github import step
 from gate.github.api import GitHub, GitHubError
 from gate.github.context import Context
@@ -51,7 +52,9 @@ class Publisher:
                     posts.comment(number, text, only_update=only_update)
         if self.inputs["issue-on-failure"] == "true" and context.is_nightly:
             with self._attempt("update the tracking issue", "issues"):
-                if verdict == "pass":
+                if verdict == "pass" and self._is_a_spot_check(results):
+                    self.log("Only some cases ran, so the tracking issue stays as it is.")
+                elif verdict == "pass":
                     posts.report_recovery(f"It passes again.\n{self._footer()}")
                 else:
                     title = "The scheduled tool-call check is failing"
@@ -59,6 +62,11 @@ class Publisher:
                         title += f" ({self.inputs.key})"
                     since = history_text.since_when(outcome.history, results.command)
                     posts.report_failure(title, since + text)
+
+    def _is_a_spot_check(self, results: Results) -> bool:
+        """Whether a person ran only some cases, which may leave out those that failed at night."""
+        is_filtered = any(target.not_selected for target in results.targets)
+        return is_filtered and self.context.event != "schedule"
 
     def _footer(self) -> str:
         parts = [f"Commit {self.context.commit[:7]}"] if self.context.commit else []

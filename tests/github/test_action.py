@@ -202,6 +202,15 @@ def test_a_scheduled_failure_keeps_one_issue_until_recovery(act, github):
     assert github.issues[0]["state"] == "closed"
 
 
+def test_a_manual_run_of_some_cases_does_not_close_the_issue(act, github):
+    on_main = {"ref": "refs/heads/main", "repository": {"default_branch": "main"}}
+    act("schedule", script=wrong_on(0), issue_on_failure="true")
+    assert act("workflow_dispatch", on_main, case="c1", issue_on_failure="true").code == 0
+    assert github.issues[0]["state"] == "open"
+    act("workflow_dispatch", on_main, script=right, issue_on_failure="true")
+    assert github.issues[0]["state"] == "closed"
+
+
 def test_model_text_forges_no_command_and_breaks_no_xml(act):
     ran = act(script=lambda _: text("x\n::add-mask::y\r ##[error]z \x1b[31m"))
     commands = re.findall(r"(?m)^\s*::([\w-]+)|(##\[)", ran.output)
