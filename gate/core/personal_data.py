@@ -139,8 +139,11 @@ def _number_shapes() -> list[tuple[str, re.Pattern[str], Callable[[str], int]]]:
 
 _MAY_HOLD_NUMBER = re.compile(r"\d(?:[ .()-]{0,2}\d){5}")
 _LETTER = rf"[^\W{UNSPACED}]"
+_SPACED_NAME = rf"(?:(?<!{_LETTER})(?<!\\)|(?<=\\[nrt\\]))(?:{_LETTER}|[.%+-]){{1,64}}"
+# Nothing shows where such a name starts, so the words before it may be masked too.
+_UNSPACED_NAME = rf"(?:(?=\w)[{UNSPACED}]|·){{1,12}}"
 _EMAIL = (
-    rf"(?:(?<!{_LETTER})(?<!\\)|(?<=\\[nrt\\]))(?:{_LETTER}|[.%+-]){{1,64}}(?:@|\\u0040|%40)"
+    rf"(?:{_SPACED_NAME}|{_UNSPACED_NAME})(?:@|\\u0040|%40)"
     rf"(?:[\w-]{{1,63}}\.){{1,8}}(?P<ending>[^\W\d_{UNSPACED}]{{2,24}}|中国|한국)"
 )
 # What follows `@2x` or `@1.2.3` in a file's name. None of these is a top-level domain.

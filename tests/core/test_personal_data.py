@@ -68,3 +68,9 @@ def test_a_password_in_an_address_is_masked(text):
 )
 def test_ids_amounts_coordinates_and_file_names_stay(value):
     assert Masker().text(f"got {value} here") == f"got {value} here"
+
+
+@pytest.mark.parametrize("address", ["简·多伊@example.com", "홍길동@example.kr", "иван@example.ru"])
+def test_an_address_in_another_script_is_masked_whole(address):
+    masker = Masker()
+    assert masker.text(f"邮箱：{address}。") == f"邮箱：{masker.tag('email', address)}。"
