@@ -1,12 +1,20 @@
 import pytest
 
-from gate.verdict.compatibility.tools import tool_changes
+from gate.core.results import ToolChange
+from gate.verdict.compatibility import tools
+from gate.verdict.compatibility.tools import renamed_tools, tool_changes
 from support import INTEGER, TEXT, obj
 
 
+@pytest.fixture(autouse=True)
+def nothing_remembered():
+    # An answer that an earlier test left in the cache would leave the comparison unrun.
+    tools._differences.cache_clear()
+
+
 def changes(old, new):
-    tools = ({"t": {"name": "t", "parameters": schema}} for schema in (old, new))
-    return [(change.kind, change.path) for change in tool_changes(*tools)]
+    sides = ({"t": {"name": "t", "parameters": schema}} for schema in (old, new))
+    return [(change.kind, change.path) for change in tool_changes(*sides)]
 
 
 def tagged(*names):
@@ -95,3 +103,127 @@ def test_a_new_grammar_is_breaking_and_a_dropped_one_is_not(is_nested):
     wide, narrow = (custom(format={"type": "grammar", "definition": d}) for d in ("a|b", "a"))
     pairs = [(wide, narrow), (custom(), wide), (wide, custom())]
     assert [tool_changes(*pair)[0].kind for pair in pairs] == ["breaking", "breaking", "wording"]
+
+
+def test_changes_name_their_tool_and_argument_and_the_breaking_ones_come_first():
+    old = definition("a", "One.") | definition("b", "Gone.") | definition("c1", "Read it.", "id")
+    new = (
+        definition("a", "Two.") | definition("c2", "Read it.", "id", "x") | definition("e", "New.")
+    )
+    assert tool_changes(old, new) == [
+        ToolChange("b", "breaking", "", "`b` was removed"),
+        ToolChange("c1", "breaking", "", "`c1` was renamed to `c2`", renamed_to="c2"),
+        ToolChange("c2", "additive", "x", "`c2.x` was added"),
+        ToolChange("e", "additive", "", "`e` was added"),
+        ToolChange("a", "wording", "", "`a` has its `description` changed"),
+    ]
+
+
+def test_a_tool_is_renamed_only_within_its_own_file():
+    old, new = {"name": "find", "description": "Find."}, {"name": "get", "description": "Find."}
+    assert renamed_tools({"find@a": old}, {"get@a": new}) == {"find@a": "get@a"}
+    assert renamed_tools({"find@a": old}, {"get@b": new}) == {}
+
+
+# The description counts for a half, the arguments for 0.3 and the name for 0.2. It takes 0.7.
+@pytest.mark.parametrize(
+    ("old", "new", "is_renamed"),
+    [
+        (("ab", "p q", "i"), ("AB", "p q", "j"), True),  # 0.7
+        (("abcdefghij", "p q", "i"), ("abcdefghiz", "p q", "j"), False),  # 0.68
+        (("a", "p q r s", "i"), ("z", "P Q R S t", "i"), True),  # 0.7
+        (("a", "p q r", "i"), ("z", "p q r s", "i"), False),  # 0.675
+        (("a", "p q"), ("z", "p q"), True),  # 0.5 of 0.7
+        (("a", "Use a now", "i"), ("z", "Use z now", "i"), True),
+        (("a", "a"), ("z", "a"), True),
+        (("a", "", "i"), ("z", "", "i"), False),  # 0.3 of 0.5
+        (("ab", "", "i"), ("az", "", "i"), True),  # 0.4 of 0.5
+        (("get_user", ""), ("get_users", ""), True),
+        (("get_user", ""), ("set_flag", ""), False),
+        (("get_user", "p"), ("get_users", "q"), False),
+        (("ab", "p", "i"), ("AB", "q", "i"), False),
+    ],
+)
+def test_a_rename_takes_much_the_same_description_arguments_and_name(old, new, is_renamed):
+    expected = {old[0]: new[0]} if is_renamed else {}
+    assert renamed_tools(definition(*old), definition(*new)) == expected
+
+
+def test_a_tool_with_nothing_but_a_name_is_known_by_that():
+    old, new = ({name: {"name": name}} for name in ("get_user", "get_users"))
+    assert renamed_tools(old, new) == {"get_user": "get_users"}
+
+
+def test_each_tool_is_paired_once_and_with_its_best_match():
+    one = definition("find", "Look.", "id")
+    two = definition("get", "Look.", "id") | definition("finds", "Look.", "id")
+    assert renamed_tools(one, two) == {"find": "finds"}
+    assert renamed_tools(two, one) == {"finds": "find"}
+    assert renamed_tools(one, one | two) == renamed_tools(one | two, one) == {}
+
+
+def told(old, new):
+    found = tool_changes({"t": {"name": "t"} | old}, {"t": {"name": "t"} | new})
+    return [f"{change.kind}: {change.summary}" for change in found]
+
+
+def hinted(**hints):
+    return {"annotations": hints}
+
+
+def native(**parts):
+    return {"native": parts}
+
+
+def custom(**keys):
+    return native(kind="custom", keys=keys)
+
+
+GRAMMAR = {"type": "grammar", "definition": "a"}
+MAY_WRITE = "breaking: `t` was read-only, and may now write"
+NEW_HINTS = "wording: `t` has its annotations changed"
+NEW_KIND = "breaking: `t` is now another kind of tool"
+MOVED = "breaking: `t` has moved to another namespace"
+NEW_GRAMMAR = "breaking: `t` has a new or changed grammar, which may refuse valid calls"
+NEW_KEYS = "wording: `t` has its provider's own keys changed"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        (hinted(readOnlyHint=True), hinted(readOnlyHint=False), MAY_WRITE),
+        (hinted(readOnlyHint=True), hinted(readOnlyHint=True, title="T"), NEW_HINTS),
+        (hinted(readOnlyHint=False), {}, NEW_HINTS),
+        ({}, custom(), NEW_KIND),
+        (custom(), {}, NEW_KIND),
+        ({}, native(kind="function"), NEW_KEYS),
+        (native(kind="function"), {}, NEW_KEYS),
+        (native(namespace={"name": "a"}), native(namespace={"name": "b"}), MOVED),
+        ({}, native(namespace={"name": "a"}), MOVED),
+        (native(namespace={"name": "a"}), native(namespace={"name": "a", "x": 1}), NEW_KEYS),
+        (native(kind="custom"), custom(format=GRAMMAR), NEW_GRAMMAR),
+        (custom(format=GRAMMAR), custom(custom={"format": GRAMMAR}), NEW_KEYS),
+        (custom(), custom(format={"type": "text"}), NEW_KEYS),
+        (custom(), custom(format="grammar"), NEW_KEYS),
+        ({}, native(keys={"format": GRAMMAR}), NEW_KEYS),
+        ({}, {"strict": True}, "wording: `t` has its `strict` changed"),
+        ({"description": "One."}, {}, "wording: `t` has its `description` changed"),
+    ],
+)
+def test_what_stands_beside_the_schema_is_compared(old, new, expected):
+    assert told(old, new) == [expected]
+    assert told(old, old) == told(new, new) == []
+
+
+def test_arguments_are_an_object_in_any_dialect():
+    old = {"properties": {"a": {"type": "STRING"}}}
+    assert told({"parameters": old}, {"parameters": obj({"a": TEXT})}) == [
+        "wording: `t` has its schema rewritten, with the same meaning"
+    ]
+
+
+def test_a_schema_that_cannot_be_read_is_breaking():
+    assert told({}, {"parameters": {"$ref": "#/gone"}}) == [
+        "breaking: `t` has a schema that cannot be compared "
+        "(the $ref #/gone is not in this schema; none is fetched)"
+    ]
