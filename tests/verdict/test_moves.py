@@ -1,6 +1,7 @@
 import pytest
 
 from gate.core.results import BaselineTarget, Rules, Setup, TargetResult
+from gate.verdict.moves import tool_owners, with_moves_followed
 from gate.verdict.setups import changes_since, digests_of
 from gate.verdict.tool_rules import compare_tools
 from support import FIND, INTEGER, REFUND, tool
@@ -38,3 +39,27 @@ def test_the_tools_of_a_dataset_are_compared_wherever_they_stand(old, new, expec
     target.changes = changes_since(baseline, target)
     compare_tools(target)
     assert [change.summary for change in target.tool_changes] == expected
+
+
+def test_only_files_and_cases_own_tools():
+    assert tool_owners(setup({"find": FIND, "find@a": FIND, "refund@b": REFUND})) == {"a", "b"}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "followed"),
+    [
+        (IN_A, IN_A, IN_A),
+        (IN_A, {"find@b": RETYPED}, {"find@b": FIND, "refund@b": REFUND}),
+        (IN_A, {"find@b": FIND, "other@a": FIND}, {"find@b": FIND, "refund@a": REFUND}),
+        ({"find": FIND}, {"find@a": FIND}, {"find": FIND}),
+        ({"find@a": FIND}, {"find@b": RETYPED, "find@c": FIND}, {"find@c": FIND}),
+        ({"find@a": FIND}, {"find@b": RETYPED, "find@c": RETYPED}, {"find@b": FIND}),
+        (
+            IN_A | {"refund@b": FIND},
+            {"find@b": FIND, "refund@b": FIND},
+            {"find@b": FIND, "refund@a": REFUND, "refund@b": FIND},
+        ),
+    ],
+)
+def test_a_moved_tool_keeps_its_old_definition_and_digest(old, new, followed):
+    assert with_moves_followed(setup(old), setup(new)) == setup(followed)
