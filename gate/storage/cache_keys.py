@@ -18,7 +18,7 @@ Setting = tuple[str, str]  # a header, a value of the query, or the address's lo
 _CREDENTIAL = re.compile(
     r"(?i)(^|[-_])((api)?key|token|secret|auth(orization)?|password|cookie|sig(nature)?|code)$"
 )
-_USER, _PASSWORD = "@user-auth", "@password"
+_USER, _PASSWORD = "@user-auth", "@user-password"  # named so that `_CREDENTIAL` finds them
 # These only say who is asking. Any other credential may choose a route as well.
 _PLAIN_LOGINS = {"authorization", "api-key", "x-api-key", "x-goog-api-key", "key", _USER, _PASSWORD}
 _GIVEN_KEY = "(the api-key input)"  # it stands where a variable's name would

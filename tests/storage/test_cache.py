@@ -1,4 +1,5 @@
 import hashlib
+import json
 import os
 import time
 from dataclasses import replace
@@ -6,9 +7,11 @@ from dataclasses import replace
 import pytest
 
 from gate.core.chat import Message, Request
-from gate.core.errors import InvalidInput
+from gate.core.errors import InvalidInput, NoAnswer
 from gate.core.response import Response
+from gate.protocols.adaptations import Adaptation
 from gate.protocols.endpoint import Endpoint
+from gate.protocols.signing import AwsCredentials
 from gate.protocols.vendors import Vendor
 from gate.protocols.wire import EncodedRequest
 from gate.storage.cache import Cache, CachedReply
@@ -84,6 +87,7 @@ def test_whatever_could_change_the_reply_gets_an_entry_of_its_own(cache):
             {"base_url": "http://127.0.0.1/v1?sig=s3cret"},
             {"base_url": "http://127.0.0.1/v1?sig=${A}"},
         ),
+        ({"base_url": "http://me:s3cret@127.0.0.1"}, {"base_url": "http://me:${A}@127.0.0.1"}),
     ],
 )
 def test_an_offline_run_with_no_secrets_finds_the_entry(cache, folder, monkeypatch, live, unset):
@@ -95,10 +99,49 @@ def test_an_offline_run_with_no_secrets_finds_the_entry(cache, folder, monkeypat
     assert not any(b"s3cret" in path.read_bytes() for path in folder.iterdir())
 
 
-def test_a_reply_that_repeats_a_secret_header_is_not_kept(cache):
-    asked = asking(cache, headers={"x-auth": "Bearer a-long-secret"})
-    cache.keep(*asked, CachedReply(Response(200, {}, b"you sent a-long-secret"), 0, False))
-    assert cache.find(*asked) is None
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"key": "twelve-chars"},
+        {"headers": {"x-auth": "Bearer of twelve-chars"}},
+        {"base_url": "http://me:twelve-chars@127.0.0.1/v1"},
+        {"aws": AwsCredentials("id", "twelve-chars", "", "eu")},
+        {"aws": AwsCredentials("id", "other", "", "eu"), "key": "twelve-chars"},
+    ],
+)
+def test_a_reply_that_repeats_a_secret_is_not_kept(cache, folder, settings):
+    reply = CachedReply(Response(200, {}, b"you sent twelve-chars"), 0, False)
+    cache.keep(*asking(cache, **settings), reply)
+    assert set(os.listdir(folder)) == {".gitignore", f"{KEY}.reply"}
+
+
+def test_a_short_secret_may_stand_in_a_reply_by_chance(cache):
+    asked = asking(cache, key="placeholder")
+    cache.keep(*asked, CachedReply(Response(200, {}, b"a placeholder"), 0, False))
+    assert cache.find(*asked).response.content == b"a placeholder"
+
+
+def test_only_an_offline_run_is_kept_from_sending(cache, folder):
+    cache.require_online()
+    with pytest.raises(NoAnswer) as raised:
+        Cache(folder, 1, offline=True).require_online()
+    advice = "run once with a key, and without --offline"
+    assert str(raised.value) == f"the reply is not in the cache: {advice}"
+
+
+def test_a_reply_remembers_how_its_request_was_adapted(cache):
+    adapted = replace(REPLY, adaptations=frozenset({Adaptation.NO_STORE, Adaptation.RESPONSES}))
+    cache.put(KEY, adapted)
+    assert cache.get(KEY) == adapted
+
+
+def test_an_entry_from_before_adaptations_is_read(cache, folder, monkeypatch):
+    monkeypatch.setattr(time, "time", lambda: 1000)
+    about = {"at": 1000, "status": 201, "type": "text/plain", "seconds": 1.5, "rejected": True}
+    rest = json.dumps(about).encode() + b"\n" + REPLY.response.content
+    checksum = hashlib.sha256(KEY.encode() + rest).hexdigest().encode()
+    (folder / f"{KEY}.reply").write_bytes(checksum + b"\n" + rest)
+    assert Cache(folder, 1, offline=True).get(KEY) == REPLY
 
 
 def test_a_released_entry_replays_only_where_its_route_is_beyond_doubt(cache, folder):
