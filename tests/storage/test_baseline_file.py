@@ -8,11 +8,11 @@ import pytest
 from gate.core.errors import InvalidInput
 from gate.core.jsontext import digest
 from gate.core.results import Baseline, BaselineCase, BaselineTarget, Rules, Setup, Spending
-from gate.storage import baseline_usage, store
-from gate.storage.baseline_file import StoredBaseline, render
+from gate.storage import store
+from gate.storage.baseline_file import REPAIR, StoredBaseline, render
 from gate.storage.baseline_usage import CaseUsage
 from gate.system.files import Files
-from verdict_support import case, decided, recorded, trial
+from verdict_support import recorded
 
 
 def stored(**targets):
@@ -51,10 +51,72 @@ def test_each_version_of_a_tool_is_stored_once():
     assert [text.count(word) for word in ("USUAL", "RARE", "OTHER")] == [1, 1, 1]
     assert store.parse_baseline(text, "b.json").targets == targets
 
-    data = json.loads(text)
-    del data["targets"]["a"]
-    with pytest.raises(InvalidInput, match="`rare` is said to be as in the target `a`"):
-        store.parse_baseline(json.dumps(data), "b.json")
+
+def test_only_what_most_targets_have_is_shared_and_the_others_say_how_they_differ():
+    targets = {
+        "d": with_tools(half="H"),
+        "c": with_tools(most="M"),
+        "b": with_tools(most="M", half="H"),
+        "a": with_tools(most="M"),
+    }
+    data = json.loads(render(stored(**targets)))
+    assert (data["version"], data["system"], list(data["tools"])) == (2, {}, ["most"])
+    assert [(name, each["tools"]) for name, each in data["targets"].items()] == [
+        ("a", {}),
+        ("b", {"half": {"name": "half", "description": "H"}}),
+        ("c", {}),
+        ("d", {"half": "b", "most": None}),
+    ]
+
+
+def test_each_target_that_lacks_a_shared_prompt_says_so_itself():
+    prompts = {name: {"system": ["hi"]} for name in "abc"} | {"d": {}, "e": {}}
+    targets = {name: BaselineTarget({}, Setup(system=each)) for name, each in prompts.items()}
+    data = json.loads(render(stored(**targets)))
+    assert data["system"] == {"system": ["hi"]}
+    assert data["targets"]["d"]["system"] == data["targets"]["e"]["system"] == {"system": None}
+
+
+@pytest.mark.parametrize("part", ["system", "tools"])
+@pytest.mark.parametrize("other", ["gone", "empty", "bot"])
+def test_a_piece_that_is_said_to_be_in_a_target_that_lacks_it_is_refused(part, other):
+    targets = {"bot": {"cases": {}, part: {"first": None, "x": other}}, "empty": {"cases": {}}}
+    text = json.dumps({"version": 2, "targets": targets, "system": {}, "tools": {}}, indent=1)
+    with pytest.raises(InvalidInput) as raised:
+        store.parse_baseline(text, "b.json")
+    message = f"`x` is said to be as in the target `{other}`, which lacks it"
+    assert str(raised.value) == f"b.json:8: {message} ({REPAIR})"
+
+
+def test_digests_that_the_file_leaves_out_are_derived_from_the_setup():
+    setup = {"protocol": "p", "model": "m", "params": {"top_p": 1}}
+    shared = {"system": {"system": ["hi"]}, "tools": {"find": {"name": "find"}}}
+    data = {"version": 2, "targets": {"bot": {"cases": {}, "setup": setup}}, **shared}
+    read = store.parse_baseline(json.dumps(data), "b.json")
+    assert read.targets["bot"].setup.digests == {
+        "model": digest({"model": "m", "protocol": "p"}),
+        "params": digest({"top_p": 1}),
+        "system": digest(["hi"]),
+        "tool:find": digest({"name": "find"}),
+    }
+    written = json.loads(render(StoredBaseline(read)))["targets"]["bot"]
+    assert written["digests"] == {}
+    assert not written["setup"].keys() & {"system", "tools", "digests"}
+
+
+@pytest.mark.parametrize(
+    ("measured", "spent"), [("", Spending(1, 2, 3)), ("a", Spending(1, 2, 3)), ("ab", None)]
+)
+def test_a_targets_one_figure_of_spending_serves_until_each_case_has_its_own(measured, spent):
+    target = replace(recorded(a="P", b="P"), spending=Spending(1, 2, 3))
+    usage = {"bot": dict.fromkeys(measured, CaseUsage(7, 0, 8, 9))}
+    text = render(StoredBaseline(Baseline(2, {"bot": target}), usage))
+    assert text.count('"spending"') == (1 if spent else 0)
+    assert store.parse_baseline(text, "b").targets["bot"].spending == (spent or Spending(7, 8, 9))
+
+
+def test_a_target_with_no_spending_has_no_line_for_it():
+    assert '"spending"' not in render(stored(bot=recorded(a="P")))
 
 
 def edited(*edits):
@@ -88,25 +150,6 @@ def test_a_file_that_would_be_refused_is_not_written(tmp_path, monkeypatch, flaw
     with pytest.raises(InvalidInput, match="no baseline was written"):
         store.write_baseline(path, stored(bot=with_tools(find=description)))
     assert list(store.read_baseline(path, Files(), required=True).targets["bot"].cases) == ["a"]
-
-
-@pytest.mark.parametrize(
-    ("model", "spent", "is_refreshed"),
-    [
-        ("", (1100, 120, 1300), False),
-        ("", (1200, 100, 400), True),
-        ("", (1000, 200, 400), True),
-        ("", (1000, 100, 1400), True),
-        ("other", (1001, 100, 400), True),
-    ],
-)
-def test_usage_is_refreshed_for_another_model_or_a_large_move(model, spent, is_refreshed):
-    played = trial("P", latency_ms=spent[2])
-    played.usage = replace(played.usage, input_tokens=spent[0], output_tokens=spent[1])
-    target = decided([case("a", trials=[played])]).targets[0]
-    target.setup.model = model
-    usage = baseline_usage.updated({"a": CaseUsage(1000, 0, 100, 400)}, recorded(a="P"), target)
-    assert usage["a"].spending(0) == Spending(*(spent if is_refreshed else (1000, 100, 400)))
 
 
 def test_an_edit_to_a_tool_moves_the_tokens_of_each_step_and_no_line_of_a_case():
