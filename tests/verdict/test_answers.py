@@ -1,6 +1,7 @@
 import pytest
 
-from gate.verdict.answers import source_of_score
+from gate.core.results import Tally
+from gate.verdict.answers import at_its_worst, lost_trials, source_of_score
 from verdict_support import case, cases, decided, recorded, trial
 
 
@@ -53,3 +54,11 @@ def test_a_green_may_not_depend_on_a_lost_trial(size, max_errors, verdict):
     results = decided(its_cases, baseline, max_errors=max_errors)
     assert (results.verdict, its_cases[0].score) == (verdict, 1)
     assert ("`lossy` lost: HTTP 503" in results.targets[0].inconclusive) == (verdict != "pass")
+
+
+def test_at_its_worst_a_lost_trial_fails_every_metric_and_agrees_with_no_answer():
+    lossy = case("a", "PEF")
+    passed, lost, failed = at_its_worst(lossy).trials
+    assert (passed, failed) == (trial("P"), trial("F"))
+    assert (lost.status, lost.signature, lost.tally) == ("fail", "lost", Tally(calls=1, required=1))
+    assert list(lost_trials(lossy)) == [trial("E")]

@@ -106,3 +106,79 @@ def test_another_metric_is_confirmed_though_accuracy_has_not_moved(metric, tally
     assert assessed(**{metric: 0.05}) is IN_DOUBT
     failing.trials += [trial("F", tally=tally, confirming=True, round=1)] * 9
     assert assessed(**{metric: 0.05}) is BROKEN
+
+
+@pytest.mark.parametrize(
+    ("before", "scored", "looks_lost", "is_noisy"),
+    [
+        ("PP", "PP", False, False),
+        ("FF", "FF", False, False),
+        ("PP", "FF", True, True),
+        ("FF", "PP", False, True),
+        ("PF", "PF", False, True),
+        ("", "FF", False, False),
+        ("", "PF", False, True),
+    ],
+)
+def test_how_a_case_looks_is_told_by_its_first_trials(before, scored, looks_lost, is_noisy):
+    confirmed = case("a", scored, fresh="PPPP", scored_by="fresh")
+    [evidence] = gather_evidence(target([confirmed], recorded(a=before) if before else None))
+    assert (evidence.looks_lost, evidence.is_noisy) == (looks_lost, is_noisy)
+
+
+def test_a_drop_of_exactly_what_is_allowed_holds():
+    assert standing([("P" * 9, "FFF", "F" * 24)], 20, "P" * 24) is HOLDS
+
+
+def test_the_losses_of_steady_cases_add_up_whatever_flaky_ones_gain():
+    lucky = first("PPP", "PPP", before="PF")
+    assert standing(lucky + first("PFPPPP")) is HOLDS
+    assert standing(lucky + first("PFPPPP", "PFPPPP")) is IN_DOUBT
+
+
+def test_fresh_trials_settle_a_minimum():
+    assert standing([], 10, "P" * 8, min_accuracy=0.9) is HOLDS
+    dead = gather_evidence(target([case("a", "FF", fresh="FF", capability="x")]))
+    assert assess(dead, Rules(capabilities={"x": 0.5})) is BROKEN
+
+
+@pytest.mark.parametrize(
+    ("before", "fresh", "expected"),
+    [(8, 8, BROKEN), (8, 7, IN_DOUBT), (7, 15, IN_DOUBT), (7, 16, BROKEN)],
+)
+def test_a_regression_takes_more_trials_against_a_shallow_baseline(before, fresh, expected):
+    rows = [("P" * before, "FFF", "F" * fresh)]
+    assert standing(rows, 1, max_drop=1, max_regressions=0) is expected
+
+
+def standing_of(metric, rows, has_fresh=False):
+    """Every trial fails. Each row is the tally of a case's 40 in the baseline, and those of now."""
+    entries, cases = {}, []
+    for n, (before, tallies) in enumerate(rows):
+        entries[f"c{n}"] = BaselineCase(0, 40, tally=before)
+        trials = [trial("F", tally=each) for each in tallies]
+        if has_fresh:
+            trials += [trial("F", tally=each, confirming=True, round=1) for each in tallies]
+        cases.append(case(f"c{n}", trials=trials))
+    evidence = gather_evidence(target(cases, BaselineTarget(entries)))
+    return assess(evidence, Rules(metric_drops={metric: 0.05}))
+
+
+def test_another_metric_is_judged_by_its_own_noise():
+    right, wrong = Tally(right_tools=1), Tally()
+    few, many = ([(Tally(right_tools=20), [right, wrong, wrong, wrong] * n)] * 4 for n in (1, 10))
+    assert standing_of("tool_selection", few, has_fresh=True) is IN_DOUBT
+    assert standing_of("tool_selection", many, has_fresh=True) is BROKEN
+
+
+def test_luck_hides_no_slip_in_another_metric():
+    slipped = (Tally(right_tools=40), [Tally()] * 2)
+    lucky = (Tally(), [Tally(right_tools=1)] * 2)
+    assert standing_of("tool_selection", [slipped, lucky]) is IN_DOUBT
+
+
+def test_a_metric_that_one_side_cannot_measure_holds():
+    began = (Tally(), [Tally(calls=1, fitting=1)] * 40)
+    ended = (Tally(calls=40, fitting=40), [Tally()] * 40)
+    for rows in ([began], [ended], [began, ended]):
+        assert standing_of("argument_fidelity", rows, has_fresh=True) is HOLDS

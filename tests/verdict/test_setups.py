@@ -1,15 +1,34 @@
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
-from gate.core.chat import Tool
-from gate.core.results import BaselineTarget, CaseResult, Change, Setup, TargetResult
+from gate.core.app import App
+from gate.core.chat import NativeTool, Tool
+from gate.core.results import (
+    BaselineTarget,
+    CaseResult,
+    Change,
+    Rules,
+    Setup,
+    SourceLine,
+    TargetResult,
+)
 from gate.core.schema import compile_schema
+from gate.core.tool_server import ToolServer
 from gate.protocols.endpoint import Endpoint
+from gate.protocols.tools import NO_ARGUMENTS
 from gate.protocols.vendors import Vendor
 from gate.suite.model import Case, OfferedTool, SystemPrompt, Target
 from gate.suite.spec import ToolSettings
-from gate.verdict.setups import changes_since, newly_required, setup_of
+from gate.verdict.setups import (
+    changes_since,
+    comparable_setup,
+    digests_of,
+    newly_required,
+    setup_of,
+    with_pieces_of,
+)
 
 ENDPOINT = Endpoint("openai-chat", Vendor(), "http://127.0.0.1", "m")
 FIND = Tool("find", "Finds.", {"type": "object"})
@@ -183,3 +202,191 @@ def test_a_new_tool_and_an_unreadable_old_schema_are_passed_over():
     tools = {"broken": {"parameters": {"type": 7}}, "bare": {}}
     case = CaseResult("a", unmentioned={"new": ["id"], "broken": ["id"], "bare": ["id"]})
     assert list(newly_required(case, BaselineTarget({}, Setup(tools=tools)))) == ["bare.id"]
+
+
+def summaries(before, now):
+    return [change.summary for change in changes(before, now)]
+
+
+def stored(tools, system=None, is_apps=False):
+    """Build a setup from tools by their labels, and prompts by their pieces."""
+    system = {"system": "Route."} if system is None else system
+    made = Setup(
+        system={piece: [text] for piece, text in system.items()},
+        tools={label: tool.definition() for label, tool in tools.items()},
+        is_apps=is_apps,
+    )
+    return replace(made, digests=digests_of(made))
+
+
+def app(tools, system=None):
+    return stored(tools, system, is_apps=True)
+
+
+SEEKS, PAY = replace(FIND, description="Seeks."), Tool("pay", "Pays.", {"type": "object"})
+
+
+def test_a_change_keeps_its_place_in_the_files_only_while_it_is_the_same_edit():
+    place = SourceLine("prompt.md", 3)
+    found = [replace(change, place=place) for change in changes(setup(), setup("Be rude."))]
+    ran = TargetResult("bot", setup=setup("Be rude."), changes=found)
+    assert changes_since(BaselineTarget({}, setup()), ran) == found
+    assert changes_since(BaselineTarget({}, setup("Be odd.")), ran)[0].place is None
+
+
+def with_instructions(text):
+    offered = replace(toolbox(FIND, "find")["find"], server=ToolServer(text, "shop"))
+    return setup_of(Target("bot", ENDPOINT, (0,), (), (), {"find": offered}))
+
+
+@pytest.mark.parametrize(
+    ("was", "now", "diff"), [("A", "B", "-A\n+B"), ("", "B", "+B"), ("A", "", "-A")]
+)
+def test_the_instructions_of_a_server_are_compared(was, now, diff):
+    assert changes(with_instructions(was), with_instructions(now)) == [
+        Change("instructions:shop", "the instructions of the MCP server `shop`", diff)
+    ]
+
+
+def native(**keys):
+    return replace(FIND, native=NativeTool("anthropic", keys))
+
+
+@pytest.mark.parametrize(
+    ("was", "now", "words"),
+    [
+        (FIND, replace(FIND, annotations={"readOnlyHint": True}), "annotations"),
+        (FIND, native(defer=True), "`defer`"),
+        (native(defer=True, ttl=1), native(ttl=1), "`defer`"),
+        (native(description="A"), replace(native(description="B"), description="B"), "description"),
+    ],
+)
+def test_a_change_beyond_a_plain_function_is_named_by_its_key(was, now, words):
+    baseline = BaselineTarget({}, setup(tool=was), rules=Rules())
+    [change] = changes_since(baseline, TargetResult("bot", setup=setup(tool=now)))
+    assert change.summary == f"the {words} of `find`"
+
+
+def test_a_tool_that_comes_or_goes_in_a_lasting_file_is_a_change():
+    one, two = stored({"find@x.yaml": FIND}), stored({"find@x.yaml": FIND, "pay@x.yaml": PAY})
+    assert changes(one, two) == [Change("tool:pay@x.yaml", "the tool `pay` in `x.yaml`, added")]
+    assert summaries(two, one) == ["the tool `pay` in `x.yaml`, removed"]
+    prompted = stored({"find@x.yaml": FIND}, {"system": "Route.", "system@x.yaml": "Own."})
+    assert changes(one, prompted) == []
+
+
+def test_a_files_version_of_a_shared_tool_is_a_change():
+    before = {"find": FIND, "pay@x.yaml": PAY}
+    now = stored(before | {"find@x.yaml": SEEKS})
+    assert summaries(stored(before), now) == ["the tool `find` in `x.yaml`, added"]
+
+
+def test_a_tool_is_followed_to_another_file_but_not_to_another_agent():
+    before, now = {"find@x": FIND}, {"find@y": SEEKS}
+    assert summaries(stored(before), stored(now)) == ["the description of `find` in `y`"]
+    assert changes(app(before), app(now)) == changes(stored(before), app(now)) == []
+
+
+def test_an_application_has_no_prompt_or_tool_until_it_runs():
+    unseen = setup(app=App(Path()))
+    assert (unseen.is_apps, unseen.system, unseen.tools) == (True, {}, {})
+    assert changes(setup(), unseen) == []
+
+
+@pytest.mark.parametrize(
+    ("owner", "where"),
+    [
+        ("to_billing", "after `to_billing`"),
+        ("some cases", "in some cases"),
+        ("with pay", "that comes with `pay`"),
+    ],
+)
+def test_an_applications_other_prompt_is_named_by_what_brings_it_out(owner, where):
+    before, now = (app({}, {"system": "Route.", f"system@{owner}": text}) for text in "AB")
+    assert summaries(before, now) == [f"the system prompt {where}"]
+
+
+@pytest.mark.parametrize("owner", ["to_billing", "some cases", "with pay"])
+def test_an_applications_new_tool_is_a_change_only_after_a_hand_off_that_both_met(owner):
+    system = {"system": "Route.", f"system@{owner}": "Bill."}
+    now = app({f"pay@{owner}": PAY}, system)
+    expected = ["the tool `pay` after `to_billing`, added"] if owner == "to_billing" else []
+    assert summaries(app({}, system), now) == expected
+    assert changes(app({}), now) == []
+
+
+def test_a_tool_that_now_equals_the_first_agents_is_not_called_removed():
+    system = {"system": "Route.", "system@to_billing": "Bill."}
+    same, own = app({"find": FIND}, system), app({"find": FIND, "find@to_billing": SEEKS}, system)
+    assert changes(own, same) == changes(same, own) == []
+
+
+def test_joining_setups_adds_only_the_pieces_that_some_cases_bring_out():
+    mine = app({"find": FIND, "pay@b": PAY}, {"system": "Mine.", "system@b": "Mine."})
+    other = app(
+        {"gone": FIND, "find@a": SEEKS, "pay@b": FIND},
+        {"instructions:gone": "Old.", "system@a": "Other.", "system@b": "Other."},
+    )
+    joined = with_pieces_of(mine, other)
+    assert joined == app(
+        {"find": FIND, "find@a": SEEKS, "pay@b": PAY},
+        {"system": "Mine.", "system@a": "Other.", "system@b": "Mine."},
+    )
+    assert list(joined.system) == ["system", "system@a", "system@b"]
+    assert list(joined.tools) == ["find", "find@a", "pay@b"]
+
+
+def test_a_setup_in_which_nothing_was_seen_takes_the_other_whole():
+    unseen, other = Setup(served_models=["v2"], is_apps=True), app({"find": FIND})
+    assert with_pieces_of(unseen, other) == replace(other, served_models=["v2"])
+
+
+HINTED = replace(FIND, annotations={"readOnlyHint": True})
+CUSTOM = replace(FIND, native=NativeTool("openai-responses", kind="custom"))
+
+
+def grouped(tool, **namespace):
+    return replace(tool, native=NativeTool("openai-responses", namespace=namespace))
+
+
+def from_first_release(before, now, **fields):
+    return comparable_setup(BaselineTarget({}, stored(before), **fields), stored(now))
+
+
+@pytest.mark.parametrize("owner", ["", "@x.yaml"])
+@pytest.mark.parametrize(
+    ("recorded", "tool"),
+    [
+        (FIND, HINTED),
+        (FIND, native(defer=True)),
+        (replace(FIND, parameters=NO_ARGUMENTS), CUSTOM),
+        (Tool("shop", "Sells.", NO_ARGUMENTS), grouped(FIND, name="shop", description="Sells.")),
+        (Tool("shop", "", NO_ARGUMENTS), grouped(FIND, name="shop")),
+    ],
+)
+def test_what_the_first_release_did_not_record_is_taken_as_unchanged(recorded, tool, owner):
+    before, now = {"pay": PAY, recorded.name + owner: recorded}, {"pay": PAY, f"find{owner}": tool}
+    assert from_first_release(before, now) == stored(now)
+
+
+def test_every_tool_of_a_namespace_stands_for_its_one_entry():
+    shop = Tool("shop", "", NO_ARGUMENTS)
+    now = {"find": grouped(FIND, name="shop"), "pay": grouped(PAY, name="shop")}
+    assert from_first_release({"shop": shop}, now) == stored(now)
+    now["shop"] = shop
+    assert from_first_release({"shop": shop}, now) == stored(now)
+
+
+def test_a_baseline_of_a_later_release_is_taken_as_it_is():
+    assert from_first_release({"find": FIND}, {"find": HINTED}, rules=Rules()) == stored(
+        {"find": FIND}
+    )
+    before = {"find": FIND, "pay": replace(PAY, annotations={"title": "Pay"})}
+    assert from_first_release(before, {"find": HINTED}) == stored(before)
+
+
+def test_an_edit_since_the_first_release_is_named_without_what_it_did_not_record():
+    before = stored({"find": SEEKS})
+    assert summaries(before, stored({"find": HINTED})) == ["the description of `find`"]
+    assert summaries(stored({}), stored({"find": HINTED})) == ["the tool `find`, added"]
+    assert from_first_release({"find": SEEKS}, {"find": CUSTOM}) == before

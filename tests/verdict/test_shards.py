@@ -1,8 +1,9 @@
 import pytest
 
 from gate.core.errors import InvalidInput, Problem
-from gate.core.results import Blame, Results, Rules, Shard
+from gate.core.results import Blame, Change, Results, Rules, Setup, Shard
 from gate.verdict.rules import decide
+from gate.verdict.setups import digests_of
 from gate.verdict.shards import merged
 from verdict_support import case, cases, target
 
@@ -86,3 +87,27 @@ def test_every_file_that_cannot_be_merged_is_named():
         Problem("shard 1 is given twice", "remove one", "c.json"),
         invalid,
     ]
+
+
+def test_a_run_started_when_its_earliest_shard_did():
+    times = ["2030-01-02T00:00:00Z", "", "2030-01-01T00:00:00Z"]
+    parts = [shard(n, count=3, started=time) for n, time in enumerate(times, 1)]
+    assert merged(parts).started == times[2]
+    assert merged([shard(1), shard(2)]).started == ""
+
+
+def test_the_changes_that_any_shard_found_are_kept():
+    one, two = Change("system", "one"), Change("params", "two")
+    whole = merged([shard(1, target([], changes=[one])), shard(2, target([], changes=[two]))])
+    assert whole.targets[0].changes == [one, two]
+
+
+def test_an_applications_setup_has_the_prompts_that_any_shard_met():
+    def meeting(*owners):
+        system = {"system": ["Route."]} | {f"system@{owner}": [owner] for owner in owners}
+        setup = Setup(system=system, is_apps=True)
+        setup.digests = digests_of(setup)
+        return target([], setup=setup)
+
+    whole = merged([shard(1, meeting("sales")), shard(2, meeting("billing"))])
+    assert whole.targets == [meeting("billing", "sales")]

@@ -3,7 +3,7 @@ import pytest
 from gate.core.kinds import FindingKind as Kind
 from gate.core.results import BaselineCase, BaselineTarget, Finding, Tally
 from gate.verdict.scores import summary_of
-from gate.verdict.worsening import records_a_worse_way
+from gate.verdict.worsening import is_worse, records_a_worse_way
 from verdict_support import case, decided, trial
 
 
@@ -68,3 +68,21 @@ def test_a_conversation_that_breaks_earlier_is_worsened(was, now, expected):
     decided([failing], BaselineTarget({"a": known}))
     assert failing.change == expected
     assert records_a_worse_way(summary_of(failing), known) == (expected == "worsened")
+
+
+@pytest.mark.parametrize("kind", [Kind.APP_CRASHED, Kind.APP_HUNG])
+def test_a_new_fault_in_the_application_is_worse_than_any_of_the_model(kind):
+    assert change([Kind.FORBIDDEN_CALL], kind) == "worsened"
+    assert change([Kind.APP_CRASHED], kind) == "unchanged"
+
+
+def test_the_mildest_failure_is_worse_than_none_and_a_pass_is_never_worse():
+    assert is_worse(trial("F"), BaselineCase(2, 2))
+    assert not is_worse(trial("P"), BaselineCase(0, 2, [Kind.WRONG_VALUE], failed_step=2))
+
+
+@pytest.mark.parametrize(("tools", "worse"), [(["cancel"], True), (["list"], False), (None, False)])
+def test_an_entry_is_worse_if_it_records_another_wrong_tool(tools, worse):
+    before = BaselineCase(0, 2, [Kind.WRONG_TOOL], wrong_tools=["list"], failed_step=2)
+    entry = BaselineCase(0, 2, [Kind.WRONG_TOOL], wrong_tools=tools)
+    assert records_a_worse_way(entry, before) is worse
