@@ -63,7 +63,7 @@ class _Leniency:
     def best_form(self, value: Json, shape: Shape, path: JsonPath) -> Form:
         """Choose among `anyOf` by how each alternative fits once the settings are applied."""
         if shape.accepts(value):
-            return shape.form_for(value)
+            return self._fitting_form(value, shape, path)
         typed = [form for form in shape.forms if jsontext.type_name(value) in form.types]
         # Deeper alternatives are only guessed here, since trying them all takes exponential time.
         tries = [(form, self.copy(value, form, path, self._likely_form)) for form in typed]
@@ -73,7 +73,19 @@ class _Leniency:
         return shape.form_for(nearest)
 
     def _likely_form(self, value: Json, shape: Shape, path: JsonPath) -> Form:
-        return shape.form_for(value if shape.accepts(value) else self._all_coerced(value, path))
+        if shape.accepts(value):
+            return self._fitting_form(value, shape, path)
+        return shape.form_for(self._all_coerced(value, path))
+
+    def _fitting_form(self, value: Json, shape: Shape, path: JsonPath) -> Form:
+        """A value may fit an alternative only because that one does not declare its fields."""
+        form = shape.form_for(value)
+        if not isinstance(value, dict):
+            return form
+        undeclared = {key: item for key, item in value.items() if not form.permits(key)}
+        if not undeclared:
+            return form
+        return shape.form_for(value | self._all_coerced(undeclared, path))
 
     def _all_coerced(self, value: Json, path: JsonPath) -> Json:
         if isinstance(value, dict):

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from gate.core.flaws import schema_flaws
 from gate.core.schema import compile_schema
 from gate.grading.arguments import (
     apply_settings,
@@ -95,3 +96,45 @@ def test_the_alternative_that_a_value_takes_decides_how_its_fields_are_read():
     assert apply_settings({"number": 1, "code": "1"}, shape, settings)["code"] == 1
     assert without_free_text({"name": "a", "code": "x"}, shape, [])["code"] == ""
     assert without_free_text({"number": 1, "code": "x"}, shape, [])["code"] == "x"
+
+
+def either(*alternatives):
+    return {"anyOf": list(alternatives)}
+
+
+def test_a_value_that_fits_one_alternative_as_it_is_is_left_alone():
+    shape = compile_schema(either(obj({"n": INTEGER}), obj({"n": TEXT})))
+    assert apply_settings({"n": "1"}, shape, ToolSettings(coerce=["n"])) == {"n": "1"}
+
+
+def test_a_value_of_a_type_that_no_alternative_has_is_copied():
+    shape = compile_schema(either(TEXT, INTEGER))
+    assert apply_settings({"n": ["x"]}, shape, ToolSettings(coerce=["n"])) == {"n": ["x"]}
+
+
+@pytest.mark.parametrize(
+    ("sent", "read"), [({"ns": ["1"]}, {"ns": [1]}), ({"code": "1"}, {"code": "1"})]
+)
+def test_coerce_reaches_alternatives_within_alternatives(sent, read):
+    fields = [("code", INTEGER), ("code", TEXT), ("ns", array(INTEGER))]
+    inner = either(*(obj({name: schema}, [name]) for name, schema in fields))
+    by_card = obj({"card": TEXT}, ["card"])
+    shape = compile_schema(either(by_card, obj({"tip": INTEGER, "parts": array(inner)})))
+    settings = ToolSettings(coerce=["tip", "parts[].ns", "parts[].code"])
+    coerced = apply_settings({"tip": "2", "parts": [sent]}, shape, settings)
+    assert coerced == {"tip": 2, "parts": [read]}
+
+
+@pytest.mark.parametrize(("sent", "read"), [("5", 5), ("five", "five")])
+def test_an_alternative_that_does_not_declare_a_field_does_not_keep_it_from_coerce(sent, read):
+    by = either(obj({"card": TEXT, "zip": TEXT}), obj({"amount": INTEGER, "zip": TEXT}))
+    shape = compile_schema(obj({"by": by}))
+    settings = ToolSettings(coerce=["by.*"])
+    coerced = apply_settings({"by": {"amount": sent, "zip": "1"}}, shape, settings)
+    assert coerced == {"by": {"amount": read, "zip": "1"}}
+    assert bool(schema_flaws(coerced, shape)) is (read != 5)
+
+
+def test_a_list_that_fits_an_alternative_is_left_alone():
+    shape = compile_schema(either(array(INTEGER), array(TEXT)))
+    assert apply_settings(["1"], shape, ToolSettings(coerce=["*"])) == ["1"]
