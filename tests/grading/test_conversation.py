@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import pytest
 
 from gate.core.chat import Message, Reply
 from gate.core.errors import NoAnswer
+from gate.core.patterns import SlowPattern
 from gate.core.results import Finding, MadeCall, Tally, TranscriptEntry, Trial
 from gate.suite.model import ExpectedCall, ScriptedResult
 from grading_support import (
@@ -9,6 +12,7 @@ from grading_support import (
     PAY,
     PAYS,
     SEARCH,
+    TOOLS,
     A,
     B,
     RecordingJudge,
@@ -297,3 +301,124 @@ def test_a_later_alternative_passes_where_the_text_fails_an_earlier_one():
 
 def test_an_alternative_that_is_met_wins_over_one_that_may_yet_be():
     assert kinds(grade([step(expect(finds("A"), PAYS), FINDS_A)], calls(A))) == []
+
+
+def recorded(conversation):
+    trial = Trial(0, True)
+    conversation.record(trial)
+    return trial
+
+
+def test_an_apps_later_replies_are_graded_against_the_tools_that_it_offers_by_then():
+    conversation = converse(expect(PAYS), tools={}, allow=("find",))
+    conversation.go_on_with(TOOLS, also_allowed=("search", "find"))
+    assert conversation.case.allow == ("find", "search")
+    conversation.take(calls(A, SEARCH, PAY))
+    assert (conversation.done, conversation.findings) == (True, [])
+
+
+def test_real_results_replace_the_scripted_ones_of_the_last_reply_alone():
+    steps = [step(FINDS_A), step(expect(finds("A"), PAYS)), step(NO_CALL, user="And?")]
+    conversation = converse(steps, calls(A), calls(A, PAY))
+    conversation.replace_results({A: Message("tool", "gone", is_error=True)})
+    assert conversation.messages[1:] == [
+        Message("tool", OK, answers=A),
+        Message("assistant", calls=(A, PAY)),
+        Message("tool", "gone", answers=A, is_error=True),
+        Message("tool", OK, answers=PAY),
+        Message("user", "And?"),
+    ]
+
+
+def test_a_trial_can_end_on_something_other_than_a_reply():
+    conversation = converse(FIND_THEN_PAY, calls(A))
+    conversation.end_with(Finding("app_crashed", "it exited"))
+    trial = recorded(conversation)
+    assert trial.findings == [Finding("app_crashed", "it exited", step=2, cause="it exited")]
+    assert (conversation.done, trial.no_call) == (True, True)
+
+
+@pytest.mark.parametrize("is_written", [True, False])
+def test_a_pass_is_stored_whole_less_the_last_results_that_nobody_scripted(is_written):
+    words = "word " * 1000
+    gone = finds("A", result=ScriptedResult("gone", is_error=True, is_written=True))
+    pays = replace(PAYS, result=ScriptedResult("paid", is_written=is_written))
+    trial = grade([step(expect(gone)), step(expect(pays))], Reply(words, [A]), calls(PAY))
+    assert trial.conversation == [
+        TranscriptEntry("assistant", words, [MadeCall("find", A.arguments)]),
+        TranscriptEntry("tool error", "gone"),
+        TranscriptEntry("assistant", "", [MadeCall("refund", PAY.arguments)]),
+        *[TranscriptEntry("tool", "paid")] * is_written,
+    ]
+
+
+def test_a_result_that_an_agent_did_not_give_is_not_shown_as_its_own():
+    trial = grade(FIND_THEN_PAY, agent("Done.", A, B))
+    assert [entry.role for entry in trial.conversation] == ["user", "assistant", "assistant"]
+
+
+def test_a_reply_that_cannot_be_compared_is_stored_with_its_text_and_calls():
+    trial = grade(FINDS_A, Reply("Let me", [A], fault="truncated", fault_detail="cut"))
+    made = [MadeCall("find", A.arguments, 1)]
+    assert (trial.text, trial.calls, trial.no_call) == ("Let me", made, False)
+    assert trial.conversation[1:] == [TranscriptEntry("assistant", "Let me", made)]
+
+
+def test_a_forbidden_call_outside_the_turn_is_named():
+    trial = grade(FINDS_A, Reply(calls=[A], stray_calls=[PAY]), forbid=("refund",))
+    assert messages(trial) == ["called refund, which this case forbids"]
+
+
+def test_a_call_that_leaks_into_an_agents_closing_text_fails_the_step_that_the_text_answers():
+    trial = grade(FIND_THEN_PAY, agent("<tool_call>", A))
+    assert (places(trial), trial.text, trial.no_call) == ([("leaked_call", 2)], "<tool_call>", True)
+    assert trial.conversation[-1] == TranscriptEntry("assistant", "<tool_call>")
+
+
+def test_what_an_agent_ran_after_it_failed_in_a_later_turn_is_kept():
+    steps = [step(FINDS_A), step(FINDS_A, user="Again."), step(NO_CALL)]
+    trial = grade(steps, agent("One.", A), agent("Two.", B, SEARCH))
+    assert [(made.name, made.step) for made in trial.calls] == [
+        ("find", 1),
+        ("find", 2),
+        ("search", 2),
+    ]
+
+
+def test_a_slow_pattern_does_not_hide_a_forbidden_call_or_lose_the_calls(monkeypatch):
+    def too_slow(arguments, shape):
+        raise SlowPattern("slow")
+
+    monkeypatch.setattr("gate.grading.calls.schema_flaws", too_slow)
+    trial = grade(FINDS_A, calls(A, PAY), forbid=("refund",))
+    assert kinds(trial) == ["forbidden_call"]
+    assert [made.name for made in trial.calls] == ["find", "refund"]
+
+
+def test_a_case_that_grades_selection_counts_for_no_metric_of_arguments():
+    steps = expect(finds("A", name_only=True))
+    one, other = (grade(steps, calls(made), selection_only=True) for made in (A, call("find", {})))
+    assert one.tally == Tally(right_tools=1)
+    assert one.signature == other.signature
+
+
+def test_trials_agree_whether_or_not_an_optional_call_came():
+    steps = expect(finds("A", optional=True), PAYS)
+    assert grade(steps, calls(A), calls(PAY)).signature == grade(steps, calls(PAY)).signature
+
+
+def test_an_optional_call_may_come_until_the_user_next_speaks():
+    first = step(expect(finds("A", optional=True), PAYS))
+    assert kinds(grade([first, step(NO_CALL)], calls(PAY), calls(A), Reply("Done."))) == []
+    later = step(NO_CALL, user="And?")
+    assert kinds(grade([first, later], calls(PAY), calls(A))) == ["unexpected_call"]
+
+
+def test_an_optional_call_does_not_start_a_parallel_step():
+    expectation = expect(finds("A", optional=True), finds("B"), PAYS, parallel=True)
+    assert kinds(grade(expectation, calls(A), calls(B, PAY))) == []
+
+
+def test_an_empty_closing_turn_is_not_excused_if_a_part_of_it_could_not_be_read():
+    steps = [step(FINDS_A), step(NO_CALL)]
+    assert kinds(grade(steps, Reply("Noted.", [A]), Reply(unread=["odd"]))) == ["empty_reply"]

@@ -159,3 +159,24 @@ def test_loosening_a_new_matcher_is_seen(strict, loose):
     before, now = (checks_of(Case("c", (step(expect(finds(v))),))) for v in (strict, loose))
     assert shift(before, now) is Shift.LOOSENED
     assert shift(now, before) is not Shift.LOOSENED
+
+
+@pytest.mark.parametrize(
+    ("made", "is_providers", "only_leads_to_tools"),
+    [
+        (Call("run", "{}", kind="program", hosted=True), True, True),
+        (Call("run", "{}", kind="program"), False, False),
+        (Call("tool_search", "{}", hosted=True), True, True),
+        (Call("tool_search", "{}"), False, False),
+        (Call("tool_search", "{}", kind="mcp_call", hosted=True), True, False),
+        (Call("wipe", "{}", kind="mcp_approval_request"), True, False),
+    ],
+)
+def test_a_call_is_the_providers_by_its_kind_and_not_its_name(
+    made, is_providers, only_leads_to_tools
+):
+    checked = CheckedCall(made, None)
+    assert (checked.is_providers, checked.only_leads_to_tools) == (
+        is_providers,
+        only_leads_to_tools,
+    )

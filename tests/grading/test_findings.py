@@ -183,3 +183,29 @@ def test_wrong_order():
             "wrong_order", f"expected the order {wanted}, got {got}", expected=wanted, actual=got
         )
     ]
+
+
+def test_a_call_over_max_calls():
+    assert grade(TWO, calls(A, B, PAY), allow=("refund",), max_calls=1).findings == [
+        finding(
+            "too_many_calls",
+            "call 2 is over `max_calls: 1` (3 made)",
+            expected="at most 1",
+            actual="3",
+            cause="more calls than `max_calls`",
+        )
+    ]
+
+
+def test_a_reply_with_too_many_calls():
+    message = "the reply has 1,001 calls, and at most 1,000 are graded"
+    assert grade(NO_CALL, calls(*[A] * 1001), tools={}).findings == [
+        finding("too_many_calls", message, cause="the reply has too many calls")
+    ]
+
+
+def test_a_call_in_an_unknown_part():
+    message = "a call to find came in a part of the reply that the gate cannot classify"
+    assert grade(FINDS_A, calls(replace(A, kind="unknown"))).findings == [
+        finding("protocol_error", message, tool="find", actual="find")
+    ]

@@ -37,3 +37,20 @@ def test_checks_of_the_text_follow_the_last_call():
 def test_a_long_check_is_cut_short():
     (line,) = expected_lines(step(expect(text={"equals": "word " * 30})))
     assert line.endswith("…)")
+
+
+@pytest.mark.parametrize(
+    ("expectation", "lines"),
+    [
+        (
+            expect(finds("A", optional=True), finds("B")),
+            ['find(id="A") (optional)', 'find(id="B")'],
+        ),
+        (expect(finds("A", name_only=True)), ["find(…)"]),
+        (expect(is_open=True), ["any calls that are not forbidden, then text"]),
+        (expect(is_open=True, judge="Looks"), ['calls that meet "Looks"']),
+        (expect(finds("A"), judge="!" * 200), ['find(id="A")', f'calls that meet "{"!" * 119}…']),
+    ],
+)
+def test_a_looser_expectation_says_what_it_lets_through(expectation, lines):
+    assert expected_lines(step(expectation)) == lines
