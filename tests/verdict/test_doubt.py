@@ -126,6 +126,21 @@ def test_how_a_case_looks_is_told_by_its_first_trials(before, scored, looks_lost
     assert (evidence.looks_lost, evidence.is_noisy) == (looks_lost, is_noisy)
 
 
+def test_an_unanswered_case_gives_no_evidence_and_hides_none():
+    evidence = gather_evidence(target([case("lost", "EE"), case("a", "FF")]))
+    assert [each.case.id for each in evidence] == ["a"]
+
+
+def test_noisy_cases_need_more_trials_to_rule_out_a_serious_drop():
+    assert standing([("PF" * 20, "PFP", "PF" * 3)] * 30) is IN_DOUBT
+    assert standing([("PF" * 20, "PFP", "PF" * 5)] * 30) is HOLDS
+
+
+def test_as_many_regressions_as_are_allowed_hold():
+    assert standing(first("FFF"), max_drop=1, max_regressions=1) is HOLDS
+    assert standing(first("FFF", "FFF"), max_drop=1, max_regressions=1) is IN_DOUBT
+
+
 def test_a_drop_of_exactly_what_is_allowed_holds():
     assert standing([("P" * 9, "FFF", "F" * 24)], 20, "P" * 24) is HOLDS
 

@@ -321,6 +321,13 @@ def test_a_tool_that_now_equals_the_first_agents_is_not_called_removed():
     assert changes(own, same) == changes(same, own) == []
 
 
+def test_a_tool_that_moves_to_or_from_the_first_agent_is_one_change():
+    system = {"system": "Route.", "system@to_billing": "Bill."}
+    first, later = app({"find": FIND}, system), app({"find@to_billing": FIND}, system)
+    assert summaries(first, later) == ["the tool `find`, removed"]
+    assert summaries(later, first) == ["the tool `find`, added"]
+
+
 def test_joining_setups_adds_only_the_pieces_that_some_cases_bring_out():
     mine = app({"find": FIND, "pay@b": PAY}, {"system": "Mine.", "system@b": "Mine."})
     other = app(

@@ -32,6 +32,7 @@ def test_every_rule_has_a_stricter_side(name):
         ([0, 0.3, 0.3], [0, 0, 0.3], ""),
         ([0.3, 1], [0.5, 1], ""),
         ([0, 0.3], [0.3, 0], ""),
+        ([0.5, 0.7, 0.7], [0, 1, 1], "scored at 0.5 → 0"),
         ([], [0], ""),
     ],
 )
@@ -55,6 +56,10 @@ def test_each_loosened_rule_is_named_by_its_key_in_the_config():
     assert loosened_rules(Rules(capabilities={"a": 1}), Rules()) == [
         "`capabilities.a` (100% → off)"
     ]
+
+
+def test_the_stricter_max_errors_need_not_be_zero():
+    assert strictest(Rules(max_errors=3), Rules(max_errors=2)) == Rules(max_errors=2)
 
 
 def test_limits_that_only_one_side_has_are_all_kept():

@@ -195,6 +195,15 @@ def test_deleting_the_file_or_a_target_deletes_every_entry(own):
     assert lowerings(scored((A, 2), (B, 2)), own, suite) == expected
 
 
+def test_the_lowerings_of_every_target_are_named():
+    base = baseline_of(one=entries_of(A), two=entries_of(B))
+    suite = suite_of(suite_target(A, name="one"), suite_target(B, name="two"))
+    assert lowerings(base, None, suite) == [
+        "deletes the baseline of `a` on `one`",
+        "deletes the baseline of `b` on `two`",
+    ]
+
+
 def test_a_rename_does_not_hide_a_lowered_entry():
     renamed = written("x", "a")
     suite = suite_of(suite_target(renamed))
