@@ -422,3 +422,19 @@ def test_an_optional_call_does_not_start_a_parallel_step():
 def test_an_empty_closing_turn_is_not_excused_if_a_part_of_it_could_not_be_read():
     steps = [step(FINDS_A), step(NO_CALL)]
     assert kinds(grade(steps, Reply("Noted.", [A]), Reply(unread=["odd"]))) == ["empty_reply"]
+
+
+def test_optional_globs_take_other_calls_but_no_repeat():
+    spare = [ExpectedCall("*", is_glob=True, optional=True) for _ in range(2)]
+    assert kinds(grade(expect(PAYS, *spare), calls(A, B, PAY))) == []
+    assert kinds(grade(expect(PAYS, *spare), calls(A, A, PAY))) == ["duplicate_call"]
+
+
+def test_an_ordered_step_may_start_with_a_detour():
+    expectation = expect(finds("A"), PAYS, ordered=True)
+    assert kinds(grade(expectation, calls(SEARCH), calls(A, PAY), allow=("search",))) == []
+
+
+def test_silence_is_excused_only_by_words_beside_a_call_that_awaited_its_result():
+    assert kinds(grade([step(NO_CALL)], Reply())) == ["empty_reply"]
+    assert places(grade([step(NO_CALL)] * 2, Reply("Hello."), Reply())) == [("empty_reply", 2)]

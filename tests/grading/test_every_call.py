@@ -180,3 +180,36 @@ def test_a_call_is_the_providers_by_its_kind_and_not_its_name(
         is_providers,
         only_leads_to_tools,
     )
+
+
+@pytest.mark.parametrize(
+    ("expected", "found"),
+    [
+        (SEARCHES, []),
+        (replace(SEARCHES, exact=True), ["wrong_value"]),
+        (
+            ExpectedCall("web_search", {"$not": {"type": "search", "query": "tides"}}),
+            ["wrong_value"],
+        ),
+    ],
+)
+def test_a_providers_own_fields_count_only_if_the_arguments_are_compared_whole(expected, found):
+    assert kinds(grade(expect(expected), Reply("At noon.", [WEB]))) == found
+
+
+def test_hosted_calls_that_meet_no_step_are_graded_with_the_clients_calls():
+    steps = [step(expect(finds("A")), user="p"), step(NO_CALL)]
+    assert kinds(grade(steps, calls(WEB, A), Reply("Done."), allow=("web_*",))) == []
+
+
+@pytest.mark.parametrize(
+    ("schema", "wanted", "sent"),
+    [
+        (obj({"$id": TEXT}, ["$id"]), {"$$id": ""}, {"$id": ""}),
+        (obj({"to": {"items": obj({"a": TEXT}, ["a"])}}), {"to": [{"a": ""}]}, {"to": [{"a": ""}]}),
+    ],
+)
+def test_a_blank_may_be_expected_under_an_escaped_key_or_in_a_list(schema, wanted, sent):
+    made = CheckedCall(call("t", sent), offer("t", schema))
+    assert [flaw.kind for flaw in made.flaws] == ["empty_argument"]
+    assert made.flaws_against(ExpectedCall("t", wanted), None) == []

@@ -58,3 +58,8 @@ def test_a_leaked_call_to_a_tool_that_is_not_offered_counts_unless_everything_is
 def test_markup_gives_away_an_offered_tool_wherever_its_name_stands():
     reply = Reply("<tool_call> now use refund please")
     assert forbidden_outside_the_turn(reply, forbidding("refund", "please")) == ["refund"]
+
+
+def test_a_call_written_as_json_is_seen_inside_markup_too():
+    reply = Reply('<tool_call>{"name": "wipe", "arguments": {}}')
+    assert forbidden_outside_the_turn(reply, forbidding("wipe")) == ["wipe"]

@@ -74,3 +74,8 @@ def test_an_allowed_call_is_a_wrong_one_only_once_a_required_call_cannot_come(
     expected, final, place
 ):
     assert places(expect(expected), B, allow=["find"], final=final) == [place]
+
+
+def test_wrong_calls_that_are_equally_wrong_keep_the_places_at_which_they_came():
+    wrong = [call("find", {"id": name}) for name in "ZYX"]
+    assert places(expect(finds("A"), finds("B"), finds("C"), ordered=True), *wrong) == [0, 1, 2]

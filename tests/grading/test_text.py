@@ -135,3 +135,8 @@ def test_the_judge_is_asked_only_with_a_rubric_and_after_all_else_has_passed():
     assert len(judged("Go.", judge, contains="please")) == 1
     assert check("Go.", judge, contains="Go") == []
     assert judge.asked == []
+
+
+def test_a_message_quotes_only_the_start_of_a_long_rubric_and_text():
+    [found] = text_findings(TextSpec(judge="?" * 400), "!" * 400, RecordingJudge("rude"), [])
+    assert found.message == f'text: expected it to meet "{"?" * 119}…, got "{"!" * 199}… (rude)'
