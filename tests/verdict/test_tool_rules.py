@@ -98,14 +98,14 @@ def test_the_list_may_grow_by_just_the_limit(most, size):
 @pytest.mark.parametrize(
     ("most", "size", "message"),
     [
-        (0.3, 131, "the tool list grew by 31% (30% allowed)"),
-        (0, 101, "the tool list grew by 1% (0% allowed)"),
-        (1, 250, "the tool list grew by 150% (100% allowed)"),
+        (0.3, 1310, "the tool list grew by 31% (30% allowed)"),
+        (0, 1001, "the tool list grew by 0.1% (0% allowed)"),
+        (1, 2500, "the tool list grew by 150% (100% allowed)"),
     ],
 )
 def test_more_growth_breaks_the_rule(most, size, message):
     rules = Rules(max_token_growth=most)
-    assert applied(sized(100), sized(size), rules) == [
+    assert applied(sized(1000), sized(size), rules) == [
         BrokenRule("max_token_growth", "bot", message)
     ]
 

@@ -43,9 +43,9 @@ def test_the_five_heaviest_are_named_in_order():
 
 def test_growth_names_the_tools_that_gained_a_token_or_more():
     old = setup(same=40, shrunk=80, barely=40, grown=40, gone=40)
-    found = estimate(setup(same=40, shrunk=40, barely=41, grown=44, new=42), old)
+    found = estimate(setup(same=40, shrunk=40, barely=41, grown=44, new=43), old)
     assert (found.before, found.total) == (60, 52)
-    assert list(found.grown.items()) == [("new", 10), ("grown", 1)]
+    assert list(found.grown.items()) == [("new", 11), ("grown", 1)]
 
 
 def test_a_renamed_tool_grows_from_its_old_size():

@@ -370,9 +370,28 @@ def test_a_change_inside_a_cycle_is_found_from_each_way_into_it():
     def family(label):
         parent = obj({"child": ref("child"), "label": label})
         child = obj({"parent": ref("parent")})
-        root = obj({"parent": ref("parent"), "child": ref("child")})
+        root = obj({"child": ref("child"), "parent": ref("parent")})
         return root | {"$defs": {"parent": parent, "child": child}}
 
-    found = told(family(TEXT), family(INTEGER))
-    assert f"breaking: parent.label {RETYPED}" in found
-    assert f"breaking: child.parent.label {RETYPED}" in found
+    paths = ["child.parent.label", "parent.child.parent.label", "parent.label"]
+    assert told(family(TEXT), family(INTEGER)) == [f"breaking: {path} {RETYPED}" for path in paths]
+
+
+def test_rules_that_may_not_change_are_followed_through_their_refs():
+    def told_of(schema):
+        return told(*(schema | {"$defs": {"a": each}} for each in (INTEGER, NUMBER)))
+
+    assert OVERLAP in told_of(one_of(ref("a"), {"minimum": 0}))
+    assert told_of(obj({}, patternProperties={"^x": ref("a")})) == [
+        "breaking: has changed `patternProperties`, which may refuse valid calls"
+    ]
+
+
+def test_items_that_lose_their_schema_may_be_anything():
+    assert told(array(items=TEXT), array()) == ["additive: [] was string, and is now of any type"]
+
+
+def test_a_key_that_fitted_a_pattern_keeps_its_rules_when_it_is_listed():
+    old = obj({}, patternProperties={"^b": TEXT}, **CLOSED)
+    assert told(old, old | {"properties": {"b": TEXT}}) == ["additive: b was added"]
+    assert told(old, old | {"properties": {"b": {"maxLength": 1}}}) == [LIMITS_A_FREE_KEY]

@@ -140,6 +140,7 @@ def test_a_tool_is_renamed_only_within_its_own_file():
         (("ab", "", "i"), ("az", "", "i"), True),  # 0.4 of 0.5
         (("get_user", ""), ("get_users", ""), True),
         (("get_user", ""), ("set_flag", ""), False),
+        (("get_user", "p"), ("get_users", ""), False),
         (("get_user", "p"), ("get_users", "q"), False),
         (("ab", "p", "i"), ("AB", "q", "i"), False),
     ],
