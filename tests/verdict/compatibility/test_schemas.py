@@ -381,7 +381,8 @@ def test_rules_that_may_not_change_are_followed_through_their_refs():
     def told_of(schema):
         return told(*(schema | {"$defs": {"a": each}} for each in (INTEGER, NUMBER)))
 
-    assert OVERLAP in told_of(one_of(ref("a"), {"minimum": 0}))
+    overlapping = obj({"x": one_of(ref("a"), {"minimum": 0})})
+    assert OVERLAP.replace(": ", ": x ") in told_of(overlapping)
     assert told_of(obj({}, patternProperties={"^x": ref("a")})) == [
         "breaking: has changed `patternProperties`, which may refuse valid calls"
     ]
