@@ -6,9 +6,10 @@ from fractions import Fraction
 def percent(share: float | Fraction | None) -> str:
     if share is None:
         return "–"
-    # A suite with one failure in thousands must not read as perfect.
-    shown = min(float(share) * 100, 100 if share == 1 else 99.9)
-    return f"{shown:.1f}%".replace(".0%", "%")
+    shown = float(share) * 100
+    if share < 1:  # a suite with one failure in thousands must not read as perfect
+        shown = min(shown, 99.9)
+    return f"{shown:,.1f}%".replace(".0%", "%")
 
 
 def points(share: float | Fraction) -> str:

@@ -44,9 +44,8 @@ def _growth(tokens: ToolTokens) -> str:
     moved = tokens.total - tokens.before
     if not moved:
         return ", as before"
-    # `percent` is for shares, and stops short of 100%.
     share = abs(moved) / tokens.before
-    amount = percent(share) if share < 1 else f"{share:,.0%}"
+    amount = percent(share)
     if share < 0.001:
         amount = "under 0.1%"
     return f", {'up' if moved > 0 else 'down'} {amount} from {tokens.before:,}"

@@ -90,6 +90,5 @@ def _token_growth(target: TargetResult, old: Setup, most: float) -> AppliedRule:
     growth = Fraction(now - before, before)
     if growth <= exact(most):
         return HeldRule(Rule.MAX_TOKEN_GROWTH)
-    amount = percent(growth) if growth < 1 else f"{float(growth):,.0%}"  # `percent` stops at 100
-    message = f"the tool list grew by {amount} ({percent(most)} allowed)"
+    message = f"the tool list grew by {percent(growth)} ({percent(most)} allowed)"
     return BrokenRule(Rule.MAX_TOKEN_GROWTH, target.name, message)
