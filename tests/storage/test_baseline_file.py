@@ -56,16 +56,16 @@ def test_only_what_most_targets_have_is_shared_and_the_others_say_how_they_diffe
     targets = {
         "d": with_tools(half="H"),
         "c": with_tools(most="M"),
-        "b": with_tools(most="M", half="H"),
-        "a": with_tools(most="M"),
+        "b": with_tools(most="M"),
+        "a": with_tools(most="M", half="H"),
     }
     data = json.loads(render(stored(**targets)))
     assert (data["version"], data["system"], list(data["tools"])) == (2, {}, ["most"])
     assert [(name, each["tools"]) for name, each in data["targets"].items()] == [
-        ("a", {}),
-        ("b", {"half": {"name": "half", "description": "H"}}),
+        ("a", {"half": {"name": "half", "description": "H"}}),
+        ("b", {}),
         ("c", {}),
-        ("d", {"half": "b", "most": None}),
+        ("d", {"half": "a", "most": None}),
     ]
 
 

@@ -240,3 +240,8 @@ def test_a_baseline_that_could_not_be_read_again_is_refused_with_the_reason():
     opening = "no baseline was written, since it could not be read again: b.json:"
     assert problem.message.startswith(opening)
     assert "`a` cannot have passed 0 of 0 trials" in problem.message
+
+
+def test_a_file_too_deep_for_any_parser_is_refused_and_does_not_crash():
+    [problem] = problems_of(store.parse_baseline, "[" * 20_000 + "]" * 20_000, "b.json")
+    assert problem.message.startswith("this is not valid JSON")
