@@ -121,7 +121,8 @@ def timed(words: list[str], repeats: int, status: int = 0) -> list[float]:
     for _ in range(repeats):
         started = time.monotonic()
         child = subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        _, child.returncode, used = os.wait4(child.pid, 0)
+        _, ending, used = os.wait4(child.pid, 0)
+        child.returncode = os.waitstatus_to_exitcode(ending)
         assert child.returncode == status, words
         runs.append(
             (time.monotonic() - started, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)

@@ -115,6 +115,7 @@ class TraceBook:
         self._masked_ahead += len(fresh)
         for trial in fresh:
             for kept in trial.exchanges:
+                _masked_url(kept.raw.url, masker)
                 self._body(kept.raw.request, masker)
                 if kept.tools:
                     self._tools(kept.tools, masker)
@@ -152,7 +153,7 @@ class TraceBook:
 
     def _exchange(self, kept: _KeptExchange, home: _KeptTrial, masker: Masker) -> Exchange:
         raw = kept.raw
-        url = masker.text(urlsplit(raw.url)._replace(query="").geturl())
+        url = _masked_url(raw.url, masker)
         response = _stream(raw, masker) if raw.stream_format else self._body(raw.response, masker)
         folded = _masked_body(_plain(raw.folded), masker)
         if folded and _splits_a_value([folded], masker):
@@ -185,6 +186,10 @@ class TraceBook:
         if raw not in self._bodies:
             self._bodies[raw] = _masked_body(_decoded(raw, self._most), masker)
         return self._bodies[raw]
+
+
+def _masked_url(url: str, masker: Masker) -> str:
+    return masker.text(urlsplit(url)._replace(query="").geturl())
 
 
 def _teach(masker: Masker, value: Json, *, in_prose: bool) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import combinations
 
 from gate.core.chat import Json
-from gate.core.jsontext import dumps, show
+from gate.core.jsontext import dumps, equal, show
 from gate.core.kinds import ChangeKind
 from gate.core.schema import ALL_TYPES, Form, Shape
 from gate.verdict.compatibility.differences import (
@@ -72,7 +72,7 @@ class _Comparison:
         return self._known[pair]
 
     def _differences(self, old: Shape, new: Shape) -> Iterator[Difference]:
-        if not old.parts and not new.parts:
+        if _is_flat(old) and equal(old.parts, new.parts):
             return
         if not old.has_all_forms or not new.has_all_forms:
             if not _are_alike(old, new):
@@ -288,3 +288,10 @@ def _wording_differences(old: Shape, new: Shape) -> Iterator[Difference]:
             yield wording(f"has its default changed from {before} to {now}")
         else:
             yield wording(f"has its `{keyword}` changed")
+
+
+def _is_flat(shape: Shape) -> bool:
+    """Whether it holds only scalars, as most arguments do, and so leads to no other schema."""
+    values = [value for part in shape.parts if isinstance(part, dict) for value in part.values()]
+    # The exact type, since a `$ref` is held as a subclass of `str`.
+    return all(type(value) in (str, int, float, bool) for value in values)
