@@ -5,13 +5,16 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint lint-workflows test-container test-real bench bench-apps bench-confirm generated pin
-.PHONY: coverage mutants test-apps test-host
+.PHONY: coverage mutants test-apps test-host test-slow
 
 demo: .venv/has-gate
 	$(BIN)/toolcall-gate demo
 
 test: .venv/has-test
-	$(BIN)/pytest -q -n auto --dist loadgroup
+	$(BIN)/pytest -q -n auto --dist loadgroup -m "not slow"
+
+test-slow: .venv/has-test
+	$(BIN)/pytest -q -n auto --dist loadgroup -m slow
 
 # Apps on real frameworks, which have an environment of their own. Needs Node 20 or later.
 test-apps: .venv/has-test tests/apps/.venv/installed tests/apps/node_modules/.package-lock.json

@@ -6,6 +6,8 @@ import yaml
 
 from support import ROOT
 
+pytestmark = pytest.mark.slow
+
 EXAMPLE = ROOT / "examples/drill"
 
 

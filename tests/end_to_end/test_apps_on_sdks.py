@@ -12,6 +12,8 @@ from gate.system.loopback import Handler, LoopbackServer
 from gate.testing import call, text
 from support import ROOT, finds
 
+pytestmark = pytest.mark.slow
+
 FUNCTIONS = {
     "openai-chat": "chat",
     "openai-responses": "responses",

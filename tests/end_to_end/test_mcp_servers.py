@@ -9,6 +9,8 @@ import pytest
 from gate.testing import call, calls, text
 from tests.support import ROOT, TEXT, finds, obj, right
 
+pytestmark = pytest.mark.slow
+
 SERVER = {"mcp": [sys.executable, str(ROOT / "tests/mcp_server.py")]}
 FIND = {"name": "find", "inputSchema": obj({"id": TEXT}), "annotations": {"readOnlyHint": True}}
 WIPE = {"name": "wipe", "inputSchema": obj({"id": TEXT})}

@@ -218,6 +218,7 @@ def test_model_text_forges_no_command_and_breaks_no_xml(act):
     assert ElementTree.parse(ran.out / "junit.xml").getroot().get("failures") == "5"
 
 
+@pytest.mark.slow
 def test_five_thousand_failures_still_fit(act, project, github):
     cases = [{"id": f"c{n}", "prompt": f"п{n}", "expect": finds("A")} for n in range(5000)]
     cases[-1]["critical"] = True

@@ -9,6 +9,8 @@ from gate.system.loopback import Handler, LoopbackServer
 from gate.testing import call
 from support import ROOT, TEXT, finds, lookups, tool
 
+pytestmark = pytest.mark.slow
+
 ECHO = '{"calls": [{"name": "find", "arguments": {"id": messages[-1]["content"]}}]}'
 CHAIN = [{"expect": finds("A")}, {"expect": finds("B")}, {"expect": {"text": {"contains": "Done"}}}]
 
