@@ -9,7 +9,7 @@ from pathlib import Path
 from gate.core.errors import InvalidInput, Problem
 from gate.suite.formats.editing import Edit, edited
 from gate.system.disk import replace_files
-from gate.system.files import decode, display, exact_encoding
+from gate.system.files import decode, display, encoded_like, exact_text
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,9 +31,8 @@ class Rewrite:
 def plan_rewrite(path: Path, edits: Iterable[Edit]) -> Rewrite:
     """Read a file and work out its new bytes, in its own encoding. Nothing is written."""
     name, before = display(path), read_bytes(path)
-    decode(before, name)  # explains a file that is not text
-    encoding = exact_encoding(before)
-    return Rewrite(path, before, edited(before.decode(encoding), name, edits).encode(encoding))
+    text = edited(exact_text(before, name), name, edits)
+    return Rewrite(path, before, encoded_like(before, text, name))
 
 
 def write_all(rewrites: Iterable[Rewrite]) -> None:

@@ -14,7 +14,7 @@ from gate.core.chat import Json, JsonObject
 from gate.core.errors import InvalidInput, Problem
 from gate.importing.gathering import Gathering, entries
 from gate.suite.formats.document import Document, Location
-from gate.system.files import display, exact_encoding
+from gate.system.files import display
 
 _WINDOW = 2**20  # how many characters are read ahead
 _LARGEST_RECORD = 32 * 2**20
@@ -51,7 +51,7 @@ def records(
 
 def _as_text(file: io.BufferedReader) -> TextIO:
     stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
-    encoding = exact_encoding(stream.peek(4)[:4])
+    encoding = json.detect_encoding(stream.peek(4)[:4])
     return io.TextIOWrapper(stream, encoding, errors="surrogateescape")
 
 

@@ -11,12 +11,6 @@ from gate.core.errors import InvalidInput, Problem, did_you_mean
 
 MAX_BYTES = 64 * 1024 * 1024
 _CONFLICT = re.compile(r"^<{7} .*^={7}$.*^>{7} ", re.M | re.S)
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
 
 
 class MergeConflict(InvalidInput):
@@ -83,27 +77,42 @@ class Files:
         return raw
 
 
-def exact_encoding(raw: bytes) -> str:
-    """Name the encoding with its byte order, so that a BOM is read and written as a character."""
-    encoding = next((encoding for mark, encoding in _MARKS if raw.startswith(mark)), "utf-8")
-    if encoding == "utf-8" and b"\0" in raw[:2]:
-        encoding = "utf-16-be" if raw[0] == 0 else "utf-16-le"
-    return encoding
+def encoding_of(raw: bytes) -> str:
+    import chardet  # slow to load, and not every command reads a file
+
+    era = chardet.EncodingEra.MODERN_WEB  # without it, short sheets pass for DOS or old Mac text
+    found = chardet.detect(raw, encoding_era=era, max_bytes=len(raw) or 1, compat_names=False)
+    match found["encoding"]:
+        case None | "ascii":  # an edit may add any character
+            return "utf-8"
+        case "utf-16" | "utf-32" as name:  # an edit keeps the byte order
+            return f"{name}-le" if raw.startswith(codecs.BOM_LE) else f"{name}-be"
+        case name:
+            return name
+
+
+def exact_text(raw: bytes, name: str) -> str:
+    """Return a file's text with its own line ends, as an edit needs it."""
+    try:
+        return raw.decode(encoding_of(raw))
+    except UnicodeDecodeError:
+        advice = "unpack it if it is an archive, or save it as UTF-8"
+        raise InvalidInput(Problem("this file is not text, or is damaged", advice, name)) from None
+
+
+def encoded_like(before: bytes, text: str, name: str) -> bytes:
+    """Encode an edited text as its file was. Raise if it would not be read back the same."""
+    encoding = encoding_of(before)
+    after = text.encode(encoding, "replace")
+    if exact_text(after, name) != text:
+        message = f"the file's encoding, {encoding}, cannot hold this change"
+        raise InvalidInput(Problem(message, "save the file as UTF-8, and try again", name))
+    return after
 
 
 def decode(raw: bytes, name: str) -> str:
-    """Text from UTF-8, UTF-16 or UTF-32, with Unix line ends. Other encodings are not guessed."""
-    if raw.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")):
-        advice = "unpack it, or save the sheet as CSV UTF-8"
-        raise InvalidInput(Problem("this is a workbook or an archive, not text", advice, name))
-    encoding = exact_encoding(raw)
-    try:
-        text = raw.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
-        message = f"the byte 0x{raw[error.start]:02X} is not {encoding.upper()} text"
-        raise InvalidInput(Problem(message, "save the file as UTF-8", name, line)) from None
-    text = text.lstrip("\ufeff").rstrip("\x1a")
+    """Return a file's text with Unix line ends, and no marks around it."""
+    text = exact_text(raw, name).lstrip("\ufeff").rstrip("\x1a")
     if "\r" in text:
         text = re.sub(r"\r+\n?", "\n", text)
     if "<" * 7 in text and _CONFLICT.search(text):

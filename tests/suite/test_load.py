@@ -23,7 +23,6 @@ CASE = "- id: a\n  prompt: p\n  expect: "
         ("- prompt: '{{today}}'\n  expect: {tool: find}", 1, "add it to `vars`"),
         ("- prompt: a\n\texpect: b", 2, "not tabs"),
         ("[" * 101 + "]" * 101, 1, "100 deep"),
-        (b"- prompt: caf\xe9", 1, "UTF-8"),
     ],
 )
 def test_a_bad_dataset_names_the_place_and_the_fix(project, cases, line, words):

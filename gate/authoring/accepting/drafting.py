@@ -17,7 +17,7 @@ from gate.suite.formats.workbooks import refuse_to_edit
 from gate.suite.load import build_suite, read_cases
 from gate.suite.model import Suite
 from gate.suite.overrides import Filters
-from gate.system.files import MAX_BYTES, Files, decode, display, exact_encoding
+from gate.system.files import MAX_BYTES, Files, decode, display, encoded_like, exact_text
 
 # A case's file and path. An id that is made from the case's content can change with an edit.
 Place = tuple[str, JsonPath]
@@ -86,11 +86,10 @@ class Drafting:
         for name, rounds in by_file.items():
             refuse_to_edit(name)
             before = self._originals[name]
-            encoding = exact_encoding(before)
-            text = before.decode(encoding)
+            text = exact_text(before, name)
             for of_each_case in zip_longest(*rounds, fillvalue=()):
                 text = edited(text, name, [edit for edits in of_each_case for edit in edits])
-            rewrites.append(Rewrite(Path(name), before, text.encode(encoding)))
+            rewrites.append(Rewrite(Path(name), before, encoded_like(before, text, name)))
         return rewrites
 
     def _load(self, rewrites: list[Rewrite], filters: Filters, *, lenient: bool) -> Loaded:

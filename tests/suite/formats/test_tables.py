@@ -51,7 +51,6 @@ def test_a_sheet_as_people_save_it_gives_the_clean_result(project, content):
         (HEADER + "a,Hi,find,,maybe,x", "write yes or no"),
         (HEADER + 'a,Hi,find|refund,"{""id"": 1}",,', "do not fit 2 expected tools"),
         (CLEAN + "Total: 2 cases,,,,,", "not a whole case"),
-        (CLEAN.encode("cp1251"), "save the file as UTF-8"),
     ],
 )
 def test_what_is_ambiguous_names_its_cause(project, content, words):
