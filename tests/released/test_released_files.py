@@ -1,4 +1,4 @@
-"""Files that the release read or wrote still open whole, and still mean the same."""
+"""Files that a release read or wrote still open whole, and still mean the same."""
 
 import hashlib
 import json
@@ -14,7 +14,8 @@ import yaml
 from gate.testing import call, calls, text
 from support import CLI
 
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = Path(__file__).parent / "fixtures"  # of the first release, 3706cbb
+SECOND = FIXTURES.with_name("bc2843b")
 EXIT_CODES = {"pass": 0, "fail": 1, "invalid": 2, "inconclusive": 3}
 VERDICTS = {
     "red": "fail",
@@ -68,18 +69,17 @@ def losses(old, new, place=""):
     return [] if is_kept else [f"{place} was {old!r} and is {new!r}"]
 
 
-def copy_suite(project, monkeypatch, name):
+def copy_suite(project, monkeypatch, name, release=FIXTURES):
     for folder in {name, "suite"}:
-        shutil.copytree(FIXTURES / folder, project.folder / folder)
+        shutil.copytree(release / folder, project.folder / folder)
     project.folder /= name
     monkeypatch.chdir(project.folder)
     return project
 
 
-@pytest.fixture
-def suite(project, monkeypatch):
+def suite_of(release, project, monkeypatch):
     """The released suite and its baseline, with a model that answers as it did then."""
-    replies = yaml.safe_load((FIXTURES / "replies.yaml").read_bytes())
+    replies = yaml.safe_load((release / "replies.yaml").read_bytes())
 
     def answer(request):
         earlier = [message for message in request.messages if message.role == "assistant"]
@@ -91,7 +91,17 @@ def suite(project, monkeypatch):
     project.model.play(answer)
     monkeypatch.setenv("RELEASED_URL", project.model.url)
     monkeypatch.delenv("RELEASED_MODEL", raising=False)
-    return copy_suite(project, monkeypatch, "suite")
+    return copy_suite(project, monkeypatch, "suite", release)
+
+
+@pytest.fixture
+def suite(project, monkeypatch):
+    return suite_of(FIXTURES, project, monkeypatch)
+
+
+@pytest.fixture
+def second_suite(project, monkeypatch):
+    return suite_of(SECOND, project, monkeypatch)
 
 
 def edit(project, name, old, new):
@@ -104,12 +114,13 @@ def released_baseline():
     return read_json(FIXTURES / "suite/toolcall-baseline.json")["targets"]["support"]
 
 
-def test_no_fixture_is_edited_added_or_lost():
-    lines = (FIXTURES.parent / "fixtures.sha256").read_text("utf-8").splitlines()
+@pytest.mark.parametrize("release", [FIXTURES, SECOND], ids=["3706cbb", "bc2843b"])
+def test_no_fixture_is_edited_added_or_lost(release):
+    lines = release.with_suffix(".sha256").read_text("utf-8").splitlines()
     listed = {name: checksum for checksum, name in map(str.split, lines)}
     found = {
-        path.relative_to(FIXTURES).as_posix(): hashlib.sha256(path.read_bytes()).hexdigest()
-        for path in FIXTURES.rglob("*")
+        path.relative_to(release).as_posix(): hashlib.sha256(path.read_bytes()).hexdigest()
+        for path in release.rglob("*")
         if path.is_file()
     }
     assert found == listed
@@ -229,6 +240,39 @@ def test_the_cache_replays_every_protocol_with_no_miss(project, monkeypatch):
     assert ran.code == 0
     assert len(protocols) == 10
     assert replayed == len(list((FIXTURES / "wire/cache").iterdir()))
+
+
+@pytest.mark.parametrize(("run", "code"), [("green", 0), ("red", 1), ("diff", 1)])
+def test_results_of_the_second_release_open_whole(project, run, code):
+    path = SECOND / "runs" / run / "results.json"
+    ran = project.cli("report", path)
+    assert ran.code == code
+    assert losses(read_json(path), ran.results) == []
+
+
+def test_baselines_of_format_2_open_whole_for_a_model_and_an_app(second_suite):
+    ran = second_suite.run()
+    assert (ran.code, ran.rules) == (0, [])
+    then = read_json(SECOND / "runs/green/results.json")["targets"]
+    for was, target in zip(then, ran.results["targets"], strict=True):
+        assert losses(was["baseline"], target["baseline"]) == []
+        assert (target["changes"], target["removed"]) == ([], [])
+        assert [case["id"] for case in target["cases"] if case["edited"]] == []
+
+
+def test_a_history_opens_whole_and_grows(second_suite):
+    before = (SECOND / "suite/history.jsonl").read_text("utf-8")
+    assert second_suite.run("--history", "history.jsonl").code == 0
+    after = (second_suite.folder / "history.jsonl").read_text("utf-8")
+    assert after.startswith(before) and after.count("\n") == 3
+    shown = second_suite.cli("history", "history.jsonl")
+    assert shown.code == 0 and "3 runs" in shown.output
+
+
+def test_a_config_with_every_key_of_the_second_release_loads(project, monkeypatch):
+    copy_suite(project, monkeypatch, "every-key", SECOND)
+    ran = project.cli("validate", "--target", "support", "--target", "function")
+    assert (ran.code, ran.output.count("Valid.")) == (0, 2), ran.output
 
 
 @pytest.fixture

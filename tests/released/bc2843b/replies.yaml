@@ -1,0 +1,5 @@
+Find A-1.: [[[find_order, {order_id: A-1}]]]
+Refund 5 for A-2.: [[[transfer_to_billing, {}]], [[refund, {order_id: A-2, amount: 5}]]]
+Good morning.: [Good morning!]
+Find my last order.: [[[find_order, {order_id: last}]]]
+Find A-3.: [[[find_order, {order_id: A-3}]]]
