@@ -18,7 +18,7 @@ inputs:
   comment-key:
     description: "Gives this step its own comment and issue, as a matrix needs."
   baseline-ref:
-    description: "Judge by the baseline of the pull request (head) or its base. Default: head."
+    description: "Judge by the baseline and rules of the base branch (base), or by the pull request's own (head). Default: base, unless it has the label toolcall-baseline."
   issue-on-failure:
     description: "true keeps an issue open while a scheduled run fails."
   allow-pull-request-target:
@@ -54,7 +54,7 @@ inputs:
   out:
     description: "Where the reports go. Default: toolcall-gate-report."
   confirm:
-    description: "In doubt, run fresh trials: as many as it takes, or at most N a case. Default: 0."
+    description: "Fresh trials in doubt: as many as it takes, or at most N a case. Default: auto."
   cache:
     description: "Keep replies here, unmasked, and replay them."
   offline:
@@ -83,9 +83,9 @@ outputs:
   accuracy:
     description: "From 0 to 1. With several targets, that of the one that fell most."
   baseline-accuracy:
-    description: "That target's accuracy in the baseline. Empty if nothing was compared."
+    description: "That target's accuracy in the baseline. Empty if it has none."
   drop:
-    description: "How far it fell, over the cases that both have. A gain is negative."
+    description: "How far it fell. An unlisted case counts as passing before. A gain is negative."
   unstable:
     description: "How many cases are unstable."
   report-dir:

@@ -17,7 +17,7 @@ inputs:
   comment-key:
     description: "Gives this step its own comment and issue, as a matrix needs."
   baseline-ref:
-    description: "Judge by the baseline of the pull request (head) or its base. Default: head."
+    description: "Judge by the baseline and rules of the base branch (base), or by the pull request's own (head). Default: base, unless it has the label toolcall-baseline."
   issue-on-failure:
     description: "true keeps an issue open while a scheduled run fails."
   allow-pull-request-target:
@@ -53,7 +53,7 @@ inputs:
   out:
     description: "Where the reports go. Default: toolcall-gate-report."
   confirm:
-    description: "In doubt, run fresh trials: as many as it takes, or at most N a case. Default: 0."
+    description: "Fresh trials in doubt: as many as it takes, or at most N a case. Default: auto."
   cache:
     description: "Keep replies here, unmasked, and replay them."
   offline:
@@ -84,10 +84,10 @@ outputs:
     description: "From 0 to 1. With several targets, that of the one that fell most."
     value: ${{ steps.unix.outputs.accuracy || steps.windows.outputs.accuracy }}
   baseline-accuracy:
-    description: "That target's accuracy in the baseline. Empty if nothing was compared."
+    description: "That target's accuracy in the baseline. Empty if it has none."
     value: ${{ steps.unix.outputs.baseline-accuracy || steps.windows.outputs.baseline-accuracy }}
   drop:
-    description: "How far it fell, over the cases that both have. A gain is negative."
+    description: "How far it fell. An unlisted case counts as passing before. A gain is negative."
     value: ${{ steps.unix.outputs.drop || steps.windows.outputs.drop }}
   unstable:
     description: "How many cases are unstable."

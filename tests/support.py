@@ -121,6 +121,7 @@ class Project:
         target = {"base_url": self.model.url, "model": "m", "retries": 0, **(target or {})}
         self.write("cases.yaml", lookups(1) if cases is None else cases)
         usual = {"targets": {"bot": target}, "tools": [FIND, REFUND], "dataset": "cases.yaml"}
+        usual["confirm"] = 0  # most tests count the three trials that every case gets
         self.write("toolcall-gate.yaml", usual | config)
         self.model.play(script)
         return self

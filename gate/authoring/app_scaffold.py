@@ -14,7 +14,8 @@ from gate.core.figures import counted, listed
 from gate.core.jsontext import dumps
 from gate.core.masking import Masker
 from gate.protocols.endpoint import Endpoint
-from gate.runner.apps.first_look import first_look
+from gate.runner.apps.first_look import FirstLook, first_look
+from gate.runner.apps.held_back import forces_unnamed
 from gate.runner.apps.running import Observation
 from gate.runner.targets.pacing import Budget
 from gate.suite.apps import slots_of
@@ -45,12 +46,16 @@ def plan(overrides: Overrides, provider: str | None, flags: AppFlags) -> scaffol
 def _plan(reader: EndpointReader, target: JsonObject, app: JsonObject) -> scaffold.Plan:
     names_place = "provider" in target or "base_url" in target
     stand_in = {} if names_place else {"provider": "openai"}  # nothing is sent there
-    if first_prompt := _first_prompt_in_config():
-        app["first_prompt"] = first_prompt
+    earlier = _app_in_config()
+    if earlier and earlier.first_prompt:
+        app["first_prompt"] = earlier.first_prompt
+    if earlier and earlier.run_tools:
+        target = target | {"run_tools": list(earlier.run_tools)}
     written = stand_in | target | {"app": app}
     endpoint = _endpoint(reader, written)
     has_login = bool(endpoint.key or endpoint.aws or not endpoint.key_variable)
-    greeting, request, volatile = _look(endpoint, written, may_send=names_place and has_login)
+    look, request = _look(endpoint, written, may_send=names_place and has_login)
+    greeting, volatile = look.opening.prompt, look.volatile_patterns()
     assert request.native
     protocol, masker = request.native.protocol, Masker(reader.secrets)
     if target.get("protocol", protocol) != protocol:
@@ -73,23 +78,23 @@ def _plan(reader: EndpointReader, target: JsonObject, app: JsonObject) -> scaffo
             f"Some of its request changes by itself, so `volatile` ignores {listed(volatile)}."
         )
     target["app"] = app
+    summary.append("None of its tools will run, unless `run_tools` names it.")
+    comments = ["The tools, prompt and model come from the app's own request, on every run."]
+    hand_offs = [tool.name for tool in request.tools if guesses.is_named_like_a_hand_off(tool)]
     # By name and not by a glob, so that a tool which is added later never runs unasked.
-    if hand_offs := [tool.name for tool in request.tools if guesses.is_plainly_a_hand_off(tool)]:
-        target["run_tools"] = hand_offs
-        message = f"the app will really run {listed(hand_offs)}, to hand off to another agent"
-        advice = "no other tool runs. If these do more than that, take them out of `run_tools`"
-        notices.append(Problem(message, advice))
-    else:
-        summary.append("None of its tools will ever run.")
-    if first_prompt and (volatile or hand_offs):
-        message = f"{DEFAULT_CONFIG} is kept, so it may lack `volatile` or `run_tools`"
+    if suggested := [*hand_offs, *sorted(look.seen.forced_tools)]:
+        line = f"run_tools: {dumps(suggested)}"
+        comments += ["If these only hand off or shape an answer, add this to the target:", line]
+        message = f"the app may need {listed(suggested)} to run before it goes on"
+        notices.append(Problem(message, f"if they do nothing else, add `{line}` to the target"))
+    if earlier and volatile:
+        message = f"{DEFAULT_CONFIG} is kept, so it may lack `volatile`"
         notices.append(Problem(message, f"the whole target would be {dumps(target)}"))
     steps = app_workflow.install_steps(app)
     if not steps:
         message = "no file here tells how to install the app"
         notices.append(Problem(message, f"add the steps for that to {scaffold.WORKFLOW}"))
     variable = _endpoint(reader, target).key_variable
-    comments = ["The tools, prompt and model come from the app's own request, on every run."]
     config = {"targets": {"assistant": target}} | scaffold.USUAL_SETTINGS
     files = {
         DEFAULT_CONFIG: to_yaml(config, "config", comments),
@@ -100,11 +105,10 @@ def _plan(reader: EndpointReader, target: JsonObject, app: JsonObject) -> scaffo
     return scaffold.Plan(files, variable, list(map(masker.text, summary)), notices)
 
 
-def _first_prompt_in_config() -> str | None:
+def _app_in_config() -> App | None:
     with suppress(InvalidInput):  # a config that cannot be read is kept, and `init` says so
         targets = read_config().targets(live=False)
-        apps = [each.endpoint.app for each in targets if each.endpoint.app]
-        return next((app.first_prompt for app in apps if app.first_prompt), None)
+        return next((each.endpoint.app for each in targets if each.endpoint.app), None)
     return None
 
 
@@ -115,21 +119,23 @@ def _endpoint(reader: EndpointReader, target: JsonObject) -> Endpoint:
     return read[1]
 
 
-def _look(
-    endpoint: Endpoint, written: JsonObject, *, may_send: bool
-) -> tuple[str, Request, list[str]]:
-    """Give the greeting, the request that it led to, and patterns for that one's volatile text."""
+def _look(endpoint: Endpoint, written: JsonObject, *, may_send: bool) -> tuple[FirstLook, Request]:
+    """Greet the app, and give the request that this led to."""
     look = first_look(endpoint, {})
     needs_model = look.seen.was_heard and not look.seen.request and not look.seen.unreadable
+    assert endpoint.app
+    forced = sorted(look.seen.forced_tools.difference(endpoint.app.run_tools))
+    if needs_model and forced:
+        way_out = _write_config("`run_tools`", written | {"run_tools": forced})
+        raise InvalidInput(*map(forces_unnamed, forced), way_out)
     if needs_model and may_send:
         budget = Budget(_MOST_FORWARDED, f"it sent {_MOST_FORWARDED} requests with no tool")
         look = first_look(endpoint, {}, budget)
     try:
         request = request_of(look)
     except InvalidInput as error:
-        assert endpoint.app
         raise InvalidInput(*error.problems, *_ways_out(endpoint.app, written, look.seen)) from None
-    return look.opening.prompt, request, look.volatile_patterns()
+    return look, request
 
 
 def _ways_out(app: App, written: JsonObject, seen: Observation) -> Iterator[Problem]:
@@ -138,9 +144,13 @@ def _ways_out(app: App, written: JsonObject, seen: Observation) -> Iterator[Prob
         yield Problem(message, "if the app takes it as an argument, put {{prompt}} there")
     if may_need_another_greeting(seen) and not app.first_prompt:
         target = written | {"app": written["app"] | {"first_prompt": "YOUR PROMPT"}}
-        config = dumps({"targets": {"assistant": target}} | scaffold.USUAL_SETTINGS)
-        advice = f"write this there, with your provider and prompt, and run `init` again: {config}"
-        yield Problem(f"`app.first_prompt` is read from {DEFAULT_CONFIG}", advice)
+        yield _write_config("`app.first_prompt`", target)
+
+
+def _write_config(key: str, target: JsonObject) -> Problem:
+    config = dumps({"targets": {"assistant": target}} | scaffold.USUAL_SETTINGS)
+    advice = f"write this there, with your own values, and run `init` again: {config}"
+    return Problem(f"{key} is read from {DEFAULT_CONFIG}", advice)
 
 
 def _what_was_seen(request: Request, masker: Masker) -> Iterator[str]:
@@ -180,7 +190,3 @@ def _doubts(
     if os.path.isabs(program):
         advice = "in the config, name it by a relative path, or by a name on PATH"
         yield Problem(f"a CI runner may not have {program}", advice)
-    for tool in request.tools:
-        if guesses.is_named_like_a_hand_off(tool) and not guesses.is_plainly_a_hand_off(tool):
-            message = f"`{tool.name}` may do more than hand off to an agent, so it will not run"
-            yield Problem(message, "if it only hands off, add it to the target's `run_tools`")

@@ -16,9 +16,6 @@ _BY_MODEL = {
     r"(mistral|ministral|magistral|codestral|devstral)-.*": "mistral",
 }
 _HAND_OFF_NAME = re.compile(r"(?i)(transfer|hand_?off)_?(back_?)?to")
-_HAND_OFF_WORDS = re.compile(r"(?i)hand.?(off|over)|agent|assistant")
-_PEOPLE = re.compile(r"(?i)human|person|operator|representative|staff|(\b|_)live|phone")
-_HAND_OFF_ARGUMENTS = {"agent", "agent_name", "reason", "task_description"}
 
 
 def provider_of(protocol: str, model: str) -> str | None:
@@ -29,13 +26,3 @@ def provider_of(protocol: str, model: str) -> str | None:
 
 def is_named_like_a_hand_off(tool: Tool) -> bool:
     return tool.is_function and bool(_HAND_OFF_NAME.match(tool.name))
-
-
-def is_plainly_a_hand_off(tool: Tool) -> bool:
-    """It will really run, so the name is not enough: `transfer_to_savings` moves money."""
-    return (
-        is_named_like_a_hand_off(tool)
-        and set(tool.parameters.get("properties", ())) <= _HAND_OFF_ARGUMENTS
-        and bool(_HAND_OFF_WORDS.search(tool.description))
-        and not _PEOPLE.search(f"{tool.name} {tool.description}")
-    )

@@ -63,9 +63,6 @@ def _options(inputs: Inputs, context: Context) -> Options:
         message = "under pull_request_target, a pull request's config could send your key anywhere"
         advice = "use the pull_request event, or accept that with `allow-pull-request-target: true`"
         raise InvalidInput(Problem(message, advice))
-    if inputs["baseline-ref"] == "base" and inputs["command"] not in _JUDGED_BY_A_BASELINE:
-        advice = "set it on the step that runs the cases"
-        raise InvalidInput(Problem("`baseline-ref` is only for `command: run` and `diff`", advice))
     command = cli.commands[inputs["command"]]
     parsed = click.Context(command)
     try:
@@ -80,7 +77,8 @@ def _work(options: Options, inputs: Inputs, context: Context, github: GitHub) ->
     work: Callable[..., Outcome] = import_module(f"gate.cli.{inputs['command']}").work
     if inputs["command"] in _JUDGED_BY_A_BASELINE and base.has_base(context):
         fetch = base.BaseFiles(github, context, Path(inputs["working-directory"])).fetch
-        return work(options, BaseBranch(fetch, judges=inputs["baseline-ref"] == "base"))
+        judges = inputs["baseline-ref"] == "base" and not base.has_label(github, context)
+        return work(options, BaseBranch(fetch, judges))
     return work(options)
 
 

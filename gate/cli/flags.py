@@ -57,7 +57,7 @@ _FLAGS |= {
     "confirm": {
         "metavar": "auto|N",
         "callback": _confirm,
-        "help": "In doubt, run fresh trials: as many as it takes, or at most N a case. Default: 0.",
+        "help": "Fresh trials in doubt: as many as it takes, or at most N a case. Default: auto.",
     },
     "cache": {"metavar": "DIR", "help": "Keep replies here, unmasked, and replay them."},
     "offline": {"is_flag": True, "help": "Only replay. Needs no key; a miss is unanswered."},

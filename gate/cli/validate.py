@@ -19,8 +19,8 @@ def command(*, show_all: bool, **given: Any) -> int:
     """
     from gate.authoring import app_checks, lint, weak_spots
     from gate.core.figures import counted
-    from gate.pipeline.base_branch import own_baseline
     from gate.pipeline.misfits import explained
+    from gate.storage.store import read_baseline
     from gate.suite.config import masked_problem
     from gate.suite.load import build_suite, load_drill
 
@@ -34,7 +34,7 @@ def command(*, show_all: bool, **given: Any) -> int:
         return 0
     try:
         suite = build_suite(config, options.filters, live=False)
-        baseline = own_baseline(suite, config.loading.files, required=False)
+        baseline = read_baseline(suite.baseline_path, config.loading.files, required=False)
         suite = app_checks.with_apps_seen(suite)
     except InvalidInput as error:
         raise InvalidInput(*explained(error.problems, options)) from None

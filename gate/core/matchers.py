@@ -21,6 +21,8 @@ OPERATORS = (
     *("$any", "$absent", "$optional", "$one_of", "$not", "$literal", "$regex", "$contains"),
     *("$like", "$approx", "$range", "$unordered", "$date", "$unchanged", "$judge", "$json"),
 )
+# What `$approx` forgives by itself: a share of the number, which never adds up to a cent.
+_ROUNDING, _MOST_ROUNDING, _ROUNDING_AT_ZERO = 1e-9, 1e-4, 1e-12
 # Takes a rubric and a text. Gives the reason why the text fails it, or None.
 AskJudge = Callable[[str, str], str | None]
 
@@ -228,7 +230,9 @@ _WORDING = {
 def _is_near(value: float, centre: float, within: float | None) -> bool:
     # Decimal fractions, so that 9.6 is within 0.1 of 9.5.
     gap = abs(Fraction(str(value)) - Fraction(str(centre)))
-    return gap <= Fraction(str(abs(centre) * 1e-6 if within is None else within))
+    if within is None:
+        within = min(abs(centre) * _ROUNDING, _MOST_ROUNDING) or _ROUNDING_AT_ZERO
+    return gap <= Fraction(str(within))
 
 
 def _json_in(text: Json) -> Json:

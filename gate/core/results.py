@@ -10,6 +10,7 @@ from gate.core.errors import Problem
 from gate.core.kinds import ChangeKind, FindingKind, Rule
 
 FORMAT_VERSION = 1
+OWN_FILES_LABEL = "toolcall-baseline"  # lets a pull request be judged by its own baseline and rules
 Verdict = Literal["pass", "fail", "invalid", "inconclusive"]
 Status = Literal["pass", "fail", "error", "skipped"]
 Sampling = Literal["sent", "rejected", "ignored"]
@@ -156,7 +157,6 @@ class CaseResult:
     critical: bool = False
     expected_tools: list[ExpectedTools] = field(default_factory=list)  # older results have none
     forbid: list[str] = field(default_factory=list)
-    idle_forbid: list[str] = field(default_factory=list)  # the globs that match no offered tool
     own_tools: list[str] = field(default_factory=list)  # the labels of those that it overrides
     capability: str = ""
     tags: list[str] = field(default_factory=list)
@@ -306,7 +306,7 @@ class ToolTokens:
 
 @dataclass(slots=True)
 class Compared:
-    """Before and now, over the cases that the baseline and the run both have."""
+    """Before and now, over every case. One that the baseline lacks counts as passing before."""
 
     cases: int
     before: Metrics
@@ -391,6 +391,7 @@ class Results:
     aborted: str = ""  # why the run ended early
     rules: Rules = field(default_factory=Rules)
     is_held_to_base: bool = False  # its rules are the base branch's, so a merge may not loosen them
+    has_baseline: bool = False  # there is one, even if it lists none of these targets
     shard: Shard | None = None
     recording: bool = False  # it was run to make a baseline
     flags: list[str] = field(default_factory=list)  # what a command needs to repeat this run
@@ -398,6 +399,13 @@ class Results:
     started: str = ""  # in ISO 8601, in UTC
     commit: str = ""
     targets: list[TargetResult] = field(default_factory=list)
+
+    @property
+    def expects_passes(self) -> bool:
+        """Whether a case that the baseline does not list is expected to pass."""
+        has_baseline = self.has_baseline or any(target.baseline for target in self.targets)
+        floor_decides = self.rules.min_accuracy is not None and not has_baseline
+        return not self.recording and not floor_decides
 
     @property
     def is_checklist(self) -> bool:

@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -9,6 +10,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from gate.core.errors import NoAnswer
+from gate.core.results import OWN_FILES_LABEL
 from gate.github.api import Cause, GitHub, GitHubError
 from gate.github.context import Context, dig
 from gate.pipeline.base_files import BaseCopy
@@ -19,6 +21,18 @@ _LONGEST_LINK = 4096  # bytes
 
 def has_base(context: Context) -> bool:
     return bool(context.pull_request or context.event == "merge_group")
+
+
+def has_label(github: GitHub, context: Context) -> bool:
+    """Say whether a maintainer has let the pull request be judged by its own files."""
+    queued = re.search(r"/pr-(\d+)-\w+$", str(dig(context.payload, "merge_group", "head_ref")))
+    number = queued[1] if queued else context.pull_request
+    labels = dig(context.payload, "pull_request", "labels") or []
+    if number:
+        # A job that is run again gets its old event, and a merge queue's event has no labels.
+        with suppress(GitHubError):
+            labels = list(github.pages(f"/issues/{number}/labels"))
+    return any(str(dig(label, "name")).lower() == OWN_FILES_LABEL for label in labels)
 
 
 class BaseFiles:

@@ -30,8 +30,9 @@ OWN = {
     ),
     "comment-key": Input("Gives this step its own comment and issue, as a matrix needs."),
     "baseline-ref": Input(
-        "Judge by the baseline of the pull request (head) or its base. Default: head.",
-        ("head", "base"),
+        "Judge by the baseline and rules of the base branch (base), or by the pull request's own "
+        "(head). Default: base, unless it has the label toolcall-baseline.",
+        ("base", "head"),
     ),
     "issue-on-failure": Input("true keeps an issue open while a scheduled run fails.", _SWITCH),
     "allow-pull-request-target": Input(

@@ -12,8 +12,8 @@ from gate.reports.text import for_log
 OUTPUTS = {
     "verdict": "pass, fail, invalid or inconclusive. Empty after a dry run.",
     "accuracy": "From 0 to 1. With several targets, that of the one that fell most.",
-    "baseline-accuracy": "That target's accuracy in the baseline. Empty if nothing was compared.",
-    "drop": "How far it fell, over the cases that both have. A gain is negative.",
+    "baseline-accuracy": "That target's accuracy in the baseline. Empty if it has none.",
+    "drop": "How far it fell. An unlisted case counts as passing before. A gain is negative.",
     "unstable": "How many cases are unstable.",
     "report-dir": "The folder of reports, from the repository's root.",
 }
@@ -30,7 +30,7 @@ def outputs(results: Results, verdict: str, report_dir: str) -> str:
     compared = worst.compared
     shares = {
         "accuracy": worst.metrics.accuracy,
-        "baseline-accuracy": compared.before.accuracy if compared else None,
+        "baseline-accuracy": compared.before.accuracy if compared and worst.baseline else None,
         "drop": compared.drop if compared else None,
     }
     cases = [case for target in results.targets for case in target.cases]

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 
 from gate.core.errors import InvalidInput, NoAnswer, Problem
 from gate.core.figures import listed
-from gate.core.results import Baseline
+from gate.core.results import FORMAT_VERSION, Baseline
 from gate.pipeline.base_files import Base, Fetch, read_base
 from gate.pipeline.options import Options
 from gate.storage import store
 from gate.suite.model import Suite
-from gate.system.files import Files, display
-from gate.verdict import baselines, renames, weakening
+from gate.system.files import Files
+from gate.verdict import renames, weakening
 from gate.verdict.holding import held_to_base
 from gate.verdict.strictness import loosened_rules
 from gate.verdict.tool_rules import accepted_breaks
@@ -32,13 +32,7 @@ class ChosenBaseline:
     suite: Suite  # with the base branch's rules, where they hold
     cautions: list[str] = field(default_factory=list)
     notices: list[Problem] = field(default_factory=list)
-
-
-def own_baseline(suite: Suite, files: Files, *, required: bool) -> Baseline | None:
-    baseline = store.read_baseline(suite.baseline_path, files, required=required)
-    if baseline:
-        _require_overlap(baseline, suite, display(suite.baseline_path))
-    return baseline
+    is_held_to_base: bool = False
 
 
 def choose_baseline(suite: Suite, options: Options, branch: BaseBranch | None) -> ChosenBaseline:
@@ -53,34 +47,30 @@ def choose_baseline(suite: Suite, options: Options, branch: BaseBranch | None) -
         chosen.notices.append(Problem(f"a lowered baseline would go unnoticed, since {error}"))
         return chosen
     base, found = _against_base(base, suite, options)
-    if base.baseline and branch.judges:
-        _require_overlap(base.baseline, suite, base.baseline_name)
-        notice = Problem(f"judged by the base branch's baseline, {base.baseline_name}")
-        chosen = ChosenBaseline(base.baseline, suite, notices=[notice])
+    if branch.judges and base.has_gate:
+        chosen = _by_base(base, suite)
     else:
         chosen = _by_own(suite, options, found)
     chosen.cautions[:0] = found.cautions(f"Against its base (`{base.commit}`), this pull request")
-    if chosen.baseline and not base.baseline:
+    if chosen.baseline and not base.baseline and not chosen.is_held_to_base:
         chosen.cautions.append(
             f"The base branch has no `{base.baseline_name}`, so this pull request is judged by a "
             "baseline of its own."
         )
-    if branch.judges:
-        chosen.suite = held_to_base(suite, base.baseline, base.rules, base.guarded)
     return chosen
 
 
-def _require_overlap(baseline: Baseline, suite: Suite, name: str) -> None:
-    case_ids = dict(suite.case_ids)
-    # The cases of a target that is filtered out are not at hand, and may have been renamed.
-    for idle in case_ids.keys() - {target.name for target in suite.targets}:
-        if idle in baseline.targets:
-            case_ids[idle] = case_ids[idle].union(baseline.targets[idle].cases)
-    baselines.require_overlap(renames.for_suite(baseline, suite), case_ids, name)
+def _by_base(base: Base, suite: Suite) -> ChosenBaseline:
+    baseline = base.baseline
+    if baseline is None and base.rules and base.rules.min_accuracy is None:
+        baseline = Baseline(FORMAT_VERSION, {})  # or a floor of its own would decide alone
+    held = held_to_base(suite, base.baseline, base.rules, base.guarded)
+    return ChosenBaseline(baseline, held, is_held_to_base=True)
 
 
 def _by_own(suite: Suite, options: Options, told: Weakenings) -> ChosenBaseline:
-    own = own_baseline(suite, Files(options.host.workspace), required=suite.baseline_named)
+    files = Files(options.host.workspace)
+    own = store.read_baseline(suite.baseline_path, files, required=suite.baseline_named)
     if own is None:
         return ChosenBaseline(None, suite)
     found = weakening.of_suite(own, suite, options.filters, is_whole=not suite.is_partial)

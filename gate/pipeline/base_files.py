@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gate.core.errors import InvalidInput, NoAnswer
-from gate.core.results import Baseline, Rules
+from gate.core.results import OWN_FILES_LABEL, Baseline, Rules
 from gate.pipeline.options import Options
 from gate.storage import store
 from gate.suite.cases import with_defaults
@@ -39,6 +39,11 @@ class Base:
     baseline: Baseline | None
     rules: Rules | None = None  # those of its config, if it has one
     guarded: list[CaseSpec] = field(default_factory=list)  # mandatory, critical or with `forbid`
+
+    @property
+    def has_gate(self) -> bool:
+        """It has none before the pull request that first adds it."""
+        return bool(self.baseline or self.rules)
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,7 +100,10 @@ def _base_config(fetch: Fetch, options: Options) -> Config | None:
             return Config(Location(document), options.overrides, options.host)
         except InvalidInput as error:
             why = error.problems[0].message
-            raise NoAnswer(f"the base branch's `{display(path)}` is not valid: {why}") from None
+            raise NoAnswer(
+                f"the base branch's `{display(path)}` is not valid: {why}. The label "
+                f"`{OWN_FILES_LABEL}` lets a pull request that mends it be judged by its own"
+            ) from None
     return None
 
 

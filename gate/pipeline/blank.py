@@ -20,7 +20,7 @@ from gate.core.schema import Shape
 from gate.pipeline.options import Options
 from gate.pipeline.outcome import new_results
 from gate.suite.checks import Check, without_range
-from gate.suite.expectations import called_name, may_name_a_tool
+from gate.suite.expectations import called_name
 from gate.suite.model import Case, Suite, Target
 from gate.suite.overrides import Filters
 from gate.verdict import renames
@@ -36,7 +36,7 @@ def blank_results(suite: Suite, baseline: Baseline | None, options: Options) -> 
         _blank_target(target, known.get(target.name), suite.masker) for target in suite.targets
     ]
     results = new_results("run", options, targets, suite.notices)
-    results.rules = suite.rules
+    results.rules, results.has_baseline = suite.rules, baseline is not None
     if options.filters.shard:
         index, count = options.filters.shard
         results.shard = Shard(index, count, _run_digest(suite, targets, options.filters))
@@ -98,7 +98,6 @@ def _blank_case(case: Case, position: int, renamed_from: str, masker: Masker) ->
         critical=case.critical,
         expected_tools=list(_expected_tools(case)),
         forbid=list(case.forbid),
-        idle_forbid=[glob for glob in case.forbid if not may_name_a_tool(glob, case.tools)],
         own_tools=[tool.label for name, tool in case.tools.items() if tool.label != name],
         capability=case.capability,
         tags=list(case.tags),

@@ -99,6 +99,7 @@ def _baseline(
         results.notices.append(Problem(f"a new baseline would go unnoticed, since {error}"))
     if branch and base and base.baseline:
         if branch.judges:
+            results.is_held_to_base = True
             results.rules = strictest(results.rules, base.rules or results.rules)
             return _with_target_renamed(base.baseline, own)
         for words in accepted_breaks(base.baseline, own):

@@ -11,7 +11,7 @@ from gate.pipeline.outcome import Outcome
 from gate.storage import store
 from gate.suite.config import empty_config
 from gate.system.files import Files, display
-from gate.verdict import baselines, renames, shards, weakening
+from gate.verdict import renames, shards, weakening
 from gate.verdict.rules import decide
 from gate.verdict.strictness import strictest
 
@@ -52,11 +52,7 @@ def _replace_baseline(results: Results, name: str, files: Files) -> None:
     baseline = store.read_baseline(Path(name), files, required=True)
     assert baseline
     baseline = renames.follow_renames(baseline, results)
-    case_ids = {
-        target.name: frozenset([*(case.id for case in target.cases), *target.not_selected])
-        for target in results.targets
-    }
-    baselines.require_overlap(baseline, case_ids, name)
+    results.has_baseline = True
     for target in results.targets:
         target.baseline, target.blame = baseline.targets.get(target.name), None
 

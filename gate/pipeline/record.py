@@ -72,12 +72,12 @@ def recorded_targets(suite: Suite, options: Options) -> set[str]:
     return set(renames.for_suite(stored.baseline, suite).targets)
 
 
-def record_cases(results: Results, suite: Suite, options: Options) -> str:
+def record_cases(results: Results, suite: Suite, options: Options, checked: set[str]) -> str:
     """Record the cases of these results, keep every other entry, and give the baseline's path."""
-    return _record(results, replace(suite, is_partial=True), options)
+    return _record(results, replace(suite, is_partial=True), options, checked)
 
 
-def _record(results: Results, suite: Suite, options: Options) -> str:
+def _record(results: Results, suite: Suite, options: Options, whole: set[str] | None = None) -> str:
     if why := baselines.why_not_recordable(results):
         results.verdict, results.aborted = "inconclusive", f"no baseline was written, since {why}"
         return ""
@@ -90,7 +90,9 @@ def _record(results: Results, suite: Suite, options: Options) -> str:
         old = renames.for_recording(old, results, suite)
         if old and suite.is_partial:
             _spare_other_datasets(old, results)
-        new = baselines.updated(old, results)
+        if whole is None:
+            whole = {target.name for target in results.targets if not target.not_selected}
+        new = baselines.updated(old, results, whole)
         usage = _usage(earlier.stored, results)
         is_changed = store.write_baseline(path, StoredBaseline(new, usage), earlier.text)
     if not is_changed:

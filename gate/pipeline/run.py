@@ -40,7 +40,7 @@ def run(options: Options, progress: Progress, base: BaseBranch | None = None) ->
         results = blank_results(suite, chosen.baseline, options)
         results.cautions += chosen.cautions
         results.notices += chosen.notices
-        results.is_held_to_base = bool(base and base.judges)
+        results.is_held_to_base = chosen.is_held_to_base
         return results
 
     whole = TraceBook("all", is_whole=True) if options.verbose > 1 else None

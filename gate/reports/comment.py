@@ -178,7 +178,7 @@ def _problem(problem: Problem) -> str:
 
 def _target(results: Results, target: TargetResult) -> Iterator[Section]:
     headers, rows = summary.metric_table(results, target)
-    if target.compared:
+    if target.baseline:
         # Accuracy is always shown. Another metric is shown only if it moved.
         rows = rows[:1] + [row for row in rows[1:] if row[-1]]
     answered = target.metrics.accuracy is not None

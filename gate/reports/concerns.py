@@ -55,13 +55,9 @@ def lost_trials(results: Results, target: TargetResult) -> Iterator[str]:
 
 
 def no_baseline(results: Results, target: TargetResult) -> Iterator[str]:
-    if not target.compared and not results.is_checklist:
-        why = (
-            "the baseline has none of these cases"
-            if target.baseline
-            else "the target has no baseline"
-        )
-        yield f"Nothing was compared: {why}, so no regression can show."
+    if not target.baseline and not results.is_checklist:
+        held = "every case was expected to pass" if target.compared else "`min_accuracy` decided"
+        yield f"There is no baseline, so {held}, and no change to the tools or cases can show."
 
 
 def nothing_passes(results: Results, target: TargetResult) -> Iterator[str]:
@@ -100,14 +96,6 @@ def lost_tools(results: Results, target: TargetResult) -> Iterator[str]:
         yield f"Not offered, since `{protocol}` cannot carry them: {listed(names)}."
 
 
-def idle_forbids(results: Results, target: TargetResult) -> Iterator[str]:
-    cases = [case for case in target.cases if case.idle_forbid and not case.skip]
-    if cases:
-        globs = listed(sorted({glob for case in cases for glob in case.idle_forbid}))
-        ids = listed([case.id for case in cases], 3)
-        yield f"A `forbid` matches no tool that is offered: {globs}, in {ids}."
-
-
 def cases_gone(results: Results, target: TargetResult) -> Iterator[str]:
     # Even a recorded skip is told: the case may have run again since, with no new recording.
     gone = {
@@ -133,7 +121,7 @@ def protocol_warnings(results: Results, target: TargetResult) -> Iterator[str]:
     if results.is_checklist:
         return
     warnings = Counter(warning for case in target.cases for warning in case.new_warnings)
-    kind = "New protocol warning" if target.compared else "Protocol warning"
+    kind = "New protocol warning" if target.baseline else "Protocol warning"
     for warning, cases in warnings.most_common(3):
         yield f"{kind} in {counted(cases, 'case')}: {warning}."
 
@@ -155,7 +143,6 @@ GAPS: tuple[Check, ...] = (
     warm_failures,
     untested_tools,
     lost_tools,
-    idle_forbids,
     cases_gone,
     filters,
     undecided_checks,

@@ -133,7 +133,7 @@ def _rules(results: Results, target: TargetResult) -> list[TestCase]:
         tests["max_errors"].add_error_info(why, why, "inconclusive")
     if not target.compared and results.command in ("run", "baseline"):
         tests[Rule.ACCURACY_DROP] = TestCase(Rule.ACCURACY_DROP.value, group)
-        tests[Rule.ACCURACY_DROP].add_skipped_info("nothing was compared", "no case has a baseline")
+        tests[Rule.ACCURACY_DROP].add_skipped_info("nothing was compared", "there is no baseline")
     notes = [f"{summary.advice(results)}.", *results.cautions, *summary.to_read(results)]
     notes += tool_changes.sentences(results, ChangeKind.BREAKING)[:200]
     tests["max_errors"].stdout = printable("\n".join([*notes, *summary.remarks(results, target)]))

@@ -2,12 +2,13 @@
 
 from gate.core.figures import listed
 from gate.core.kinds import ChangeKind, Rule
-from gate.core.results import Results
+from gate.core.results import OWN_FILES_LABEL, Results
 from gate.reports import accepting, evidence, noise, summary, tool_changes
 from gate.reports.evidence import is_new_failure
 from gate.reports.text import code
 
 _EXCUSED_BY_A_BASELINE = {*summary.DROP_RULES, *summary.TOOL_RULES, Rule.SCHEMA_CHANGE}
+_MOST_NAMED = 50
 
 
 def next_steps(results: Results) -> str:
@@ -38,8 +39,15 @@ def next_steps(results: Results) -> str:
         pass
     elif inexcusable:
         steps.append(f"A new baseline will not excuse {listed(inexcusable)}.")
-    elif not all(target.compared for target in results.targets):
-        steps.append(f"Record a baseline: {record}")
+    elif not all(target.baseline for target in results.targets):
+        known = ", which makes each failing case a known failure" if new_failures else ""
+        steps.append(f"Record a baseline{known}: {record}")
+    elif new_failures and all(case.change == "new" for _, case in new_failures):
+        names = list(dict.fromkeys(case.id for _, case in new_failures))[:_MOST_NAMED]
+        steps.append(
+            "A case that the baseline does not list is expected to pass. To make it a known "
+            f"failure, record it: {code(evidence.command(results, 'baseline', None, *names))}"
+        )
     elif new_failures:
         steps.append("A new baseline would only switch the failing cases off.")
     elif broken - set(summary.TOOL_RULES):
@@ -50,7 +58,18 @@ def next_steps(results: Results) -> str:
         steps.append(f"Lock in the gain: {record}")
     elif any(case.change == "new" and case.status == "pass" for case in cases):
         steps.append(f"Record the new cases: {record}")
+    if results.cautions or not inexcusable:
+        steps += _label(results)
     return " · ".join(steps)
+
+
+def _label(results: Results) -> list[str]:
+    if not results.is_held_to_base or results.verdict != "fail":
+        return []
+    return [
+        "The base branch's baseline and rules judge this pull request. To accept its own, a "
+        f"maintainer adds the label `{OWN_FILES_LABEL}`."
+    ]
 
 
 def _repeat_agent_failure(results: Results) -> str:
@@ -70,4 +89,4 @@ def _after_diff(results: Results) -> str:
     if results.is_diff_of_files:
         return f"{repeat} · If the change is meant, tell the tools' users when you release it."
     record = code(evidence.command(results, "baseline"))
-    return f"{repeat} · If the change is meant, record it: {record}"
+    return " · ".join([repeat, f"If the change is meant, record it: {record}", *_label(results)])

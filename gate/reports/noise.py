@@ -64,7 +64,7 @@ def _broken(results: Results, target: TargetResult) -> list[BrokenRule]:
 
 
 def _is_in_doubt(results: Results, target: TargetResult) -> bool:
-    return assess(gather_evidence(target), results.rules) is Standing.IN_DOUBT
+    return assess(gather_evidence(target, results), results.rules) is Standing.IN_DOUBT
 
 
 def _why_unfinished(results: Results, target: TargetResult) -> str:
@@ -120,7 +120,7 @@ def _loss(cases: list[CaseResult]) -> float:
 
 def _interval(results: Results, target: TargetResult) -> Iterator[str]:
     compared = target.compared
-    if not compared or not compared.drop or results.shard:
+    if not target.baseline or not compared or not compared.drop or results.shard:
         return
     if any(_is_shaky(case) or fails_at_times(case) for case in target.cases):
         low, high = map(signed_points, compared.interval)

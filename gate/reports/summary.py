@@ -53,7 +53,8 @@ def headline(results: Results) -> str:
         return _checklist_headline(results)
     if results.broken_rules:
         rule = results.broken_rules[0]
-        verb = "regressed" if rule.rule in DROP_RULES else "failed"
+        has_baseline = any(t.baseline for t in results.targets if t.name == rule.target)
+        verb = "regressed" if has_baseline and rule.rule in DROP_RULES else "failed"
         what = TOOL_RULES.get(rule.rule, f"Tool calls {verb}")
         return f"{what}{on(results, rule.target)}: {rule.message}"
     if results.is_diff:
@@ -82,10 +83,9 @@ def _but(results: Results) -> str:
     if worsened:
         clauses.append(f"{counted(len(worsened), 'known failure')} got worse")
     others = len(failing) - len(worsened)
-    compared = [target for target in results.targets if target.compared]
-    if others and compared:
+    if others and any(target.compared for target in results.targets):
         verb = "fails" if others == 1 else "fail"
-        if len(compared) == len(results.targets):
+        if all(target.baseline for target in results.targets):
             verb = f"newly {verb}"
         clauses.append(f"{counted(others, 'case')} {verb}")
     return f", but {' and '.join(clauses)}" if clauses else ""
@@ -97,9 +97,10 @@ def _passing_headline(results: Results) -> str:
         return f"Tool calls pass on {len(results.targets)} targets{but}"
     target = results.targets[0]
     compared = target.compared
-    if not compared:
-        accuracy = percent(target.metrics.accuracy)
-        return f"No rule is broken, and there is nothing to compare: accuracy {accuracy}"
+    if not compared or not target.baseline:
+        return (
+            f"Tool calls pass{but}: accuracy {percent(target.metrics.accuracy)}, with no baseline"
+        )
     now = percent(compared.now.accuracy)
     if not compared.drop:
         return f"Tool calls pass{but}: accuracy {now}, as in the baseline"
@@ -166,9 +167,9 @@ def reasons(results: Results) -> Iterator[str]:
 
 
 def metric_rows(target: TargetResult) -> list[tuple[str, float | None, float | None]]:
-    """List each metric's label, baseline and value now, over the cases that both have."""
+    """List each metric's label, baseline and value now."""
     before, now = Metrics(), target.metrics
-    if target.compared and target.metrics.accuracy is not None:
+    if target.baseline and target.compared and target.metrics.accuracy is not None:
         before, now = target.compared.before, target.compared.now
     rows = [(label, getattr(before, key), getattr(now, key)) for key, label in METRICS.items()]
     return [row for row in rows if row[2] is not None]
@@ -180,7 +181,7 @@ def metric_table(results: Results, target: TargetResult) -> tuple[list[str], lis
     if results.is_checklist:
         return ["Result"], []
     rows = metric_rows(target)
-    if not target.compared:
+    if not target.baseline:
         return ["Now"], [[label, percent(now)] for label, _, now in rows]
     cells = [[label, percent(was), percent(now), _moved(was, now)] for label, was, now in rows]
     return ["Baseline", "Now", "Change"], cells

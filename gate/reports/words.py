@@ -15,7 +15,7 @@ def failures_title(results: Results, target: TargetResult, cases: list[CaseResul
     changes = {case.change for case in cases}
     if changes == {"worsened"}:
         return f"{counted(len(cases), 'case')} now {verb} in a worse way"
-    if target.compared and changes.isdisjoint({"flaky", "worsened"}):
+    if target.baseline and changes.isdisjoint({"flaky", "worsened"}):
         verb = f"newly {verb}"
     if all(map(fails_at_times, cases)):
         verb += " at times"

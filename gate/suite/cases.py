@@ -1,8 +1,10 @@
 """Build each case for a target. Its own settings override its file's, target's and config's."""
 
+import os
 import re
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 from gate.core.chat import Json, JsonObject
 from gate.core.errors import did_you_mean
@@ -55,10 +57,9 @@ class CaseBuilder:
             self._loading.error(location.at("system"), "`system_file` is given too", "keep one")
         if spec.system is not None:
             system, system_location = SystemPrompt(spec.system, owner), location.at("system")
-            if re.fullmatch(r"[\w./-]+\.(md|txt|j2)", spec.system):
-                self._loading.notice(
-                    system_location, "this is sent as it is", "did you mean `system_file`?"
-                )
+            if _names_a_file(spec.system, location.document.folder):
+                message = "`system` is the prompt's text, and this names a file"
+                self._loading.error(system_location, message, "write `system_file`")
         elif spec.system_file is not None:
             system_location = location.at("system_file")
             with self._loading.collecting(system_location):
@@ -132,7 +133,7 @@ class CaseBuilder:
             digest=_edit_digest(spec),
             lenient=self._loading.lenient,
         )
-        self._notice_idle_guards(case, entry)
+        self._check_guards(case, entry)
         self._check_unchanged(case, location)
         self._check_max_calls(case, location)
         if scope.tools is not None and (problem := idle_forbidding(case, scope.tools)):
@@ -189,16 +190,21 @@ class CaseBuilder:
                 self._loading.error(location, message, "use it on the retry, in a later step")
             called.add(call.tool)
 
-    def _notice_idle_guards(self, case: Case, entry: WrittenCase) -> None:
+    def _check_guards(self, case: Case, entry: WrittenCase) -> None:
         expects_a_call = any(way.needs_call for way in case.expectations)
-        if entry.spec.mandatory and case.steps and not expects_a_call:
-            message = f"case `{case.id}` expects no call, so `mandatory` has no effect"
-            self._loading.notice(entry.location, message, "`critical: true` blocks on any finding")
-        for key in ("forbid", "allow"):
-            for glob in getattr(entry.spec, key):
-                if case.tools and not may_name_a_tool(glob, case.tools):
-                    message = f"`{key}: {glob}` matches no tool that case `{case.id}` offers"
-                    self._loading.notice(entry.location, message, did_you_mean(glob, case.tools))
+        if entry.spec.mandatory and case.steps and not expects_a_call and not case.lenient:
+            message = f"case `{case.id}` expects no call, so `mandatory` could never fail it"
+            self._loading.error(entry.location, message, "remove it, or write `critical: true`")
+        for glob in entry.spec.allow:
+            if case.tools and not may_name_a_tool(glob, case.tools):
+                message = f"`allow: {glob}` matches no tool that case `{case.id}` offers"
+                self._loading.notice(entry.location, message, did_you_mean(glob, case.tools))
+
+
+def _names_a_file(text: str, folder: Path) -> bool:
+    name = text.strip().removeprefix("file://")
+    looks_like_one = re.fullmatch(r"[\w./\\*-]+\.(md|txt|j2|jinja2?|prompt|markdown)", name)
+    return bool(looks_like_one) or os.path.isfile(folder / name)
 
 
 def _tool_sources(entry: WrittenCase) -> tuple[str, ...]:

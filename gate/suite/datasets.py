@@ -53,7 +53,7 @@ def read_entries(
         return []
     entries = []
     for cases, location, defaults in groups:
-        loading.notices += location.document.cut_prompts()
+        loading.problems += location.document.cut_prompts()
         if not cases:
             loading.error(
                 location, "there is no case here", "add one: an empty dataset guards nothing"

@@ -13,6 +13,7 @@ from gate.suite.apps import missing_variables
 from gate.suite.cases import CaseBuilder, Scope
 from gate.suite.config import Config, ConfiguredTarget
 from gate.suite.datasets import WrittenCase, read_entries
+from gate.suite.expectations import may_name_a_tool
 from gate.suite.formats.document import FLAGS, Location
 from gate.suite.model import Case, Suite, Target, Toolbox
 from gate.suite.overrides import Filters
@@ -33,6 +34,7 @@ def build_suite(config: Config, filters: Filters = Filters(), *, live: bool = Tr
         build_suite(config_from_data({"targets": ..., "tools": [...], "cases": [...]}))
     """
     spec, loading = config.spec, config.loading
+    loading.problems += config.location.document.cut_prompts()
     with collection_paused():
         configured = config.targets(filters.target, live=live)
         written = read_cases(config)
@@ -42,6 +44,8 @@ def build_suite(config: Config, filters: Filters = Filters(), *, live: bool = Tr
     if not loading.problems:
         if not any(target.endpoint.app for target in targets):  # its tools are not yet known
             _check_tool_settings(config, tools)
+        if not loading.lenient and not any(map(_may_add_tools, targets)):
+            _check_forbids(config, targets, tools)
         for name in spec.capabilities:
             _check_capability(name, written, config.location.at("capabilities", name), config)
     cases = [case for target in targets for case in target.cases]
@@ -96,6 +100,22 @@ def _build_targets(
                 check_run_tools(target, each.location.at("run_tools"), config.loading)
         targets.append(target)
     return targets
+
+
+def _may_add_tools(target: Target) -> bool:
+    return bool(target.endpoint.app or target.endpoint.program)
+
+
+def _check_forbids(config: Config, targets: list[Target], tools: ToolReader) -> None:
+    """A `forbid` that matches no tool of the whole suite is misspelt, or has lost its tool."""
+    offered = [{name: each} for name, versions in tools.seen.items() for each in versions]
+    cases = [case for target in targets for case in target.cases if not case.skip]
+    first_use = {glob: case for case in reversed(cases) for glob in case.forbid}
+    for glob, case in first_use.items():
+        if offered and not any(may_name_a_tool(glob, each) for each in offered):
+            message = f"`forbid: {glob}` in case `{case.id}` matches no tool, so it guards nothing"
+            advice = f"{did_you_mean(glob, tools.seen)} Correct it, or remove it".strip()
+            config.loading.problems.append(Problem(message, advice, case.file, case.line))
 
 
 def _judge(config: Config, cases: list[Case], *, live: bool) -> Endpoint | None:

@@ -336,7 +336,7 @@ class ConfigSpec(Prompting):
     max_errors: Count = 0
     breaking_changes: Literal["warn", "fail"] = "warn"
     max_token_growth: Share | None = None
-    confirm: Annotated[int | Literal["auto"], BeforeValidator(_confirm)] = 0
+    confirm: Annotated[int | Literal["auto"], BeforeValidator(_confirm)] = "auto"
     blame_budget: Annotated[int, Field(gt=0)] = 60
     cache_days: Positive = 7
     max_requests: Annotated[int, Field(gt=0)] | None = None

@@ -1,9 +1,9 @@
 """Make a baseline from a run, and check that one fits a suite."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
-from gate.core.errors import InvalidInput, Problem
+from gate.core.errors import Problem
 from gate.core.figures import counted, listed, percent
 from gate.core.results import (
     FORMAT_VERSION,
@@ -15,7 +15,7 @@ from gate.core.results import (
     TargetResult,
 )
 from gate.verdict.entries import entries_for
-from gate.verdict.setups import with_pieces_of
+from gate.verdict.setups import changes_since, comparable_setup, with_new_owners, with_pieces_of
 
 LOW_ACCURACY = 0.5
 
@@ -29,23 +29,7 @@ class SwitchedOff(Problem):
 
 @dataclass(frozen=True, slots=True)
 class PartlyRecorded(Problem):
-    """The warning that the setup is replaced, though some of its cases did not run."""
-
-
-def require_overlap(baseline: Baseline, case_ids: dict[str, frozenset[str]], name: str) -> None:
-    """Refuse a baseline that shares nothing with the suite: it would make every run green."""
-    advice = "record it again with `toolcall-gate baseline`"
-    if not baseline.targets.keys() & case_ids.keys():
-        had, has = listed(list(baseline.targets)) or "none", listed(list(case_ids))
-        message = f"the baseline shares no target with the config: it has {had}, not {has}"
-        raise InvalidInput(Problem(message, f"restore the target's name, or {advice}", name))
-    problems = [
-        Problem(f"the baseline of `{target}` shares no case with the dataset", advice, name)
-        for target, ids in case_ids.items()
-        if target in baseline.targets and ids.isdisjoint(baseline.targets[target].cases)
-    ]
-    if problems:
-        raise InvalidInput(*problems)
+    """The warning that the stored setup stays, since some of its cases did not run."""
 
 
 def why_not_recordable(results: Results) -> str:
@@ -64,12 +48,20 @@ def why_not_recordable(results: Results) -> str:
     return ""
 
 
-def updated(old: Baseline | None, results: Results) -> Baseline:
-    """Return `old` with this run's entries. Those of targets and cases that did not run stay."""
+def updated(old: Baseline | None, results: Results, whole: Collection[str]) -> Baseline:
+    """Return `old` with this run's entries. Those of targets and cases that did not run stay.
+
+    So does a target's setup, unless it is one of the `whole`, all of whose cases were checked.
+    """
     targets = dict(old.targets) if old else {}
     for target in results.targets:
         earlier = targets.get(target.name, BaselineTarget({}))
-        targets[target.name] = _updated_target(earlier, target, results.rules)
+        recorded = _updated_target(earlier, target, results.rules)
+        if target.name not in whole and earlier.setup.digests:
+            setup = with_new_owners(comparable_setup(earlier, target.setup), target.setup)
+            rules = earlier.rules or results.rules
+            recorded = replace(recorded, setup=setup, sampling=earlier.sampling, rules=rules)
+        targets[target.name] = recorded
     return Baseline(FORMAT_VERSION, dict(sorted(targets.items())))
 
 
@@ -134,10 +126,9 @@ def _losses(before: BaselineTarget, now: BaselineTarget, target: TargetResult) -
     if unrecorded:
         message = f"the earlier counts of {listed(unrecorded)} on `{target.name}` stay"
         yield Problem(message, "this run differs from them by no more than chance")
-    if target.not_selected and before.setup.digests != now.setup.digests:
-        message = f"the other cases of `{target.name}` were recorded with an earlier setup"
-        advice = "no report will list the edit again, so check them with `toolcall-gate run`"
-        yield PartlyRecorded(message, advice)
+    if target.not_selected and changes_since(now, target):
+        message = f"the baseline of `{target.name}` keeps its earlier prompt, tools and model"
+        yield PartlyRecorded(message, "to record those too, record every case")
 
 
 def _whole_setup(target: TargetResult, old: BaselineTarget) -> Setup:

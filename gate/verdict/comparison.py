@@ -5,16 +5,26 @@ from statistics import fmean, median
 from typing import Literal, NamedTuple
 
 from gate.core.pieces import Piece, PieceKind
-from gate.core.results import BaselineCase, CaseResult, Compared, Spending, TargetResult
+from gate.core.results import (
+    BaselineCase,
+    CaseResult,
+    Compared,
+    Results,
+    Spending,
+    Tally,
+    TargetResult,
+)
 from gate.verdict.loosening import requires_otherwise
 from gate.verdict.scores import mean_score, metrics_of, spending_of, summary_of
 from gate.verdict.setups import changes_since
 from gate.verdict.statistics import Counts, interval, is_clearly_lower
 from gate.verdict.worsening import fails_in_a_worse_way
 
+DEEP = 8  # a baseline with this many trials a case can tell a steady case from a flaky one
+
 
 class Accuracies(NamedTuple):
-    """The exact accuracy of the shared cases, in the baseline and in this run."""
+    """The exact accuracy of the compared cases, in the baseline and in this run."""
 
     before: Fraction
     now: Fraction
@@ -31,21 +41,32 @@ def compare_with_baseline(target: TargetResult) -> None:
     target.untested_tools = _untested_tools(target)
 
 
-def shared_cases(target: TargetResult) -> list[CaseResult]:
-    """Return the cases that the baseline has, and that this run did not skip."""
-    known = _known(target)
-    return [case for case in target.cases if not case.skip and case.id in known]
+def expectations(target: TargetResult, results: Results) -> dict[str, BaselineCase]:
+    """Give what each case that ran is held to: its baseline entry, or else a pass."""
+    known, expects_passes = _known(target), results.expects_passes
+    return {
+        case.id: known.get(case.id) or _as_if_passed(summary_of(case))
+        for case in target.cases
+        if not case.skip and (case.id in known or expects_passes)
+    }
 
 
-def compare_accuracy(target: TargetResult) -> Accuracies | None:
-    """Fill in `target.compared`, and return the exact accuracies if any case is shared."""
-    known, shared = _known(target), shared_cases(target)
+def _as_if_passed(summary: BaselineCase) -> BaselineCase:
+    """An expectation is no sample that luck could have raised, so it counts as a deep entry."""
+    trials, tally = max(summary.trials, 1) * DEEP, summary.tally
+    calls, required = tally.calls * DEEP, tally.required * DEEP
+    return BaselineCase(trials, trials, tally=Tally(trials, calls, calls, required, required))
+
+
+def compare_accuracy(target: TargetResult, expected: dict[str, BaselineCase]) -> Accuracies | None:
+    """Fill in `target.compared`, and return the exact accuracies if any case is held to one."""
+    shared = [case for case in target.cases if case.id in expected]
     if not shared:
         target.compared = None
         return None
-    before = [known[case.id] for case in shared]
+    before = [expected[case.id] for case in shared]
     # An unanswered case keeps its old score, so that an outage is never a regression.
-    now = [summary_of(case) if case.counted else known[case.id] for case in shared]
+    now = [summary_of(case) if case.counted else expected[case.id] for case in shared]
     accuracies = Accuracies(mean_score(before), mean_score(now))
     spending_before, spending_now = _spending(target)
     target.compared = Compared(

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from gate.core.kinds import Rule
 from gate.core.results import CaseResult, Results, Rules, TargetResult, Trial
 from gate.verdict.answers import source_of_score
-from gate.verdict.doubt import DEEP, Evidence, Standing, assess, gather_evidence
+from gate.verdict.comparison import DEEP
+from gate.verdict.doubt import Evidence, Standing, assess, gather_evidence
 
 ACCURACY_RULES = (
     Rule.ACCURACY_DROP,
@@ -61,9 +62,9 @@ def next_round(results: Results, target: TargetResult) -> list[tuple[CaseResult,
     if results.recording:
         wanted = _for_depth(target, played)
     elif results.shard:
-        wanted = _for_shard(target, results.rules, played)
+        wanted = _for_shard(target, results, played)
     else:
-        wanted = _for_doubt(target, results.rules, played)
+        wanted = _for_doubt(target, results, played)
     return [
         (case, trial)
         for case, number in wanted
@@ -80,10 +81,10 @@ def _for_depth(target: TargetResult, played: int) -> list[tuple[CaseResult, int]
     return [(case, BASELINE_ROUNDS[played]) for case in cases]
 
 
-def _for_doubt(target: TargetResult, rules: Rules, played: int) -> list[tuple[CaseResult, int]]:
+def _for_doubt(target: TargetResult, results: Results, played: int) -> list[tuple[CaseResult, int]]:
     if played >= len(_ROUND_WEIGHTS):
         return []
-    evidence = gather_evidence(target)
+    evidence, rules = gather_evidence(target, results), results.rules
     if assess(evidence, rules) is not Standing.IN_DOUBT:
         return []
     wanted = []
@@ -95,11 +96,11 @@ def _for_doubt(target: TargetResult, rules: Rules, played: int) -> list[tuple[Ca
     return wanted
 
 
-def _for_shard(target: TargetResult, rules: Rules, played: int) -> list[tuple[CaseResult, int]]:
+def _for_shard(target: TargetResult, results: Results, played: int) -> list[tuple[CaseResult, int]]:
     """A shard cannot see the whole drop. To stop on its own luck would bias the merged one."""
     if played:
         return []
-    evidence = gather_evidence(target)
+    evidence, rules = gather_evidence(target, results), results.rules
     if rules.max_regressions:
         rules = replace(rules, max_regressions=0)  # the other shards may use up the rest
     if len(evidence) >= _FEWEST_TO_CLEAR and assess(evidence, rules) is Standing.HOLDS:

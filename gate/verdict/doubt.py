@@ -8,13 +8,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from gate.core.results import BaselineCase, CaseResult, Rules, TargetResult
+from gate.core.results import BaselineCase, CaseResult, Results, Rules, TargetResult
 from gate.verdict.answers import source_of_score
-from gate.verdict.comparison import went_from_right_to_wrong
+from gate.verdict.comparison import DEEP, expectations, went_from_right_to_wrong
 from gate.verdict.scores import counts_for, metrics_of, summary_of
 from gate.verdict.statistics import Counts, error_of_difference, error_of_mean
 
-DEEP = 8  # a baseline with this many trials a case can tell a steady case from a flaky one
 _TINY = 1e-9
 # The first trials raise a doubt at these shares of the allowed drop.
 _SUSPICIOUS_DROP, _SUSPICIOUS_SLIPS = 0.6, 0.4
@@ -50,8 +49,8 @@ class Evidence:
         return 0 < self.first.passes < self.first.trials
 
 
-def gather_evidence(target: TargetResult) -> list[Evidence]:
-    known = target.baseline.cases if target.baseline else {}
+def gather_evidence(target: TargetResult, results: Results) -> list[Evidence]:
+    known = expectations(target, results)
     found = []
     for case in target.cases:
         source = source_of_score(case)

@@ -12,9 +12,8 @@ from gate.core.results import (
     Rules,
     TargetResult,
 )
-from gate.verdict.comparison import went_from_right_to_wrong
+from gate.verdict.comparison import DEEP, went_from_right_to_wrong
 from gate.verdict.confirmation import ACCURACY_RULES
-from gate.verdict.doubt import DEEP
 from gate.verdict.rules import decide
 from gate.verdict.scores import metrics_of, spending_of, summary_of
 from gate.verdict.statistics import Counts, chance_of_fall, is_clearly_lower

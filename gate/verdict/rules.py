@@ -11,13 +11,13 @@ from gate.suite.checks import WHOLE_CASE, Check, Subject
 from gate.verdict.answers import at_its_worst, lost_trials
 from gate.verdict.applied import AppliedRule, HeldRule, exact
 from gate.verdict.comparison import (
+    DEEP,
     Accuracies,
     compare_accuracy,
     compare_with_baseline,
-    shared_cases,
+    expectations,
     went_from_right_to_wrong,
 )
-from gate.verdict.doubt import DEEP
 from gate.verdict.scores import score_target, summary_of
 from gate.verdict.setups import comparable_setup, newly_required
 from gate.verdict.tool_rules import compare_tools, tool_rules
@@ -51,10 +51,11 @@ def _score_and_apply_rules(results: Results, target: TargetResult) -> list[Appli
     compare_tools(target)
     if results.command == "diff":
         return list(tool_rules(target, results.rules))
-    accuracies = compare_accuracy(target)
+    expected = expectations(target, results)
+    accuracies = compare_accuracy(target, expected)
     applied = [*_case_rules(target), *tool_rules(target, results.rules)]
     if not results.shard:  # a part of the cases says nothing about the whole
-        applied += _suite_rules(target, results.rules, accuracies)
+        applied += _suite_rules(target, results.rules, expected, accuracies)
     return applied
 
 
@@ -124,7 +125,10 @@ def _broken_by(
 
 
 def _suite_rules(
-    target: TargetResult, rules: Rules, accuracies: Accuracies | None
+    target: TargetResult,
+    rules: Rules,
+    expected: dict[str, BaselineCase],
+    accuracies: Accuracies | None,
 ) -> Iterator[AppliedRule]:
     """Apply the rules that judge a target's cases together."""
     ran = _not_skipped(target)
@@ -135,7 +139,7 @@ def _suite_rules(
         for metric, most in rules.metric_drops.items():
             yield _metric_drop(target, metric, most)
         if rules.max_regressions is not None:
-            yield _max_regressions(target, rules.max_regressions)
+            yield _max_regressions(target, expected, rules.max_regressions)
     if rules.min_accuracy is not None:
         yield _min_accuracy(target, ran, rules.min_accuracy)
     for capability, least in rules.capabilities.items():
@@ -150,13 +154,21 @@ def _accuracy_drop(target: TargetResult, accuracies: Accuracies, most: float) ->
     was, is_now = accuracies
     if was - is_now <= exact(most):
         return HeldRule(Rule.ACCURACY_DROP)
-    fallen = [case for case in shared_cases(target) if case.counted and _scores_lower(case)]
+    fallen = [case for case in target.cases if case.counted and _scores_lower(case)]
     if all(case.change == "flaky" for case in fallen):
         for case in fallen:
             case.change = "regressed"  # each alone could be chance, but together they are the red
-    message = f"accuracy {percent(was)} → {percent(is_now)} ({points(most)} allowed)"
+    message = _fall(target, "accuracy", was, is_now, most)
     regressed = [case for case in fallen if case.change != "flaky"]
     return BrokenRule(Rule.ACCURACY_DROP, target.name, message, _ids(regressed))
+
+
+def _fall(
+    target: TargetResult, name: str, was: Fraction | float, is_now: Fraction | float, most: float
+) -> str:
+    if target.baseline:
+        return f"{name} {percent(was)} → {percent(is_now)} ({points(most)} allowed)"
+    return f"{name} is {percent(is_now)}, and with no baseline every case is expected to pass"
 
 
 def _scores_lower(case: CaseResult) -> bool:
@@ -170,18 +182,21 @@ def _metric_drop(target: TargetResult, metric: str, most: float) -> AppliedRule:
     # These are floats, so a fall of exactly `most` must not pass it by a rounding error.
     if was is None or is_now is None or round(was - is_now, 9) <= most:
         return HeldRule(rule)
-    name = metric.replace("_", " ")
-    message = f"{name} {percent(was)} → {percent(is_now)} ({points(most)} allowed)"
-    worse = [case for case in target.cases if case.change in ("regressed", "worsened")]
+    message = _fall(target, metric.replace("_", " "), was, is_now, most)
+    failing = [case for case in target.cases if case.status == "fail"]
+    worse = [case for case in failing if case.change in ("regressed", "worsened", "new")]
     return BrokenRule(rule, target.name, message, _ids(worse))
 
 
-def _max_regressions(target: TargetResult, most: int) -> AppliedRule:
-    assert target.baseline
-    known = target.baseline.cases
-    lost = [case for case in shared_cases(target) if _is_lost(case, known[case.id])]
+def _max_regressions(
+    target: TargetResult, expected: dict[str, BaselineCase], most: int
+) -> AppliedRule:
+    lost = [case for case in _not_skipped(target) if _is_lost(case, expected[case.id])]
     if len(lost) > most:
-        message = f"{counted(len(lost), 'case')} went from right to wrong ({most} allowed)"
+        what = "went from right to wrong"
+        if any(case.change == "new" for case in lost):
+            what = "should pass, and failed"
+        message = f"{counted(len(lost), 'case')} {what} ({most} allowed)"
         return BrokenRule(Rule.MAX_REGRESSIONS, target.name, message, _ids(lost))
     return HeldRule(Rule.MAX_REGRESSIONS)
 

@@ -65,6 +65,16 @@ def with_pieces_of(setup: Setup, other: Setup) -> Setup:
     return replace(joined, digests={str(piece): known[str(piece)] for piece in _pieces(joined)})
 
 
+def with_new_owners(setup: Setup, other: Setup) -> Setup:
+    """Add the prompts and tools of the files, cases and hand-offs that only `other` has."""
+    owners = {piece.owner for piece in _pieces(setup)}
+    system = {k: v for k, v in other.system.items() if Piece.parse(k).owner not in owners}
+    tools = {k: v for k, v in other.tools.items() if Piece.of_tool(k).owner not in owners}
+    if not system and not tools:
+        return setup
+    return with_pieces_of(setup, replace(other, system=system, tools=tools))
+
+
 def comparable_setup(baseline: BaselineTarget, new: Setup) -> Setup:
     """Return the baseline's setup, in the form in which it can be held against `new`."""
     old = _with_unrecorded_parts(baseline, new)

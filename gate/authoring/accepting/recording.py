@@ -12,7 +12,7 @@ from gate.suite.model import Suite
 from gate.system.files import Files
 from gate.verdict import renames
 from gate.verdict.baselines import PartlyRecorded
-from gate.verdict.setups import changes_since, comparable_setup
+from gate.verdict.setups import changes_since
 from gate.verdict.tool_rules import compare_tools, tool_rules
 
 Played = dict[tuple[str, str], CaseResult]  # by target and case
@@ -26,7 +26,7 @@ def record_accepted(results: Results, suite: Suite, played: Played, options: Opt
     """
     stored = read_earlier_baseline(suite.baseline_path, Files(options.host.workspace)).stored
     known = renames.for_suite(stored.baseline, suite).targets if stored else {}
-    notices = []
+    notices, checked = [], {target.name for target in results.targets}
     for target in results.targets:
         old = known.get(target.name)
         if old is None or not changes_since(old, target):
@@ -39,12 +39,11 @@ def record_accepted(results: Results, suite: Suite, played: Played, options: Opt
         why = _doubt_of_cases(old, others, target.name, played)
         why = why or _broken_tool_rule(old, target, suite.rules)
         if why:
-            target.setup, target.sampling = comparable_setup(old, target.setup), old.sampling
+            checked.remove(target.name)
             message = f"the baseline of `{target.name}` keeps its earlier prompt, tools and model"
             notices.append(replace(why, message=f"{message}, since {why.message}"))
     results.notices = []
-    path = record_cases(results, suite, options)
-    # If the setup was replaced, the other cases have just been checked with it.
+    path = record_cases(results, suite, options, checked)
     kept = [each for each in results.notices if not isinstance(each, PartlyRecorded)]
     results.notices = kept + notices
     return path

@@ -4,7 +4,7 @@ import re
 from urllib.parse import urlsplit
 
 from gate.core.chat import Reply, Request
-from gate.core.errors import NoAnswer
+from gate.core.errors import NoAnswer, Problem
 from gate.core.jsontext import show
 from gate.core.response import Response
 
@@ -32,3 +32,9 @@ def refuse_unread_calls(response: Response, path: str) -> None:
     if _CALL.search(response.content):
         answer = f"the answer to {show(urlsplit(path).path)}"
         raise NoAnswer(f"{answer} holds a tool call, which was kept from the app: {_ADVICE}")
+
+
+def forces_unnamed(name: str) -> Problem:
+    message = f"the app forces a call to {show(name)}, and would run it, so it got no reply"
+    advice = f"if it only shapes an answer, or may really run, add {show(name)} to `run_tools`"
+    return Problem(message, advice)

@@ -65,9 +65,7 @@ class AppUnderTest:
         result.setup.digests = digests_of(result.setup)
         for case in result.cases:
             pieces = list(map(Piece.of_tool, sorted(self.observed.later_tools.get(case.id, ()))))
-            names = [piece.name for piece in pieces]
             case.own_tools = [piece.label for piece in pieces if piece.owner] or case.own_tools
-            case.idle_forbid = [g for g in case.idle_forbid if not fnmatch.filter(names, g)]
 
 
 @contextmanager
@@ -144,7 +142,6 @@ class _Observer:
             message = f"`{name}` goes on asking after its answer, so each case starts it anew"
             self.notices.append(Problem(message, "turn off such background work to run faster"))
         self._note_headers(everything)
-        self._note_forced_tools(everything)
         self.notices += diagnosis.refused_requests(name, (e for s in everything for e in s.spent))
         observed.seen = SeenSetup(first.request, self._storable)
         try:
@@ -251,21 +248,6 @@ class _Observer:
             message = f"the headers {listed(unusual)} of `{name}` are not sent on to the model"
             self.notices.append(Problem(message, "give them under the target's `headers`"))
 
-    def _note_forced_tools(self, observations: list[Observation]) -> None:
-        """A forced tool that the model is also free to choose is a real one, not a classifier."""
-        forced: set[str] = set()
-        for each in observations:
-            if each.request:
-                forced |= each.forced_tools & {tool.name for tool in each.request.tools}
-        for glob in self.app.run_tools:
-            forced.difference_update(fnmatch.filter(forced, glob))
-        if forced:
-            message = (
-                f"`{self.target.name}` forces a call to {listed(sorted(forced))}, so it gets that "
-                "call ungraded and really runs it"
-            )
-            self.notices.append(Problem(message, "if that is meant, add it to `run_tools`"))
-
     def _with_tools(self, reference: Request) -> Target:
         observed, cases = self.observed, {}
         known = own = observed.toolbox(reference)
@@ -280,8 +262,9 @@ class _Observer:
         problems = folded(problems, {}, set())
         if problems:
             raise InvalidInput(*problems)
+        forced = [name for seen in observed.observations.values() for name in seen.forced_tools]
         for glob in self.app.run_tools:
-            if not fnmatch.filter(known, glob):
+            if not fnmatch.filter([*known, *forced], glob):
                 message = (
                     f"`run_tools: {glob}` matches no tool that `{self.target.name}` starts with"
                 )

@@ -1,15 +1,16 @@
 """An application that the gate has in hand: its listener, its processes and what they asked."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 from gate.core.app import App, Ending, EndingKind
 from gate.core.chat import Reply, Request
-from gate.core.errors import NoAnswer
+from gate.core.errors import InvalidInput, NoAnswer
 from gate.core.response import Response
+from gate.grading.forbidding import is_listed
 from gate.protocols.endpoint import Endpoint
 from gate.runner.apps.closing import (
     CLOSING_TEXT,
@@ -19,9 +20,9 @@ from gate.runner.apps.closing import (
     takes_plain_text,
 )
 from gate.runner.apps.environment import without_keys
-from gate.runner.apps.held_back import refuse_unforced_calls, refuse_unread_calls
+from gate.runner.apps.held_back import forces_unnamed, refuse_unforced_calls, refuse_unread_calls
 from gate.runner.apps.inputs import Opening
-from gate.runner.apps.listener import Incoming, Listener
+from gate.runner.apps.listener import Incoming, Listener, refusal
 from gate.runner.apps.pool import Pool
 from gate.runner.apps.visit import Asked, Visit
 from gate.runner.targets.app import AppClient
@@ -112,6 +113,11 @@ class RunningApp:
             visit.close(None if self.closes_cleanly else _SECONDS_TO_CLOSE)
             del self._listener.answerers[worker.token]
             self._pool.give_back(worker)
+        if self.sends and (names := self._unnamed(visit.forced_tools)):
+            raise InvalidInput(*map(forces_unnamed, names))
+
+    def _unnamed(self, names: Iterable[str]) -> list[str]:
+        return sorted(name for name in names if not is_listed(name, self.app.run_tools))
 
     def observe(self, opening: Opening, case_id: str = "", draw: int = 0) -> Observation:
         """Start the application, take its request under test, and let it end with no tool run."""
@@ -210,6 +216,8 @@ class RunningApp:
             if request is None:
                 raise NoAnswer("the application needs the model before it offers any tool")
             return response_with(Reply(CLOSING_TEXT), request)
+        if request and request.forced_tool and self._unnamed([request.forced_tool]):
+            return refusal(400, "toolcall-gate hands over only the calls that `run_tools` names")
         # Its exchanges join the trial's, and its time stays out of the target's latency.
         own = Ledger(ledger.case, trial=slot)
         try:

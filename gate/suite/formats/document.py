@@ -20,7 +20,7 @@ Lines = dict[JsonPath, int]
 _CASE_DEPTH = 2
 _MOST_BRACKETS = 2_500_000
 _TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[{}\[\],:]|[^\s{}\[\],:"]+')
-_CUT_BY_COMMENT = r"""(?m)^[ -]*(?:%s): [^'"|>#\n][^#\n]* #\S"""
+_PROMPT_KEYS = "prompt|user|user_message|assistant|system|instruction|content|first_prompt"
 _MAY_HOLD_A_KEY = re.compile(r"(?i)key|token|secret|auth|bearer|passw|cookie|://\S*[@?]")
 
 
@@ -64,18 +64,17 @@ class Document:
         nearest = (path[:size] for size in range(len(path), 0, -1))
         return next((lines[part] for part in nearest if part in lines), 1 if self._text else 0)
 
-    def cut_prompts(self, keys: str = "prompt|user|user_message") -> Iterator[Problem]:
-        """Warn of prompts such as `Where is order #123`, whose end YAML takes for a comment.
+    def cut_prompts(self, keys: str = _PROMPT_KEYS) -> Iterator[Problem]:
+        """Object to text such as `Where is order #123`, whose end YAML takes for a comment.
 
-        `keys` is a pattern for the keys that hold prompts.
+        `keys` is a pattern for the keys that hold such text.
         """
-        if " #" not in self._text:
+        if self.name.lower().endswith((".json", ".jsonl", ".ndjson")):
             return
-        line, position = 1, 0
-        for match in re.finditer(_CUT_BY_COMMENT % keys, self._text):
-            line += self._text.count("\n", position, match.start())
-            position = match.start()
-            yield self.problem(line, "YAML drops this text from the `#` on", "put it in quotes")
+        for key, line in yaml12.cut_by_comments(self._text):
+            if re.fullmatch(keys, key):
+                advice = "put it in quotes; or, if that is a comment, put a space after the `#`"
+                yield self.problem(line, f"YAML drops this `{key}` from the `#` on", advice)
 
     def problem(self, line: int, message: str, help: str = "") -> Problem:
         excerpt = self._text_of(line).strip()

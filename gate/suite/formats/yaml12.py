@@ -6,7 +6,9 @@ key win in silence, and recurses without a limit.
 
 import math
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 import yaml
@@ -208,3 +210,18 @@ def _check_tag(tag: str | None, line: int) -> None:
 def _check_depth(depth: int, line: int) -> None:
     if depth > MAX_DEPTH:
         raise YamlError(f"this is nested more than {MAX_DEPTH} deep", line, "flatten it")
+
+
+def cut_by_comments(text: str) -> Iterator[tuple[str, int]]:
+    """Give the key and line of each unquoted value that ends at a `#` with no space after it."""
+    if not re.search(r"\S #[^\s#]", text):  # spares most files a second reading
+        return
+    lines, key = re.split("\r\n|[\n\r\x85\u2028\u2029]", text), ""
+    for previous, token in pairwise(yaml.scan(text, PARSER)):
+        if not isinstance(token, yaml.ScalarToken):
+            continue
+        end = token.end_mark
+        if isinstance(previous, yaml.KeyToken):
+            key = token.value
+        elif token.plain and re.match(r" #[^\s#]", lines[end.line][end.column :]):
+            yield key, end.line + 1
