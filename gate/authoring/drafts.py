@@ -26,7 +26,7 @@ from gate.suite.load import load_tools
 from gate.suite.model import Toolbox
 from gate.suite.selection import chosen_names
 from gate.suite.variables import escape_slots
-from gate.system import disk
+from gate.system import disk, user_files
 from gate.system.pool import Progress, run_jobs
 
 _SYSTEM = (
@@ -89,7 +89,9 @@ def generate(
             f"Drafted by {endpoint.model}: model-labelled, and awaiting review.",
             "Check each prompt against what it expects, then remove its `review: pending`.",
         ]
-        disk.write_file(output, [to_yaml({"cases": list(by_prompt.values())}, "dataset", comments)])
+        user_files.create(
+            output, [to_yaml({"cases": list(by_prompt.values())}, "dataset", comments)]
+        )
     return drafted
 
 

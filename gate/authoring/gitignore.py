@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from gate.core.errors import InvalidInput, Problem
-from gate.system import disk
+from gate.system import disk, user_files
 
 GITIGNORE = Path(".gitignore")
 
@@ -13,7 +13,7 @@ GITIGNORE = Path(".gitignore")
 def ignore(folder: str) -> bool:
     """Add `folder` to .gitignore unless a line names it already, and say whether it was added."""
     if not os.path.lexists(GITIGNORE):
-        disk.write_file(GITIGNORE, [f"{folder}/\n"])
+        user_files.create(GITIGNORE, [f"{folder}/\n"])
         return True
     if GITIGNORE.is_symlink():
         raise InvalidInput(Problem(".gitignore is a link, which git does not follow"))
@@ -29,6 +29,5 @@ def ignore(folder: str) -> bool:
         addition = f"{folder}/".encode() + line_end
         if before and not before.endswith(b"\n"):
             addition = line_end + addition
-        with GITIGNORE.open("ab") as file:
-            file.write(addition)
+    user_files.write_all([user_files.FileChange(GITIGNORE, before, before + addition)], GITIGNORE)
     return True

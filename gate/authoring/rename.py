@@ -10,21 +10,20 @@ from gate.authoring.rename_mentions import Mentions
 from gate.authoring.rename_names import Renaming, read_renaming
 from gate.authoring.rename_views import View, is_builtin, view_of
 from gate.authoring.rewriting import Rewrite, plan_rewrite, read_bytes
-from gate.core import jsontext
 from gate.core.chat import JsonObject
 from gate.core.errors import InvalidInput, Problem, did_you_mean
 from gate.core.masking import Masker
 from gate.storage import baseline_file
-from gate.storage.baseline_file import StoredBaseline
-from gate.storage.store import read_baseline, read_earlier_baseline
-from gate.suite.config import Config
+from gate.storage.store import baseline_change, read_baseline, read_earlier_baseline
+from gate.suite.config import Config, masked_problem
 from gate.suite.expectations import called_name
 from gate.suite.formats.document import Document, Location
-from gate.suite.formats.editing import Edit, why_not_editable
+from gate.suite.formats.editing import why_not_editable
 from gate.suite.formats.edits import applied, gathered
 from gate.suite.formats.spelling import Spelling
 from gate.suite.formats.workbooks import refuse_to_edit
 from gate.system.files import decode
+from gate.system.user_files import FileChange
 
 
 @dataclass(slots=True)
@@ -32,7 +31,7 @@ class RenamePlan:
     renaming: Renaming
     masker: Masker
     rewrites: list[Rewrite] = field(default_factory=list)  # of the config and the datasets
-    baseline: Rewrite | None = None
+    baseline: FileChange | None = None
     left_alone: list[Problem] = field(default_factory=list)
     still_to_do: list[Problem] = field(default_factory=list)  # in the tool's own source
 
@@ -68,18 +67,21 @@ def plan_rename(config: Config, old: str, new: str) -> RenamePlan:
 
     plan = RenamePlan(renaming, before.config.masker())
     mentions = _mentions(renaming, before, frozenset(names))
+    is_mentioned = bool(mentions.edits)
+    mentions.in_mask(before.config.location, plan.masker)
     plan.left_alone += mentions.left_alone
-    texts = {doc.name: _plan_file(doc, edits, plan) for doc, edits in mentions.edits.items()}
+    texts = {doc.name: _plan_file(doc, mentions, plan) for doc in mentions.edits}
     after = view_of(config, renaming, texts)
     lasting = {problem.message for problem in after.problems}
     _raise(before, [problem for problem in before.problems if problem.message in lasting])
-    _check_names(renaming, present, recorded, is_mentioned=bool(texts), has_app=before.has_app)
+    _check_names(renaming, present, recorded, is_mentioned=is_mentioned, has_app=before.has_app)
     if len(before.written) != len(after.written):
         _raise(after, after.problems)
 
     if stored:
         renamed = BaselineRenamer(renaming, before, after).renamed(stored)
-        plan.baseline = _baseline_rewrite(path, baseline_bytes, stored, renamed)
+        if renamed != stored:
+            plan.baseline = baseline_change(path, baseline_bytes, baseline_file.render(renamed))
     plan.left_alone = before.config.masked(plan.left_alone)
     plan.still_to_do = before.config.masked(list(_still_to_do(renaming, before)))
     return plan
@@ -93,7 +95,7 @@ def _raise(view: View, problems: list[Problem]) -> None:
 def _mentions(renaming: Renaming, view: View, names: frozenset[str]) -> Mentions:
     tools = [each.tool for each in view.tools if each.tool.name in (renaming.old, renaming.new)]
     namespaces = {t.native.namespace["name"] for t in tools if t.native and t.native.namespace}
-    mentions = Mentions(renaming, names, frozenset(namespaces))
+    mentions = Mentions(renaming, names, frozenset(namespaces), view.has_app)
     top = view.config.location
     mentions.in_config(top)
     cases = [case.location for case in view.written if not is_builtin(case.location)]
@@ -105,17 +107,20 @@ def _mentions(renaming: Renaming, view: View, names: frozenset[str]) -> Mentions
     return mentions
 
 
-def _plan_file(document: Document, edits: list[Edit], plan: RenamePlan) -> str:
+def _plan_file(document: Document, mentions: Mentions, plan: RenamePlan) -> str:
     """Add a file's rewrite to the plan. Return its text once the rest is done by hand."""
-    path, name = Path(document.name), document.name
+    path, name, edits = Path(document.name), document.name, mentions.edits[document]
     refuse_to_edit(name)
     text = decode(read_bytes(path), name)
     possible = []
     for edit in edits:
         if reason := why_not_editable(text, name, edit):
-            advice = f"write `{plan.renaming.new}` by hand"
-            problem = Location(document, edit.path).problem(f"left alone: {reason}", advice)
-            plan.left_alone.append(problem)
+            place, new = Location(document, edit.path), plan.renaming.new
+            if place in mentions.guards:
+                message = f"nothing was renamed, since this would not guard `{new}`: {reason}"
+                problem = place.problem(message, f"add `{new}` by hand, and rename again")
+                raise InvalidInput(masked_problem(plan.masker, problem))
+            plan.left_alone.append(place.problem(f"left alone: {reason}", f"write `{new}` by hand"))
         else:
             possible.append(edit)
     rewrite = plan_rewrite(path, possible)
@@ -156,17 +161,6 @@ def _check_names(
         if not renaming.tool:
             advice = did_you_mean(new, {each["name"] for each in present}) or advice
         raise InvalidInput(Problem(f"the tools have neither `{old}` nor `{new}`", advice))
-
-
-def _baseline_rewrite(
-    path: Path, before: bytes, old: StoredBaseline, new: StoredBaseline
-) -> Rewrite | None:
-    if new == old:
-        return None
-    text = baseline_file.render(new)
-    if b"\r\n" in before:
-        text = text.replace("\n", "\r\n")
-    return Rewrite(path, before, jsontext.encode(text))
 
 
 def _still_to_do(renaming: Renaming, view: View) -> Iterator[Problem]:

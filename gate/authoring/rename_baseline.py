@@ -86,6 +86,6 @@ def _following(entry: BaselineCase, old: Case, new: Case) -> BaselineCase:
     if entry.asked == old.asked:
         entry = replace(entry, asked=new.asked)
     gone, come = set(old.checks) - set(new.checks), set(new.checks) - set(old.checks)
-    if gone and gone <= set(entry.checks):
+    if entry.checks and gone <= set(entry.checks):
         entry = replace(entry, checks=sorted((set(entry.checks) - gone) | come))
     return entry

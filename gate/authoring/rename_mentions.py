@@ -8,6 +8,7 @@ from gate.authoring.rename_names import Renaming
 from gate.core import jsontext
 from gate.core.chat import Json
 from gate.core.errors import Problem
+from gate.core.masking import Masker
 from gate.core.matchers import ABSENT, operator, value_at, written_key
 from gate.suite.expectations import looks_like_a_glob
 from gate.suite.formats.document import Document, Location
@@ -24,8 +25,10 @@ class Mentions:
     renaming: Renaming
     tools: frozenset[str]  # every name that is known
     namespaces: frozenset[str] = frozenset()  # those that the renamed tool is in
+    may_grow: bool = False  # an application may have tools that are not known
     edits: dict[Document, list[Edit]] = field(default_factory=dict)
     left_alone: list[Problem] = field(default_factory=list)
+    guards: set[Location] = field(default_factory=set)  # edits whose lack no run would notice
 
     def in_config(self, top: Location) -> None:
         self._picks(top)
@@ -43,11 +46,23 @@ class Mentions:
         elif _value(settings.at(renaming.old)) is not ABSENT:
             self._rename_key(settings.at(renaming.old), renaming.new)
 
+    def in_mask(self, top: Location, masker: Masker) -> None:
+        """Mask an argument's new name too. Other tools and results may still use the old one."""
+        old, new, mask = self.renaming.old, self.renaming.new, top.at("mask")
+        if not self.renaming.tool or not masker.is_field(old) or masker.is_field(new):
+            return
+        if isinstance(_value(mask), dict):
+            self._add_guard(mask.at("fields"), new)
+        else:
+            self._set(mask, {"fields": [new]})
+            self.guards.add(mask)
+
     def in_defaults(self, place: Location) -> None:
         """Look at the keys that both a case and the top of its file can have."""
         self._picks(place)
         self._tool_choice(place.at("tool_choice"))
-        for entry in (*_items(place.at("forbid")), *_items(place.at("allow"))):
+        self._forbid(place.at("forbid"))
+        for entry in _items(place.at("allow")):
             self._name_or_glob(entry)
         for message in _items(place.at("history")):
             if _value(message.at("role")) == "tool":
@@ -62,6 +77,39 @@ class Mentions:
         for step in _items(case.at("steps")):
             self._picks(step)
             self._expectation(step.at("expect"))
+
+    def _forbid(self, place: Location) -> None:
+        """Whatever was forbidden stays so. A glob is kept for as long as it can match a tool."""
+        renaming, entries = self.renaming, _items(place)
+        written = [str(_value(entry)) for entry in entries]
+        others = self.tools - {renaming.old}
+        for entry, glob in zip(entries, list(written), strict=True):
+            prefix = self._prefix_lost_by(glob)
+            if prefix is None:
+                self._name_or_glob(entry)
+                continue
+            new = prefix + renaming.new
+            is_guarded = prefix + renaming.old in written or any(
+                fnmatchcase(new, each) for each in written
+            )
+            if not self.may_grow and not any(fnmatchcase(prefix + name, glob) for name in others):
+                self._set(entry, new)
+            elif not is_guarded:
+                self._add_guard(place, new)
+            written.append(new)
+
+    def _prefix_lost_by(self, glob: str) -> str | None:
+        """Give the namespace, or "", under which a glob matches the old name and not the new."""
+        if self.renaming.tool or not looks_like_a_glob(glob):
+            return None
+        for prefix in self._prefixes():
+            old, new = prefix + self.renaming.old, prefix + self.renaming.new
+            if fnmatchcase(old, glob) and not fnmatchcase(new, glob):
+                return prefix
+        return None
+
+    def _prefixes(self) -> list[str]:
+        return ["", *(f"{namespace}." for namespace in sorted(self.namespaces))]
 
     def _expectation(self, place: Location) -> None:
         for inner in (*_items(place.at("any_of")), *_items(place.at("calls"))):
@@ -120,7 +168,7 @@ class Mentions:
         written, renaming = _value(place), self.renaming
         if renaming.tool or not isinstance(written, str):
             return
-        for prefix in ("", *(f"{namespace}." for namespace in sorted(self.namespaces))):
+        for prefix in self._prefixes():
             old, new = prefix + renaming.old, prefix + renaming.new
             if written == old:
                 self._set(place, new)
@@ -175,7 +223,16 @@ class Mentions:
         else:
             self.edits.setdefault(place.document, []).append(RenameKey(place.path, new))
 
-    def _set(self, place: Location, value: str) -> None:
+    def _add_guard(self, place: Location, name: str) -> None:
+        items = [_value(item) for item in _items(place)]
+        if isinstance(_value(place), list):
+            place = place.at(len(items))
+            self._set(place, name)
+        else:
+            self._set(place, [*items, name])
+        self.guards.add(place)
+
+    def _set(self, place: Location, value: Json) -> None:
         self.edits.setdefault(place.document, []).append(SetValue(place.path, value))
 
     def _leave(self, place: Location, reason: str, advice: str = "change it by hand") -> None:

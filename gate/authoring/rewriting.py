@@ -1,4 +1,4 @@
-"""Plan changes to the user's files, show them, and write all of them or none."""
+"""Plan changes to the user's files, and show them."""
 
 import difflib
 import re
@@ -8,17 +8,15 @@ from pathlib import Path
 
 from gate.core.errors import InvalidInput, Problem
 from gate.suite.formats.editing import Edit, edited
-from gate.system.disk import replace_files
 from gate.system.files import decode, display, encoded_like, exact_text
+from gate.system.user_files import FileChange
 
 
 @dataclass(frozen=True, slots=True)
-class Rewrite:
-    """A file's bytes as they were read, and as they are to be."""
+class Rewrite(FileChange):
+    """A change to a text file that is there."""
 
-    path: Path
     before: bytes
-    after: bytes
 
     @property
     def diff(self) -> str:
@@ -33,11 +31,6 @@ def plan_rewrite(path: Path, edits: Iterable[Edit]) -> Rewrite:
     name, before = display(path), read_bytes(path)
     text = edited(exact_text(before, name), name, edits)
     return Rewrite(path, before, encoded_like(before, text, name))
-
-
-def write_all(rewrites: Iterable[Rewrite]) -> None:
-    """Write every file or none. Raise `InvalidInput` if one has changed since it was read."""
-    replace_files([(r.path, r.before, r.after) for r in rewrites if r.before != r.after])
 
 
 def read_bytes(path: Path) -> bytes:

@@ -49,7 +49,7 @@ def command(
     """
     from gate.authoring import app_scaffold, scaffold
     from gate.authoring.app_flags import AppFlags
-    from gate.system import disk
+    from gate.system import user_files
 
     if app is None:
         if url or body or app_env or python:
@@ -71,7 +71,7 @@ def command(
         if name in kept:
             say(f"Kept {name} as it was.", "yellow")
         else:
-            disk.write_file(Path(name), [content])
+            user_files.create(Path(name), [content])
             say(f"Wrote {name}")
     _ignore_reports()
     if DEFAULT_CONFIG in kept:

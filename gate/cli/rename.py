@@ -21,10 +21,13 @@ def command(old: str, new: str, **given: Any) -> int:
     An app is started, to see whether that is still to do.
     """
     from gate.authoring.rename import plan_rename
-    from gate.authoring.rewriting import write_all
+    from gate.system import user_files
     from gate.system.files import display
 
     options = Options.from_flags(given)
+    baseline, job = options.read_config().baseline_path(), f"rename {old}"
+    if not options.dry_run:
+        user_files.mend(baseline, job)
     plan = plan_rename(options.read_config(), old, new)
     for rewrite in plan.rewrites:
         for line in plan.masker.text(rewrite.diff).splitlines():
@@ -37,7 +40,7 @@ def command(old: str, new: str, **given: Any) -> int:
     elif options.dry_run:
         say(f"This would rename {change} in {files}. Nothing was written.")
     else:
-        write_all(rewrites)
+        user_files.write_all(rewrites, baseline, job)
         say(f"Renamed {change} in {files}.", "green")
     show_problems([*plan.left_alone, *plan.still_to_do], "warning")
     return 0

@@ -16,7 +16,7 @@ from gate.importing.trying import fault_of
 from gate.suite.formats.document import Location
 from gate.suite.formats.writing import require_new, to_yaml
 from gate.suite.variables import escape_slots
-from gate.system import disk
+from gate.system import user_files
 from gate.system.files import display
 
 # What an entry of an unforeseen shape raises as it is picked apart.
@@ -67,7 +67,7 @@ def convert(kind: str, names: tuple[str, ...], output: Path, asked: Asked) -> Im
         notices.append(Problem(message, "say how many you want with --limit"))
     usable = len(cases) + sample.duplicates + sample.left_out
     notices += doubts(cases, usable, gathering.skipped)
-    disk.write_file(output, _as_yaml(cases, [*comments, *map(str, notices)]))
+    user_files.create(output, _as_yaml(cases, [*comments, *map(str, notices)]))
     return Imported(len(cases), gathering.skipped, sample.duplicates, sample.left_out, notices)
 
 

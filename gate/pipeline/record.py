@@ -1,6 +1,6 @@
 """Record a baseline, from a new run or from one that is already paid for."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from gate.storage import baseline_usage, store
 from gate.storage.baseline_file import StoredBaseline
 from gate.storage.baseline_usage import UsageByCase
 from gate.suite.model import Suite
-from gate.system import disk
+from gate.system import disk, user_files
 from gate.system.files import Files, display
 from gate.system.pool import Progress
 from gate.verdict import baselines, renames
@@ -72,12 +72,24 @@ def recorded_targets(suite: Suite, options: Options) -> set[str]:
     return set(renames.for_suite(stored.baseline, suite).targets)
 
 
-def record_cases(results: Results, suite: Suite, options: Options, checked: set[str]) -> str:
+def record_cases(
+    results: Results,
+    suite: Suite,
+    options: Options,
+    checked: set[str],
+    along: Iterable[user_files.FileChange],
+) -> str:
     """Record the cases of these results, keep every other entry, and give the baseline's path."""
-    return _record(results, replace(suite, is_partial=True), options, checked)
+    return _record(results, replace(suite, is_partial=True), options, checked, along)
 
 
-def _record(results: Results, suite: Suite, options: Options, whole: set[str] | None = None) -> str:
+def _record(
+    results: Results,
+    suite: Suite,
+    options: Options,
+    whole: set[str] | None = None,
+    along: Iterable[user_files.FileChange] = (),
+) -> str:
     if why := baselines.why_not_recordable(results):
         results.verdict, results.aborted = "inconclusive", f"no baseline was written, since {why}"
         return ""
@@ -94,7 +106,7 @@ def _record(results: Results, suite: Suite, options: Options, whole: set[str] | 
             whole = {target.name for target in results.targets if not target.not_selected}
         new = baselines.updated(old, results, whole)
         usage = _usage(earlier.stored, results)
-        is_changed = store.write_baseline(path, StoredBaseline(new, usage), earlier.text)
+        is_changed = store.write_baseline(path, StoredBaseline(new, usage), earlier.text, along)
     if not is_changed:
         results.notices.append(Problem("nothing has changed, so the baseline stays as it was"))
     results.notices += baselines.warnings_for(old, new, results)

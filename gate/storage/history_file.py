@@ -11,15 +11,14 @@ from gate.core import jsontext
 from gate.core.chat import Json
 from gate.core.errors import InvalidInput, Problem
 from gate.core.results import Results
-from gate.storage import store
-from gate.system import disk
+from gate.storage import store, validation
+from gate.system import disk, user_files
 from gate.system.files import Files, display
 from gate.verdict.past_runs import PastRun, past_run
 
 VERSION = 1
 _OPENING = '{"history":'
 _COMMANDS = ("run", "probe", "drill", "diff")
-_LARGEST = 2**30
 _RUN = TypeAdapter(PastRun)
 
 
@@ -31,7 +30,7 @@ class History:
 
 def read_runs(path: Path, files: Files) -> History:
     """Read a history, or the results of one run."""
-    text, name = files.text(path, _LARGEST), display(path)
+    text, name = files.text(path, store.LARGEST_RECORD), display(path)
     if not _is_other_json(text):
         return _parse(text, name)
     results = store.parse_record(Results, text, name)
@@ -48,7 +47,7 @@ def read_before_appending(path: Path, files: Files) -> History:
     disk.require_writable(path)
     if not path.exists():
         return History()
-    text = files.text(path, _LARGEST)
+    text = files.text(path, store.LARGEST_RECORD)
     if _is_other_json(text):
         raise InvalidInput(Problem("this is not a history", "give --history its own file", name))
     with disk.explained(path), path.open("rb+") as file:
@@ -62,15 +61,16 @@ def append(path: Path, run: PastRun) -> None:
     stored = {"history": VERSION, **_RUN.dump_python(run, exclude_defaults=True)}
     stored["started"] = run.started.isoformat() if run.started else None
     # In ASCII, so that a line which is cut short never ends inside a character.
-    line = json.dumps(stored, separators=(",", ":")).encode() + b"\n"
+    line = json.dumps(stored, separators=(",", ":")).encode()
     with disk.locked(path), disk.explained(path):
         if not path.exists():
-            disk.write_file(Path(os.path.realpath(path)), [])
+            user_files.create(path.resolve(), [])
         with path.open("ab+") as file:
-            file.seek(max(file.tell() - 1, 0))
-            if file.read(1) not in (b"", b"\n"):
-                line = b"\n" + line
-            file.write(line)
+            file.seek(0)
+            end = b"\r\n" if file.readline().endswith(b"\r\n") else b"\n"
+            file.seek(max(file.seek(0, os.SEEK_END) - 1, 0))
+            is_cut_short = file.read(1) not in (b"", b"\n")
+            file.write((end if is_cut_short else b"") + line + end)
 
 
 def _is_other_json(text: str) -> bool:
@@ -114,10 +114,11 @@ def _run_from(data: Json, name: str, number: int) -> PastRun:
         )
         raise store.NewerFormat(Problem(message, "upgrade toolcall-gate", name, number))
     try:
-        run = _RUN.validate_python(data)
+        run = validation.validated(PastRun, data)
     except ValidationError as error:
         first = error.errors()[0]
-        message = f"`{jsontext.path_text(first['loc'])}` is wrong: {first['msg']}"
+        named = f"`{jsontext.path_text(first['loc'])}`" if first["loc"] else "this line"
+        message = f"{named} is wrong: {first['msg']}"
         raise InvalidInput(Problem(message, "mend or delete the line", name, number)) from None
     if run.command not in _COMMANDS:
         advice = f"write one of {', '.join(_COMMANDS)}"

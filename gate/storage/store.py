@@ -2,28 +2,29 @@
 
 import json
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from gate.core import jsontext
 from gate.core.chat import Json, JsonObject
 from gate.core.errors import InvalidInput, Problem
 from gate.core.results import FORMAT_VERSION, Baseline, BaselineTarget, Results, Trace
-from gate.storage import baseline_file, conflicts
+from gate.storage import baseline_file, conflicts, validation
 from gate.storage.baseline_file import StoredBaseline
 from gate.suite.checking import explain
 from gate.suite.formats.document import Document, Location, parse_json
-from gate.system import disk
+from gate.system import user_files
 from gate.system.files import MAX_BYTES, Files, MergeConflict, decode, display
 
 Record = TypeVar("Record", Results, Trace)
 Checked = TypeVar("Checked")
 _KINDS = {Baseline: "a baseline", Results: "a run's results", Trace: "a trace"}
-_LARGEST_RESULTS = 2**30
+LARGEST_RECORD = 256 * 2**20  # of results or a history
 # A stored file holds a user's schema a few levels further down than the user's own file did.
 _DEEPEST = jsontext.MAX_DEPTH + 10
 
@@ -44,12 +45,14 @@ def parse_record(kind: type[Record], text: str, name: str) -> Record:
 
 
 def read_results(path: Path, files: Files) -> Results:
-    top = _open(Results, files.text(path, _LARGEST_RESULTS), display(path))
+    top = _open(Results, files.text(path, LARGEST_RECORD), display(path))
     results = _validated(Results, top)
     for index, target in enumerate(results.targets):
         if target.baseline:
             location = top.at("targets", index, "baseline")
             _require_possible_counts(target.baseline, location, "run the gate again")
+            validation.require_sound(target.baseline.setup, location, "run the gate again")
+        validation.require_sound(target.setup, top.at("targets", index), "run the gate again")
     return results
 
 
@@ -91,12 +94,28 @@ def read_earlier_baseline(path: Path, files: Files) -> EarlierBaseline:
     return EarlierBaseline(_parse_stored(text, display(path)), text)
 
 
-def write_baseline(path: Path, stored: StoredBaseline, earlier_text: str = "") -> bool:
-    """Write the baseline if it differs from the file and can be read again. Say if it did."""
-    name, text = display(path), baseline_file.render(stored)
-    if earlier_text and _say_the_same(earlier_text, text):
-        return False
-    content = jsontext.encode(text)
+def write_baseline(
+    path: Path,
+    stored: StoredBaseline,
+    earlier_text: str = "",
+    along: Iterable[user_files.FileChange] = (),
+) -> bool:
+    """Write the baseline if it differs from the file, and say if it did.
+
+    The changes `along` with it are written in the same transaction.
+    """
+    text, changes = baseline_file.render(stored), list(along)
+    is_changed = not (earlier_text and _say_the_same(earlier_text, text))
+    if is_changed:
+        changes.append(baseline_change(path, Files().raw(path) if path.exists() else None, text))
+    user_files.write_all(changes, path)
+    return is_changed
+
+
+def baseline_change(path: Path, before: bytes | None, text: str) -> user_files.FileChange:
+    """Plan to write a baseline with the file's own line ends, if it can be read again."""
+    name = display(path)
+    content = jsontext.encode(text.replace("\n", "\r\n") if b"\r\n" in (before or b"") else text)
     if len(content) > MAX_BYTES:
         message = f"no baseline was written, since it would be over {MAX_BYTES // 2**20} MB"
         advice = "split the targets or cases between configs, each with its own `baseline`"
@@ -106,8 +125,8 @@ def write_baseline(path: Path, stored: StoredBaseline, earlier_text: str = "") -
     except InvalidInput as error:
         message = f"no baseline was written, since it could not be read again: {error}"
         raise InvalidInput(Problem(message, "simplify the tool or the `params`", name)) from None
-    disk.write_file(Path(os.path.realpath(path)), [content])
-    return True
+    # A link may point to a baseline that is not there yet.
+    return user_files.FileChange(path if before is not None else path.resolve(), before, content)
 
 
 class NewerFormat(InvalidInput):
@@ -124,9 +143,12 @@ def _parse_stored(text: str, name: str) -> StoredBaseline:
     baseline = _validated(Baseline, top)
     for target, entry in baseline.targets.items():
         _require_possible_counts(entry, top.at("targets", target), baseline_file.REPAIR)
-    if baseline.version == 1:
-        return StoredBaseline(baseline)
-    return baseline_file.complete(baseline, _validated(baseline_file.Additions, top), top)
+    stored = StoredBaseline(baseline)
+    if baseline.version > 1:
+        stored = baseline_file.complete(baseline, _validated(baseline_file.Additions, top), top)
+    for target, entry in baseline.targets.items():
+        validation.require_sound(entry.setup, top.at("targets", target), baseline_file.REPAIR)
+    return stored
 
 
 def _require_possible_counts(target: BaselineTarget, location: Location, advice: str) -> None:
@@ -154,7 +176,7 @@ def _open(kind: type, text: str, name: str) -> Location:
 
 def _validated(kind: type[Checked], top: Location) -> Checked:
     try:
-        return TypeAdapter(kind).validate_python(top.document.data)
+        return validation.validated(kind, top.document.data)
     except ValidationError as error:
         raise InvalidInput(*explain(error, None, top)[:20]) from None
 

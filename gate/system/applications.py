@@ -81,6 +81,9 @@ class Command(Instance):
         child = self._start()
         child.send(jsontext.encode(given.stdin), last=True)
         finished = child.finish(_UNTIL_ENDED)
+        if finished.is_cut:
+            reason = f"printed more than {MAX_REPLY // 2**20} MB"
+            return Ending(EndingKind.CRASHED, reason=reason, output=self.end())
         if finished.status != 0:
             return self._exited(child)
         words = finished.stdout.decode("utf-8-sig", "replace").strip()

@@ -2,10 +2,7 @@
 
 import os
 import re
-import signal
 import subprocess
-import sys
-import tempfile
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -15,6 +12,7 @@ from typing import IO
 
 from gate.core.errors import NoAnswer
 from gate.system.network import MAX_REPLY
+from gate.system.reaper import Family
 
 _MOST_OUTPUT = 1500
 _MOST_TO_DRAIN = 2  # seconds; it runs out only if a daemon that we cannot find holds the pipe
@@ -29,13 +27,55 @@ class Finished:
     is_cut: bool  # it printed more than `MAX_REPLY` bytes, and `stdout` is only the end
 
 
+class Tail:
+    """A pipe for a program's log, of which only the end is kept. Its owner must close it."""
+
+    def __init__(self) -> None:
+        reading, writing = os.pipe()
+        self.file = open(writing, "w")  # noqa: SIM115
+        self._marker = os.urandom(16).hex().encode()
+        self._taking, self._caught_up = threading.Lock(), threading.Event()
+        self._taken = b""
+        _in_background(lambda: self._read(reading))
+
+    def take(self) -> bytes:
+        """Give the end of what was written since the last look."""
+        with self._taking:
+            self._catch_up()
+            taken, self._taken = self._taken, b""
+            return taken
+
+    def close(self) -> None:
+        with self._taking:
+            self._catch_up()
+            self.file.close()
+
+    def _catch_up(self) -> None:
+        """Once a marker has come through the pipe, so has all that was written before it."""
+        if not self.file.closed:
+            self._caught_up.clear()
+            with suppress(BlockingIOError):  # Node makes the pipe non-blocking, and it may be full
+                os.write(self.file.fileno(), self._marker)
+            self._caught_up.wait(_MOST_TO_DRAIN)
+
+    def _read(self, reading: int) -> None:
+        kept = b""
+        while chunk := os.read(reading, 65_536):
+            before, marker, after = (kept + chunk).rpartition(self._marker)
+            kept = after[-2 * _MOST_OUTPUT :]
+            if marker:
+                self._taken = (self._taken + before)[-_MOST_OUTPUT - 1 :]
+                self._caught_up.set()
+        os.close(reading)
+
+
 class Child:
     """A running program. Any thread may wait for it or end it, and its owner must end it."""
 
     def __init__(self, words: list[str], folder: Path, variables: Mapping[str, str | None]) -> None:
         """It gets our environment with `variables` laid over it, where None removes one."""
-        environment = {**os.environ, **variables}
-        self._stderr: IO[bytes] = tempfile.TemporaryFile("a+b")  # noqa: SIM115
+        self._stderr, self._family = Tail(), Family()
+        environment = {**os.environ, **variables, **self._family.variables}
         try:
             self._process = subprocess.Popen(
                 words,
@@ -43,7 +83,7 @@ class Child:
                 env={name: value for name, value in environment.items() if value is not None},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                stderr=self._stderr,
+                stderr=self._stderr.file,
                 start_new_session=True,
             )
         except OSError as error:
@@ -51,7 +91,7 @@ class Child:
             raise NoAnswer(f"cannot start {words[0]}: {error.strerror}", "stop") from None
         assert self._process.stdin and self._process.stdout
         self._stdin, stdout = self._process.stdin, self._process.stdout
-        self._outputs = [os.fstat(each.fileno()) for each in (stdout, self._stderr)]
+        self._family.led_by(self._process.pid)
         self._ending = threading.Lock()
         self._is_ended = False
         self._changed = threading.Condition()  # guards the three values below
@@ -102,34 +142,19 @@ class Child:
         """Give the end of its unread stdout, and of its stderr since the last look."""
         with self._changed:
             stdout = bytes(self._printed[-_MOST_OUTPUT - 1 :])
-            size = self._stderr.seek(0, os.SEEK_END)
-            self._stderr.seek(max(0, size - _MOST_OUTPUT - 1))
-            stderr = self._stderr.read(_MOST_OUTPUT + 1)
-            self._stderr.truncate(0)
-        return f"{_readable_end(stdout)}\n{_readable_end(stderr)}".strip()
+        return f"{readable_end(stdout)}\n{readable_end(self._stderr.take())}".strip()
 
     def end(self) -> None:
         """Kill it and all that it started, and read the rest of its stdout."""
         with self._ending:
             if self._is_ended:
                 return
-            self._kill()
+            self._family.end()
+            self._process.kill()
             self.wait()
             self._reader.join(_MOST_TO_DRAIN)
+            self._stderr.close()
             self._is_ended = True
-
-    def _kill(self) -> None:
-        pid = self._process.pid
-        if sys.platform == "win32":
-            subprocess.run(["taskkill", "/F", "/T", "/PID", str(pid)], capture_output=True)
-        else:
-            roots = _writers_to(self._outputs)
-            if self._status is None:  # once it has exited, its id may be another process's
-                roots.append(pid)
-            descendants = [each for root in roots for each in _descendants(root)]
-            for each in (-pid, *roots, *descendants):
-                with suppress(OSError):
-                    os.kill(each, signal.SIGKILL)
 
     def _is_over(self) -> bool:
         return self._status is not None or self._is_cut
@@ -161,32 +186,8 @@ def _in_background(task: Callable[[], None]) -> threading.Thread:
     return thread
 
 
-def _readable_end(printed: bytes) -> str:
+def readable_end(printed: bytes) -> str:
     text = printed.decode("utf-8", "replace")
     if len(printed) > _MOST_OUTPUT:
         text = re.sub(r"^.*\n|^\S*", "", text, count=1)  # half a key would pass the mask
     return text.strip()
-
-
-def _descendants(pid: int) -> list[int]:
-    """On Linux, this also finds a child that left the process group."""
-    found = []
-    with suppress(OSError):
-        for listing in Path(f"/proc/{pid}/task").glob("*/children"):
-            found += [int(word) for word in listing.read_text().split()]
-    return [each for child in found for each in (child, *_descendants(child))]
-
-
-def _writers_to(outputs: list[os.stat_result]) -> list[int]:
-    """On Linux, find daemons whose parent is gone, by the stdout or stderr that they inherited."""
-    pids = []
-    with suppress(OSError):
-        pids = [int(name) for name in os.listdir("/proc") if name.isdigit()]
-    found = []
-    for pid in pids:
-        for descriptor in (1, 2):
-            with suppress(OSError):
-                held = os.stat(f"/proc/{pid}/fd/{descriptor}")
-                if any(os.path.samestat(held, output) for output in outputs):
-                    found.append(pid)
-    return [pid for pid in found if pid != os.getpid()]

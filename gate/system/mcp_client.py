@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import os
-import signal
 import tempfile
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager, suppress
@@ -20,9 +19,10 @@ from gate.core.chat import JsonObject
 from gate.core.jsontext import clip
 from gate.core.masking import Masker
 from gate.core.tool_server import ToolServer
+from gate.system.child import Tail, readable_end
+from gate.system.reaper import Family
 
 _MOST_PAGES = 1000
-_LOG_TAIL = 4096  # bytes
 # The SDK gives a server its own process group, but does not tell which, and leaves the group
 # alone if the server exits when asked. On Windows it ends the children itself.
 _NOTING_ITS_ID = ("/bin/sh", "-c", 'echo $$ > "$0"; exec "$@"')
@@ -48,7 +48,9 @@ class McpClient:
         self._server = server
         self._stack = ExitStack()
         folder = Path(self._stack.enter_context(tempfile.TemporaryDirectory()))
-        self._log, self._id_file = folder / "log", folder / "id"
+        self._id_file, self._log, self._last_printed = folder / "id", Tail(), ""
+        self._family = Family() if server.command else None
+        self._stack.callback(self._log.close)
         self._stack.callback(self.kill)
         self._portal = self._stack.enter_context(start_blocking_portal())
         self._client: Client | None = None
@@ -70,9 +72,11 @@ class McpClient:
             self._stack.close()
 
     def kill(self) -> None:
-        """End the server's process group at once. Any thread may call this."""
-        with suppress(OSError, ValueError):
-            os.killpg(int(self._id_file.read_text()), signal.SIGKILL)
+        """End the server and all that it started, at once. Any thread may call this."""
+        if self._family:
+            with suppress(OSError, ValueError):
+                self._family.led_by(int(self._id_file.read_text()))
+            self._family.end()
 
     def _connected(self) -> Client:
         if self._client is None:
@@ -89,15 +93,15 @@ class McpClient:
 
     async def _transport(self, stack: AsyncExitStack) -> Any:
         server = self._server
-        if server.command:
+        if self._family:
             command = server.command
             if os.name == "posix":
                 command = (*_NOTING_ITS_ID, str(self._id_file), *command)
-            passed = {name: os.environ[name] for name in server.variables}
+            passed = {name: os.environ[name] for name in server.variables} | self._family.variables
             parameters = StdioServerParameters(
                 command=command[0], args=list(command[1:]), env=passed, cwd=server.folder
             )
-            return stdio_client(parameters, stack.enter_context(self._log.open("w")))
+            return stdio_client(parameters, self._log.file)
         headers = {}
         if server.key_variable:
             headers["authorization"] = f"Bearer {os.environ[server.key_variable]}"
@@ -146,11 +150,9 @@ class McpClient:
         return f"{said}; it last printed: {printed}" if self._client else printed
 
     def _last_line(self) -> str:
-        if not self._log.exists():
-            return ""
-        with self._log.open("rb") as log:
-            log.seek(max(0, self._log.stat().st_size - _LOG_TAIL))
-            return log.read().decode(errors="replace").strip().rpartition("\n")[2]
+        line = readable_end(self._log.take()).rpartition("\n")[2]
+        self._last_printed = line or self._last_printed
+        return self._last_printed
 
 
 def _as_json(model: types.Tool | types.CallToolResult) -> JsonObject:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import MAXYEAR, MINYEAR, UTC, datetime
 
 from gate.core import jsontext
 from gate.core.results import CaseResult, Results, Status, TargetResult, Verdict
@@ -49,6 +49,8 @@ class PastRun:
     def __post_init__(self) -> None:
         if self.started and not self.started.tzinfo:
             self.started = self.started.replace(tzinfo=UTC)
+        if self.started and not MINYEAR < self.started.year < MAXYEAR:
+            raise ValueError("`started` is too far from today")  # to be shown in another zone
 
     @property
     def is_filtered(self) -> bool:

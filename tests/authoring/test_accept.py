@@ -1,11 +1,14 @@
 import itertools
 import json
+import os
 import random
 import re
+from unittest.mock import Mock
 
 import pytest
 
 from app_support import edit, shop
+from gate.suite.load import build_suite
 from gate.testing import call, calls, http_error
 from support import FIND, REFUND, TEXT, finds, lookups, right, tool, wrong_on
 
@@ -91,6 +94,63 @@ def test_refusals_write_nothing(project, more, turns, reason):
     ran = project.cli("accept", "--yes", "--concurrency", 1)
     assert ran.code == 1 and "`c0` is refused" in ran.output and reason in ran.output, ran.output
     assert cases(project) == before
+
+
+def test_a_case_that_fails_one_of_the_added_trials_is_refused(project):
+    project.setup(confirm="auto", max_regressions=0).baseline()
+    before, number = (cases(project), entries(project)), itertools.count(1)
+    project.model.play(lambda _: call("find", {"id": "C" if next(number) == 8 else "B"}))
+    ran = project.cli("accept", "--yes", "--concurrency", 1)
+    assert ran.code == 1 and "its trials disagree" in ran.output
+    assert (cases(project), entries(project)) == before
+
+
+@pytest.mark.parametrize("failing", ["cases.yaml", "toolcall-baseline.json"])
+def test_the_cases_and_the_baseline_are_written_together_or_not_at_all(
+    project, monkeypatch, failing
+):
+    def files():
+        return {path: path.read_bytes() for path in project.folder.iterdir() if path.is_file()}
+
+    def replace(source, target, real=os.replace):
+        if os.path.basename(target) == failing:
+            raise OSError(28, "No space left on device")
+        real(source, target)
+
+    project.setup().baseline()
+    before = files()
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "replace", replace)
+        ran = project.cli("accept", "--yes", script=new_ids)
+    assert ran.code == 2 and f"cannot write {failing}" in ran.output
+    assert files() == before
+    assert "Accepted 1 case, and updated" in project.cli("accept", "--yes").output
+
+
+@pytest.mark.parametrize("command", [["accept", "--yes"], ["baseline"]])
+def test_the_baseline_keeps_its_mode_and_line_ends(project, command):
+    path = project.setup().baseline().folder / "toolcall-baseline.json"
+    before = path.read_bytes().replace(b"\n", b"\r\n")
+    path.write_bytes(before)
+    path.chmod(0o600)
+    assert project.cli(*command, script=new_ids).code == 0
+    after = path.read_bytes()
+    assert after != before and after.count(b"\n") == after.count(b"\r\n")
+    assert path.stat().st_mode & 0o777 == 0o600
+
+
+def test_cases_that_cannot_be_rewritten_cost_no_more_loads_of_the_suite(project, monkeypatch):
+    def loads_with(aliases):
+        text = "".join(f"- {json.dumps(case)}\n" for case in lookups(8))
+        text += "- {id: first, prompt: x, expect: &e {tool: find, arguments: {id: ORD-x}}}\n"
+        text += "".join(f"- {{id: a{n}, prompt: p{n}, expect: *e}}\n" for n in range(aliases))
+        counter = Mock(wraps=build_suite)
+        monkeypatch.setattr("gate.authoring.accepting.drafting.build_suite", counter)
+        output = project.setup(text, new_ids, temperatures=[0]).cli("accept", "--dry-run").output
+        assert "would accept 8 cases" in output and output.count("is refused") == aliases
+        return counter.call_count
+
+    assert loads_with(8) == loads_with(0)
 
 
 def test_targets_must_agree(project):

@@ -1,7 +1,9 @@
 import json
+import subprocess
 import sys
 
 import pytest
+import yaml
 
 from gate.testing import call
 from tests.app_support import REFUNDS, edit, hands_off, noted, shop
@@ -174,7 +176,7 @@ def test_globs_and_aliases_are_reported_and_left_alone(project):
     text = (
         "- {id: a, prompt: A-1, expect: &e {tool: find}}\n"
         "- {id: b, prompt: A-2, expect: *e}\n"
-        "- {id: c, prompt: A-3, forbid: ['fi*', 'look*', '*x'], expect: {tool: refund}}\n"
+        "- {id: c, prompt: A-3, allow: ['fi*', 'look*'], expect: {tool: refund}}\n"
     )
     project.setup(text).baseline()
     output = project.cli("rename", "find", "lookup").output
@@ -190,6 +192,84 @@ def test_globs_and_aliases_are_reported_and_left_alone(project):
         by_hand, lambda _: call("lookup", {"id": "A"}), tools=[FIND | {"name": "lookup"}, REFUND]
     )
     assert recorded(project.baseline())["b"] == carried_over
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("ref*", "repay"),
+        ("[ref*]", "[repay]"),
+        ("'*nd'", '["*nd", repay]'),
+        ("['*nd']", "['*nd', repay]"),
+        ("['*nd', refund]", "['*nd', repay]"),
+        ("[re*]", "[re*]"),
+    ],
+)
+def test_what_was_forbidden_stays_forbidden(project, before, after):
+    text = "- {id: c, prompt: Hello, forbid: %s}\n"
+    project.setup(text % before, lambda _: "Hi", temperatures=[0]).baseline()
+    project.setup(text % before, tools=[FIND, REFUND | {"name": "repay"}], temperatures=[0])
+    ran = project.cli("rename", "refund", "repay")
+    assert ran.code == 0 and "warning" not in ran.output, ran.output
+    assert yaml.safe_load(contents(project)["cases.yaml"]) == yaml.safe_load(text % after)
+    assert has_no_trace(project.run(script=lambda _: "Hi"))
+    assert project.run(script=lambda _: call("repay", {"id": "A", "amount": 1})).code == 1
+
+
+def test_a_guard_that_cannot_be_carried_along_stops_the_rename(project):
+    text = "- {id: a, prompt: a, forbid: &risky ['*nd']}\n- {id: b, prompt: b, forbid: *risky}\n"
+    before = contents(project.setup(text))
+    ran = project.cli("rename", "refund", "repay")
+    assert (ran.code, contents(project)) == (2, before)
+    assert "cases.yaml:1" in ran.output and "add `repay` by hand" in ran.output
+    project.setup(text.replace("'*nd'", "'*nd', repay"))
+    assert project.cli("rename", "refund", "repay").code == 0
+
+
+@pytest.mark.parametrize("fields", [["id"], "id", ["note", "find.ID"]])
+def test_a_masked_argument_stays_masked(project, fields):
+    cases = [{"id": "c", "prompt": "p", "expect": finds({"$any": True})}]
+    project.setup(cases, tools="tools.json", mask={"fields": fields})
+    define(project, "find", "order")
+    assert project.cli("rename", "find.id", "order").code == 0
+    ran = project.run(script=answering("find", "order", "Rosebery"))
+    assert ran.code == 0 and "Rosebery" not in ran.everything
+
+
+def killed(function, number, *arguments):
+    """Run the command, and end it with no clean-up at that call of an `os` function."""
+    source = f"""
+import itertools, os
+from gate.cli import main
+real, count = os.{function}, itertools.count(1)
+os.{function} = lambda *given: os._exit(9) if next(count) == {number} else real(*given)
+main()
+"""
+    done = subprocess.run([sys.executable, "-c", source, *arguments], capture_output=True)
+    assert done.returncode == 9, done.stderr
+
+
+@pytest.mark.parametrize(("function", "number"), [("fsync", 4), ("replace", 3), ("replace", 6)])
+def test_a_killed_rename_is_mended_by_running_it_again(project, function, number):
+    define(every_spelling(project), "lookup", "id")
+    before = contents(project)
+    assert project.cli("rename", "find", "lookup").code == 0
+    wanted = contents(project)
+    for name, content in before.items():
+        project.write(name, content)
+    killed(function, number, "rename", "find", "lookup")
+    assert contents(project) not in (before, wanted)
+    assert project.cli("rename", "find", "lookup").code == 0
+    assert contents(project) == wanted
+
+
+def test_mending_a_killed_rename_keeps_what_was_edited_since(project):
+    define(every_spelling(project), "lookup", "id")
+    killed("replace", 6, "rename", "find", "lookup")
+    edited = spelled(CASES, "lookup", "id") + "# mine\n"
+    project.write("cases.yaml", edited)
+    assert project.cli("rename", "find", "lookup").code == 0
+    assert contents(project)["cases.yaml"] == edited.encode()
 
 
 def test_arguments_under_a_wide_glob_are_reported(project):

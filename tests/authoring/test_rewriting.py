@@ -1,12 +1,20 @@
+import itertools
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from gate.authoring.rewriting import plan_rewrite, write_all
+from gate.authoring.rewriting import plan_rewrite
 from gate.core.errors import InvalidInput
 from gate.suite.formats.editing import SetValue
+from gate.system import user_files
 
 EDITS = [SetValue(("a",), 2)]
+
+
+def write_all(rewrites):
+    rewrites = list(rewrites)
+    user_files.write_all(rewrites, rewrites[0].path)
 
 
 def planned(folder, *names):
@@ -61,3 +69,17 @@ def test_a_failure_half_way_puts_the_first_file_back(tmp_path, monkeypatch):
     with pytest.raises(InvalidInput, match="cannot write"):
         write_all(rewrites)
     assert texts(tmp_path) == {"a.yaml": "a: 1\n", "b.yaml": "a: 1\n"}
+
+
+def test_of_several_who_create_one_file_only_the_first_does(tmp_path):
+    def creates(text):
+        try:
+            user_files.create(tmp_path / "cases.yaml", [text])
+        except InvalidInput as error:
+            assert "has appeared meanwhile" in str(error)
+            return False
+        return True
+
+    with ThreadPoolExecutor(4) as pool:
+        [winner] = itertools.compress("abcd", pool.map(creates, "abcd"))
+    assert texts(tmp_path) == {"cases.yaml": winner}

@@ -20,13 +20,16 @@ def stored(**targets):
 
 
 def with_tools(**descriptions):
-    tools = {name: {"name": name, "description": text} for name, text in descriptions.items()}
+    tools = {
+        name: {"name": name, "description": text, "parameters": {}}
+        for name, text in descriptions.items()
+    }
     return BaselineTarget({}, Setup(tools=tools))
 
 
 def test_every_field_reads_back_and_is_written_the_same_again():
     setup = Setup("p", "m", ["m-1"], {"top_p": 1}, [0, None], [True], {"system": ["a", "\u2028"]})
-    setup.tools = {"t@cases.yaml": {"name": "t", "later": {"key": [True]}}}
+    setup.tools = {"t@cases.yaml": {"name": "t", "parameters": {}, "later": {"key": [True]}}}
     setup.digests = {"system": digest(["a", "\u2028"]), "tool:t@cases.yaml": "before masking"}
     entry = BaselineCase(1, 2, asked="q", checks=["c"], wrong_tools=["w"])
     target = BaselineTarget({"a": entry}, setup, "ignored", Spending(1, 2, 3), Rules(max_drop=0))
@@ -62,7 +65,7 @@ def test_only_what_most_targets_have_is_shared_and_the_others_say_how_they_diffe
     data = json.loads(render(stored(**targets)))
     assert (data["version"], data["system"], list(data["tools"])) == (2, {}, ["most"])
     assert [(name, each["tools"]) for name, each in data["targets"].items()] == [
-        ("a", {"half": {"name": "half", "description": "H"}}),
+        ("a", {"half": {"name": "half", "description": "H", "parameters": {}}}),
         ("b", {}),
         ("c", {}),
         ("d", {"half": "a", "most": None}),

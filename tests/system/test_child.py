@@ -1,4 +1,6 @@
+import signal
 import socket
+import subprocess
 import sys
 import threading
 
@@ -35,7 +37,44 @@ def test_a_program_that_nobody_reads_is_not_blocked(tmp_path):
     assert child.output() == "the end"
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="daemons are found through /proc")
+@pytest.mark.skipif(sys.platform == "win32", reason="it limits the size of files")
+def test_a_flood_on_stderr_fills_no_disk(tmp_path):
+    source = """
+import resource
+resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
+print("x" * 5_000_000, "the end", sep="\\n", file=sys.stderr)
+"""
+    child = start(tmp_path, source)
+    assert child.finish(20).status == 0
+    assert child.output() == "the end"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no such signals")
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGKILL"])
+def test_a_program_and_its_daemon_end_when_the_gate_is_killed(tmp_path, name):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        program = f"""
+import os, socket
+if os.fork() == 0:
+    os.setsid()
+socket.create_connection({listener.getsockname()}).recv(1)
+"""
+        gate = f"""
+import sys
+from gate.system.child import Child
+Child([sys.executable, "-Sc", {program!r}], ".", {{}}).wait()
+"""
+        listener.settimeout(20)
+        with subprocess.Popen([sys.executable, "-c", gate], cwd=tmp_path) as process:
+            connections = [listener.accept()[0] for _ in range(2)]
+            process.send_signal(getattr(signal, name))
+        for connection in connections:
+            with connection:
+                connection.settimeout(20)
+                assert connection.recv(1) == b""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no fork")
 @pytest.mark.parametrize("closed", [0, 1, 2])
 def test_a_daemon_is_ended_and_voids_nothing(tmp_path, closed):
     with socket.create_server(("127.0.0.1", 0)) as listener:

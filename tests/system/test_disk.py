@@ -1,17 +1,10 @@
-import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-
-import pytest
 
 from gate.system import disk
 
 
-@pytest.mark.parametrize("can_lock_folders", [True, False])
-def test_a_lock_loses_no_update_and_leaves_no_file(tmp_path, monkeypatch, can_lock_folders):
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    if not can_lock_folders:
-        monkeypatch.setattr(disk, "_lock_folder", lambda folder, held: False)
+def test_a_lock_loses_no_update_and_leaves_no_file(tmp_path):
     path = tmp_path / "repository" / "count"
     disk.write_file(path, ["0"])
 

@@ -7,7 +7,6 @@ from gate.authoring.accepting.drafting import Draft, Drafting, Loaded, Place
 from gate.authoring.accepting.proposals import propose
 from gate.authoring.accepting.recording import Played, record_accepted
 from gate.authoring.accepting.values import Refused
-from gate.authoring.rewriting import write_all
 from gate.core.errors import InvalidInput, NoAnswer, Problem
 from gate.core.jsontext import clip
 from gate.core.masking import Masker
@@ -20,6 +19,7 @@ from gate.reports.privacy import learn_fields
 from gate.suite.config import masked_problem
 from gate.suite.formats.editing import Edit
 from gate.suite.model import Case, Suite
+from gate.system import user_files
 from gate.system.pool import Progress
 from gate.verdict.baselines import why_not_recordable
 from gate.verdict.rules import decide
@@ -36,6 +36,8 @@ class Acceptance:
         self.refusals: list[Problem] = []
         self.notices: list[Problem] = []
         self._options, self._progress = options, progress
+        if not options.dry_run:
+            user_files.mend(options.read_config().baseline_path())
         self._drafting = Drafting(options)
         self._first = self._drafting.load_selected()
         self._masker = self._first.suite.masker
@@ -54,7 +56,9 @@ class Acceptance:
         passing = []
         while pending:
             suite = loaded.selecting(pending)
-            results = self._play(replace(suite, rules=replace(suite.rules, confirm=0)))
+            if loaded is self._first:  # only a rewritten case needs the trials that `confirm` adds
+                suite = replace(suite, rules=replace(suite.rules, confirm=0))
+            results = self._play(suite)
             self._targets |= {target.name: target for target in results.targets}
             played = {(t.name, case.id): case for t in results.targets for case in t.cases}
             self._as_written = self._as_written or played
@@ -83,15 +87,12 @@ class Acceptance:
         suite = self._drafting.load(drafts).selecting(drafts)
         recorded = tuple(target for target in suite.targets if target.name in self._in_baseline)
         suite = replace(suite, targets=recorded)
+        rewrites = self._drafting.rewrites(drafts)
         if not recorded:
-            write_all(self._drafting.rewrites(drafts))
+            user_files.write_all(rewrites, suite.baseline_path)
             return ""
-        results = self._play(suite) if suite.rules.confirm else self._passed(suite, drafts)
-        for case in (case for target in results.targets for case in target.cases):
-            if not case.score:
-                raise NoAnswer(f"nothing was accepted, since `{case.id}` has stopped passing")
-        write_all(self._drafting.rewrites(drafts))
-        path = record_accepted(results, suite, self._as_written, self._options)
+        results = self._passed(suite, drafts)
+        path = record_accepted(results, suite, self._as_written, self._options, rewrites)
         self.notices = [masked_problem(self._masker, notice) for notice in results.notices]
         return path
 
@@ -143,6 +144,8 @@ class Acceptance:
             return []
         if not self._drafting.is_users(draft):
             raise Refused("it is built in")
+        if reason := loaded.why_not_editable(draft, edits):
+            raise Refused(f"it cannot be rewritten: {reason}")
         reached = self._reached.setdefault(draft.place, [])
         reached.append((trial.findings[0].step if trial.findings else 1, len(trial.calls)))
         if reached.count(reached[-1]) > _TRIES_AT_ONE_REPLY or _is_undone(draft, edits):
@@ -150,18 +153,27 @@ class Acceptance:
         return edits
 
     def _loadable(self, drafts: list[Draft]) -> tuple[list[Draft], Loaded]:
-        """Load the suite with these drafts, less any that cannot be written or would not load."""
+        """Load the suite with these drafts, less any that would not load."""
         try:
             return drafts, self._drafting.load(drafts)
-        except InvalidInput:
-            sound = []
-        for draft in drafts:
-            try:
-                self._drafting.load([draft])
-                sound.append(draft)
-            except InvalidInput as error:
-                self._refuse(draft, f"it cannot be rewritten: {error.problems[0].message}")
+        except InvalidInput as error:
+            sound = self._without_faulty(drafts, error)
         return sound, self._drafting.load(sound)
+
+    def _without_faulty(self, drafts: list[Draft], error: InvalidInput) -> list[Draft]:
+        """Find the drafts that cause `error` by halves, since each try loads the whole suite."""
+        if len(drafts) < 2:
+            for draft in drafts:
+                self._refuse(draft, f"it cannot be rewritten: {error.problems[0].message}")
+            return []
+        sound, middle = [], len(drafts) // 2
+        for half in (drafts[:middle], drafts[middle:]):
+            try:
+                self._drafting.load(half)
+                sound += half
+            except InvalidInput as in_half:
+                sound += self._without_faulty(half, in_half)
+        return sound
 
     def _fitting(self, drafts: list[Draft]) -> list[Draft]:
         """Refuse the cases that pass, but that `run` would still not load."""

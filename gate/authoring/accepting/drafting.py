@@ -1,18 +1,20 @@
 """Hold edits to cases in memory, and load the suite as if they were written."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import zip_longest
 from pathlib import Path
 
 from gate.authoring.rewriting import Rewrite, read_bytes
+from gate.core.errors import InvalidInput
 from gate.core.jsontext import JsonPath
 from gate.pipeline.options import Options
 from gate.suite.config import Config
 from gate.suite.datasets import WrittenCase
 from gate.suite.formats.document import Location, read_document
-from gate.suite.formats.editing import Edit, edited
+from gate.suite.formats.editing import Edit, edited, why_not_editable
 from gate.suite.formats.workbooks import refuse_to_edit
 from gate.suite.load import build_suite, read_cases
 from gate.suite.model import Suite
@@ -36,6 +38,17 @@ class Draft:
 class Loaded:
     suite: Suite
     written: dict[Place, WrittenCase]
+    text_of: Callable[[str], str]  # a file, by its name
+
+    def why_not_editable(self, draft: Draft, edits: list[Edit]) -> str:
+        """Give the reason, or "". It takes time for this one case, and not for its whole file."""
+        name = draft.place[0]
+        try:
+            refuse_to_edit(name)
+        except InvalidInput as error:
+            return error.problems[0].message
+        reasons = (why_not_editable(self.text_of(name), name, edit) for edit in edits)
+        return next(filter(None, reasons), "")
 
     def selecting(self, drafts: Iterable[Draft]) -> Suite:
         """Give the suite with only these cases selected."""
@@ -84,7 +97,6 @@ class Drafting:
                 by_file[draft.place[0]].append(draft.rounds)
         rewrites = []
         for name, rounds in by_file.items():
-            refuse_to_edit(name)
             before = self._originals[name]
             text = exact_text(before, name)
             for of_each_case in zip_longest(*rounds, fillvalue=()):
@@ -102,5 +114,5 @@ class Drafting:
             config = Config(location, options.overrides, options.host)
         config.loading.files, config.loading.lenient = files, lenient
         suite = build_suite(config, filters, live=not options.offline)
-        cases = read_cases(config)
-        return Loaded(suite, {(c.location.document.name, c.location.path): c for c in cases})
+        written = {(c.location.document.name, c.location.path): c for c in read_cases(config)}
+        return Loaded(suite, written, cache(lambda name: files.text(Path(name))))

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from gate.authoring.rewriting import Rewrite
 from gate.core.errors import Problem
 from gate.core.figures import counted
 from gate.core.results import BaselineTarget, BrokenRule, CaseResult, Results, Rules, TargetResult
@@ -18,8 +19,10 @@ from gate.verdict.tool_rules import compare_tools, tool_rules
 Played = dict[tuple[str, str], CaseResult]  # by target and case
 
 
-def record_accepted(results: Results, suite: Suite, played: Played, options: Options) -> str:
-    """Give the baseline's path, and leave in `results.notices` what the user should know.
+def record_accepted(
+    results: Results, suite: Suite, played: Played, options: Options, cases: list[Rewrite]
+) -> str:
+    """Write the cases and the baseline together, and give its path. Warn in `results.notices`.
 
     A baseline has one setup for all of a target's cases. Once that is replaced, no report lists
     the edit, blame cannot undo it, and no rule on tools sees it.
@@ -43,7 +46,7 @@ def record_accepted(results: Results, suite: Suite, played: Played, options: Opt
             message = f"the baseline of `{target.name}` keeps its earlier prompt, tools and model"
             notices.append(replace(why, message=f"{message}, since {why.message}"))
     results.notices = []
-    path = record_cases(results, suite, options, checked)
+    path = record_cases(results, suite, options, checked, cases)
     kept = [each for each in results.notices if not isinstance(each, PartlyRecorded)]
     results.notices = kept + notices
     return path

@@ -35,14 +35,15 @@ class TreeEditor:
     def check(self, edit: Edit) -> None:
         """Raise `NotEditable` if the edit would reach further than the place that it names."""
         try:
-            self._check(edit)
+            for part in self._narrowed(edit):
+                self._check(part)
         except NotEditable as error:
             raise NotEditable(str(error), edit.path) from None
 
     def splices(self, edits: Sequence[Edit]) -> list[Splice]:
-        small = [part for edit in edits for part in self._narrowed(edit)]
-        for edit in small:
+        for edit in edits:
             self.check(edit)
+        small = [part for edit in edits for part in self._narrowed(edit)]
         return list(self._splicer.splices(self._root, gathered(small)))
 
     def holds(self, text: str, edits: Sequence[Edit]) -> bool:
