@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -65,6 +67,24 @@ class KnownValues:
                 is_cut_short = letters in self._stumps and "…" in text[end : end + 4]
                 if is_cut_short or letters in self._parts:
                     yield Span(word.start, end)
+
+
+def is_quoted(value: str, text: str) -> bool:
+    """Say whether the text has all the value's words in a row, whatever stands between them."""
+    wanted = _joined(value)[0]
+    if not wanted:
+        return value in text
+    letters, edges = _joined(text)
+    start = letters.find(wanted)
+    while start >= 0 and not {start, start + len(wanted)} <= edges:
+        start = letters.find(wanted, start + 1)
+    return start >= 0
+
+
+@lru_cache(maxsize=64)
+def _joined(text: str) -> tuple[str, set[int]]:
+    words = [word.letters for word in _words(text)]
+    return "".join(words), set(accumulate(map(len, words), initial=0))
 
 
 def _runs(words: list[_Word], first: int) -> Iterator[tuple[int, str]]:

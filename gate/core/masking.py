@@ -1,33 +1,43 @@
 """Take keys and personal data out of text."""
 
+import copy
 import hashlib
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import lru_cache
 from urllib.parse import quote
 
-from gate.core import jsontext
+from gate.core import credentials, jsontext
 from gate.core.chat import Json, JsonObject
+from gate.core.credentials import KEY
 from gate.core.errors import Problem
-from gate.core.known_values import KnownValues
+from gate.core.known_values import KnownValues, is_quoted
 from gate.core.named_values import NamedValues, literals, unescaped
 from gate.core.patterns import SlowPattern, substitute
 from gate.core.personal_data import Span, find_personal_data
 
-_KEY_SHAPED = re.compile(r"\b(?:sk-|gsk_|ghp_|ghs_|github_pat_|AIza)[\w-]{20,}", re.ASCII)
+HIDDEN_KEY = f"[{KEY}]"
+_FIELD = "masked"  # the label for what `mask.fields` and `mask.patterns` find
 _STEP = re.compile(r"[^.\[\]/]+")  # of a path such as `to.street`, `to[street]` or `/to/street`
 _NAMES_ITS_NEIGHBOUR = ("name", "key", "field", "path")  # as in {"name": "street", "value": ...}
 _LIKE_A_NAME = re.compile(r"[$@]?[^\W\d][\w-]*")
 _LEAST_AMOUNT = 100  # anything less turns up in other text by chance
 _YES_OR_NO = ("true", "false")
+_SHORTEST_SECRET = 4
+_OF_A_SCHEMA = ("$ref", "anyOf", "oneOf", "allOf", "enum", "description")
+_TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
+_CONTRACT = ("enum", "const", "required", "type", "format", "name", "kind")
+_PLAIN_WORD = re.compile(r"[A-Za-z_-]{1,20}\d{0,2}")
 
 
 class Masker:
     """Replaces each value with a tag of its own, such as `[email:3f2a]`.
 
     The tag comes from a short hash, so that separate runs agree on it while it is far too short
-    to identify anyone. Two values that would share a tag get a longer one.
+    to identify anyone. Two values that would share a tag get a longer one. A secret is
+    always `[key]`, since even a short hash would help to guess a password.
     """
 
     def __init__(
@@ -42,20 +52,22 @@ class Masker:
         spellings = {
             s for key in self.secrets for s in (key, quote(key, ""), json.dumps(key)[1:-1])
         }
-        self._secrets = _any_of(s for s in spellings if len(s) >= 4)
+        self._secrets = _any_of(s for s in spellings if len(s) >= _SHORTEST_SECRET)
         self._personal = personal
         self._fields = frozenset(_last_name_in(field.lower()) for field in fields)
         self._named = NamedValues(sorted(self._fields)) if self._fields else None
-        self._known = KnownValues()
         self._tool_names: set[str] = set()
         self._patterns = tuple(patterns)
         self._slow_pattern: str | None = None
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        self.lessons = 0  # what was masked before this last grew must be masked again
+        self._learning = {_FIELD: KnownValues(), KEY: KnownValues()}
+        self._known = list(self._learning.items())
+        self._hidden: set[str] = set()
         self._value_by_tag: dict[str, str] = {}
         self._cache: dict[str, str] = {}
-
-    @property
-    def has_fields(self) -> bool:
-        return bool(self._fields)
 
     @property
     def notices(self) -> list[Problem]:
@@ -68,84 +80,116 @@ class Masker:
         )
         return [Problem(message, "rewrite it without a repeat inside a repeat")]
 
+    def may_learn_from(self, text: str) -> bool:
+        """Say quickly whether a text may name a field whose value is masked."""
+        is_listed = self._named is not None and self._named.are_named_in(text)
+        return is_listed or credentials.may_name_a_secret(text)
+
     def is_field(self, name: str) -> bool:
-        """Say whether a key or a path names a masked field, or something inside one."""
-        if not self._fields:
-            return False
-        name = name.lower()
-        return any(step.strip() in self._fields for step in (name, *_STEP.findall(name)))
+        """Say whether the value under a key or a path is masked."""
+        return bool(_label_of(name, self._fields))
 
     def spare(self, tool_names: Iterable[str]) -> None:
         """Never learn these, though a call that is written as text has one under `name`."""
         self._tool_names.update(tool_names)
 
-    def learn(self, value: Json, inside_field: bool = False, *, in_prose: bool = False) -> None:
+    def learn(self, value: Json, inside: str = "", *, in_prose: bool = False) -> None:
         """Note what the masked fields hold, so that it is masked wherever else it is quoted.
 
         Strings are searched for fields too. With `in_prose`, a line such as `name: Ada` counts.
         """
-        if self._named is None:
-            return
         if isinstance(value, dict):
             for key, item in value.items():
-                if inside_field and _is_data(key):
-                    self._remember(key)
-                self.learn(item, inside_field or self._is_field_in(value, key), in_prose=in_prose)
+                if inside == _FIELD and _is_data(key):
+                    self._remember(key, inside)
+                self.learn(item, self._label_in(value, key, inside), in_prose=in_prose)
         elif isinstance(value, list):
             for item in value:
-                self.learn(item, inside_field, in_prose=in_prose)
-        elif inside_field and not isinstance(value, bool | None):
+                self.learn(item, inside, in_prose=in_prose)
+        elif inside and not isinstance(value, bool | None):
             for spelling in _spellings(value):
-                self._remember(spelling)
-        elif isinstance(value, str) and self._named.are_named_in(value):
+                self._remember(spelling, inside)
+        elif isinstance(value, str) and self.may_learn_from(value):
             if parsed := _json_in(value):
                 self.learn(parsed, in_prose=in_prose)
                 return
-            for start, end, _ in self._named.spans(value, in_prose=in_prose):
-                self._remember(value[start:end].strip())
+            listed = self._named.spans(value, in_prose=in_prose) if self._named else ()
+            for start, end, label in (*listed, *credentials.named_secrets(value)):
+                self._remember(value[start:end].strip(), label)
+
+    def reveals(
+        self, said: Json, beyond: Iterable[str], *, body: Json = None, context: Json = None
+    ) -> bool:
+        """Say whether `said` holds something to mask that none of the texts in `beyond` holds.
+
+        `body` is the protocol's own form of it, and `context` what it may quote a field from.
+        The masker learns nothing from this, so any thread may ask.
+        """
+        trial = copy.copy(self)
+        trial._start_afresh()
+        trial._known = [*self._known, *trial._known]
+        trial.learn([context, said], in_prose=True)
+        trial.value(said)
+        trial.definition(body)
+        texts = list(beyond) if trial._hidden else []
+        return not all(any(is_quoted(each, text) for text in texts) for each in trial._hidden)
 
     def text(self, text: str) -> str:
-        masked = self._cache.get(text)
+        masked = text if text in self._tool_names else self._cache.get(text)
         if masked is None:
             masked = self._cache[text] = self._mask(text)
         # Unchanged text is returned as the same object, so that callers need not copy it.
         return text if masked == text else masked
 
-    def value(self, value: Json, inside_field: bool = False) -> Json:
+    def value(self, value: Json, inside: str = "") -> Json:
+        """Mask data. `inside` is the label of the masked field that it stands in, if any."""
         if isinstance(value, dict):
             masked_items = {}
             for key, item in value.items():
-                shown = self.value(key, True) if inside_field and _is_data(key) else self.text(key)
-                masked_items[shown] = self.value(
-                    item, inside_field or self._is_field_in(value, key)
-                )
+                is_private = inside == _FIELD and _is_data(key)
+                shown = self.value(key, inside) if is_private else self.text(key)
+                label = self._label_in(value, key, inside)
+                masked_items[shown] = self.value(self._without_login(value, key), label)
             return masked_items
         if isinstance(value, list):
-            return [self.value(item, inside_field) for item in value]
-        if value is None or (isinstance(value, bool) and not inside_field):
+            return [self.value(item, inside) for item in value]
+        if value is None or (isinstance(value, bool) and inside != _FIELD):
             return value
-        if inside_field:
-            return self.tag("masked", str(value))
+        if inside == _FIELD or (inside and credentials.may_be_secret(str(value))):
+            return self._tag_of(inside, str(value))
         masked = self.text(str(value))
         return value if masked == str(value) else masked
 
-    def definition(self, value: Json) -> Json:
+    def definition(
+        self, value: Json, prose: Callable[[str], str] | None = None, under: str = ""
+    ) -> Json:
         """Mask tools, or a diff of them. A schema names a field without holding its value."""
         if isinstance(value, dict):
-            return {key: self.definition(item) for key, item in value.items()}
+            return {key: self._defined(value, key, prose) for key in value}
         if isinstance(value, list):
-            return [self.definition(item) for item in value]
+            return [self.definition(item, prose, under) for item in value]
         if not isinstance(value, str):
             return value
-        if self._named and self._named.are_named_in(value):
-            return self._hide(self._without_keys(value), [])
-        return self.text(value)
+        names_a_field = self._named is not None and self._named.are_named_in(value)
+        if prose is None and names_a_field:
+            masked = self._hide(value, [])
+        else:
+            masked = (prose or self.text)(value)
+        # Some password may be `postgres` too, but here that word is what a call must send.
+        is_contract = under in _CONTRACT and _PLAIN_WORD.fullmatch(value)
+        return value if is_contract and HIDDEN_KEY in masked else masked
 
-    def quotation(self, text: str) -> str:
-        """Mask each literal in words about a field's value, such as `string "5"`."""
-        return self._tagged(text, list(literals(text)))
+    def quotation(self, text: str, path: str) -> str:
+        """Mask each literal in words such as `string "5"`, if they are about a masked field."""
+        label = _label_of(path, self._fields)
+        spans = [Span(start, end, label) for start, end, _ in literals(text)] if label else []
+        if label == KEY:
+            spans = [each for each in spans if credentials.may_be_secret(text[slice(*each[:2])])]
+        return self._tagged(text, spans)
 
     def tag(self, label: str, value: str) -> str:
+        if label == KEY:
+            return HIDDEN_KEY
         if value.lower() in _YES_OR_NO:
             value = ""  # with only two values, a tag of its own would give each away
         code = hashlib.sha256(jsontext.encode(value)).hexdigest()
@@ -154,30 +198,52 @@ class Masker:
             size += 1
         return f"[{label}:{code[:size]}]"
 
-    def _is_field_in(self, holder: JsonObject, key: str) -> bool:
-        names = [holder.get(each) for each in _NAMES_ITS_NEIGHBOUR] if key == "value" else []
-        return self.is_field(key) or any(isinstance(n, str) and self.is_field(n) for n in names)
+    def _tag_of(self, label: str, value: str) -> str:
+        self._hidden.add(value)
+        return self.tag(label, value)
 
-    def _remember(self, value: str) -> None:
+    def _label_in(self, holder: JsonObject, key: str, inside: str) -> str:
+        names = [holder.get(each) for each in _NAMES_ITS_NEIGHBOUR] if key == "value" else []
+        labels = [_label_of(n, self._fields) for n in (key, *names) if isinstance(n, str)]
+        labels.append(inside)
+        if _FIELD in labels:
+            return _FIELD
+        return KEY if KEY in labels and not _holds_no_secret(holder, key) else ""
+
+    def _defined(self, holder: JsonObject, key: str, prose: Callable[[str], str] | None) -> Json:
+        item = self._without_login(holder, key)
+        is_secret = isinstance(item, str) and credentials.is_secret_name(key)
+        if is_secret and not _holds_no_secret(holder, key):
+            return self.value(item, KEY)
+        return self.definition(item, prose, key)
+
+    def _without_login(self, holder: JsonObject, key: str) -> Json:
+        """Give an item, and if it is the address of an MCP server, take the tokens out of it."""
+        item = holder[key]
+        is_anthropics = key == "url" and holder.get("type") == "url" and "name" in holder
+        if not isinstance(item, str) or not (key == "server_url" or is_anthropics):
+            return item
+        tokens = credentials.tokens_in_address(item, 0, len(item), is_service=True)
+        return self._tagged(item, list(tokens))
+
+    def _remember(self, value: str, label: str) -> None:
         values = [value]
-        if value.startswith(("{", "[", "(")):
+        if label == KEY:
+            is_name = value.isalpha() and credentials.is_secret_name(value)
+            if is_name or len(value) < _SHORTEST_SECRET or not credentials.may_be_secret(value):
+                return
+        elif value.startswith(("{", "[", "(")):
             values += [value[start:end] for start, end, _ in literals(value)]
         elif '"' in value:  # its end was in doubt, so it may stop at the first quote
             values.append(value.partition('"')[0].rstrip("\\"))
         for each in values:
             is_ordinary = each in self._tool_names or each.lower() in _YES_OR_NO
-            if not is_ordinary and self._known.add(each):
+            if not is_ordinary and self._learning[label].add(each):
+                self.lessons += 1
                 self._cache.clear()
 
-    def _without_keys(self, text: str) -> str:
-        if self._secrets:
-            text = self._secrets.sub("[key]", text)
-        return _KEY_SHAPED.sub("[key]", text)
-
     def _mask(self, text: str) -> str:
-        text = self._without_keys(text)
-        names_a_field = self._named is not None and self._named.are_named_in(text)
-        if (names_a_field or "\\u" in text) and (parsed := _json_in(text)):
+        if ("\\u" in text or self.may_learn_from(text)) and (parsed := _json_in(text)):
             masked = self.value(parsed)
             if masked != parsed:
                 return self._by_patterns(jsontext.dumps(masked))
@@ -186,7 +252,11 @@ class Masker:
 
     def _hide(self, text: str, spans: list[Span]) -> str:
         """Hide the spans, and all that is private wherever it stands."""
-        spans += self._known.spans(text)
+        spans += credentials.find_secrets(text)
+        if self._secrets:
+            spans += (Span(*match.span(), KEY) for match in self._secrets.finditer(text))
+        for label, known in self._known:
+            spans += (Span(start, end, label) for start, end, _ in known.spans(text))
         if self._personal:
             spans += find_personal_data(text)
         return self._tagged(text, spans + self._pattern_spans(text))
@@ -208,10 +278,27 @@ class Masker:
         pieces, position = [], 0
         for start, end, label in _merged(spans):
             value = text[start:end]
-            tag = self.tag(label, unescaped(value) if label == "masked" else value)
+            tag = self._tag_of(label, unescaped(value) if label in (_FIELD, KEY) else value)
             pieces += [text[position:start], tag]
             position = end
         return "".join(pieces) + text[position:]
+
+
+@lru_cache(maxsize=4096)
+def _label_of(name: str, fields: frozenset[str]) -> str:
+    """Give the label for a key or a path that names a masked field, or something inside one."""
+    steps = [step.strip() for step in (name.lower(), *_STEP.findall(name.lower()))]
+    if fields.intersection(steps):
+        return _FIELD
+    return KEY if any(map(credentials.is_secret_name, steps)) else ""
+
+
+def _holds_no_secret(holder: JsonObject, key: str) -> bool:
+    """Know a schema under a secret's name, and a `token` that is a piece of a model's text."""
+    item = holder[key]
+    if isinstance(item, dict):
+        return str(item.get("type")).lower() in _TYPES or any(map(item.get, _OF_A_SCHEMA))
+    return key == "token" and ("logprob" in holder or "logProbability" in holder)
 
 
 def _last_name_in(field: str) -> str:
@@ -253,7 +340,8 @@ def _merged(spans: list[Span]) -> list[Span]:
             merged.append(span)
         else:
             last = merged[-1]
-            label = "masked" if span.label == "masked" else last.label
+            is_stricter = span.label == KEY or (span.label == _FIELD and last.label != KEY)
+            label = span.label if is_stricter else last.label
             merged[-1] = Span(last.start, max(last.end, span.end), label)
     return merged
 

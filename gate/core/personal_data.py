@@ -19,12 +19,9 @@ class Span(NamedTuple):
 
 
 def find_personal_data(text: str) -> Iterator[Span]:
-    """Find addresses, passwords and personal numbers. The spans may overlap."""
+    """Find addresses and personal numbers. The spans may overlap."""
     if not text.isascii():
         text = text.translate(_ASCII_TWINS)
-    if "://" in text or ":\\" in text:
-        for pattern in (_PASSWORD_BEFORE_HOST, _PASSWORD_IN_QUERY):
-            yield from (Span(*match.span(1)) for match in re.finditer(pattern, text))
     if "@" in text or "u0040" in text or "%40" in text:
         for match in re.finditer(_EMAIL, text):
             if match["ending"].lower() not in _FILE_ENDINGS:
@@ -152,11 +149,6 @@ _FILE_ENDINGS = {
     *("js", "mjs", "ts", "css", "json", "yaml", "yml", "html", "xml", "txt", "csv", "log"),
     *("tgz", "gz", "tar", "whl", "jar", "mp", "wav", "webm", "service", "socket", "timer"),
 }
-_PASSWORD_BEFORE_HOST = (
-    r":(?:\\{0,4}/){2}[^\s:/\"]{0,256}:(?!\d{1,5}[/?#…])"  # a port is no password
-    r"([^\s/\"]{1,2000}(?=@|…)|[^\s\"@]{1,200}(?=@))"
-)
-_PASSWORD_IN_QUERY = r"(?i)[?&;](?:password|passwd|pwd|pass)=([^\s&;\"'\\]+)"
 # One character for one, so that positions hold.
 _ASCII_TWINS = {
     **dict.fromkeys([0xA0, *range(0x2000, 0x200C), 0x202F, 0x2060, 0x3000], " "),

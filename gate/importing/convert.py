@@ -12,6 +12,7 @@ from gate.importing.doubts import doubts
 from gate.importing.formats import Importer, importer_for
 from gate.importing.gathering import TEXT_KEYS, Asked, Gathering, Unusable
 from gate.importing.sample import Sample
+from gate.importing.stand_ins import replace_secrets
 from gate.importing.trying import fault_of
 from gate.suite.formats.document import Location
 from gate.suite.formats.writing import require_new, to_yaml
@@ -53,6 +54,7 @@ def convert(kind: str, names: tuple[str, ...], output: Path, asked: Asked) -> Im
         converted = sample.cases()
     found = list(converted)
     comments = importer.finish([case for case, _ in (*found, *refusals.unexplained)])
+    swaps = replace_secrets([case for case, _ in found])
     refusals.explain()
     cases = list(_checked(found, gathering))
     gathering.group_notices()
@@ -61,7 +63,7 @@ def convert(kind: str, names: tuple[str, ...], output: Path, asked: Asked) -> Im
         raise InvalidInput(
             *notices, Problem(f"nothing could be imported as `{kind}`", "check the format")
         )
-    notices += _needs(cases)
+    notices += [*swaps, *_needs(cases)]
     if sample.left_out and asked.limit is None:
         message = "the log has more cases than an import keeps by default, so a sample was taken"
         notices.append(Problem(message, "say how many you want with --limit"))

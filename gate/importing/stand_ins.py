@@ -5,7 +5,10 @@ import re
 import secrets
 from collections.abc import Iterable
 
-from gate.core.chat import Json
+from gate.core.chat import Json, JsonObject
+from gate.core.credentials import KEY, STAND_IN
+from gate.core.errors import Problem
+from gate.core.figures import counted
 from gate.core.masking import Masker
 
 _DIGITS = re.compile(r"\d(?:[ .()-]{0,2}\d){5,}")
@@ -15,8 +18,11 @@ _TELLING = 7  # a number is known by its last digits, however it is spaced or pr
 class StandIns(Masker):
     """A masker that needs two passes: in the first it learns which numbers are personal."""
 
-    def __init__(self, fields: Iterable[str], patterns: Iterable[str]) -> None:
-        super().__init__(fields=fields, patterns=patterns)
+    def __init__(
+        self, fields: Iterable[str], patterns: Iterable[str], *, personal: bool = True
+    ) -> None:
+        super().__init__(fields=fields, patterns=patterns, personal=personal)
+        self._keys: dict[str, str] = {}
         self._numbers: set[str] = set()
         self._addresses: dict[str, str] = {}
         self._shifts = hashlib.shake_128(secrets.token_bytes(16))
@@ -25,6 +31,10 @@ class StandIns(Masker):
         if label == "email":
             made_up = f"person{len(self._addresses) + 1}@example.com"
             return self._addresses.setdefault(value.lower(), made_up)
+        if label == KEY:
+            number = str(len(self._keys) + 1)
+            made_up = number.rjust(len(value), "9") if value.isdecimal() else STAND_IN + number
+            return self._keys.setdefault(value, made_up)
         if label == "masked":
             return super().tag(label, value)
         self._numbers |= {_ending(run) for run in _DIGITS.findall(value)}
@@ -33,8 +43,8 @@ class StandIns(Masker):
     def text(self, text: str) -> str:
         return _DIGITS.sub(self._shifted, super().text(text))
 
-    def value(self, value: Json, inside_field: bool = False) -> Json:
-        masked = super().value(value, inside_field)
+    def value(self, value: Json, inside: str = "") -> Json:
+        masked = super().value(value, inside)
         return int(masked) if type(value) is int and str(masked).isdecimal() else masked
 
     def _shifted(self, run: re.Match[str]) -> str:
@@ -50,6 +60,26 @@ class StandIns(Masker):
         for at, shift in zip(reversed(places), stream.digest(len(places)), strict=True):
             chars[at] = str((int(chars[at]) + 1 + shift % 9) % 10)
         return "".join(chars)
+
+
+def replace_secrets(cases: list[JsonObject]) -> list[Problem]:
+    """Put stand-ins for the secrets into the cases, and tell of it if there are any."""
+    masker, changed = StandIns((), (), personal=False), 0
+    masker.learn([item for case in cases for key, item in case.items() if key != "tools"])
+    for case in cases:
+        swapped = {
+            key: masker.definition(item) if key == "tools" else masker.value(item)
+            for key, item in case.items()
+        }
+        if swapped != case:
+            case |= swapped
+            changed += 1
+    message = f"keys or passwords in {counted(changed, 'case')} were replaced by made-up ones"
+    return (
+        [Problem(message, f"if they are test data, put them back for `{STAND_IN}…`")]
+        if changed
+        else []
+    )
 
 
 def _ending(run: str) -> str:

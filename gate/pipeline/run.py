@@ -111,7 +111,8 @@ def play_suite(
 def open_cache(suite: Suite, options: Options) -> Cache | None:
     if options.cache:
         folder = Files(options.host.workspace).inside(Path(options.cache))
-        return Cache(folder, suite.limits.cache_days, offline=options.offline)
+        cases = (case for target in suite.targets for case in target.cases)
+        return Cache(folder, suite.limits.cache_days, suite.masker, cases, offline=options.offline)
     if options.offline:
         raise InvalidInput(Problem("--offline has nothing to replay", "add --cache DIR"))
     return None

@@ -8,7 +8,16 @@ from typing import Any
 from gate.core import jsontext
 from gate.core.kinds import FindingKind
 from gate.core.masking import Masker
-from gate.core.results import Blame, Change, Finding, MadeCall, Results, Setup, TranscriptEntry
+from gate.core.results import (
+    Blame,
+    Change,
+    Finding,
+    MadeCall,
+    Results,
+    Setup,
+    TranscriptEntry,
+    Trial,
+)
 
 # Our own words, and the names that a command or a baseline must be able to find again.
 _AS_THEY_ARE = {
@@ -25,8 +34,6 @@ _DEFINITIONS = {(Setup, "tools"), (Change, "diff"), (Blame, "diff"), (Blame, "li
 
 def learn_fields(results: Results, masker: Masker) -> None:
     """Show the masker every place in the results where a masked field may have a value."""
-    if not masker.has_fields:
-        return
     for target in results.targets:
         masker.spare(target.setup.tools)
     for target in results.targets:
@@ -51,6 +58,11 @@ def masked_entries(entries: list[TranscriptEntry], masker: Masker) -> list[Trans
     return [_masked(entry, masker) for entry in entries]
 
 
+def masked_trial(trial: Trial, masker: Masker) -> Trial:
+    copied: Trial = _masked(trial, masker)
+    return copied
+
+
 def with_notices(results: Results, masker: Masker) -> Results:
     fresh = [notice for notice in masker.notices if notice not in results.notices]
     return replace(results, notices=[*results.notices, *fresh])
@@ -73,7 +85,7 @@ def _masked(value: Any, masker: Masker) -> Any:
         entries = {key: _masked(item, masker) for key, item in value.items()}
         return value if entries == value else entries
     kind: type = type(value)
-    if kind is Finding and masker.has_fields:
+    if kind is Finding:
         value = _without_quoted_field(value, masker)
     result = value
     for name in _maskable_fields(kind):
@@ -107,11 +119,11 @@ def _maskable_fields(kind: type) -> tuple[str, ...]:
 
 def _without_quoted_field(finding: Finding, masker: Masker) -> Finding:
     """Mask the values in a finding about a masked field, even those too short to search for."""
-    if not masker.is_field(finding.path):
-        return finding
-    actual, expected = masker.quotation(finding.actual), finding.expected
+    actual, expected = masker.quotation(finding.actual, finding.path), finding.expected
     if finding.kind == FindingKind.WRONG_VALUE:  # other kinds quote the schema
-        expected = masker.quotation(expected)
+        expected = masker.quotation(expected, finding.path)
+    if (actual, expected) == (finding.actual, finding.expected):
+        return finding
 
     def reworded(text: str) -> str:
         text = text.replace(f"got {finding.actual}", f"got {actual}")

@@ -65,7 +65,7 @@ class TraceBook:
         self._room = dict.fromkeys(_BUDGETS, sys.maxsize) if is_whole else dict(_BUDGETS)
         self._most = sys.maxsize if is_whole else _MOST_IN_A_BODY
         self._kept: list[_KeptTrial] = []
-        self._left_out = self._masked_ahead = 0
+        self._left_out = self._masked_ahead = self._lessons = 0
         self._tool_lists: list[ToolList] = []
         self._masked_tools: dict[ToolList, Json] = {}
         self._bodies: dict[bytes, Json] = {}
@@ -108,9 +108,8 @@ class TraceBook:
         return tools.cut_from(request) or request, tools
 
     def mask_ahead(self, masker: Masker) -> None:
-        """Mask bodies while replies are awaited, unless masked fields are yet to be learnt."""
-        if masker.has_fields:
-            return
+        """Mask bodies while replies are awaited. That work stands unless the masker learns more."""
+        self._drop_outdated(masker)
         fresh = self._kept[self._masked_ahead :]
         self._masked_ahead += len(fresh)
         for trial in fresh:
@@ -124,20 +123,26 @@ class TraceBook:
 
     def teach(self, masker: Masker) -> None:
         """Show the masker what the masked fields hold, in parts that the results do not keep."""
-        if not masker.has_fields:
-            return
         with self._lock:
             exchanges = [kept.raw for trial in self._kept for kept in trial.exchanges]
         for request in {raw.request for raw in exchanges}:
-            _teach(masker, _decoded(request, self._most), in_prose=False)
+            if masker.may_learn_from(request.decode("utf-8", "replace")):
+                _teach(masker, _decoded(request, self._most), in_prose=False)
         for raw in exchanges:
             if raw.stream_format:
                 events, _ = _events(raw)
                 _teach(masker, [raw.folded, *_joined_pieces(events)], in_prose=True)
-            else:
+            elif masker.may_learn_from(raw.response.decode("utf-8", "replace")):
                 _teach(masker, _decoded(raw.response, self._most), in_prose=True)
 
+    def _drop_outdated(self, masker: Masker) -> None:
+        if self._lessons != masker.lessons:
+            self._lessons = masker.lessons
+            self._bodies.clear()
+            self._masked_tools.clear()
+
     def masked(self, masker: Masker) -> Trace:
+        self._drop_outdated(masker)
         with self._lock:
             kept = sorted(self._kept, key=lambda trial: (trial.target, trial.case, trial.number))
         # A long list of tools is written out once, in a failed trial if there is one.

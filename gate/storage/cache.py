@@ -4,15 +4,21 @@ import hashlib
 import json
 import re
 import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from gate.core.chat import Json
 from gate.core.errors import InvalidInput, NoAnswer
+from gate.core.jsontext import dumps, loads
+from gate.core.masking import Masker
 from gate.core.response import Response
 from gate.protocols.adaptations import Adaptation, Adaptations
 from gate.protocols.endpoint import Endpoint
 from gate.storage.cache_keys import Cacheable, Route, released_key
+from gate.suite.model import Case
 from gate.system import disk
 
 _VERSION = 1
@@ -31,7 +37,13 @@ class CachedReply:
 class Cache:
     """A folder with one file for each reply: a checksum, a line of JSON, then the body."""
 
-    def __init__(self, folder: Path, days: float, *, offline: bool) -> None:
+    def __init__(
+        self, folder: Path, days: float, masker: Masker, cases: Iterable[Case], *, offline: bool
+    ) -> None:
+        self._masker = masker
+        self._cases: dict[str, list[Case]] = defaultdict(list)  # one for each target
+        for case in cases:
+            self._cases[case.id].append(case)
         self.offline = offline
         self.failure = ""  # why a reply could not be saved
         self._folder = folder
@@ -41,7 +53,7 @@ class Cache:
             if not folder.is_dir():
                 with disk.explained(folder):
                     disk.make_folder(folder, 0o700)
-                disk.write_file(folder / ".gitignore", ["*\n"], 0o600)  # it holds unmasked replies
+                disk.write_file(folder / ".gitignore", ["*\n"], 0o600)
             disk.require_writable(folder / "entry")
             self._prune()
 
@@ -62,6 +74,24 @@ class Cache:
             raise NoAnswer(
                 "the reply is not in the cache: run once with a key, and without --offline"
             )
+
+    def admits(
+        self, case_id: str, said: Json = None, *, body: Json = None, context: Json = None
+    ) -> bool:
+        """Others can read the folder, so it may hold nothing to mask that the case does not."""
+        if isinstance(body, bytes):
+            body = body.decode("utf-8", "replace")
+            with suppress(ValueError):
+                body = loads(body)
+        if self._masker.reveals(said, self._texts_of(case_id), body=body, context=context):
+            self.failure = self.failure or "they hold something to mask that their cases do not"
+            return False
+        return True
+
+    def _texts_of(self, case_id: str) -> Iterator[str]:
+        for case in self._cases.get(case_id, ()):
+            yield from (*case.own_texts, case.system.text)
+            yield from (dumps(each.tool.definition()) for each in case.every_tool)
 
     def keep(self, route: Route, encoded: Cacheable, trial: int, entry: CachedReply) -> None:
         """Store the reply, unless it repeats one of the request's secrets."""

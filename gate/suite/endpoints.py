@@ -26,7 +26,9 @@ from gate.suite.variables import expand_environment, map_strings
 
 E = TypeVar("E", bound=EndpointSpec)
 
-_SECRET_NAME = re.compile(r"(?i)key|token|secret|auth|passw|cookie|credential|sig|^code$")
+_SECRET_NAME = re.compile(
+    r"(?i)key|token|secret|auth(?!or(?!i))|passw|cookie|credential|sig|^code$"
+)
 _NOT_EXPANDED = ("system", "tools")
 NOT_TEXT = ("timeout", "retries", "stream", "max_tokens", "requests_per_minute", "prompt_cache")
 _ONLY_FOR: dict[str, Collection[str]] = {

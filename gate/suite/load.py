@@ -130,8 +130,6 @@ def _judge(config: Config, cases: list[Case], *, live: bool) -> Endpoint | None:
 def _masker(config: Config, cases: list[Case]) -> Masker:
     """A masker that knows what the masked fields hold in the cases themselves."""
     masker = config.masker()
-    if not masker.has_fields:
-        return masker
     for case in cases:
         texts = []
         for call in case.expected_calls:
@@ -139,7 +137,7 @@ def _masker(config: Config, cases: list[Case]) -> Masker:
             texts.append(call.result.text)
         for message in case.history:
             texts += [message.text, *(call.arguments for call in message.calls)]
-        for text in texts:
+        for text in filter(masker.may_learn_from, texts):
             with suppress(ValueError):
                 masker.learn(jsontext.loads(text))
     return masker

@@ -8,6 +8,7 @@ from typing import Literal
 
 from gate.core.chat import Json, JsonObject, Message, Tool
 from gate.core.errors import Problem
+from gate.core.jsontext import dumps
 from gate.core.masking import Masker
 from gate.core.matchers import uses
 from gate.core.pieces import Piece
@@ -143,6 +144,16 @@ class Case:
             names = matching_tools(call.tool, self.tools, self.forbid) if call.is_glob else []
             calls += [replace(call, tool=name, is_glob=False) for name in names] or [call]
         return calls
+
+    @property
+    def own_texts(self) -> list[str]:
+        """What its file says, and so what anyone who can read the repository knows already."""
+        texts = [self.instruction, *(step.user or "" for step in self.steps), dumps(self.variables)]
+        for message in self.history:
+            texts += [message.text, *(call.arguments for call in message.calls)]
+        for call in self.written_calls:
+            texts += [dumps(call.arguments), call.result.text]
+        return texts
 
     @property
     def only_forbids(self) -> bool:

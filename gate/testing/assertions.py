@@ -7,6 +7,7 @@ from typing import Any
 
 from gate.core.chat import Call, Json, JsonObject, Reply, Tool
 from gate.core.errors import NoAnswer
+from gate.core.masking import Masker
 from gate.core.results import Finding, Trial
 from gate.grading import findings
 from gate.grading.arguments import read_arguments
@@ -16,6 +17,7 @@ from gate.grading.text import find_leaked_call, names_in_leaked_calls, text_find
 from gate.grading.transcript import stored_call, stored_messages
 from gate.grading.wording import expected_lines
 from gate.reports.evidence import diff_text
+from gate.reports.privacy import masked_trial
 from gate.reports.text import for_log, one_line
 from gate.suite.model import Case, OfferedTool
 from gate.suite.sources.tools import offer
@@ -118,4 +120,9 @@ def _report(reply: Reply, case: Case, found: list[Finding]) -> str:
     trial.calls = [stored_call(call, 1) for call in reply.calls]
     if reply.calls or reply.text:
         trial.conversation = stored_messages([reply.as_message()], trial.calls)
-    return for_log(f"{found[0].kind}: {one_line(found[0].message)}\n{diff_text(trial)}")
+    masker = Masker()
+    masker.spare([*case.tools, *(call.name for call in reply.calls)])
+    masker.learn([reply.text, *(call.arguments for call in (*reply.calls, *case.written_calls))])
+    trial = masked_trial(trial, masker)
+    first = trial.findings[0]
+    return for_log(f"{first.kind}: {one_line(first.message)}\n{diff_text(trial)}")

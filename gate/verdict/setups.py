@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from gate.core.chat import Json, JsonObject, NativeTool, Tool
 from gate.core.figures import listed
+from gate.core.hidden_keys import spelled_like
 from gate.core.jsontext import digest
 from gate.core.pieces import Piece, PieceKind
 from gate.core.results import (
@@ -77,8 +78,23 @@ def with_new_owners(setup: Setup, other: Setup) -> Setup:
 
 def comparable_setup(baseline: BaselineTarget, new: Setup) -> Setup:
     """Return the baseline's setup, in the form in which it can be held against `new`."""
-    old = _with_unrecorded_parts(baseline, new)
+    old = _masked_alike(_with_unrecorded_parts(baseline, new), new)
     return old if old.is_apps or new.is_apps else with_moves_followed(old, new)
+
+
+def _masked_alike(old: Setup, new: Setup) -> Setup:
+    alike = replace(
+        old,
+        params=spelled_like(old.params, new.params),
+        system=spelled_like(old.system, new.system),
+        tools=spelled_like(old.tools, new.tools),
+    )
+    if not old.is_apps or alike == old:
+        return alike
+    # An application's digests are taken after masking, so they differ with it.
+    before, after, now = _pieces(old), _pieces(alike), _pieces(new)
+    same = {str(p) for p, value in after.items() if before[p] != value == now.get(p)}
+    return replace(alike, digests=old.digests | {p: new.digests[p] for p in same})
 
 
 def _with_unrecorded_parts(baseline: BaselineTarget, new: Setup) -> Setup:

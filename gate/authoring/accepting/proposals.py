@@ -113,8 +113,8 @@ class _FailedStep:
         if not call.arguments or self.case.selection_only:
             return {"tool": call.name}
         for key, value in call.arguments.items():  # one by one, so that a refusal names it
-            writable(value, ("arguments", key), self.masker)
-        arguments = writable(call.arguments, ("arguments",), self.masker)
+            writable(value, ("arguments", key), self.case, self.masker)
+        arguments = writable(call.arguments, ("arguments",), self.case, self.masker)
         return {"tool": call.name, "arguments": arguments}
 
     def edits(self, written: WrittenCase) -> Iterator[Edit]:
@@ -149,7 +149,9 @@ class _FailedStep:
         """Only `equals` holds a whole answer. The other checks of text are the author's choice."""
         text = self.trial.text.strip()
         if way.text and way.text.equals not in (None, text) and len(text) < MAX_STORED_TEXT:
-            yield SetValue(place.at("text", "equals").path, writable(text, ("text",), self.masker))
+            yield SetValue(
+                place.at("text", "equals").path, writable(text, ("text",), self.case, self.masker)
+            )
 
     def _calls_for_text(self, way: Expectation, place: Location) -> Iterator[Edit]:
         if not self.made:
@@ -220,7 +222,7 @@ class _FailedStep:
             return
         before = call.previous.arguments if call.previous else ABSENT
         comparison = Comparison(expected.exact, before)
-        editor = ArgumentEditor(path, comparison, self.case.variables, self.masker)
+        editor = ArgumentEditor(path, comparison, self.case, self.masker)
         shape = call.offered.shape
         if is_new_tool and not operator(written):
             yield from editor.object_edits(written, call.arguments, shape, is_new_tool=True)

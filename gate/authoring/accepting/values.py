@@ -11,6 +11,7 @@ from gate.core.matchers import ABSENT, Comparison, data_key, operator, written_k
 from gate.core.schema import Shape
 from gate.suite.formats.editing import DeleteValue, Edit, SetValue
 from gate.suite.formats.writing import literal
+from gate.suite.model import Case
 from gate.suite.variables import escape_slots, fill, slots_in
 
 _TAG = re.compile(r"\[(?:key|[a-z_]+:[0-9a-f]{4,})\]")
@@ -24,13 +25,17 @@ class Refused(Exception):
         self.advice = advice
 
 
-def writable(value: Json, path: JsonPath, masker: Masker) -> Json:
+def writable(value: Json, path: JsonPath, case: Case, masker: Masker) -> Json:
     """Give a model's value as a case must spell it, or refuse one that belongs in no file."""
-    is_in_field = any(masker.is_field(part) for part in path if isinstance(part, str))
-    if masker.value(value, is_in_field) != value or _TAG.search(as_text(value)):
+    in_place = value
+    for part in reversed(path[1:]):
+        in_place = {part: in_place} if isinstance(part, str) else [in_place]
+    texts = case.own_texts
+    has_new_tag = any(tag not in "".join(texts) for tag in _TAG.findall(as_text(value)))
+    if has_new_tag or masker.reveals(in_place, texts):
         raise Refused(
-            f"`{path_text(path)}` holds a key, a masked value or a mask's tag, which is never "
-            "written; write a matcher such as `{$any: true}` for it"
+            f"`{path_text(path)}` holds a key, a masked value or a mask's tag that the case "
+            "does not hold, which is never written; write a matcher such as `{$any: true}` for it"
         )
     return escape_slots(literal(value))
 
@@ -39,14 +44,14 @@ def writable(value: Json, path: JsonPath, masker: Masker) -> Json:
 class ArgumentEditor:
     place: JsonPath  # of the call's `arguments` in the file
     comparison: Comparison
-    variables: JsonObject
+    case: Case
     masker: Masker
 
     def edits(
         self, written: Json, actual: Json, shape: Shape, path: JsonPath = ()
     ) -> Iterator[Edit]:
         """Yield the edits for the value at `path`. Whatever still holds is left as it is."""
-        if not self.comparison.flaws(fill(written, self.variables), actual, shape, path):
+        if not self.comparison.flaws(fill(written, self.case.variables), actual, shape, path):
             return
         matcher = operator(written)
         if actual is ABSENT:
@@ -86,11 +91,11 @@ class ArgumentEditor:
             # An argument that took the place of another must not go unchecked.
             is_wanted = is_new_tool or bool(gone)
             if is_wanted or self.comparison.flaws({}, {key: value}, shape, path):
-                writable(key, ("arguments",), self.masker)
+                writable(key, ("arguments",), self.case, self.masker)
                 yield SetValue(self._in_file((*path, key)), self._spelled(value, (*path, key)))
 
     def _spelled(self, value: Json, path: JsonPath) -> Json:
-        return writable(value, ("arguments", *path), self.masker)
+        return writable(value, ("arguments", *path), self.case, self.masker)
 
     def _in_file(self, path: JsonPath) -> JsonPath:
         parts = (written_key(part) if isinstance(part, str) else part for part in path)
@@ -101,10 +106,10 @@ class ArgumentEditor:
         if not isinstance(new, str) or not isinstance(written, str):
             return new
         for name in sorted(slots_in(written)):
-            whole = rf"(?<![^\W_]){re.escape(as_text(self.variables[name]))}(?![^\W_])"
+            whole = rf"(?<![^\W_]){re.escape(as_text(self.case.variables[name]))}(?![^\W_])"
             candidate, count = re.subn(whole, "{{" + name + "}}", new)
-            is_sound = count == 1 and slots_in(candidate) <= self.variables.keys()
-            if is_sound and fill(candidate, self.variables) == actual:
+            is_sound = count == 1 and slots_in(candidate) <= self.case.variables.keys()
+            if is_sound and fill(candidate, self.case.variables) == actual:
                 new = candidate
         return new
 

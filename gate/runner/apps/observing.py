@@ -16,7 +16,7 @@ from gate.core.figures import listed
 from gate.core.pieces import Piece
 from gate.core.results import TargetResult, Trial
 from gate.core.schema import BadSchema
-from gate.protocols.stable import stable_body, without_volatile
+from gate.protocols.stable import stable_body
 from gate.runner.apps import diagnosis, volatile
 from gate.runner.apps.dialogue import AppDialogue
 from gate.runner.apps.environment import refuse_real_keys
@@ -143,7 +143,7 @@ class _Observer:
             self.notices.append(Problem(message, "turn off such background work to run faster"))
         self._note_headers(everything)
         self.notices += diagnosis.refused_requests(name, (e for s in everything for e in s.spent))
-        observed.seen = SeenSetup(first.request, self._storable)
+        observed.seen = SeenSetup(first.request, self.suite.masker, self.app.volatile)
         try:
             return self._with_tools(first.request)
         except BadSchema as bad:
@@ -294,6 +294,3 @@ class _Observer:
         assert request.native
         body: JsonObject = stable_body(request.native.value, self.app.volatile)
         return body
-
-    def _storable(self, text: str) -> str:
-        return self.suite.masker.text(without_volatile(text, self.app.volatile))

@@ -6,13 +6,13 @@ prompt or tool, as after a hand-off, is stored under an owner that says when it 
 """
 
 import threading
-from collections.abc import Callable
 from difflib import SequenceMatcher
 
 from gate.core.chat import Json, JsonObject, Request, Tool
+from gate.core.masking import Masker
 from gate.core.pieces import Piece, PieceKind
 from gate.core.results import Setup
-from gate.protocols.stable import settings_of
+from gate.protocols.stable import settings_of, without_volatile
 from gate.runner.apps.remote_tools import without_logins
 from gate.suite.variables import map_strings
 
@@ -20,9 +20,8 @@ SOME_CASES = "some cases"
 
 
 class SeenSetup:
-    def __init__(self, reference: Request, storable: Callable[[str], str]) -> None:
-        """`storable` takes what is volatile, secret or personal out of a text."""
-        self.reference, self._storable = reference, storable
+    def __init__(self, reference: Request, masker: Masker, volatile: tuple[str, ...]) -> None:
+        self.reference, self._masker, self._volatile = reference, masker, volatile
         self._lock = threading.Lock()
         self._values: dict[Piece, Json] = {Piece(PieceKind.SYSTEM): self.lines(reference.system)}
         self._own_tools = {tool.name: tool for tool in reference.tools}
@@ -77,7 +76,7 @@ class SeenSetup:
         assert self.reference.native
         setup.protocol = self.reference.native.protocol
         setup.model = setup.model or self.reference.model
-        setup.params = self._stored(settings_of(self.reference)) | setup.params
+        setup.params = self._stored(without_logins(settings_of(self.reference))) | setup.params
         with self._lock:
             pieces = sorted(self._values.items(), key=lambda item: str(item[0]))
         setup.system = {str(p): value for p, value in pieces if p.kind is PieceKind.SYSTEM}
@@ -107,12 +106,14 @@ class SeenSetup:
 
     def _definition(self, tool: Tool) -> JsonObject:
         definition = tool.definition()
-        if tool.is_function:  # whose schema may well have a `url` and `headers`
-            definition = map_strings(definition, self._storable)
-        else:
-            definition = self._stored(definition)
-        return definition | {"name": tool.name}
+        if not tool.is_function:  # a function's schema may well have a `url` and `headers`
+            definition = without_logins(definition)
+        return self._stored(definition) | {"name": tool.name}
 
     def _stored(self, value: JsonObject) -> JsonObject:
-        stored: JsonObject = map_strings(without_logins(value), self._storable)
+        stable = map_strings(value, lambda text: without_volatile(text, self._volatile))
+        stored: JsonObject = self._masker.definition(stable, self._masker.text)
         return stored
+
+    def _storable(self, text: str) -> str:
+        return self._masker.text(without_volatile(text, self._volatile))

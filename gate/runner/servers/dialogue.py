@@ -109,7 +109,8 @@ class ServerDialogue:
             return _replayed(cache.get(key), call)
         result = self._run(call.name, arguments, served.server)
         message = as_message(call.name, result, served.server.secrets, self._target.note)
-        if cache:  # only for --offline: an old result would hide a server that has changed
+        # Only for --offline: an old result would hide a server that has changed.
+        if cache and cache.admits(self._ledger.case, message.text):
             body = json.dumps([message.text, message.is_error]).encode()
             cache.put(key, CachedReply(Response(200, {}, body), seconds=0, rejected=False))
         return message

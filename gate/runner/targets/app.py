@@ -118,8 +118,9 @@ class AppClient(Client):
                 is_last = error.remedy != "retry" or failures >= self.endpoint.retries
                 if is_last or self._halt.wait(min(0.5 * 2**failures, 8)):
                     raise
-        if self._cache and self._route and response.status < 300:
-            self._cache.keep(self._route, opaque, ledger.trial, CachedReply(response, 0, False))
+        cache, is_answer = self._cache, response.status < 300
+        if cache and self._route and is_answer and cache.admits(ledger.case, body=response.content):
+            cache.keep(self._route, opaque, ledger.trial, CachedReply(response, 0, False))
         return response
 
     def _forward_once(self, opaque: OpaqueRequest, kind: str, ledger: Ledger) -> Response:

@@ -3,13 +3,13 @@
 import random
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from itertools import count
 
-from gate.core.chat import Json, Reply, Request
+from gate.core.chat import Json, Message, Reply, Request
 from gate.core.errors import NoAnswer
 from gate.core.response import Response
 from gate.core.results import Sampling
@@ -125,7 +125,12 @@ class Client:
         seconds_before = ledger.seconds
         reply = self._ask_live(request, ledger)
         last = ledger.exchanges[-1]
-        if is_usable(reply):
+        if is_usable(reply) and self._cache.admits(
+            ledger.case,
+            _said([reply.as_message()]) + [reply.reasoning],
+            body=last.folded or last.response,
+            context=[request.system, *_said(request.messages)],
+        ):
             seconds = ledger.seconds - seconds_before
             rejected = self.sampling == "rejected"
             entry = CachedReply(last.as_response(), seconds, rejected, last.adaptations)
@@ -265,6 +270,10 @@ class Client:
         exchange.status, exchange.response = response.status, response.content
         exchange.content_type = response.headers.get("content-type", "")
         return response
+
+
+def _said(messages: Iterable[Message]) -> list[str]:
+    return [text for each in messages for text in (each.text, *(c.arguments for c in each.calls))]
 
 
 def _backoff(earlier_waits: int, longest: float = 8) -> float:
