@@ -13,6 +13,7 @@ from gate.core.matchers import ABSENT
 from gate.core.samples import sample
 from gate.protocols.vendors import VENDORS
 from gate.suite.checking import Loading
+from gate.suite.datasets import USUAL_DATASET
 from gate.suite.endpoints import EndpointReader
 from gate.suite.formats.document import FLAGS
 from gate.suite.formats.writing import expectation, literal, to_yaml
@@ -28,7 +29,7 @@ _HERE = Path(__file__).parent
 _USUAL_MODEL = "gpt-5.4"
 STARTER_CASES = "toolcall-cases/starter.yaml"
 USUAL_SETTINGS: JsonObject = {
-    "dataset": "toolcall-cases/*.y*ml",
+    "dataset": USUAL_DATASET,
     "confirm": "auto",
     "max_regressions": 0,
     "max_drop": {"accuracy": "5%", "tool_selection": "5%"},

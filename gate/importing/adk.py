@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 from gate.core.chat import Json, JsonObject
 from gate.importing.formats import Importer
-from gate.importing.gathering import Gathering, Unusable, entries, snake_keys, with_steps
+from gate.importing.gathering import Gathering, entries, snake_keys
 from gate.suite.formats.document import Location
 from gate.suite.formats.writing import expectation, literal
+from gate.suite.rows.cases import with_steps
+from gate.suite.rows.reading import Unusable
 
 _BOOKKEEPING = ("invocation_id", "creation_timestamp")
 

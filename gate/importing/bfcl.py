@@ -8,9 +8,11 @@ from gate.core.jsontext import show
 from gate.core.matchers import plain_form
 from gate.core.schema import Form, Shape, compile_schema, subschemas
 from gate.importing.formats import Importer
-from gate.importing.gathering import Gathering, Unusable, entries, from_messages
+from gate.importing.gathering import Gathering, entries
 from gate.suite.formats.document import Location
 from gate.suite.formats.writing import expectation
+from gate.suite.rows.cases import from_messages
+from gate.suite.rows.reading import Unusable
 
 _TYPES = {"dict": "object", "float": "number", "tuple": "array"}
 CREDIT = "From the Berkeley Function Calling Leaderboard (Apache-2.0), whose authors labelled it."

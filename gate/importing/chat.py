@@ -12,7 +12,7 @@ from gate.core import jsontext
 from gate.core.chat import Call, Json, JsonObject, Message
 from gate.importing.envelopes import as_exchange
 from gate.importing.formats import Importer
-from gate.importing.gathering import TEXT_KEYS, Gathering, Unusable, with_steps
+from gate.importing.gathering import TEXT_KEYS, Gathering
 from gate.importing.logs import is_message, logged_messages
 from gate.importing.stand_ins import StandIns
 from gate.importing.streaming import records
@@ -24,6 +24,8 @@ from gate.importing.whole_replies import (
 from gate.suite.config import read_config
 from gate.suite.formats.document import FLAGS, Location
 from gate.suite.formats.writing import expectation, literal
+from gate.suite.rows.cases import with_steps
+from gate.suite.rows.reading import Unusable
 from gate.suite.sources.spellings import find_tools
 from gate.suite.spec import MaskSpec
 

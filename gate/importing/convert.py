@@ -10,12 +10,13 @@ from gate.core.errors import InvalidInput, Problem
 from gate.core.jsontext import digest
 from gate.importing.doubts import doubts
 from gate.importing.formats import Importer, importer_for
-from gate.importing.gathering import TEXT_KEYS, Asked, Gathering, Unusable
+from gate.importing.gathering import TEXT_KEYS, Asked, Gathering
 from gate.importing.sample import Sample
 from gate.importing.stand_ins import replace_secrets
 from gate.importing.trying import fault_of
 from gate.suite.formats.document import Location
 from gate.suite.formats.writing import require_new, to_yaml
+from gate.suite.rows.reading import Unusable
 from gate.suite.variables import escape_slots
 from gate.system import user_files
 from gate.system.files import display

@@ -5,12 +5,13 @@ from pathlib import Path
 
 from gate.core.chat import Json, JsonObject
 from gate.importing.formats import Importer
-from gate.importing.gathering import Gathering, Unusable, entries, snake_keys
-from gate.importing.row_expectations import read_calls
-from gate.importing.row_files import is_table, read_rows
-from gate.suite.cells import unpacked
+from gate.importing.gathering import Gathering, entries, snake_keys
 from gate.suite.formats.document import Location
 from gate.suite.formats.writing import expectation
+from gate.suite.rows.cells import unpacked
+from gate.suite.rows.expectations import read_calls
+from gate.suite.rows.reading import Unusable
+from gate.suite.rows.records import is_table, read_records
 
 _HANDLED = ("input", "name", "id", "comments", "expected_tools", "expected_output")
 _METADATA = ("additional_metadata", "custom_column_key_values")
@@ -22,8 +23,8 @@ class DeepEvalImporter(Importer):
 
     def entries_in(self, path: Path, gathering: Gathering) -> Iterator[tuple[Json, Location]]:
         found: list[tuple[Json, Location]]
-        if is_table(path, gathering):
-            found = read_rows(path, gathering, lambda column: _key(column) in _HANDLED)
+        if is_table(path):
+            found = read_records(path, gathering, _field_of)
         else:
             found = entries(gathering.read(path), "goldens")
         goldens = (_golden(entry) for entry, _ in found if isinstance(entry, dict))
@@ -34,8 +35,6 @@ class DeepEvalImporter(Importer):
     def convert(
         self, entry: Json, location: Location, gathering: Gathering
     ) -> Iterator[JsonObject]:
-        if isinstance(entry, Unusable):
-            raise entry
         golden = _golden(entry)
         if "scenario" in golden:
             raise Unusable("it is a scenario for a simulated user, with no fixed prompt")
@@ -68,6 +67,10 @@ class DeepEvalImporter(Importer):
 
 def _golden(entry: JsonObject) -> JsonObject:
     return {_key(key): value for key, value in snake_keys(entry).items()}
+
+
+def _field_of(column: str) -> str:
+    return _key(column) if _key(column) in _HANDLED else ""
 
 
 def _key(column: str) -> str:

@@ -2,8 +2,8 @@
 
 from gate.core import jsontext
 from gate.core.chat import Json, JsonObject
-from gate.importing.gathering import Unusable
 from gate.importing.langchain_messages import langchain_fields
+from gate.suite.rows.reading import Unusable
 
 _SHAREGPT_ROLES = {"human": "user", "gpt": "assistant", "observation": "tool"}
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from gate.core import jsontext
 from gate.core.chat import Json, JsonObject, Message
-from gate.importing.gathering import Unusable
 from gate.importing.logs import logged_messages
 from gate.importing.whole_replies import require_agreement
+from gate.suite.rows.reading import Unusable
 
 NOT_CAPTURED = "the messages of a model call were not captured"
 CUT = "the tracer cut or dropped a part of a model call"

@@ -8,19 +8,15 @@ from pathlib import Path
 from gate.core import jsontext
 from gate.core.chat import Json, JsonObject
 from gate.core.errors import InvalidInput
-from gate.importing.notices import Notices
-from gate.suite.checking import Loading
-from gate.suite.columns import read_records
 from gate.suite.formats.document import Document, Lines, Location, read_document
 from gate.suite.formats.yaml12 import MAX_CASES
-from gate.system.files import Files, display
+from gate.suite.notices import Notices
+from gate.suite.rows.reading import Reading
+from gate.suite.rows.records import read_records
+from gate.system.files import display
 
 # The keys of a case whose text may hold `{{variables}}` or personal data.
 TEXT_KEYS = ("prompt", "system", "history", "expect", "steps")
-
-
-class Unusable(Exception):
-    """One entry cannot become a case. The others still can."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,15 +33,16 @@ class Asked:
 
 
 @dataclass(slots=True)
-class Gathering:
+class Gathering(Reading):
     asked: Asked = field(default_factory=Asked)
     skipped: int = 0
     notices: Notices = field(default_factory=Notices)
-    loading: Loading = field(default_factory=lambda: Loading(Files()))
 
     def read(self, path: Path) -> Location:
         if path.suffix.lower() in (".csv", ".tsv"):
-            return Location(read_records(self.loading.files.text(path), display(path)))
+            rows = read_records(path, self, lambda column: "")
+            lines: Lines = {(index,): place.line for index, (_, place) in enumerate(rows)}
+            return Location(Document(display(path), [row for row, _ in rows], lines=lines))
         try:
             document = read_document(path, self.loading.files)
         except InvalidInput:
@@ -86,6 +83,9 @@ class Gathering:
         self.loading.notice(location, f"skipped an entry: {why}", help)
         self.group_notices()
 
+    def leave_out(self, location: Location, why: str, help: str) -> None:
+        self.skip(location, why, help)
+
     def group_notices(self) -> None:
         """Move the newest notices to `notices`, where their repeats take no memory."""
         for notice in self.loading.notices:
@@ -120,23 +120,3 @@ def entries(top: Location, *keys: str) -> list[tuple[Json, Location]]:
 
 def snake_keys(entry: JsonObject) -> JsonObject:
     return {re.sub("(?<=[a-z])(?=[A-Z])", "_", key).lower(): value for key, value in entry.items()}
-
-
-def with_steps(case: JsonObject, steps: list[JsonObject]) -> JsonObject:
-    if not steps:
-        raise Unusable("it has no answer to expect")
-    prompt = {"prompt": steps[0].pop("user")} if "user" in steps[0] else {}
-    return case | prompt | (steps[0] if len(steps) == 1 else {"steps": steps})
-
-
-def from_messages(earlier: list[JsonObject], last: JsonObject) -> JsonObject:
-    """Return the `system`, `history` and `prompt` of a case that asks `last` after `earlier`."""
-    if last["role"] != "user":
-        raise Unusable("its messages do not end with the user's")
-    case: JsonObject = {}
-    if system := "\n\n".join(m["content"] for m in earlier if m["role"] == "system"):
-        case["system"] = system
-    if history := [m for m in earlier if m["role"] != "system"]:
-        case["history"] = history
-    case["prompt"] = last["content"]
-    return case

@@ -1,10 +1,10 @@
 """Read LangChain's messages, in each of the ways that it writes them out."""
 
 from gate.core.chat import Call, Json, JsonObject, Message
-from gate.importing.gathering import Unusable
 from gate.importing.whole_replies import require_whole
 from gate.protocols.codec import codec_of
 from gate.protocols.parts import arguments_text, calls_within, result_of, text_and_unread, type_of
+from gate.suite.rows.reading import Unusable
 
 _ROLES = {
     "human": "user",

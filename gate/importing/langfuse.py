@@ -13,12 +13,13 @@ from gate.importing.exchanges import (
     parsed,
     parsed_if_json,
 )
-from gate.importing.gathering import Gathering, Unusable, snake_keys
+from gate.importing.gathering import Gathering, snake_keys
 from gate.importing.span_attributes import exchange_of, has_messages, tools_of
 from gate.importing.spans import Kind, Span, span_of
 from gate.importing.streaming import records
 from gate.importing.traces import TraceImporter
 from gate.suite.formats.document import Location
+from gate.suite.rows.reading import Unusable
 
 
 class LangfuseImporter(TraceImporter):

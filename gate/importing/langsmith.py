@@ -5,12 +5,13 @@ from pathlib import Path
 
 from gate.core.chat import Json, JsonObject
 from gate.importing.exchanges import Exchange, logged_exchange, parsed
-from gate.importing.gathering import Gathering, Unusable
+from gate.importing.gathering import Gathering
 from gate.importing.logs import logged_messages
 from gate.importing.spans import Kind, Span, span_of
 from gate.importing.streaming import records
 from gate.importing.traces import TraceImporter
 from gate.suite.formats.document import Location
+from gate.suite.rows.reading import Unusable
 
 
 class LangSmithImporter(TraceImporter):

@@ -5,7 +5,6 @@ from itertools import groupby
 
 from gate.core.chat import Json, JsonObject, Message, Reply, Request
 from gate.core.errors import NoAnswer
-from gate.importing.gathering import Unusable
 from gate.importing.langchain_messages import langchain_fields, read_langchain
 from gate.importing.vercel_messages import read_vercel, vercel_parts
 from gate.importing.whole_replies import require_no_call, require_whole
@@ -13,6 +12,7 @@ from gate.protocols.blocks import system_text
 from gate.protocols.codec import codec_of
 from gate.protocols.parts import linked
 from gate.protocols.reading import OffProtocol
+from gate.suite.rows.reading import Unusable
 
 _RESPONSES_ITEMS = ("_call", "_call_output", "reasoning")  # how their types end
 _ANTHROPIC_BLOCKS = ("tool_use", "tool_result", "thinking")  # how their types end

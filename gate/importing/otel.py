@@ -7,13 +7,14 @@ from pathlib import Path
 
 from gate.core.chat import Json, JsonObject
 from gate.importing.exchanges import CUT, Exchange, parsed_if_json
-from gate.importing.gathering import Gathering, Unusable, snake_keys
+from gate.importing.gathering import Gathering, snake_keys
 from gate.importing.langfuse import generation
 from gate.importing.span_attributes import exchange_of, is_model_call
 from gate.importing.spans import Kind, Span, span_of
 from gate.importing.streaming import records
 from gate.importing.traces import TraceImporter
 from gate.suite.formats.document import Location
+from gate.suite.rows.reading import Unusable
 
 _LISTS = ("resourceSpans", "resource_spans", "resourceLogs", "resource_logs", "batches", "spans")
 _GROUPS = ("scope_spans", "instrumentation_library_spans", "scope_logs", "spans", "log_records")

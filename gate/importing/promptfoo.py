@@ -9,11 +9,13 @@ from gate.core import jsontext
 from gate.core.chat import Json, JsonObject
 from gate.core.errors import InvalidInput
 from gate.importing.formats import Importer
-from gate.importing.gathering import Gathering, Unusable, entries, from_messages
+from gate.importing.gathering import Gathering, entries
 from gate.importing.promptfoo_checks import Checks
-from gate.importing.row_files import read_rows
 from gate.suite.formats.document import Location, parse_document
 from gate.suite.formats.workbooks import is_workbook
+from gate.suite.rows.cases import from_messages
+from gate.suite.rows.reading import Unusable
+from gate.suite.rows.records import read_records
 from gate.suite.sources.spellings import find_tools
 from gate.suite.variables import fill_text, map_strings
 
@@ -55,7 +57,7 @@ class PromptfooImporter(Importer):
                 continue
             for path in _paths(source, top, gathering):
                 if path.suffix.lower() in (".csv", ".tsv") or is_workbook(path):
-                    rows = read_rows(path, gathering, _is_test_column)
+                    rows = read_records(path, gathering, _test_column)
                     tests += [(_from_row(row), at) for row, at in rows]
                 else:
                     tests += entries(gathering.read(path))
@@ -136,8 +138,6 @@ def _settings(providers: Json, top: Location, gathering: Gathering) -> Iterator[
 
 def _runs(test: Json, shared: JsonObject) -> list[JsonObject | Unusable]:
     """List each run that promptfoo makes of a test, so that each is kept or skipped alone."""
-    if isinstance(test, Unusable):
-        return [test]
     if not isinstance(test, dict) or "path" in test:
         return [Unusable("its tests would have to be run or fetched")]
     if not shared["prompts"]:
@@ -165,8 +165,8 @@ def _schema(text: str, location: Location, gathering: Gathering) -> Json:
     raise Unusable("the schema of its `is-json` cannot be read")
 
 
-def _is_test_column(column: str) -> bool:
-    return column.startswith("__")
+def _test_column(column: str) -> str:
+    return column if column.startswith("__") else ""
 
 
 def _asked(prompt: Json) -> JsonObject:
@@ -225,9 +225,7 @@ def _variable(value: Json, location: Location, gathering: Gathering) -> Json:
     ).strip()
 
 
-def _from_row(row: JsonObject | Unusable) -> JsonObject | Unusable:
-    if isinstance(row, Unusable):
-        return row
+def _from_row(row: JsonObject) -> JsonObject:
     checks = []
     for cell in (cell for column, cell in row.items() if column.startswith("__expected") and cell):
         typed = re.fullmatch(

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 from gate.core import jsontext
 from gate.core.chat import Json, JsonObject
-from gate.importing.gathering import Unusable
 from gate.suite.formats.writing import expectation, literal
+from gate.suite.rows.reading import Unusable
 
 _CALL = r"output(?:\.tool_calls)?\[(\d)\]\??(?:\.function\??)?"
 _NAME = re.compile(rf"{_CALL}\.name")

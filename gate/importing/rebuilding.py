@@ -8,10 +8,11 @@ from contextlib import suppress
 from gate.core import jsontext
 from gate.core.chat import Json, JsonObject, Message
 from gate.importing.exchanges import Exchange, parsed_if_json
-from gate.importing.gathering import Gathering, Unusable
+from gate.importing.gathering import Gathering
 from gate.importing.logs import logged_messages
 from gate.importing.spans import MISSHAPEN, Kind, Span, SpanReader, why_skipped
 from gate.suite.formats.document import Document, Location
+from gate.suite.rows.reading import Unusable
 
 _KINDS = {"model": Kind.MODEL, "summary": Kind.SUMMARY}
 _TABLES = """

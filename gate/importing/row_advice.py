@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from gate.core.chat import Json, JsonObject
 from gate.core.errors import InvalidInput, Problem, did_you_mean
 from gate.core.figures import listed
-from gate.importing.row_fields import EXPECTING, Fields, are_definitions, field_named
-from gate.suite.cells import unpacked
+from gate.suite.rows.cells import unpacked
+from gate.suite.rows.fields import EXPECTING, Fields, are_definitions, field_named
 
 _SAMPLED_RECORDS = 50
 _DEEPEST = 4

@@ -6,35 +6,28 @@ from pathlib import Path
 
 from gate.core.chat import Json, JsonObject
 from gate.core.errors import InvalidInput, Problem
-from gate.core.figures import listed
-from gate.importing.footers import without_footer
 from gate.importing.formats import Importer
-from gate.importing.gathering import Gathering, Unusable, entries, from_messages, with_steps
+from gate.importing.gathering import Gathering, entries
 from gate.importing.row_advice import require_fields
-from gate.importing.row_expectations import expected_steps, phrases, unless_blank
-from gate.importing.row_fields import (
+from gate.suite.formats.document import Location
+from gate.suite.rows import cells
+from gate.suite.rows.cases import case_of, turns_of
+from gate.suite.rows.fields import (
     ASKING,
     CASES,
     EXPECTING,
-    Fields,
     are_definitions,
     checked_mapping,
     field_named,
     fields_of,
-    is_prompt,
     parts_of,
     value_at,
 )
-from gate.importing.row_files import is_table, read_tables
-from gate.suite import cells, columns
-from gate.suite.formats.document import Location
+from gate.suite.rows.records import is_table
+from gate.suite.rows.sheets import case_rows, kept_as_metadata
 
 Entries = list[tuple[Json, Location]]
 _ABOUT_EXPECTING = re.compile(r"(?i)expect|gold|truth|tool")
-_OF_A_TURN = (
-    *("prompt", "expected_tool", "expected_args", "acceptable_tools", "no_call"),
-    *("result", "contains", "not_contains", "ordered"),
-)
 
 
 class RowsImporter(Importer):
@@ -46,9 +39,8 @@ class RowsImporter(Importer):
     def entries_in(self, path: Path, gathering: Gathering) -> Iterator[tuple[Json, Location]]:
         self._mapping = checked_mapping(gathering.asked.mapping)
         list_path = self._mapping.pop(CASES, "")
-        if is_table(path, gathering):
-            for rows in read_tables(path, gathering, self._is_known):
-                yield from without_footer(rows, self._mapping)
+        if is_table(path):
+            yield from case_rows(path, self._mapping, gathering)
         elif list_path:
             yield from _entries_at(gathering.read(path), list_path)
         else:
@@ -72,7 +64,7 @@ class RowsImporter(Importer):
         records = [entry for entry, _ in everything if isinstance(entry, dict)]
         if records:
             read = [fields_of(record, self._mapping) for record in records]
-            turns = [turn for fields in read for turn in _turns(fields) if isinstance(turn, dict)]
+            turns = [turn for fields in read for turn in turns_of(fields) if isinstance(turn, dict)]
             read += [fields_of(turn, self._mapping) for turn in turns]
             require_fields(records, read, self._mapping, everything[0][1].document.name)
         return iter(everything)
@@ -80,55 +72,11 @@ class RowsImporter(Importer):
     def convert(
         self, entry: Json, location: Location, gathering: Gathering
     ) -> Iterator[JsonObject]:
-        if isinstance(entry, Unusable):
-            raise entry
-        fields = self._fields(entry)
-        values, turns = fields.values, _turns(fields)
-        case = _settings(values)
-        if turns and not is_prompt(turns):
-            if values.get("prompt") or expected_steps(fields, location, gathering):
-                gathering.lose(location, "a prompt or expected calls beside `turns`")
-            steps = [step for turn in turns for step in self._turn(turn, location, gathering)]
-        else:
-            case = _with_messages(case, turns or values.get("prompt"))
-            steps = expected_steps(fields, location, gathering)
-        if steps:
-            case = with_steps(case, steps)
-        elif not case.get("forbid"):
-            raise Unusable("it has no `expected_tool`; give it an empty one to expect no call")
-        metadata = dict(fields.others)
-        if metadata:
-            message, advice = columns.metadata_notice(list(metadata))
-            gathering.loading.notice(location, message, advice or "--map can name a field for one")
-        if phrases(values) and not any("text" in step["expect"] for step in steps):
-            metadata |= phrases(values)
-            if not steps:
-                gathering.lose(location, "phrases in a case that only forbids; see `metadata`")
-        yield case | {"metadata": metadata} if metadata else case
-
-    def _fields(self, record: Json) -> Fields:
-        record = cells.unpacked(record)
-        if not isinstance(record, dict):
-            raise Unusable("it is not a record with named fields")
-        fields = fields_of(record, self._mapping)
-        for ours, keys in fields.clashes.items():
-            raise Unusable(f"{listed(keys)} hold the same thing; pick one with --map {ours}=KEY")
-        return fields
-
-    def _turn(self, turn: Json, location: Location, gathering: Gathering) -> list[JsonObject]:
-        fields = self._fields(turn)
-        unread = fields.others | {k: v for k, v in fields.values.items() if k not in _OF_A_TURN}
-        gathering.lose_others(unread, (), location)
-        if not fields.has_prompt:
-            raise Unusable("a turn has no user message; name its key with --map prompt=KEY")
-        steps = expected_steps(fields, location, gathering)
-        if not steps:
-            raise Unusable("a turn does not say which call to expect")
-        return [{"user": fields.values["prompt"]} | steps[0], *steps[1:]]
-
-    def _is_known(self, column: str) -> bool:
-        paths = self._mapping.values()
-        return bool(field_named(column)) or any(column in (p, *parts_of(p)[:1]) for p in paths)
+        case = case_of(entry, self._mapping, location, gathering)
+        if "metadata" in case:
+            advice = "--map can name a field for one"
+            gathering.loading.notice(location, kept_as_metadata(case["metadata"]), advice)
+        yield case
 
     def _records_in(self, data: Json, location: Location, gathering: Gathering) -> Entries:
         """Find the records in a value, which may hold them in groups or under their ids."""
@@ -221,69 +169,3 @@ def _inheriting(record: Json, shared: JsonObject) -> Json:
         return record
     own = set(map(field_named, record))
     return {key: value for key, value in shared.items() if field_named(key) not in own} | record
-
-
-def _turns(fields: Fields) -> list[Json]:
-    turns = cells.unpacked(fields.values.get("turns"))
-    if turns in (None, ""):
-        return []
-    if not isinstance(turns, list):
-        return [turns]
-    if is_prompt(turns) and all(turn["role"] == "user" and _expects(turn) for turn in turns):
-        return [
-            {"prompt" if key == "content" else key: v for key, v in turn.items() if key != "role"}
-            for turn in turns
-        ]
-    return turns
-
-
-def _expects(message: JsonObject) -> bool:
-    return fields_of(message, {}).has_any(EXPECTING)
-
-
-def _with_messages(case: JsonObject, prompt: Json) -> JsonObject:
-    """Add the prompt, which is a user's text or a conversation that ends with it."""
-    if isinstance(messages := cells.unpacked(prompt), list) and is_prompt(messages):
-        prompt = messages
-    if not is_prompt(prompt):
-        raise Unusable("it has no prompt, or one that is not text")
-    if not isinstance(prompt, list):
-        return case | {"prompt": prompt}
-    if any(map(_expects, prompt)):
-        raise Unusable("its messages expect calls; write them as `turns` with a `user`")
-    asked = from_messages(prompt[:-1], prompt[-1])
-    if twice := [key for key in asked if key in case and case[key] != asked[key]]:
-        raise Unusable(f"it has `{twice[0]}` both in its messages and beside them")
-    return case | asked
-
-
-def _settings(values: JsonObject) -> JsonObject:
-    """Return the keys of a case that need no more than reading."""
-    skip = unless_blank(values.get("skip"))
-    if (answer := cells.yes_or_no(skip)) is not None:
-        skip = "it was skipped in the imported suite" if answer else None
-    settings = {
-        "id": str(values["id"]) if values.get("id") is not None else None,
-        "description": values.get("description"),
-        "system": values.get("system"),
-        "history": cells.unpacked(values.get("history")),
-        "tools": cells.unpacked(values.get("tools")),
-        "mandatory": cells.flag("mandatory", unless_blank(values.get("mandatory"))),
-        "critical": cells.flag("critical", unless_blank(values.get("critical"))),
-        "skip": skip,
-        "forbid": [each.call["tool"] for each in _forbidden(values.get("forbid"))],
-        "tags": [tag for v in values.get("tags", ()) for tag in cells.items(cells.unpacked(v))],
-    }
-    return {key: value for key, value in settings.items() if value}
-
-
-def _forbidden(value: Json) -> list[cells.WrittenCall]:
-    answer = cells.yes_or_no(unless_blank(value))
-    if answer is False:
-        return []
-    if answer:
-        raise Unusable("its `forbid` says yes, and must name the tools")
-    written = cells.written_calls(value)
-    if any("arguments" in each.call for each in written):
-        raise Unusable("it forbids a call by its arguments, and only tools can be forbidden")
-    return written

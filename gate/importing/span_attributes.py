@@ -14,7 +14,7 @@ from gate.importing.exchanges import (
     parsed,
     parsed_if_json,
 )
-from gate.importing.gathering import Unusable
+from gate.suite.rows.reading import Unusable
 
 _OPERATIONS = ("chat", "generate_content", "text_completion", "completion")
 _VERCEL_CALL = re.compile(r"ai\.\w+\.do(Generate|Stream)")

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from gate.core.chat import Json, JsonObject
 from gate.importing.exchanges import Exchange
-from gate.importing.gathering import Unusable
+from gate.suite.rows.reading import Unusable
 
 MISSHAPEN = (LookupError, TypeError, AttributeError, ValueError, RecursionError)
 

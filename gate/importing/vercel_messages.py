@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from gate.core import jsontext
 from gate.core.chat import Call, Json, JsonObject, Message
-from gate.importing.gathering import Unusable
 from gate.importing.whole_replies import require_whole
 from gate.protocols.parts import arguments_text, result_of, text_and_unread
+from gate.suite.rows.reading import Unusable
 
 _OWN_PARTS = ("tool-call", "tool-result")
 # What a UI shows beside the answer. The model never gets it.

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from gate.core.chat import Json, JsonObject
 from gate.grading.text import find_leaked_call, names_in_leaked_calls
-from gate.importing.gathering import Unusable
 from gate.protocols.parts import calls_within
+from gate.suite.rows.reading import Unusable
 
 _ENDING_KEYS = ("finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason")
 _CUT_OFF = (

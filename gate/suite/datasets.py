@@ -1,5 +1,6 @@
 """Read dataset files into checked entries, each with its own id."""
 
+import glob
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -9,13 +10,17 @@ from gate.core.chat import Json
 from gate.core.errors import InvalidInput, did_you_mean
 from gate.core.jsontext import describe, digest
 from gate.suite.checking import Loading
-from gate.suite.columns import read_sheet, read_worksheets
 from gate.suite.formats.document import Document, Location, parse_document, read_document
-from gate.suite.formats.workbooks import is_workbook
 from gate.suite.formats.yaml12 import MAX_CASES, too_many_cases
+from gate.suite.rows.fields import ASKING, field_named
+from gate.suite.rows.records import is_table
+from gate.suite.rows.sheets import read_sheet
 from gate.suite.spec import CapabilityTestSpec, CaseDefaults, CaseSpec, DatasetSpec
-from gate.system.files import display
+from gate.system.files import Files, display
 
+USUAL_DATASET = "toolcall-cases/*.y*ml"
+_SHEETS = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
+_MAY_BE_CASES = (".yaml", ".yml", ".json", ".jsonl", ".ndjson", ".txt")
 _BUILTIN = Path(__file__).parent / "builtin"
 _ASKED = ("prompt", "history", "instruction", "system", "vars", "tools")
 
@@ -48,6 +53,10 @@ def read_entries(
                     read.add(path.resolve())
                     with loading.collecting(location):
                         groups.append(_cases_of(Location(_read(path, loading)), loading))
+    for pattern, location in sources:
+        if pattern == USUAL_DATASET:
+            with loading.collecting(location):
+                _refuse_unread(location, read, loading)
     if sum(len(cases) for cases, _, _ in groups) > MAX_CASES:
         loading.error(groups[-1][1], *too_many_cases())
         return []
@@ -81,13 +90,39 @@ def _paths(pattern: str, location: Location, loading: Loading) -> list[Path]:
     return [path for stem, path in suites.items() if name in (stem, "all")]
 
 
+def _refuse_unread(location: Location, read: set[Path], loading: Loading) -> None:
+    """Whoever drops a file of cases into the folder that `init` made expects it to be run."""
+    folder = location.document.folder
+    for name in sorted(
+        glob.glob(f"{Path(USUAL_DATASET).parent}/**", root_dir=folder, recursive=True)
+    ):
+        path = folder / name
+        is_excels_lock = path.name.startswith("~$")
+        if path.resolve() not in read and not is_excels_lock and _holds_cases(path, loading.files):
+            advice = f"add `{Path(name).as_posix()}` to `dataset`, or move it out of that folder"
+            loading.error(location, f"the cases in {display(path)} would not be run", advice)
+
+
+def _holds_cases(path: Path, files: Files) -> bool:
+    """Tell cases from the tools and prompts that may be kept beside them."""
+    suffix = path.suffix.lower()
+    if suffix not in _MAY_BE_CASES:
+        return suffix in _SHEETS
+    try:
+        data = _read(path, Loading(files)).data
+    except InvalidInput:
+        return suffix != ".txt" or "\t" in files.text(path).partition("\n")[0]
+    if isinstance(data, dict):
+        data = data.get("cases") or data.get("tests") or [data]
+    cases = [case for case in data if isinstance(case, dict)] if isinstance(data, list) else []
+    return any(key == "steps" or field_named(key) in ASKING for case in cases for key in case)
+
+
 def _read(path: Path, loading: Loading) -> Document:
     if path.parent == _BUILTIN:
         return parse_document(path.read_text("utf-8"), f"builtin:{path.stem}")
-    if is_workbook(path):
-        return read_worksheets(path, loading)
-    if path.suffix.lower() in (".csv", ".tsv"):
-        return read_sheet(loading.files.text(path), display(path), loading)
+    if is_table(path):
+        return read_sheet(path, loading)
     return read_document(path, loading.files)
 
 

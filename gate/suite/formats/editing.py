@@ -8,7 +8,6 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable
 from functools import lru_cache
-from pathlib import Path
 
 from gate.core.errors import InvalidInput, Problem
 from gate.suite.formats.document import Location
@@ -23,6 +22,7 @@ from gate.suite.formats.edits import (
 )
 from gate.suite.formats.spans import Splice, spliced
 from gate.suite.formats.table_editing import TableEditor
+from gate.suite.formats.tables import is_text_table
 from gate.suite.formats.tree_editing import TreeEditor
 
 __all__ = ["DeleteValue", "Edit", "RenameKey", "SetValue", "edited", "why_not_editable"]
@@ -66,7 +66,7 @@ def why_not_editable(text: str, name: str, edit: Edit) -> str:
 
 @lru_cache(maxsize=8)
 def _editor(text: str, name: str) -> TableEditor | TreeEditor:
-    if Path(name).suffix.lower() in (".csv", ".tsv"):
+    if is_text_table(name):
         return TableEditor(_as_parsed(text), name)
     return TreeEditor(_as_parsed(text), name)
 

@@ -5,12 +5,14 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
+from pathlib import Path
 
 from gate.core.errors import InvalidInput, Problem
 
 _SEPARATORS = ",;\t|"
 MOST_ABOVE_HEADER = 50
 Row = tuple[int, list[str]]  # its first line, and its cells
+FieldOf = Callable[[str], str]  # what a column's name stands for, or ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,52 +21,43 @@ class Table:
 
     header: Row
     rows: Iterable[Row]
+    faults: dict[int, Problem] = field(default_factory=dict)  # of rows that cannot be trusted
     sheet: str = ""
-    unknown: dict[int, str] = field(default_factory=dict)  # by row, a cell that has no value
-
-    def placed(self, message: str) -> str:
-        return f"in the sheet `{self.sheet}`, {message}" if self.sheet else message
-
-    def require_values(self, line: int) -> None:
-        """Raise if a cell of this row is in error, since it must not pass for an empty one."""
-        if line in self.unknown:
-            message = f"cell {self.unknown[line]} holds an error or a formula with no saved value"
-            advice = "open the workbook, mend the cell, and save it"
-            raise InvalidInput(Problem(message, advice))
+    separator: str = ""
+    text: str = ""
 
 
-def read_table(
-    text: str, name: str, weigh: Callable[[list[str]], int], columns: str
-) -> tuple[Row, Iterator[Row]]:
-    """Return the header and the later rows. The row that `weigh` rates best is the header."""
-    line, separator = find_header(text, name, weigh, columns)
-    # Blank the lines above the header, so that the rest keep their numbers.
-    above = line - 1
-    rows = _rows("\n" * above + text.split("\n", above)[-1], name, separator, strict=True)
-    header = next(rows)
-    return header, (row for row in rows if row[1] != header[1])
+def is_text_table(name: str | Path) -> bool:
+    return Path(name).suffix.lower() in (".csv", ".tsv", ".txt")  # the last is Excel's, with tabs
 
 
-def find_header(
-    text: str, name: str, weigh: Callable[[list[str]], int], columns: str
-) -> tuple[int, str]:
-    """Return the header's line, and the sign that separates cells."""
+def header_weight(cells: list[str], field_of: FieldOf) -> tuple[int, int]:
+    """Rate a row as a header: by its known names first, and then by any other short ones."""
+    short_names = [cell for cell in cells if re.fullmatch(r"[\w .:-]{1,40}", cell)]
+    return len(set(map(field_of, cells)) - {""}), len(short_names)
+
+
+def read_table(text: str, name: str, field_of: FieldOf) -> Table:
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    opening = text[:65_536]
     found = [
-        (weigh(cells), -line, separator)
+        (header_weight(cells, field_of), -line, separator)
         for separator in _SEPARATORS
-        for line, cells in islice(_rows(opening, name, separator, strict=False), MOST_ABOVE_HEADER)
+        for line, cells in islice(_rows(text[:65_536], name, separator, {}), MOST_ABOVE_HEADER)
     ]
-    weight, negated_line, separator = max(found, default=(0, 0, ","))
-    if not weight:
-        raise InvalidInput(
-            Problem("no row here is a header", f"name the columns: {columns}", name, 1)
-        )
-    return -negated_line, separator
+    if not found:
+        raise InvalidInput(Problem("there is no row here", "add a header and a case", name))
+    _, negated_line, separator = max(found)
+    # Blank the lines above the header, so that the rest keep their numbers.
+    above = -negated_line - 1
+    body = "\n" * above + text.split("\n", above)[-1]
+    faults: dict[int, Problem] = {}
+    rows = _rows(body, name, separator, faults, strict=True)
+    return Table(next(rows), rows, faults, separator=separator, text=text)
 
 
-def _rows(text: str, name: str, separator: str, *, strict: bool) -> Iterator[Row]:
+def _rows(
+    text: str, name: str, separator: str, faults: dict[int, Problem], *, strict: bool = False
+) -> Iterator[Row]:
     # Blanks after a closing quote are harmless, and would otherwise count as a broken cell.
     edge = re.escape(separator)
     if strict and re.search(rf'" +(?:{edge}|$)', text, re.M):
@@ -76,15 +69,20 @@ def _rows(text: str, name: str, separator: str, *, strict: bool) -> Iterator[Row
         skipinitialspace=True,
         strict=strict,
     )
-    line = 1
+    line, width, last_line = 1, 0, text.count("\n") + 1
     try:
         for cells in reader:
             cells = [cell.strip() for cell in cells]
             if any(cells):
+                width = width or len(cells)
+                if line == last_line and len(cells) < width and not cells[-1]:
+                    faults[line] = Problem("it is cut short", "fill it in, or end the line")
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error:
         advice = 'close the quotes, and inside a quoted cell write each " twice'
-        raise InvalidInput(
-            Problem("the quotes in this row do not match", advice, name, line)
-        ) from None
+        fault = Problem("the quotes in this row do not match", advice, name, line)
+        if not width or line < text.rstrip().count("\n") + 1:  # any later row may be misread
+            raise InvalidInput(fault) from None
+        faults[line] = fault
+        yield line, []

@@ -4,14 +4,14 @@ import io
 import re
 import warnings
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from pathlib import Path
 from typing import Any
 
 from gate.core.errors import InvalidInput, Problem
-from gate.suite.formats.tables import MOST_ABOVE_HEADER, Row, Table
+from gate.suite.formats.tables import MOST_ABOVE_HEADER, FieldOf, Row, Table, header_weight
 from gate.system.files import MAX_BYTES, Files, display
 
 MOST_CELLS = 3_000_000
@@ -24,15 +24,15 @@ class Worksheet:
     title: str
     is_hidden: bool
     rows: list[Row]
-    unknown: dict[int, str]  # by row, a cell that holds an error or a formula with no saved value
+    faults: dict[int, Problem]
 
-    def table(self, weigh: Callable[[list[str]], int]) -> Table:
-        """Take the row that `weigh` rates best as the header. The sheet must not be empty."""
-        top, header = max(self.rows[:MOST_ABOVE_HEADER], key=lambda row: weigh(row[1]))
+    def table(self, field_of: FieldOf) -> Table:
+        """Find the header of a sheet that is not empty."""
+        opening = self.rows[:MOST_ABOVE_HEADER]
+        top, header = max(opening, key=lambda row: header_weight(row[1], field_of))
         # A workbook leaves out the empty cells at the end of a row.
-        padded = ((n, cells + [""] * (len(header) - len(cells))) for n, cells in self.rows)
-        rows = ((n, cells) for n, cells in padded if n > top and cells != header)
-        return Table((top, header), rows, self.title, self.unknown)
+        rows = ((n, cells + [""] * (len(header) - len(cells))) for n, cells in self.rows if n > top)
+        return Table((top, header), rows, self.faults, self.title)
 
 
 def is_workbook(name: str | Path) -> bool:
@@ -71,11 +71,11 @@ def _worksheets(raw: bytes, name: str) -> Iterator[Worksheet]:
     formulas: Any = openpyxl.load_workbook(io.BytesIO(raw), read_only=True)
     budget = _Budget(name)
     for sheet in values.worksheets:
-        rows, unknown = _cells(sheet, formulas[sheet.title], budget)
+        rows, faults = _cells(sheet, formulas[sheet.title], budget)
         # In read-only mode, which bounds its memory, openpyxl does not tell of merged cells.
         for merged in _MERGED.findall(archive.read(sheet._worksheet_path)):
-            _fill_down(rows, unknown, merged.decode(), budget)
-        yield Worksheet(sheet.title, sheet.sheet_state != "visible", list(rows.items()), unknown)
+            _fill_down(rows, faults, merged.decode(), budget)
+        yield Worksheet(sheet.title, sheet.sheet_state != "visible", list(rows.items()), faults)
 
 
 @dataclass(slots=True)
@@ -94,8 +94,8 @@ class _Budget:
 
 def _cells(
     values: Any, formulas: Any, budget: _Budget
-) -> tuple[dict[int, list[str]], dict[int, str]]:
-    rows, unknown = {}, {}
+) -> tuple[dict[int, list[str]], dict[int, Problem]]:
+    rows, faults = {}, {}
     values.reset_dimensions()  # some programs write a wrong size
     formulas.reset_dimensions()
     for number, (saved, typed) in enumerate(zip(values.rows, formulas.rows, strict=True), 1):
@@ -105,15 +105,16 @@ def _cells(
             text = _text(cell.value)
             was_never_computed = source.data_type == "f" and not text and cell.data_type == "n"
             if was_never_computed or cell.data_type == "e":
-                unknown[number] = source.coordinate
+                why = f"cell {source.coordinate} holds an error or a formula with no saved value"
+                faults[number] = Problem(why, "open the workbook, mend the cell, and save it")
             texts.append(text)
-        if any(texts) or number in unknown:
+        if any(texts) or number in faults:
             rows[number] = texts
-    return rows, unknown
+    return rows, faults
 
 
 def _fill_down(
-    rows: dict[int, list[str]], unknown: dict[int, str], merged: str, budget: _Budget
+    rows: dict[int, list[str]], faults: dict[int, Problem], merged: str, budget: _Budget
 ) -> None:
     """Give a merged cell's text to each row that it spans, where a blank would mean no call."""
     from openpyxl.utils import range_boundaries
@@ -126,8 +127,8 @@ def _fill_down(
         if number in rows:
             rows[number] += [""] * (column - len(rows[number]))
             rows[number][column - 1] = text
-            if top in unknown:
-                unknown[number] = unknown[top]
+            if top in faults:
+                faults[number] = faults[top]
 
 
 def _text(value: object) -> str:

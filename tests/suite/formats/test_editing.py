@@ -7,9 +7,9 @@ import pytest
 import yaml
 
 from gate.core.errors import InvalidInput
-from gate.suite.columns import read_sheet
 from gate.suite.formats.document import parse_document
 from gate.suite.formats.editing import DeleteValue, RenameKey, SetValue, edited, why_not_editable
+from gate.suite.rows.sheets import parse_sheet
 
 TEXTS = ["a", "two words", "it's", 'say "hi"', "a: b", "x #y", "é😀", "1", "no", "", "{{v}}", "- x"]
 TEXTS += ["a\nb\n", " lead", "a,b", "\u2028", "null", "tab\t", "a\n\n", "long " * 30]
@@ -212,7 +212,7 @@ TWO = {"calls": [{"tool": "t", "arguments": {"a": 2}}, {"tool": "v"}]}
     ("row", "expect", "expected"),
     [
         ("p;t;{'a': True}", {"tool": "t", "arguments": {"a": None}}, "p;t;{'a': None}"),
-        ('p;t;{"a": 1}', {"no_call": True}, "p;;"),
+        ('p;t;{"a": 1}', {"no_call": True}, "p;none;"),
         ("p;", {"tool": "t"}, "p;t"),
         ("p;['t'];", {"calls": [{"tool": "t"}, {"tool": "v"}]}, "p;['t', 'v'];"),
         ('p; t | u ;[{"a": 1}, {}]', TWO, 'p; t | v ;[{"a": 2}, {}]'),
@@ -225,11 +225,13 @@ def test_a_cell_keeps_its_notation(row, expect, expected):
 
 def test_a_short_row_gets_its_missing_cell():
     result = edited(HEADER + "p;t\n", "a.csv", [SetValue((0, "expect", "arguments"), {"a": 1})])
-    assert read_sheet(result, "a.csv").data[0]["expect"] == {"tool": "t", "arguments": {"a": 1}}
+    assert parse_sheet(result, "a.csv").data[0]["expect"] == {"tool": "t", "arguments": {"a": 1}}
 
 
 def test_a_table_refuses_what_it_has_no_column_for():
     text = "prompt,expected_tool\np,t\n"
     arguments = SetValue((0, "expect", "arguments"), {"a": 1})
     assert "no `expected_args` column" in why_not_editable(text, "a.csv", arguments)
-    assert "holds only" in why_not_editable(text, "a.csv", SetValue((0, "expect", "exact"), True))
+    assert "only tools' names" in why_not_editable(
+        text, "a.csv", SetValue((0, "expect", "exact"), True)
+    )

@@ -2,10 +2,12 @@
 
 import re
 from dataclasses import dataclass, field
+from difflib import get_close_matches
+from functools import lru_cache
 
 from gate.core.chat import Json, JsonObject
 from gate.core.errors import InvalidInput, Problem, did_you_mean
-from gate.suite.cells import plain_name, unpacked
+from gate.suite.rows.cells import plain_name, unpacked
 
 # Each field's other names. If a record has two of a field's names, they clash.
 _NAMES = {
@@ -29,27 +31,32 @@ _NAMES = {
     "ordered": "",
     "mandatory": "",
     "critical": "",
-    "skip": "skipped",
+    "skip": "skipped skip_reason",
     "forbid": "forbidden forbidden_tools must_not_call should_not_call disallowed_tools",
     "tags": "category",
     "description": "",
 }
 # These count only in a record that has none of the field's names above.
 _LESSER_NAMES = {
-    "id": "case_id",
     "prompt": "question user user_input user_message user_query user_prompt utterance message "
     "messages",
     "expected_tool": "expected_tool_calls expected_tool_call expected_calls expected_call "
     "expected_tool_name expected_tool_names expected_tool_use expected_function "
     "expected_functions expected_trajectory expect_tool expect_tools reference_tools "
-    "reference_tool_calls reference_trajectory required_tools tool_sequence"
-    " expected_tool_sequence",
+    "reference_tool_calls reference_trajectory tool_sequence expected_tool_sequence",
     "expected_args": "expected_params expected_parameters expected_tool_args args "
     "expected_tool_input tool_args tool_input",
 }
 _EXPECTATIONS = ("expected", "expect", "expectation", "expectations")
-_ARGUMENTS = ("arguments", "args", "params", "parameters", "input")
-_ANSWERS = ("output", "response", "answer")
+# Names that are none of the above, but would leave a check undone if they were taken for notes.
+_LOOKS_LIKE = {
+    "expected_tool": r"(expect|should|must|require|need|optional|allowed|gold|correct)(?!(ed|s)?no)"
+    r".*(tool|call|function).*|(tool|function)(name|calls?)?",
+    "expected_args": r"(expect.*|gold|required|tool|call|function)?"
+    r"((kw)?args|arguments?|param(eter)?s?)(json|values)?",
+    "forbid": r".*(forbid|disallow|prohibit|banned).*|.*(not|never)(be)?call.*",
+}
+_GRADING = ("expected_tool", "expected_args", "mandatory", "critical", "forbid", "skip")
 ASKING = ("prompt", "turns")
 EXPECTING = ("expected_tool", "acceptable_tools", "no_call", "forbid", "turns")
 CASES = "cases"  # for `--map`, the list that holds the records
@@ -66,6 +73,16 @@ _LESSER_FIELDS = _by_name(_LESSER_NAMES)
 def field_named(key: str) -> str:
     """Return the field that a key usually stands for, or ""."""
     return _FIELDS.get(plain_name(key)) or _LESSER_FIELDS.get(plain_name(key), "")
+
+
+@lru_cache(maxsize=1024)
+def field_resembled(key: str) -> str:
+    """Return the grading field that an unknown key was probably meant for, or ""."""
+    name = plain_name(key)
+    close = get_close_matches(name, [k for k, ours in _FIELDS.items() if ours in _GRADING], 1, 0.85)
+    if close:
+        return _FIELDS[close[0]]
+    return next((ours for ours, names in _LOOKS_LIKE.items() if re.fullmatch(names, name)), "")
 
 
 def checked_mapping(mapping: dict[str, str]) -> dict[str, str]:
@@ -107,7 +124,7 @@ class Fields:
 
     values: JsonObject = field(default_factory=dict)
     others: JsonObject = field(default_factory=dict)
-    clashes: dict[str, list[str]] = field(default_factory=dict)  # a field, and its several keys
+    keys: dict[str, list[str]] = field(default_factory=dict)  # where each field was found
 
     def has_any(self, names: tuple[str, ...]) -> bool:
         return any(name in self.values for name in names)
@@ -129,28 +146,22 @@ def fields_of(record: JsonObject, mapping: dict[str, str]) -> Fields:
     used = set()
     for ours, path in mapping.items():
         try:
-            fields.values[ours] = value_at(record, path)
+            value = value_at(record, path)
         except LookupError:
             continue
+        fields.values[ours], fields.keys[ours] = [value] if ours == "tags" else value, [path]
         used |= {path, ".".join(parts_of(path))}
     flat = {key: value for key, value in _flattened(record).items() if key not in used}
     for table in (_FIELDS, _LESSER_FIELDS):
-        keys_by_field: dict[str, list[str]] = {}
-        for key, value in flat.items():
-            ours = _field_of(key, value, table)
-            # An empty `expected_tools` must not hide the calls under `expected_calls`.
-            fills_a_blank = bool(unpacked(value)) and not unpacked(fields.values.get(ours))
-            if ours and ours not in mapping and (ours not in fields.values or fills_a_blank):
-                keys_by_field.setdefault(ours, []).append(key)
-        for ours, keys in keys_by_field.items():
-            values = [flat.pop(key) for key in keys]
-            fields.values[ours] = values if ours == "tags" else values[0]
-            if ours == "expected_tool" and plain_name(keys[0]).endswith("sequence"):
+        taken = {"", *mapping, *fields.keys}
+        for key in list(flat):
+            if (ours := _field_of(key, flat[key], table)) in taken:
+                continue
+            fields.keys.setdefault(ours, []).append(key)
+            value = flat.pop(key)
+            fields.values[ours] = [*fields.values.get(ours, ()), value] if ours == "tags" else value
+            if plain_name(key).endswith("sequence"):
                 fields.values.setdefault("ordered", True)
-            if len(keys) > 1 and ours != "tags":
-                fields.clashes[ours] = keys
-    if "tags" in mapping and "tags" in fields.values:
-        fields.values["tags"] = [fields.values["tags"]]
     for key, value in flat.items():
         if value not in ("", None, [], {}) and not _is_read_whole(key, value, used):
             fields.others[key] = value
@@ -166,36 +177,15 @@ def _flattened(record: JsonObject) -> JsonObject:
     """Lift the keys out of an object such as `expected`, as `expected.tools`."""
     flat: JsonObject = {}
     for key, value in record.items():
-        if plain_name(key) in _EXPECTATIONS and _are_calls(unpacked(value)):
-            flat[f"{key}.calls"] = value
-        elif plain_name(key) in _EXPECTATIONS and isinstance(inner := unpacked(value), dict):
-            for name, each in inner.items():
-                if plain_name(name) in _ANSWERS and isinstance(each, dict):
-                    flat |= {f"{key}.{name}.{check}": text for check, text in each.items()}
-                else:
-                    flat[f"{key}.{name}"] = each
+        if plain_name(key) in _EXPECTATIONS and isinstance(inner := unpacked(value), dict):
+            flat |= {f"{key}.{name}": each for name, each in inner.items()}
         else:
             flat[key] = value
     return flat
 
 
-def _are_calls(value: Json) -> bool:
-    """Say whether a value is plainly calls. An object with only a `name` may be an answer."""
-    if isinstance(value, dict):
-        names = set(map(plain_name, value))
-        return len(names) == 2 and "name" in names and not names.isdisjoint(_ARGUMENTS)
-    if not isinstance(value, list) or not value:
-        return False
-    return all(
-        isinstance(each, dict) and (_are_calls(each) or each.keys() & {"tool", "tool_name"})
-        for each in value
-    )
-
-
 def _field_of(key: str, value: Json, table: dict[str, str]) -> str:
     outer, _, inner = key.partition(".")
-    if plain_name(inner or key) == "requiredtools" and not unpacked(value):
-        return ""  # that no tool is required does not say that none may be called
     if inner and plain_name(outer) in _EXPECTATIONS:
         if ours := table.get(plain_name(f"expected {inner}")):
             return ours

@@ -1,4 +1,4 @@
-"""Group an import's notices as they come, since a large log gives millions."""
+"""Group notices as they come, since a large log or sheet gives one for each entry."""
 
 from dataclasses import dataclass, field, replace
 

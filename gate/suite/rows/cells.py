@@ -4,6 +4,7 @@ import ast
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 
 from gate.core import jsontext
 from gate.core.chat import Json, JsonObject
@@ -26,6 +27,7 @@ _CALL_KEYS = {
     ),
     "result": ("result", "output", "response", "tooloutput", "mocktooloutput", "mockresult"),
 }
+_LEFT_BLANK = re.compile(r"(?i)n/?a|nan|none|null|[-–—]+")
 _BOOKKEEPING = ("id", "type", "index", "callid", "toolcallid")
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 # NumPy prints a list without commas, and Python would join its texts into one.
@@ -39,14 +41,20 @@ class WrittenCall:
     unread: JsonObject  # the fields that have no meaning here
 
 
+@lru_cache(maxsize=1024)
 def plain_name(key: str) -> str:
     """Spell a key without its case and punctuation, so that `Test ID` is `test_id`."""
     return re.sub(r"[\W_]", "", key).lower()
 
 
+def unless_blank(value: Json) -> Json:
+    """Return None for a mark that people and data frames put in an empty cell."""
+    return None if isinstance(value, str) and _LEFT_BLANK.fullmatch(value.strip()) else value
+
+
 def yes_or_no(value: Json) -> bool | None:
     """Return what a cell answers, or None if it is neither yes nor no."""
-    return _WORDS.get(str(value or "").strip().lower().removesuffix(".0"))
+    return _WORDS.get(str(unless_blank(value) or "").strip().lower().removesuffix(".0"))
 
 
 def flag(name: str, value: Json) -> bool:

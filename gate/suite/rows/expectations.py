@@ -4,28 +4,21 @@ import re
 
 from gate.core.chat import Json, JsonObject
 from gate.core.jsontext import show
-from gate.importing.gathering import Gathering, Unusable
-from gate.importing.row_fields import Fields
-from gate.suite import cells
-from gate.suite.columns import with_arguments
 from gate.suite.formats.document import Location
 from gate.suite.formats.writing import expectation
+from gate.suite.rows import cells
+from gate.suite.rows.fields import Fields, field_resembled
+from gate.suite.rows.reading import Reading, Unusable
 
 _NO_CALL = ("none", "null", "nocall", "notool", "notools", "notoolcall")
-_UNDECIDED = re.compile(r"(?i)n/?a|nan|tbd|todo|any|unknown|true|false|yes|no")
-_TOOL_NAME = re.compile(r"(?=.*[^\W\d_])[\w.:/*-]+")
-_LEFT_BLANK = re.compile(r"(?i)n/?a|nan|none|null|[-–—]+")
-# The names, without case or punctuation, of fields that may ask for a call or allow one.
-_ABOUT_A_CALL = re.compile(
-    r"(expect|should|must|require|need|optional|allowed|gold|correct)(?!(ed|s)?no).*(tool|call|function).*"
-    r"|(tool|function)(name|calls?)?"
-)
+_UNDECIDED = re.compile(r"(?i)n/?a|nan|tbd|any|true|false|yes|no")
+_TOOL_NAME = re.compile(r"(?=.*[^\W\d_])[\w.:/*?-]+")
 _ABOUT_WHETHER = re.compile("should|must|expect|call|forbid|absent|negat|count|times|max")
 _EITHER = re.compile(r"\s+or\s+", re.I)
 _THEN = re.compile(r"\s*(?:->|→)\s*")
 
 
-def read_calls(value: Json, location: Location, gathering: Gathering) -> list[JsonObject]:
+def read_calls(value: Json, location: Location, reading: Reading) -> list[JsonObject]:
     """Read the calls of one field. The list is empty only if the field says that there is none."""
     if value == {}:
         raise Unusable("its expected call is an empty object")
@@ -39,11 +32,11 @@ def read_calls(value: Json, location: Location, gathering: Gathering) -> list[Js
             raise Unusable(f"{show(name, 60)} is not the name of a tool")
     if not written and _is_plain_text(value) and value.strip():
         raise Unusable(f"{show(value, 60)} is not the name of a tool")
-    return [_with_its_conditions(each, location, gathering) for each in written]
+    return [_with_its_conditions(each, location, reading) for each in written]
 
 
 def _with_its_conditions(
-    written: cells.WrittenCall, location: Location, gathering: Gathering
+    written: cells.WrittenCall, location: Location, reading: Reading
 ) -> JsonObject:
     """Keep a call that may be left out, or must not be made, from becoming a required one."""
     call = dict(written.call)
@@ -55,16 +48,11 @@ def _with_its_conditions(
         elif _ABOUT_WHETHER.search(name) and (isinstance(value, bool) or value == 0):
             raise Unusable(f"`{key}` may say that the call to `{call['tool']}` is not wanted")
         else:
-            gathering.lose(location, f"`{key}` of an expected call")
+            reading.lose(location, f"`{key}` of an expected call")
     return call
 
 
-def unless_blank(value: Json) -> Json:
-    """Return None for a mark that people and data frames put in an empty cell."""
-    return None if isinstance(value, str) and _LEFT_BLANK.fullmatch(value.strip()) else value
-
-
-def _check_no_call(fields: Fields, location: Location, gathering: Gathering) -> None:
+def _check_no_call(fields: Fields, location: Location, reading: Reading) -> None:
     """Raise if the record has an empty `expected_tool`, but another field speaks of a call."""
     values = fields.values
     if cells.flag("no_call", values.get("no_call")):
@@ -72,25 +60,25 @@ def _check_no_call(fields: Fields, location: Location, gathering: Gathering) -> 
     if values.get("no_call") not in (None, ""):
         raise Unusable("it names no tool, but its `no_call` says that a call is expected")
     for key, value in fields.others.items():
-        says_something = cells.yes_or_no(unless_blank(cells.unpacked(value))) is not False
-        if says_something and _ABOUT_A_CALL.fullmatch(cells.plain_name(key)):
+        says_something = cells.yes_or_no(cells.unpacked(value)) is not False
+        if says_something and field_resembled(key) == "expected_tool":
             raise Unusable(
                 f"its `expected_tool` is empty, but `{key}` speaks of a call; "
-                "say what it holds with --map, or add `no_call`"
+                "rename that field, or add `no_call`"
             )
-    if values.get("expected_tool") in (None, "") or values.get("forbid"):
+    if values.get("expected_tool") in (None, ""):
         message = "`expected_tool` is empty here, so the case expects no call"
-        gathering.loading.notice(location, message, "if a call is right, write it under `expect`")
+        reading.loading.notice(location, message, "name the tool, or write `none`")
 
 
-def expected_steps(fields: Fields, location: Location, gathering: Gathering) -> list[JsonObject]:
+def expected_steps(fields: Fields, location: Location, reading: Reading) -> list[JsonObject]:
     """Return the steps that follow one user message, or none if the fields expect nothing."""
     values = fields.values
-    ways = _ways(values, location, gathering)
+    ways = _ways(values, location, reading)
     if not ways:
         return []
     if not any(ways):
-        _check_no_call(fields, location, gathering)
+        _check_no_call(fields, location, reading)
     is_ordered = cells.flag("ordered", values.get("ordered")) or _has_arrows(values)
     text = phrases(values)
     options = []
@@ -105,7 +93,7 @@ def expected_steps(fields: Fields, location: Location, gathering: Gathering) -> 
         if all(calls and all("result" in call for call in calls) for calls in ways):
             steps.append({"expect": {"text": text}})
         else:
-            gathering.lose(location, "phrases after a call that has no `result`; see `metadata`")
+            reading.lose(location, "phrases after a call that has no `result`")
     return steps
 
 
@@ -133,10 +121,10 @@ def _is_plain_text(value: Json) -> bool:
     return isinstance(value, str) and not value.lstrip().startswith(("[", "{"))
 
 
-def _ways(values: JsonObject, location: Location, gathering: Gathering) -> list[list[JsonObject]]:
+def _ways(values: JsonObject, location: Location, reading: Reading) -> list[list[JsonObject]]:
     """List each set of calls that is right. An empty set stands for no call."""
     written: Json = values.get("expected_tool")
-    acceptable = _acceptable(values.get("acceptable_tools"), location, gathering)
+    acceptable = _acceptable(values.get("acceptable_tools"), location, reading)
     says_no_call = cells.flag("no_call", values.get("no_call"))
     if written in (None, ""):
         is_denied = values.get("no_call") not in (None, "") and not says_no_call
@@ -147,11 +135,13 @@ def _ways(values: JsonObject, location: Location, gathering: Gathering) -> list[
         if len(options) > 1 and any(len(cells.items(option)) > 1 for option in options):
             raise Unusable(f"{show(written, 60)} can be read in two ways")
         if "|" in written:
-            message = "`|` between tools was read as expecting all of them"
-            gathering.loading.notice(location, message, "write `a or b` to accept either")
-        ways = [read_calls(option, location, gathering) for option in options]
+            message = "`|` between tools is read as expecting all of them"
+            reading.loading.notice(
+                location, message, "write `a, b` for all, or `a or b` for either"
+            )
+        ways = [read_calls(option, location, reading) for option in options]
     else:
-        ways = [read_calls(written, location, gathering)]
+        ways = [read_calls(written, location, reading)]
     if says_no_call and any(ways):
         raise Unusable("it expects both a call and no call")
     if acceptable and any(len(calls) > 1 for calls in ways):
@@ -161,19 +151,40 @@ def _ways(values: JsonObject, location: Location, gathering: Gathering) -> list[
     return ways + [calls for calls in acceptable if [call["tool"] for call in calls] not in names]
 
 
-def _acceptable(value: Json, location: Location, gathering: Gathering) -> list[list[JsonObject]]:
+def _acceptable(value: Json, location: Location, reading: Reading) -> list[list[JsonObject]]:
     if cells.holds_objects(value):
         value = cells.parsed(value.strip(), "the acceptable calls")
     elif _is_plain_text(value):
         value = _EITHER.sub(",", value)
-    return [read_calls(each, location, gathering) for each in cells.items(cells.unpacked(value))]
+    return [read_calls(each, location, reading) for each in cells.items(cells.unpacked(value))]
 
 
 def _completed(calls: list[JsonObject], values: JsonObject) -> list[JsonObject]:
-    calls = with_arguments(calls, values.get("expected_args"))
+    for call, given in zip(calls, _arguments(values.get("expected_args"), calls), strict=True):
+        if given and call.setdefault("arguments", given) != given:
+            raise Unusable(f"the arguments of `{call['tool']}` are given twice, and differ")
     result = cells.unpacked(values.get("result"))
     if result in (None, ""):
         return calls
     if len(calls) != 1:
         raise Unusable(f"it has one `result` for {len(calls)} calls")
     return [calls[0] | {"result": result}]
+
+
+def _arguments(value: Json, calls: list[JsonObject]) -> list[Json]:
+    """Return each call's share of the arguments that stand in a field of their own."""
+    names = [call["tool"] for call in calls]
+    if isinstance(value, str):
+        value = value.strip() and cells.parsed(value.strip(), "the expected arguments")
+    if not value:
+        return [None] * len(names)
+    if isinstance(value, dict) and len(names) == 1:
+        return [value]
+    if isinstance(value, list) and len(value) == len(names):
+        return value
+    if isinstance(value, dict) and len(set(names)) == len(names) and value.keys() <= set(names):
+        return [value.get(name) for name in names]
+    raise Unusable(
+        f"its arguments do not fit {len(names)} expected tools; "
+        "give an object for one tool, or a list with an object for each"
+    )
