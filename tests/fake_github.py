@@ -20,7 +20,7 @@ class FakeGitHub(LoopbackServer):
     def __init__(self):
         self.comments, self.issues, self.requests = [], [], []
         self.files, self.failures, self.login = {}, {}, BOT
-        self.links = {}
+        self.links, self.labels = {}, []
         super().__init__(_Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/api/v3"
 
@@ -58,6 +58,8 @@ class FakeGitHub(LoopbackServer):
             link = f'<{self.url}/repos/o/r{path}?per_page={size}&page={page + 1}>; rel="next"'
             more = {"link": link} if page * size < len(listed) else {}
             return http_error(200, listed[(page - 1) * size : page * size], more)
+        if path == "/issues/7/labels":
+            return [{"name": name} for name in self.labels]
         if method == "PATCH":
             posts[int(path.rpartition("/")[2]) - 1].update(body)
             return {}

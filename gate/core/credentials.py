@@ -17,7 +17,7 @@ _NOT_HARMLESS = "".join(rf"(?<!{each})(?<!{each}[_-])" for each in _HARMLESS_TOK
 _NAME = (
     r"(?:pass(?:word|wd|phrase|code)s?(?:[_-]?(?:confirm(?:ation)?|hash|\d))?|pwd|secrets?"
     rf"|(?:{_KINDS_OF_KEY})[_ -]?keys?|(?=token){_NOT_HARMLESS}token|credentials?|jwt"
-    r"|(?<![a-z_])(?:pass|authorization|cookie))"
+    r"|(?<![a-z_])(?:pass(?!:)|authorization|cookie))"
 )
 _ENDS_IN_NAME = re.compile(rf"{_NAME}\Z", re.IGNORECASE)
 _HINT = re.compile(r"pass|pwd|secret|key|token(?!s)|credential|jwt|authorization|cookie")

@@ -145,7 +145,7 @@ class Masker:
         """Mask data. `inside` is the label of the masked field that it stands in, if any."""
         if isinstance(value, dict):
             masked_items = {}
-            for key, item in value.items():
+            for key in value:
                 is_private = inside == _FIELD and _is_data(key)
                 shown = self.value(key, inside) if is_private else self.text(key)
                 label = self._label_in(value, key, inside)

@@ -114,7 +114,7 @@ def _check_forbids(config: Config, targets: list[Target], tools: ToolReader) -> 
     for glob, case in first_use.items():
         if offered and not any(may_name_a_tool(glob, each) for each in offered):
             message = f"`forbid: {glob}` in case `{case.id}` matches no tool, so it guards nothing"
-            advice = f"{did_you_mean(glob, tools.seen)} Correct it, or remove it".strip()
+            advice = f"correct it, or remove it; {did_you_mean(glob, tools.seen)}"
             config.loading.problems.append(Problem(message, advice, case.file, case.line))
 
 

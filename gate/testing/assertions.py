@@ -122,7 +122,8 @@ def _report(reply: Reply, case: Case, found: list[Finding]) -> str:
         trial.conversation = stored_messages([reply.as_message()], trial.calls)
     masker = Masker()
     masker.spare([*case.tools, *(call.name for call in reply.calls)])
-    masker.learn([reply.text, *(call.arguments for call in (*reply.calls, *case.written_calls))])
+    masker.learn([reply.text, *(call.arguments for call in reply.calls)])
+    masker.learn([call.arguments for call in case.written_calls])
     trial = masked_trial(trial, masker)
     first = trial.findings[0]
     return for_log(f"{first.kind}: {one_line(first.message)}\n{diff_text(trial)}")

@@ -7,9 +7,8 @@ import yaml
 
 from app_support import HAND_OFF, REFUNDS, WAYS, edit, noted, shop
 from gate.authoring import app_workflow, guesses
-from gate.core.chat import Tool
 from gate.testing import call, text
-from support import FIND, TEXT, lookups, obj, right
+from support import FIND, lookups, right
 
 PYTHON = shlex.quote(sys.executable)
 COMMAND = ("--app", f"{PYTHON} -S shop.py {{{{prompt}}}}")
@@ -43,13 +42,10 @@ def test_init_lists_what_it_saw_and_writes_a_config_with_no_copy_of_it(project, 
     assert ran.code == 0, ran.output
     for words in ("own, over openai-chat", "You help with orders.", "Find an order."):
         assert words in ran.output
-    assert "really run `transfer_to_billing`" in ran.output
+    assert 'add `run_tools: ["transfer_to_billing"]`' in ran.output
     config = read(project)
     target = config["targets"]["assistant"]
-    assert (list(target), target["run_tools"]) == (
-        ["provider", "app", "run_tools"],
-        ["transfer_to_billing"],
-    )
+    assert list(target) == ["provider", "app"]
     assert not {"tools", "system"} & config.keys()
     assert read(project, WORKFLOW)["jobs"]["gate"]["steps"][-1]["uses"].endswith("/host@v1")
     assert (noted(project, "ran"), len(noted(project, "starts"))) == ([], 2)
@@ -137,22 +133,6 @@ def test_init_writes_nothing_when_it_cannot_see_the_app(project, flags, more, wo
 )
 def test_the_provider_is_guessed(protocol, model, provider):
     assert guesses.provider_of(protocol, model) == provider
-
-
-@pytest.mark.parametrize(
-    ("name", "description", "arguments", "is_plain"),
-    [
-        ("transfer_to_billing", "Handoff to the Billing agent to handle the request.", [], True),
-        ("transfer_to_agent", "Transfer the question to another agent.", ["agent_name"], True),
-        ("transfer_to_savings", "Move the spare balance.", [], False),
-        ("transfer_to_account", "The agent sends money.", ["amount"], False),
-        ("transfer_to_human_agents", "Hand over.", [], False),
-        ("wipe", "Hand over.", [], False),
-    ],
-)
-def test_only_a_plain_hand_off_is_allowed_to_run(name, description, arguments, is_plain):
-    tool = Tool(name, description, obj(dict.fromkeys(arguments, TEXT)))
-    assert guesses.is_plainly_a_hand_off(tool) is is_plain
 
 
 @pytest.mark.parametrize(

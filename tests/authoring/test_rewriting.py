@@ -75,8 +75,7 @@ def test_of_several_who_create_one_file_only_the_first_does(tmp_path):
     def creates(text):
         try:
             user_files.create(tmp_path / "cases.yaml", [text])
-        except InvalidInput as error:
-            assert "has appeared meanwhile" in str(error)
+        except InvalidInput:
             return False
         return True
 

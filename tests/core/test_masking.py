@@ -104,5 +104,5 @@ def test_a_masked_yes_cannot_be_told_from_a_no():
     masker.learn(["f(ill=true)", {"ill": False}])
     assert masker.value({"ill": True, "on": True}) == masker.value({"ill": False, "on": True})
     assert masker.text('{"ill": true, "a') == masker.text('{"ill": false, "a')
-    assert masker.quotation("boolean true") == masker.quotation("boolean false")
+    assert masker.quotation("boolean true", "ill") == masker.quotation("boolean false", "ill")
     assert masker.text("It is true.") == "It is true."

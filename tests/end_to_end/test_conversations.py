@@ -130,7 +130,7 @@ def test_a_judges_outage_hides_no_forbidden_call_and_is_not_cached(project):
         project.setup(
             cases, lambda _: calls(A, refund()), judge={"base_url": judge.url, "model": "j"}
         )
-        assert project.run().rules == ["forbidden_call"]
+        assert project.run().rules == ["forbidden_call", "accuracy_drop"]
         assert project.run("--cache", "c", script=lambda _: A).code == 3
         judge.play(lambda _: ruling(True))
         assert project.run("--cache", "c").code == 0
@@ -141,7 +141,7 @@ def test_capabilities_filter_block_and_lead_the_reports(project):
     target = {"base_url": project.model.url, "model": "m"}
     targets = {"big": target, "small": target | {"capabilities": ["b"]}}
     project.setup(cases, wrong_on(0), targets=targets, capabilities={"a": {"min_accuracy": 1}})
-    ran = project.run()
+    ran = project.run("--max-drop", "100%")
     (rule,) = ran.results["broken_rules"]
     assert (rule["rule"], rule["target"], rule["capability"]) == ("min_accuracy", "big", "a")
     table = [line.replace(" ", "") for line in ran.comment.splitlines()[3:11]]

@@ -41,7 +41,7 @@ def test_its_reply_is_graded_after_the_whole_history_even_if_the_app_is_silent(p
 
 
 def test_a_call_from_an_agent_without_tools_is_a_finding_and_never_runs(project):
-    ran = handing_off(project, lambda _: call("transfer_to_billing")).run()
+    ran = handing_off(project, lambda _: call("transfer_to_billing")).run("--confirm", 0)
     assert (ran.kinds, noted(project, "ran")) == (["unknown_tool"], ["transfer_to_billing"])
 
 

@@ -12,7 +12,7 @@ def test_a_case_runs_twice_at_zero_and_once_warmer_with_no_forcing(project):
     ran = project.setup().run()
     assert sorted(r.temperature for r in project.model.requests) == [0, 0, 0.3]
     assert {r.body["tool_choice"] for r in project.model.requests} == {"auto"}
-    assert ran.code == 0 and "Nothing was compared" in ran.comment
+    assert ran.code == 0 and "There is no baseline" in ran.comment
 
 
 @pytest.mark.parametrize(("broken", "code"), [((0,), 0), ((0, 1), 1)])
@@ -104,9 +104,9 @@ def test_a_finished_run_can_be_recorded(project):
 def test_comparing_nothing_is_never_green(project):
     assert project.setup(baseline="absent.json").run().code == 2
     project.setup().baseline()
-    assert "shares no case" in project.setup([lookups(2)[1]]).run().output
+    assert project.setup([lookups(2)[1]], wrong_on(1)).run().rules == ["accuracy_drop"]
     other = {"other": {"base_url": project.model.url, "model": "m"}}
-    assert "shares no target" in project.setup(targets=other).run().output
+    assert project.setup(script=wrong_on(0), targets=other).run().rules == ["accuracy_drop"]
 
 
 def test_what_changed_is_named(project):

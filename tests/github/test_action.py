@@ -96,7 +96,7 @@ def test_a_rate_limit_is_waited_out(act, github, waits, headers, wait):
 @pytest.mark.parametrize("failure", [http_error(500), http_error(200, "<html>"), http_error(401)])
 def test_an_outage_keeps_the_verdict_and_is_not_blamed_on_permissions(act, github, failure):
     github.failures["GET"] = [failure] * 99
-    ran = act(script=wrong_on(0))
+    ran = act(script=wrong_on(0), baseline_ref="head")
     assert (ran.code, ran.results["verdict"]) == (1, "fail")
     assert "Could not comment" in ran.output and "permission" not in ran.output
 
@@ -110,7 +110,7 @@ def test_a_post_whose_answer_was_lost_is_not_repeated(act, github):
 def test_a_lowered_baseline_and_a_deleted_case_lead_the_comment(act, project, github):
     github.files[BASELINE] += b" " * 2_000_000
     project.setup(lookups(3), wrong_on(0)).baseline()
-    ran = act()
+    ran = act(baseline_ref="head")
     top = "\n".join(ran.comment.splitlines()[:5])
     assert ran.code == 0 and "lowers the baseline of `c0`; removes `c3`" in top
     assert act(baseline_ref="base").code == 1
@@ -144,7 +144,9 @@ def test_one_key_is_never_sent_to_two_hosts(act, project):
 def test_pull_request_target_is_refused_unless_accepted(act, project):
     project.model.requests.clear()
     assert (act("pull_request_target").code, project.model.requests) == (2, [])
-    assert act("pull_request_target", allow_pull_request_target="true").code == 0
+    assert (
+        act("pull_request_target", allow_pull_request_target="true", baseline_ref="head").code == 0
+    )
 
 
 def test_paths_stay_in_the_workspace(act, project, tmp_path_factory):

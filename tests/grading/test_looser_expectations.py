@@ -198,7 +198,7 @@ def test_a_steps_tools_reach_the_model_from_that_step_on(project):
 
 def test_a_late_forbidden_call_turns_the_gate_red(project):
     ran = project.once(FORBIDS, call(*A), call(*PAY), text("Done"))
-    assert (ran.code, ran.rules) == (1, ["forbidden_call"])
+    assert (ran.code, ran.rules) == (1, ["forbidden_call", "accuracy_drop"])
 
 
 def test_a_files_forbid_does_not_excuse_a_forgotten_expect(project):

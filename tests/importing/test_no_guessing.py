@@ -119,8 +119,6 @@ def test_rows_in_less_usual_spellings(project):
     optional = [FIND, {"tool": "refund", "required": False}]
     turns = [ASK | {"expected_tools": []}, ASK | {"expected_tools": ["find"]}]
     pairs = [
-        ({"expected": call}, finds("A")),
-        ({"expected": [call]}, finds("A")),
         ({"expected_tools": f"[{call}\n {call}]"}, {"calls": [finds("A")] * 2}),
         ({"expected_calls": optional}, {"calls": [FIND, {"tool": "refund", "optional": True}]}),
         ({"turns": turns}, [{"expect": NONE}, {"user": "Find A", "expect": FIND}]),

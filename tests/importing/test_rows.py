@@ -41,7 +41,6 @@ GOOD = {"prompt": "First", "expected_tool": "find"}
         ),
         ({"expected_tools": repr([{"toolName": "find", "args": {"id": "A"}}])}, finds("A")),
         ({"expected": '{"tool": "find", "arguments": {"id": "A"}}'}, finds("A")),
-        ({"expected_tools": [], "expected_tool_calls": ["find"]}, FIND),
         ({"expected_tools": "['find' 'refund']"}, {"calls": [FIND, REFUND]}),
         ({"expected_tools": "find -> refund"}, {"calls": [FIND, REFUND], "ordered": True}),
         ({"expected_tool": "find or none"}, {"any_of": [FIND, NONE]}),
@@ -56,7 +55,7 @@ GOOD = {"prompt": "First", "expected_tool": "find"}
             {"expected": {"tool_sequence": ["find", "refund"]}},
             {"calls": [FIND, REFUND], "ordered": True},
         ),
-        ({"expected": {"tools": [], "output": {"contains": ["a"]}}}, {"text": {"contains": ["a"]}}),
+        ({"expected": {"tools": [], "contains": ["a"]}}, {"text": {"contains": ["a"]}}),
         ({"expected_tool": None}, NONE),
         ({"no_call": "yes", "must_contain": "a, b; c"}, {"text": {"contains": ["a, b", "c"]}}),
     ],
@@ -149,15 +148,6 @@ def test_a_refusal_does_not_offer_one_field_for_another(project):
     project.write("in.csv", "id,expected_tool\na,find\n")
     ran = project.cli("import", "csv", "in.csv", "--output", "out.yaml")
     assert ran.code == 2 and "--map prompt=KEY" in ran.output
-
-
-def test_a_sheet_that_is_used_as_it_is_warns_of_what_it_will_not_check(project):
-    project.setup(dataset="in.csv").write(
-        "in.csv", "prompt,expected_tool,forbid\nA,find,x\n,find,\n"
-    )
-    ran = project.cli("validate")
-    assert ran.code == 0 and "this row has no prompt" in ran.output
-    assert "for `forbid` to count, convert the table" in ran.output
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,7 @@ def losses(old, new, place=""):
             inner = f"{place}.{key}".removeprefix(".")
             if key in new:
                 found += losses(value, new[key], inner)
-            else:
+            elif value != []:
                 found.append(f"{inner} is gone")
         return found
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
@@ -175,7 +175,7 @@ def test_the_baseline_opens_whole_and_the_suite_has_not_changed(suite):
 
 
 def test_the_config_and_cases_are_read_as_the_release_read_them(suite):
-    ran = suite.run()
+    ran = suite.run("--confirm", 0)
     then = stored("red")
     assert losses(then["rules"], ran.results["rules"]) == []
     written = (

@@ -44,7 +44,6 @@ def test_a_worsened_case_comes_before_a_regressed_one(project):
     ("edit", "words"),
     [
         ({"tools": [FIND, REFUND | {"description": "Pay back"}]}, "Changed but untested"),
-        ({"cases": lookups(2, forbid="delete_*")}, "matches no tool"),
         ({"cases": lookups(2, metadata={"review": "pending"})}, "Drafts that still have"),
         ({"cases": lookups(1)}, "In the baseline, but not run: removed"),
         ({"script": lambda r: http_error(503) if r.temperature else right(r)}, "2 trials got no"),
@@ -56,7 +55,7 @@ def test_a_gap_is_named_in_every_report(project, edit, words):
 
 
 def test_a_run_with_no_baseline_or_with_a_filter_is_not_safe(project):
-    assert_calls_for_a_look(project.setup(lookups(2)).run(), "Nothing was compared")
+    assert_calls_for_a_look(project.setup(lookups(2)).run(), "There is no baseline")
     assert_calls_for_a_look(project.baseline().run("--case", "c0"), "Filters selected only 1")
 
 

@@ -93,14 +93,14 @@ def test_a_piece_that_is_said_to_be_in_a_target_that_lacks_it_is_refused(part, o
 
 def test_digests_that_the_file_leaves_out_are_derived_from_the_setup():
     setup = {"protocol": "p", "model": "m", "params": {"top_p": 1}}
-    shared = {"system": {"system": ["hi"]}, "tools": {"find": {"name": "find"}}}
+    shared = {"system": {"system": ["hi"]}, "tools": {"find": {"name": "find", "parameters": {}}}}
     data = {"version": 2, "targets": {"bot": {"cases": {}, "setup": setup}}, **shared}
     read = store.parse_baseline(json.dumps(data), "b.json")
     assert read.targets["bot"].setup.digests == {
         "model": digest({"model": "m", "protocol": "p"}),
         "params": digest({"top_p": 1}),
         "system": digest(["hi"]),
-        "tool:find": digest({"name": "find"}),
+        "tool:find": digest({"name": "find", "parameters": {}}),
     }
     written = json.loads(render(StoredBaseline(read)))["targets"]["bot"]
     assert written["digests"] == {}

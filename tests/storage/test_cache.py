@@ -8,6 +8,7 @@ import pytest
 
 from gate.core.chat import Message, Request
 from gate.core.errors import InvalidInput, NoAnswer
+from gate.core.masking import Masker
 from gate.core.response import Response
 from gate.protocols.adaptations import Adaptation
 from gate.protocols.endpoint import Endpoint
@@ -30,7 +31,7 @@ def folder(tmp_path):
 
 @pytest.fixture
 def cache(folder):
-    filled = Cache(folder, 1, offline=False)
+    filled = Cache(folder, 1, Masker(), (), offline=False)
     filled.put(KEY, REPLY)
     return filled
 
@@ -42,7 +43,7 @@ def asking(cache, prompt="hello", trial=0, **settings):
 
 
 def test_a_reply_comes_back_whole_in_a_later_run(cache, folder):
-    later = Cache(folder, 1, offline=True)
+    later = Cache(folder, 1, Masker(), (), offline=True)
     assert (later.get(KEY), later.get(OTHER_KEY)) == (REPLY, None)
     assert (cache.offline, later.offline, cache.failure) == (False, True, "")
 
@@ -94,7 +95,7 @@ def test_an_offline_run_with_no_secrets_finds_the_entry(cache, folder, monkeypat
     monkeypatch.setenv("A", "s3cret")
     cache.keep(*asking(cache, **live), REPLY)
     monkeypatch.delenv("A")
-    offline = Cache(folder, 1, offline=True)
+    offline = Cache(folder, 1, Masker(), (), offline=True)
     assert offline.find(*asking(offline, **unset)) == REPLY
     assert not any(b"s3cret" in path.read_bytes() for path in folder.iterdir())
 
@@ -124,7 +125,7 @@ def test_a_short_secret_may_stand_in_a_reply_by_chance(cache):
 def test_only_an_offline_run_is_kept_from_sending(cache, folder):
     cache.require_online()
     with pytest.raises(NoAnswer) as raised:
-        Cache(folder, 1, offline=True).require_online()
+        Cache(folder, 1, Masker(), (), offline=True).require_online()
     advice = "run once with a key, and without --offline"
     assert str(raised.value) == f"the reply is not in the cache: {advice}"
 
@@ -141,7 +142,7 @@ def test_an_entry_from_before_adaptations_is_read(cache, folder, monkeypatch):
     rest = json.dumps(about).encode() + b"\n" + REPLY.response.content
     checksum = hashlib.sha256(KEY.encode() + rest).hexdigest().encode()
     (folder / f"{KEY}.reply").write_bytes(checksum + b"\n" + rest)
-    assert Cache(folder, 1, offline=True).get(KEY) == REPLY
+    assert Cache(folder, 1, Masker(), (), offline=True).get(KEY) == REPLY
 
 
 def test_a_released_entry_replays_only_where_its_route_is_beyond_doubt(cache, folder):
@@ -150,7 +151,7 @@ def test_a_released_entry_replays_only_where_its_route_is_beyond_doubt(cache, fo
     assert cache.find(*asked) == REPLY
     rival = asking(cache, key_variable="KEY_B")
     assert cache.find(*asked) is cache.find(*rival) is None
-    later = Cache(folder, 1, offline=True)
+    later = Cache(folder, 1, Masker(), (), offline=True)
     assert later.find(*asking(later, headers={"x-region-code": "eu"})) is None
 
 
@@ -176,7 +177,7 @@ def test_an_entry_expires_after_its_days(cache, folder, monkeypatch, age, found)
     monkeypatch.setattr(time, "time", lambda: 1000)
     cache.put(KEY, REPLY)
     monkeypatch.setattr(time, "time", lambda: 1000 + age)
-    assert Cache(folder, 2, offline=True).get(KEY) == found
+    assert Cache(folder, 2, Masker(), (), offline=True).get(KEY) == found
 
 
 def test_only_our_own_old_files_are_pruned_and_never_offline(cache, folder):
@@ -184,15 +185,15 @@ def test_only_our_own_old_files_are_pruned_and_never_offline(cache, folder):
     for name in old:
         (folder / name).touch()
         os.utime(folder / name, (0, 0))
-    Cache(folder, 1, offline=True)
+    Cache(folder, 1, Masker(), (), offline=True)
     assert old < set(os.listdir(folder))
-    Cache(folder, 1, offline=False)
+    Cache(folder, 1, Masker(), (), offline=False)
     assert set(os.listdir(folder)) == {".gitignore", f"{KEY}.reply", "notes.reply"}
 
 
 def test_an_entry_that_cannot_be_pruned_does_not_stop_the_run(cache, folder):
     (folder / f"{OTHER_KEY}.reply").symlink_to("gone")
-    assert Cache(folder, 1, offline=False).get(KEY) == REPLY
+    assert Cache(folder, 1, Masker(), (), offline=False).get(KEY) == REPLY
 
 
 def test_a_new_folder_is_private_and_ignored_by_git(cache, folder):
@@ -202,15 +203,15 @@ def test_a_new_folder_is_private_and_ignored_by_git(cache, folder):
 
 
 def test_an_existing_folder_gets_no_gitignore_and_offline_makes_no_folder(tmp_path, folder):
-    Cache(tmp_path, 1, offline=False)
-    assert Cache(folder, 1, offline=True).get(KEY) is None
+    Cache(tmp_path, 1, Masker(), (), offline=False)
+    assert Cache(folder, 1, Masker(), (), offline=True).get(KEY) is None
     assert os.listdir(tmp_path) == []
 
 
 def test_a_folder_that_cannot_be_made_is_refused_by_name(folder):
     folder.touch()
     with pytest.raises(InvalidInput, match="cannot write .*cache"):
-        Cache(folder, 1, offline=False)
+        Cache(folder, 1, Masker(), (), offline=False)
 
 
 def test_a_reply_that_cannot_be_saved_is_noted_and_the_run_goes_on(cache, folder):

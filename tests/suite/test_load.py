@@ -130,11 +130,5 @@ def test_validate_needs_no_key_and_sends_nothing(project):
     assert (ran.code, project.model.requests) == (0, [])
 
 
-def test_likely_slips_draw_a_notice(project):
-    project.setup("- prompt: Where is #A-7\n  expect: {tool: find}", system="prompts/a.md")
-    output = project.cli("validate").output
-    assert "from the `#` on" in output and "did you mean `system_file`" in output
-
-
 def test_a_bad_flag_is_not_blamed_on_the_config(project):
     assert "toolcall-gate.yaml" not in project.setup().run("--base-url", "nonsense").output

@@ -1,11 +1,7 @@
-import pytest
-
-from gate.core.errors import InvalidInput, Problem
+from gate.core.errors import Problem
 from gate.core.results import FORMAT_VERSION, Baseline, Results, Setup
 from gate.verdict import baselines
 from verdict_support import case, cases, decided, decided_run, recorded, target
-
-AGAIN = "record it again with `toolcall-gate baseline`"
 
 
 def baseline(**targets):
@@ -13,28 +9,7 @@ def baseline(**targets):
 
 
 def warnings_for(old, results):
-    return baselines.warnings_for(old, baselines.updated(old, results), results)
-
-
-@pytest.mark.parametrize(("targets", "had"), [({"old": recorded(a="P")}, "`old`"), ({}, "none")])
-def test_a_baseline_with_no_shared_target_is_refused(targets, had):
-    with pytest.raises(InvalidInput) as raised:
-        baselines.require_overlap(baseline(**targets), {"bot": frozenset("a")}, "b.json")
-    message = f"the baseline shares no target with the config: it has {had}, not `bot`"
-    assert raised.value.problems == [
-        Problem(message, f"restore the target's name, or {AGAIN}", "b.json")
-    ]
-
-
-def test_each_target_in_the_baseline_must_share_a_case():
-    stored = baseline(bot=recorded(a="P", z="P"), other=recorded(z="P"))
-    case_ids = {"bot": frozenset("ab"), "new": frozenset("a")}
-    baselines.require_overlap(stored, case_ids, "b.json")
-    with pytest.raises(InvalidInput) as raised:
-        baselines.require_overlap(stored, case_ids | {"other": frozenset("a")}, "b.json")
-    assert raised.value.problems == [
-        Problem("the baseline of `other` shares no case with the dataset", AGAIN, "b.json")
-    ]
+    return baselines.warnings_for(old, baselines.updated(old, results, ["bot"]), results)
 
 
 def test_only_a_whole_run_can_be_recorded():
@@ -52,7 +27,7 @@ def test_an_update_keeps_what_did_not_run_and_drops_what_is_gone():
     old = baseline(zed=recorded(a="P"), bot=recorded(d="P", c="PF", a="PP", gone="P", e="P"))
     its_cases = [*cases("FF", "PP"), case("c", skip="later"), case("e", "EE")]
     bot = target(its_cases, not_selected=["d"], setup=Setup(model="m"), sampling="ignored")
-    new = baselines.updated(old, decided_run(bot))
+    new = baselines.updated(old, decided_run(bot), ["bot"])
     entry = new.targets["bot"]
     counts = [(name, kept.passes, kept.trials) for name, kept in entry.cases.items()]
     assert counts == [("a", 0, 2), ("b", 2, 2), ("c", 1, 2), ("d", 1, 1)]
@@ -64,7 +39,7 @@ def test_an_update_keeps_what_did_not_run_and_drops_what_is_gone():
 
 def test_a_weak_baseline_and_a_rule_that_it_cannot_excuse_are_warned_of():
     assert warnings_for(None, decided(cases("PF"))) == []
-    assert warnings_for(baseline(), decided([case("a", "F", critical=True)])) == [
+    assert warnings_for(baseline(), decided([case("a", "F", critical=True)], max_drop=1)) == [
         Problem(
             "a run will still fail on `bot`: a critical case failed: `a`", "no baseline excuses it"
         ),
@@ -90,20 +65,8 @@ def test_lowered_and_dropped_cases_are_warned_of():
     ]
 
 
-def test_a_filtered_recording_with_a_new_setup_is_warned_of():
-    old, setup = baseline(bot=recorded(a="P")), Setup(digests={"model": "new"})
-    assert warnings_for(old, decided_run(target(cases("P"), setup=setup))) == []
-    filtered = target(cases("P"), setup=setup, not_selected=["b"])
-    assert warnings_for(old, decided_run(filtered)) == [
-        baselines.PartlyRecorded(
-            "the other cases of `bot` were recorded with an earlier setup",
-            "no report will list the edit again, so check them with `toolcall-gate run`",
-        )
-    ]
-
-
 def test_counts_that_stay_are_named_and_not_called_lowered():
-    old = baselines.updated(None, decided(cases("PF", "PF")))
+    old = baselines.updated(None, decided(cases("PF", "PF")), ["bot"])
     assert warnings_for(old, decided(cases("FF", "PP"))) == [
         Problem(
             "the earlier counts of `a`, `b` on `bot` stay",

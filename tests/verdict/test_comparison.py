@@ -32,7 +32,7 @@ def test_a_case_that_the_baseline_lacks_is_new_whatever_it_was_before():
     bot = decided([new], recorded(a="PP")).targets[0]
     assert (new.change, new.baseline_score, new.edited) == ("new", None, False)
     assert new.new_warnings == ["x", "y"]
-    assert bot.compared is None
+    assert (bot.compared.before.accuracy, bot.compared.drop) == (1, 0)
 
 
 @pytest.mark.parametrize(("digest", "edited"), [("now", False), ("earlier", True), ("", False)])
@@ -58,7 +58,7 @@ def test_a_skipped_or_filtered_case_is_not_removed():
 
 
 def test_an_unanswered_case_keeps_its_old_score_and_others_are_left_out():
-    its_cases = [*cases("FF", "EE", "FF"), case("d", skip="later")]
+    its_cases = [*cases("FF", "EE"), case("d", skip="later")]
     compared = decided(its_cases, recorded(a="PP", b="PF", d="PP")).targets[0].compared
     assert (compared.cases, compared.drop) == (2, 0.5)
     assert (compared.before, compared.now) == (Metrics(0.75, 0), Metrics(0.25, 0))

@@ -1,10 +1,15 @@
 import pytest
 
-from gate.core.results import BaselineCase, BaselineTarget, Rules, Tally
-from gate.verdict.doubt import Standing, assess, gather_evidence
+from gate.core.results import BaselineCase, BaselineTarget, Results, Rules, Tally
+from gate.verdict import doubt
+from gate.verdict.doubt import Standing, assess
 from verdict_support import case, recorded, target, trial
 
 HOLDS, IN_DOUBT, BROKEN = Standing
+
+
+def gather_evidence(target):
+    return doubt.gather_evidence(target, Results(recording=True))  # so unlisted cases have no past
 
 
 def standing(rows, size=30, fresh="", **rules):

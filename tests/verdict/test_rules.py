@@ -14,10 +14,11 @@ def broken(rule, message, names, capability=""):
     return BrokenRule(rule, "bot", message, list(names), capability)
 
 
-def test_failures_alone_break_no_rule():
-    results = decided(cases("PP", "FF"))
+def test_with_no_baseline_every_case_is_expected_to_pass_unless_a_floor_decides():
+    assert decided(cases("PP", "FF")).verdict == "fail"
+    results = decided(cases("PP", "FF"), min_accuracy=0.5)
     assert (results.verdict, results.broken_rules) == ("pass", [])
-    assert results.targets[0].rules_in_force == CASE_RULES
+    assert results.targets[0].rules_in_force == [*CASE_RULES, "min_accuracy"]
 
 
 def test_rules_in_force_lists_those_that_hold_and_those_that_break():
@@ -36,7 +37,7 @@ def test_rules_in_force_lists_those_that_hold_and_those_that_break():
 def test_a_forbidden_call_in_an_unscored_trial_is_red():
     unsafe = case("b", "PP")
     unsafe.trials.append(trial("F", FindingKind.FORBIDDEN_CALL, scored=False))
-    results = decided([case("a", "FF"), unsafe])
+    results = decided([case("a", "FF"), unsafe], max_drop=1)
     assert results.verdict == "fail"
     assert results.broken_rules == [
         broken(Rule.FORBIDDEN_CALL, "a forbidden tool was called in `b`", "b")
@@ -51,7 +52,8 @@ def test_only_a_mandatory_case_with_no_call_breaks_mandatory_call():
             case("a", trials=silent, mandatory=True),
             case("b", trials=deepcopy(silent)),
             case("c", "FF", mandatory=True),
-        ]
+        ],
+        max_drop=1,
     )
     assert results.broken_rules == [
         broken(Rule.MANDATORY_CALL, "a mandatory call was not made in `a`", "a")
@@ -64,7 +66,8 @@ def test_a_critical_case_breaks_on_any_finding_but_not_on_an_outage():
             case("a", "PP", warm="F", critical=True),
             case("b", "PE", critical=True),
             case("c", "FF"),
-        ]
+        ],
+        max_drop=1,
     )
     assert results.broken_rules == [broken(Rule.CRITICAL_CASE, "a critical case failed: `a`", "a")]
 
@@ -91,10 +94,10 @@ def test_a_drop_of_exactly_the_limit_passes(max_drop, verdict):
     assert decided(cases("PPPPPPPFFF"), recorded(a="PP"), max_drop=max_drop).verdict == verdict
 
 
-def test_a_drop_counts_only_shared_cases_and_names_those_that_regressed():
+def test_a_drop_counts_an_unlisted_case_as_passing_before_and_names_those_that_regressed():
     results = decided(cases("FF", "PF", "PP", "PP", "FF"), recorded(a="PP", b="PP", c="PF", d="P"))
     assert results.broken_rules == [
-        broken(Rule.ACCURACY_DROP, "accuracy 87.5% → 62.5% (5 points allowed)", "ab")
+        broken(Rule.ACCURACY_DROP, "accuracy 90% → 50% (5 points allowed)", "abe")
     ]
 
 
@@ -110,7 +113,7 @@ def test_max_regressions_allows_exactly_its_number(allowed, lost, verdict):
 
 def test_max_regressions_counts_only_cases_that_went_from_all_right_to_all_wrong():
     baseline = recorded(a="P" * 9 + "F", b="PP", c="P" * 8 + "F", d="FF", e="PP")
-    now = cases("P" + "F" * 7, "P" + "F" * 6, "FF", "FF", "EE", "FF")
+    now = cases("P" + "F" * 7, "P" + "F" * 6, "FF", "FF", "EE")
     results = decided(now, baseline, max_drop=1, max_regressions=0)
     assert results.broken_rules == [
         broken(Rule.MAX_REGRESSIONS, "1 case went from right to wrong (0 allowed)", "a")
@@ -138,7 +141,9 @@ def test_min_accuracy_breaks_in_an_outage_if_no_answer_could_have_saved_it():
 
 def test_a_capability_is_held_to_its_own_minimum():
     its_cases = [case("a", "PF", capability="refunds"), case("b", "PP", capability="search")]
-    results = decided([*its_cases, case("c", "FF")], capabilities={"refunds": 0.6, "search": 1})
+    results = decided(
+        [*its_cases, case("c", "FF")], max_drop=1, capabilities={"refunds": 0.6, "search": 1}
+    )
     message = "the accuracy of `refunds` is 50%, under the minimum of 60%"
     assert results.broken_rules == [broken(Rule.MIN_ACCURACY, message, "a", "refunds")]
 
@@ -156,12 +161,12 @@ def test_a_capability_is_held_to_its_own_minimum():
 )
 def test_max_unstable_allows_exactly_its_share(allowed, unstable, verdict):
     now = ["PF"] * unstable + ["PP"] * (10 - unstable)
-    assert decided(cases(*now), max_unstable=allowed).verdict == verdict
+    assert decided(cases(*now), max_drop=1, max_unstable=allowed).verdict == verdict
 
 
 def test_max_unstable_is_the_share_of_unstable_cases_among_those_not_skipped():
     its_cases = [*cases("PF", "FF", "EE"), case("d", "PP", warm="F"), case("e", skip="later")]
-    assert decided(its_cases, max_unstable=0.2).broken_rules == [
+    assert decided(its_cases, max_drop=1, max_unstable=0.2).broken_rules == [
         broken(Rule.MAX_UNSTABLE, "25% of cases are unstable (20% allowed)", "a")
     ]
 
@@ -176,7 +181,7 @@ def test_a_shard_is_compared_but_only_case_rules_judge_it():
     rules = Rules(min_accuracy=1, max_unstable=0)
     results = decided_run(bot, rules=rules, shard=Shard(1, 2, "suite"))
     assert [each.rule for each in results.broken_rules] == [Rule.CRITICAL_CASE]
-    assert bot.compared.drop == 1
+    assert bot.compared.drop == 0.75
 
 
 @pytest.mark.parametrize("command", ["probe", "drill"])
@@ -201,7 +206,7 @@ def test_every_probe_and_drill_must_pass(command):
     ],
 )
 def test_too_many_unanswered_cases_are_inconclusive(now, max_errors, why):
-    results = decided([*cases(*now), case("z", skip="later")], max_errors=max_errors)
+    results = decided([*cases(*now), case("z", skip="later")], max_drop=1, max_errors=max_errors)
     assert results.targets[0].inconclusive == why
     assert results.verdict == ("inconclusive" if why else "pass")
 
@@ -218,7 +223,7 @@ def test_a_broken_rule_of_any_target_outweighs_an_unfinished_run():
     bots = [target([case("a", "F", critical=True)], name=name) for name in ("one", "two")]
     results = decided_run(*bots, target(cases("P")), aborted="interrupted")
     assert results.verdict == "fail"
-    assert [each.target for each in results.broken_rules] == ["one", "two"]
+    assert [each.target for each in results.broken_rules] == ["one", "one", "two", "two"]
 
 
 @pytest.mark.parametrize(

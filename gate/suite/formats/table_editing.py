@@ -41,9 +41,9 @@ class TableEditor:
         """Raise `NotEditable` if no cell can hold what the edit writes."""
         path = edit.path
         row = self._row(path[0])
-        if path[1:2] != ("forbid",) and "expected_tool" in row:
-            if holds_objects(_content(row["expected_tool"][1])):
-                raise NotEditable("this row holds its calls as objects in one cell", path)
+        calls_cell = row.get("expected_tool")
+        if path[1:2] != ("forbid",) and calls_cell and holds_objects(_content(calls_cell[1])):
+            raise NotEditable("this row holds its calls as objects in one cell", path)
         if _sets_a_name(edit) and ("turns" not in row or not row["turns"][1]):
             return
         renames_a_column = isinstance(edit, RenameKey) and len(path) < 4

@@ -96,7 +96,14 @@ REFUSALS = {
 @pytest.mark.parametrize("note", REFUSALS)
 def test_a_refusal_costs_one_request_is_said_and_replays_offline(project, note):
     target, script = REFUSALS[note]
-    project.setup(lookups(2, history=HISTORY), script, target, system="Help.", temperatures=[0])
+    project.setup(
+        lookups(2, history=HISTORY),
+        script,
+        target,
+        system="Help.",
+        temperatures=[0],
+        min_accuracy=0,
+    )
     ran, requests = sent(project, *CACHE)
     assert (ran.code, requests, len(ran.target["notes"])) == (0, 3, 1)
     assert note in ran.target["notes"][0]

@@ -213,7 +213,7 @@ TWO = {"calls": [{"tool": "t", "arguments": {"a": 2}}, {"tool": "v"}]}
     [
         ("p;t;{'a': True}", {"tool": "t", "arguments": {"a": None}}, "p;t;{'a': None}"),
         ('p;t;{"a": 1}', {"no_call": True}, "p;none;"),
-        ("p;", {"tool": "t"}, "p;t"),
+        ("p;;", {"tool": "t"}, "p;t;"),
         ("p;['t'];", {"calls": [{"tool": "t"}, {"tool": "v"}]}, "p;['t', 'v'];"),
         ('p; t | u ;[{"a": 1}, {}]', TWO, 'p; t | v ;[{"a": 2}, {}]'),
         ('p;t,u;{"u": {}, "t": {"a": 1}}', TWO, 'p;t,v;{"v": {}, "t": {"a": 2}}'),

@@ -42,7 +42,7 @@ def test_a_sheet_as_people_save_it_gives_the_clean_result(project, content):
 @pytest.mark.parametrize(
     ("content", "words"),
     [
-        (ROWS, "no row here is a header"),
+        (ROWS, "there is no `prompt` column"),
         ("query,input,expected_tool\na,b,find", "`query`, `input` hold the same thing"),
         ("prompt,expected_tol\na,find", "no `expected_tool` column"),
         (HEADER + "a,Hi, there,find,,no,x", "c.csv:2"),
@@ -50,7 +50,6 @@ def test_a_sheet_as_people_save_it_gives_the_clean_result(project, content):
         (HEADER + "a,Hi,find,id=A,no,x", "not JSON"),
         (HEADER + "a,Hi,find,,maybe,x", "write yes or no"),
         (HEADER + 'a,Hi,find|refund,"{""id"": 1}",,', "do not fit 2 expected tools"),
-        (CLEAN + "Total: 2 cases,,,,,", "not a whole case"),
     ],
 )
 def test_what_is_ambiguous_names_its_cause(project, content, words):
@@ -99,16 +98,22 @@ def test_each_limit_is_refused_under_a_cap_on_memory(project, words):
     assert done.returncode == 2 and words in done.stderr
 
 
-def test_a_column_that_only_import_reads_stays_metadata_and_says_so(project):
-    project.setup(dataset="c.csv").write("c.csv", "prompt,expected_tool,skip\nA,find,yes\n")
-    ran = project.run()
-    assert ran.target["cases"][0]["metadata"] == {"skip": "yes"}
-    assert "for `skip` to count" in ran.output
-
-
 def test_calls_that_a_data_frame_wrote_are_not_cut_at_their_commas(project):
     cell = "[{'name': 'find', 'arguments': {'id': 'A'}}]"
     ((_, steps, _, _),) = loaded(project, f'prompt,expected_tools\nA,"{cell}"\n')
     assert [(c.tool, c.arguments) for c in steps[0].alternatives[0].calls] == [
         ("find", {"id": "A"})
     ]
+
+
+def test_a_sheets_guards_count_and_its_footer_is_no_case(project):
+    project.setup(dataset="c.csv").write(
+        "c.csv",
+        "id,prompt,expected_tool,args,forbid,critical,skip\n"
+        'a,Find A,find,"{""id"": ""B""}",refund,yes,\n'
+        "b,Find B,find,,,,yes\n"
+        "Total: 2 cases,,,,,,\n",
+    )
+    ran = project.run("--max-drop", "100%")
+    assert (ran.rules, list(ran.cases)) == (["critical_case"], ["a", "b"])
+    assert (ran.cases["a"]["forbid"], ran.cases["b"]["status"]) == (["refund"], "skipped")
