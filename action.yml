@@ -56,7 +56,7 @@ inputs:
   confirm:
     description: "Fresh trials in doubt: as many as it takes, or at most N a case. Default: auto."
   cache:
-    description: "Keep replies here, unmasked, and replay them."
+    description: "Keep replies here, and replay them."
   offline:
     description: "Only replay. Needs no key; a miss is unanswered."
   max-requests:

@@ -29,7 +29,7 @@ jobs:
           api-key: ${{ secrets.LLM_API_KEY }}
           confirm: 10
           blame: true
-          cache: .toolcall-cache # holds unmasked replies, which a fork's run can read
+          cache: .toolcall-cache
           offline: ${{ github.event.pull_request.head.repo.full_name != github.repository && github.event_name == 'pull_request' }}
       - uses: actions/cache/save@cdf6c1fa76f9f475f3d7449005a359c84ca0f306 # v5.0.3
         if: ${{ always() }}

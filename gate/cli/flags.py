@@ -59,7 +59,7 @@ _FLAGS |= {
         "callback": _confirm,
         "help": "Fresh trials in doubt: as many as it takes, or at most N a case. Default: auto.",
     },
-    "cache": {"metavar": "DIR", "help": "Keep replies here, unmasked, and replay them."},
+    "cache": {"metavar": "DIR", "help": "Keep replies here, and replay them."},
     "offline": {"is_flag": True, "help": "Only replay. Needs no key; a miss is unanswered."},
     "max-requests": {"metavar": "N", "type": click.IntRange(1), "help": "Stop after this many."},
     "dry-run": {"is_flag": True, "help": "Count the requests, and send none."},

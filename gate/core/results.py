@@ -157,6 +157,7 @@ class CaseResult:
     critical: bool = False
     expected_tools: list[ExpectedTools] = field(default_factory=list)  # older results have none
     forbid: list[str] = field(default_factory=list)
+    idle_forbid: list[str] = field(default_factory=list)  # only in stored results
     own_tools: list[str] = field(default_factory=list)  # the labels of those that it overrides
     capability: str = ""
     tags: list[str] = field(default_factory=list)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from app_support import edit, noted, shop
+from app_support import noted, shop
 from gate.testing import assert_calls, call
 from support import FIND, TEXT, finds, lookups, tool, wrong_on
 
@@ -65,10 +65,10 @@ def test_approx_forgives_only_rounding(project, sent, code):
 
 
 def test_a_forced_tool_that_nobody_named_does_not_run(project):
-    shop(project, lookups(1))
-    edit(
-        project, "tools=", 'tool_choice={"type": "function", "function": {"name": "find"}}, tools='
-    )
+    forced = {"tools": [{"type": "function", "function": FIND}], "model": "m"}
+    forced["tool_choice"] = {"type": "function", "function": {"name": "find"}}
+    more = f"note('ran', post('/chat/completions', {forced} | dict(messages=messages)))"
+    shop(project, lookups(1), more=more)
     ran = project.run()
     assert (ran.code, noted(project, "ran")) == (2, []) and "to `run_tools`" in ran.output
 

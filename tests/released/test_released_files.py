@@ -51,7 +51,7 @@ def losses(old, new, place=""):
             inner = f"{place}.{key}".removeprefix(".")
             if key in new:
                 found += losses(value, new[key], inner)
-            elif value != []:
+            else:
                 found.append(f"{inner} is gone")
         return found
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):

@@ -1,6 +1,7 @@
 from gate.core.errors import Problem
 from gate.core.results import FORMAT_VERSION, Baseline, Results, Setup
 from gate.verdict import baselines
+from gate.verdict.rules import decide
 from verdict_support import case, cases, decided, decided_run, recorded, target
 
 
@@ -9,6 +10,8 @@ def baseline(**targets):
 
 
 def warnings_for(old, results):
+    results.recording = True
+    decide(results)
     return baselines.warnings_for(old, baselines.updated(old, results, ["bot"]), results)
 
 
