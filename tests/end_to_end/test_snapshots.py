@@ -17,7 +17,7 @@ VARYING = {
     r'("(?:latency_ms|seconds)": ?)[\d.]+': r"\g<1>1",
     r'("(?:started|commit|suite)": ?)"[^"]*"': r'\1"-"',
     r' (time|timestamp)="[^"]*"': "",
-    r"[\d,.]+ m?s\b( median)?( \([^)]*\))?": "TIME",
+    r"([\d,]+ → )?[\d,.]+ m?s\b( median)?": "TIME",
     r"call_\w+": "call_ID",
     r"(?s)<style>.*</style>": "",
     r" +\n": "\n",
