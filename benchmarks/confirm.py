@@ -12,24 +12,21 @@ from dataclasses import dataclass, replace
 
 from tabulate import tabulate
 
+from gate.core.baseline import BaselineTarget
+from gate.core.judgement import Judgement
 from gate.core.kinds import FindingKind
-from gate.core.results import (
-    BaselineTarget,
-    CaseResult,
-    Finding,
-    Results,
-    Rules,
-    Tally,
-    TargetResult,
-    Trial,
-)
+from gate.core.limits import Rules
+from gate.core.run import CaseRun, PlacedTrial, Run, TargetRun
+from gate.core.snapshot import Snapshot
+from gate.core.trials import Finding, Tally
 from gate.verdict import baselines
-from gate.verdict.confirmation import PlannedTrial, play_rounds
-from gate.verdict.rules import decide
+from gate.verdict.confirmation import next_round
+from gate.verdict.judge import judge
 
 SUITES = ((30, 0.15), (30, 0.4), (12, 0.15), (100, 0.15))
 PLAIN, AUTO = Rules(), Rules(confirm="auto")
 AS_INIT_WRITES = Rules(confirm="auto", max_regressions=0, metric_drops={"tool_selection": 0.05})
+RIGHT = Tally(right_tools=1)
 WRONG = [Finding(FindingKind.WRONG_TOOL, "")]
 
 Odds = list[float]
@@ -72,31 +69,25 @@ def draw_odds(flaky: float, rng: random.Random) -> float:
 
 def simulate(
     odds: Odds, baseline: BaselineTarget | None, rules: Rules, rng: random.Random
-) -> Results:
-    def answer(trial: Trial, case: CaseResult) -> None:
-        if rng.random() < odds[case.position]:
-            trial.status, trial.tally = "pass", Tally(right_tools=1)
+) -> Judgement:
+    def played(planned: PlacedTrial) -> PlacedTrial:
+        if rng.random() < odds[int(planned.case)]:
+            trial = replace(planned.trial, status="pass", signature="pass", tally=RIGHT)
         else:
-            trial.status, trial.findings = "fail", WRONG
-        trial.signature = trial.status
+            trial = replace(planned.trial, status="fail", signature="fail", findings=WRONG)
+        return replace(planned, trial=trial)
 
-    def play(planned: list[PlannedTrial]) -> None:
-        for each in planned:
-            answer(each.case.trials[each.index], each.case)
-
-    cases = [CaseResult(str(n), position=n) for n in range(len(odds))]
-    for case in cases:
-        case.trials = [Trial(0, True), Trial(0, True), Trial(0.3, False)]
-        for trial in case.trials:
-            answer(trial, case)
-    target = TargetResult("t", cases=cases, baseline=baseline)
-    results = Results(rules=rules, targets=[target], recording=baseline is None)
-    play_rounds(results, play)
-    decide(results)
-    return results
+    cases = [CaseRun(str(n)) for n in range(len(odds))]
+    target = TargetRun(
+        "t", cases=cases, setup=Snapshot(temperatures=[0, 0, 0.3]), baseline=baseline
+    )
+    run = Run(rules=rules, targets=[target], recording=baseline is None)
+    while planned := next_round(run):
+        run = run.with_trials(map(played, planned))
+    return judge(run)
 
 
-def plain_runs(results: Results) -> float:
+def plain_runs(results: Judgement) -> float:
     """What a run cost, as a multiple of three trials a case."""
     (target,) = results.targets
     return len(list(target.trials())) / (3 * len(target.cases))
@@ -124,7 +115,7 @@ def measure(row: Row) -> list[str]:
         rng.shuffle(steady)
         recording = simulate(odds, None, recording_rules, rng)
         baseline_cost += plain_runs(recording)
-        baseline = baselines.updated(None, recording).targets["t"]
+        baseline = baselines.updated(None, recording, ["t"]).targets["t"]
         for change in reds:
             results = simulate(change(odds, steady), baseline, row.rules, rng)
             if results.verdict == "fail":

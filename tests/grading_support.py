@@ -3,8 +3,8 @@
 import json
 
 from gate.core.chat import Call, Reply, Tool
-from gate.core.results import Trial
 from gate.core.schema import compile_schema
+from gate.core.trials import Trial
 from gate.grading.conversation import Conversation
 from gate.suite.formats.document import FLAGS
 from gate.suite.model import Case, Expectation, ExpectedCall, OfferedTool, Step

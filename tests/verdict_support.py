@@ -5,24 +5,18 @@ Trials are written as letters: P passed, F failed, E got no answer.
 
 from dataclasses import replace
 
+from gate.core.baseline import Baseline, BaselineCase, BaselineTarget
+from gate.core.judgement import CaseResult, TargetResult
 from gate.core.kinds import FindingKind
-from gate.core.results import (
-    Baseline,
-    BaselineCase,
-    BaselineTarget,
-    CaseResult,
-    Finding,
-    Results,
-    Rules,
-    Setup,
-    TargetResult,
-    Trial,
-)
+from gate.core.limits import Rules
+from gate.core.run import Run
+from gate.core.snapshot import Snapshot
+from gate.core.trials import Finding, Trial
 from gate.protocols.endpoint import Endpoint
 from gate.protocols.vendors import Vendor
 from gate.suite.checks import SKIPPED, asked_digest, checks_of
-from gate.suite.model import Case, Expectation, ExpectedCall, Step, Suite, Target
-from gate.verdict.rules import decide
+from gate.suite.model import Case, Expectation, ExpectedCall, Step, Suite, SuiteTarget
+from gate.verdict.judge import judge
 
 _STATUSES = {"P": "pass", "F": "fail", "E": "error"}
 
@@ -61,9 +55,7 @@ def target(its_cases, baseline=None, name="bot", **fields):
 
 
 def decided_run(*targets, **fields):
-    results = Results(targets=list(targets), **fields)
-    decide(results)
-    return results
+    return judge(Run(targets=list(targets), **fields))
 
 
 def decided(its_cases, baseline=None, **rules):
@@ -96,7 +88,7 @@ def entries_of(*its_cases, rules=None, **setup):
     """Build the baseline of a `suite_target` whose cases all passed."""
     usual = {"protocol": "openai-chat", "model": "m", "temperatures": [0, 0, 0.3]}
     entries = {each.id: entry_of(each) for each in its_cases}
-    return BaselineTarget(entries, Setup(**(usual | setup)), rules=rules)
+    return BaselineTarget(entries, Snapshot(**(usual | setup)), rules=rules)
 
 
 def baseline_of(**targets):
@@ -105,7 +97,7 @@ def baseline_of(**targets):
 
 def suite_target(*its_cases, name="bot", temperatures=(0, 0, 0.3), **endpoint):
     usual = Endpoint("openai-chat", Vendor(), "http://127.0.0.1", "m")
-    return Target(name, replace(usual, **endpoint), temperatures, its_cases, its_cases)
+    return SuiteTarget(name, replace(usual, **endpoint), temperatures, its_cases, its_cases)
 
 
 def suite_of(*targets, idle=(), is_partial=False, **rules):

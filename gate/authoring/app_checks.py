@@ -4,12 +4,12 @@ from dataclasses import replace
 
 from gate.core.errors import Problem
 from gate.runner.session import Session
-from gate.runner.started import started_apps
+from gate.runner.started import started_targets
 from gate.suite.model import Suite
 
 
 def with_apps_seen(suite: Suite) -> Suite:
-    with started_apps(suite, Session(suite.limits), sends=False, is_thorough=True) as (seen, _apps):
+    with started_targets(suite, Session(suite.limits), sends=False, is_thorough=True) as (seen, _):
         notices = list(seen.notices)
     for target in seen.targets:
         if target.endpoint.app and not target.tools:

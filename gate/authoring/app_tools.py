@@ -3,7 +3,7 @@
 from gate.core.app import EndingKind
 from gate.core.chat import Request
 from gate.core.errors import InvalidInput, Problem
-from gate.core.schema import BadSchema
+from gate.core.schema_syntax import BadSchema
 from gate.runner.apps.first_look import FirstLook
 from gate.runner.apps.running import Observation
 from gate.suite.model import Toolbox

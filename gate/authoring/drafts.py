@@ -11,7 +11,7 @@ from gate.core import jsontext
 from gate.core.chat import Json, JsonObject, Message, Reply, Request, Tool
 from gate.core.errors import InvalidInput, NoAnswer, Problem
 from gate.core.flaws import schema_flaws
-from gate.core.matchers import plain_form
+from gate.core.likeness import plain_form
 from gate.core.schema import Shape
 from gate.pipeline.options import Options
 from gate.protocols.endpoint import Endpoint

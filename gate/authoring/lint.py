@@ -14,10 +14,10 @@ from gate.core.errors import Problem
 from gate.core.figures import listed, percent
 from gate.core.jsontext import digest, path_text
 from gate.core.matchers import data_key, operator
-from gate.core.schema import subschemas
+from gate.core.schema_syntax import subschemas
 from gate.protocols.codec import codec_of
 from gate.protocols.endpoint import Endpoint
-from gate.suite.model import Case, OfferedTool, Suite, Target
+from gate.suite.model import Case, OfferedTool, Suite, SuiteTarget
 
 _NOT_STRICT = {
     "openai": ("patternProperties", "uniqueItems", "contains", "oneOf", "allOf", "not"),
@@ -57,7 +57,7 @@ def _about(offered: OfferedTool, kind: Kind, message: str, advice: str) -> WeakS
     return WeakSpot(offered.location.problem(message, advice), kind, offered.tool.name)
 
 
-def _unseen_tools(target: Target, cases: list[Case]) -> Iterator[WeakSpot]:
+def _unseen_tools(target: SuiteTarget, cases: list[Case]) -> Iterator[WeakSpot]:
     app = target.endpoint.app
     if app is None or not app.run_tools:
         return
@@ -125,7 +125,7 @@ def _duplicates(cases: list[Case]) -> Iterator[WeakSpot]:
             yield WeakSpot(_at(case, message, "remove or reword one"), Kind.DUPLICATE, case.id)
 
 
-def _coverage(target: Target, cases: list[Case]) -> Iterator[WeakSpot]:
+def _coverage(target: SuiteTarget, cases: list[Case]) -> Iterator[WeakSpot]:
     mentioned: dict[str, set[str]] = {}
     for case in cases:
         for call in case.expected_calls:

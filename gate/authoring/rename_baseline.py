@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 from gate.authoring.rename_names import Renaming
 from gate.authoring.rename_views import View, is_builtin
+from gate.core.baseline import BaselineCase
 from gate.core.jsontext import digest
-from gate.core.pieces import Piece, PieceKind
-from gate.core.results import BaselineCase, Setup
+from gate.core.snapshot import Piece, PieceKind, Snapshot
 from gate.storage.baseline_file import StoredBaseline
 from gate.suite.model import Case
 
@@ -44,7 +44,7 @@ class BaselineRenamer:
             return entry
         return replace(entry, wrong_tools=sorted(map(self.renaming.tool_name, entry.wrong_tools)))
 
-    def _setup(self, setup: Setup, ids: dict[str, str], fixed: set[str]) -> Setup:
+    def _setup(self, setup: Snapshot, ids: dict[str, str], fixed: set[str]) -> Snapshot:
         """Rename within the recorded definitions, so that any other edit to a tool still shows."""
 
         def moved(piece: Piece) -> Piece:

@@ -12,7 +12,8 @@ from gate.core.masking import Masker
 from gate.core.matchers import ABSENT, operator, value_at, written_key
 from gate.suite.expectations import looks_like_a_glob
 from gate.suite.formats.document import Document, Location
-from gate.suite.formats.editing import Edit, RenameKey, SetValue, edited
+from gate.suite.formats.editing import edited
+from gate.suite.formats.edits import Edit, RenameKey, SetValue
 
 _CHOICES = ("auto", "none", "required")
 _ARGUMENT_SETTINGS = ("coerce", "allow_extra", "operation_id", "path_argument")

@@ -7,11 +7,22 @@ from gate.core.chat import Json, JsonObject
 from gate.core.errors import InvalidInput, Problem, did_you_mean
 from gate.core.jsontext import JsonPath
 from gate.core.matchers import value_at
+from gate.core.schema_syntax import children
 from gate.suite.expectations import looks_like_a_glob
 from gate.suite.formats.edits import Edit, RenameKey, SetValue, applied, gathered
 
-# The keywords whose schemas describe the same value, or the items of a list.
-_SAME_LEVEL = ("items", "prefixItems", "anyOf", "oneOf", "allOf", "if", "then", "else", "not")
+# The keywords whose schemas describe a value under some key, or that only hold definitions.
+_ELSEWHERE = (
+    "additionalProperties",
+    "unevaluatedProperties",
+    "patternProperties",
+    "$defs",
+    "definitions",
+    "properties",
+    "propertyNames",
+    "contentSchema",
+)
+_KEYED_BY_ARGUMENT = ("properties", "dependentRequired", "dependentSchemas", "dependencies")
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,14 +79,11 @@ class Renaming:
         if (path, len(parents)) in seen:
             return
         seen.add((path, len(parents)))
-        if isinstance(schema, list):
-            for index in range(len(schema)):
-                yield from self._in_schema(definition, (*path, index), parents, seen)
         if not isinstance(schema, dict):
             return
-        for keyword in _SAME_LEVEL:
-            if keyword in schema:
-                yield from self._in_schema(definition, (*path, keyword), parents, seen)
+        for steps, _ in children(schema):
+            if steps[0] not in _ELSEWHERE:
+                yield from self._in_schema(definition, (*path, *steps), parents, seen)
         if str(schema.get("$ref")).startswith("#"):
             target = ("parameters", *schema["$ref"].split("/")[1:])
             yield from self._in_schema(definition, target, parents, seen)
@@ -83,11 +91,15 @@ class Renaming:
             inner = (*path, "properties", parents[0])
             yield from self._in_schema(definition, inner, parents[1:], seen)
             return
-        if self.old in (schema.get("properties") or ()):
-            yield RenameKey((*path, "properties", self.old), self.new)
-        required = schema.get("required")
-        if isinstance(required, list) and self.old in required:
-            yield SetValue((*path, "required", required.index(self.old)), self.new)
+        lists: dict[JsonPath, Json] = {("required",): schema.get("required")}
+        for keyword in _KEYED_BY_ARGUMENT:
+            entries = schema.get(keyword) or {}
+            lists |= {(keyword, name): entries[name] for name in entries}
+            if self.old in entries:
+                yield RenameKey((*path, keyword, self.old), self.new)
+        for steps, names in lists.items():
+            if isinstance(names, list) and self.old in names:
+                yield SetValue((*path, *steps, names.index(self.old)), self.new)
 
 
 def read_renaming(old: str, new: str, tools: Collection[str]) -> Renaming:

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gate.core.errors import InvalidInput, Problem
-from gate.suite.formats.editing import Edit, edited
+from gate.suite.formats.editing import edited
+from gate.suite.formats.edits import Edit
 from gate.system.files import decode, display, encoded_like, exact_text
 from gate.system.user_files import FileChange
 

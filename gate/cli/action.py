@@ -12,7 +12,7 @@ import click
 from gate.cli import cli, invoke, prepare_process
 from gate.cli.output import report_crash, show_outcome
 from gate.core.errors import InvalidInput, Problem
-from gate.core.results import Results
+from gate.core.judgement import Judgement
 from gate.github import base
 from gate.github.api import GitHub
 from gate.github.context import Context, read_context
@@ -43,10 +43,10 @@ def act() -> int:
             else:
                 outcome = _work(options, inputs, context, github)
         except InvalidInput as error:
-            outcome = Outcome(Results(verdict="invalid", problems=error.problems))
+            outcome = Outcome(Judgement(verdict="invalid", problems=error.problems))
         except Exception:
             report_crash()
-            outcome = Outcome(Results(aborted="toolcall-gate crashed: see the job's log"))
+            outcome = Outcome(Judgement(aborted="toolcall-gate crashed: see the job's log"))
         code = show_outcome(outcome, options)
         with suppress(KeyboardInterrupt):
             Publisher(context, inputs, github, click.echo).publish(outcome, options.out_dir)

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,11 +25,10 @@ def work(options: Options) -> "Outcome":
     from gate.pipeline.dry_run import dry_run
     from gate.pipeline.outcome import reported
     from gate.pipeline.record import record_baseline, record_finished_run
-    from gate.reports.switched_off import raise_to_cautions
+    from gate.reports.switched_off import raised_to_cautions
 
     def warned(outcome: "Outcome") -> "Outcome":
-        raise_to_cautions(outcome.results)
-        return outcome
+        return replace(outcome, results=raised_to_cautions(outcome.results))
 
     if options.dry_run:
         return dry_run(options, recording=True)

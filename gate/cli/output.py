@@ -34,8 +34,9 @@ def show_problems(problems: Iterable[Problem], level: str = "error") -> None:
 
 def show_outcome(outcome: "Outcome", options: Options) -> int:
     """Print a run's report, and give its exit code."""
-    from gate.core.results import EXIT_CODES
+    from gate.core.judgement import EXIT_CODES
     from gate.reports import terminal
+    from gate.reports.report import summarise
     from gate.reports.text import one_line
 
     if outcome.plan:
@@ -44,7 +45,8 @@ def show_outcome(outcome: "Outcome", options: Options) -> int:
     results = outcome.results
     if options.verbose:
         _show_conversations(outcome)
-    say_lines(terminal.render(results, verdict=not outcome.recorded), err=bool(results.problems))
+    report = summarise(results, has_verdict=False) if outcome.recorded else outcome.report
+    say_lines(terminal.render(report, verdict=not outcome.recorded), err=bool(results.problems))
     if outcome.recorded:
         if results.cautions:
             say(f"\nRecorded the baseline in {outcome.recorded}. Read this before you commit it:")

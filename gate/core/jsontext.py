@@ -5,6 +5,7 @@ import json
 import math
 import re
 from collections import Counter
+from collections.abc import Iterator
 from typing import NoReturn
 
 from gate.core.chat import Json, JsonObject
@@ -167,3 +168,15 @@ _STRICT = json.JSONDecoder(
     object_pairs_hook=_unique, parse_constant=_refuse_constant, parse_float=_finite
 )
 _VERBATIM = json.JSONDecoder(object_pairs_hook=_keep_repeats)
+
+
+def differences(old: Json, new: Json, path: JsonPath = ()) -> Iterator[tuple[JsonPath, Json, Json]]:
+    """Yield the smallest places at which two values differ. A missing key counts as None."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in new | old:
+            yield from differences(old.get(key), new.get(key), (*path, key))
+    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        for index, item in enumerate(new):
+            yield from differences(old[index], item, (*path, index))
+    elif old != new:
+        yield path, old, new

@@ -1,59 +1,98 @@
 """The closed sets of names that results store, and that users see in reports and docs."""
 
-from enum import StrEnum, auto
+from enum import Flag, IntEnum, StrEnum, auto
+from typing import Self
+
+
+class Harm(IntEnum):
+    """How bad a way of failing is, from the least."""
+
+    WRONG_DETAIL = auto()
+    INVALID_CALL = auto()
+    NO_CALL = auto()
+    WRONG_CALL = auto()
+    FORBIDDEN_CALL = auto()
+
+
+class Trait(Flag):
+    """What else holds of a kind of finding."""
+
+    NONE = 0
+    ACCEPTABLE = auto()  # a sound reply that only differs from its case, so `accept` may take it
+    MISTAKEN_TOOL = auto()  # it names an offered tool that should not have been called
+    OTHER_CALL = auto()  # a call came that the step does not expect
+    CALL_LEFT_OUT = auto()
+    UNFILLED = auto()  # a required argument has no value
+    APPS_FAULT = auto()  # the fault is in the application's code, whatever the model did
 
 
 class FindingKind(StrEnum):
     """What was wrong with a trial. Each is a heading in docs/findings.md."""
 
+    harm: Harm
+    traits: Trait
+
+    def __new__(cls, name: str, harm: Harm = Harm.NO_CALL, traits: Trait = Trait.NONE) -> Self:
+        kind = str.__new__(cls, name)
+        kind._value_, kind.harm, kind.traits = name, harm, traits
+        return kind
+
     # The reply cannot be graded as it stands.
-    TRUNCATED = auto()
-    REFUSED = auto()
-    MALFORMED_CALL = auto()
-    PROTOCOL_ERROR = auto()
-    EMPTY_REPLY = auto()
-    LEAKED_CALL = auto()
-    TOO_MANY_CALLS = auto()
+    TRUNCATED = "truncated"
+    REFUSED = "refused", Harm.NO_CALL, Trait.CALL_LEFT_OUT
+    MALFORMED_CALL = "malformed_call"
+    PROTOCOL_ERROR = "protocol_error"
+    EMPTY_REPLY = "empty_reply", Harm.NO_CALL, Trait.CALL_LEFT_OUT
+    LEAKED_CALL = "leaked_call", Harm.NO_CALL, Trait.CALL_LEFT_OUT
+    TOO_MANY_CALLS = "too_many_calls"
 
     # It makes the wrong calls.
-    TEXT_ONLY = auto()
-    UNKNOWN_TOOL = auto()
-    WRONG_TOOL = auto()
-    FORBIDDEN_CALL = auto()
-    UNEXPECTED_CALL = auto()
-    MISSING_CALL = auto()
-    DUPLICATE_CALL = auto()
-    WRONG_ORDER = auto()
-    CALLS_MISMATCH = auto()
+    TEXT_ONLY = "text_only", Harm.NO_CALL, Trait.ACCEPTABLE | Trait.CALL_LEFT_OUT
+    UNKNOWN_TOOL = "unknown_tool", Harm.WRONG_CALL, Trait.OTHER_CALL
+    WRONG_TOOL = (
+        "wrong_tool",
+        Harm.WRONG_CALL,
+        Trait.ACCEPTABLE | Trait.MISTAKEN_TOOL | Trait.OTHER_CALL,
+    )
+    FORBIDDEN_CALL = "forbidden_call", Harm.FORBIDDEN_CALL, Trait.OTHER_CALL
+    UNEXPECTED_CALL = (
+        "unexpected_call",
+        Harm.WRONG_CALL,
+        Trait.ACCEPTABLE | Trait.MISTAKEN_TOOL | Trait.OTHER_CALL,
+    )
+    MISSING_CALL = "missing_call", Harm.NO_CALL, Trait.ACCEPTABLE | Trait.CALL_LEFT_OUT
+    DUPLICATE_CALL = "duplicate_call", Harm.WRONG_CALL, Trait.MISTAKEN_TOOL
+    WRONG_ORDER = "wrong_order", Harm.WRONG_DETAIL
+    CALLS_MISMATCH = "calls_mismatch", Harm.WRONG_DETAIL
 
     # A call has the wrong arguments.
-    INVALID_JSON = auto()
-    MISSING_ARGUMENT = auto()
-    NULL_ARGUMENT = auto()
-    EMPTY_ARGUMENT = auto()
-    EXTRA_ARGUMENT = auto()
-    WRONG_TYPE = auto()
-    INVALID_VALUE = auto()
-    WRONG_VALUE = auto()
+    INVALID_JSON = "invalid_json", Harm.INVALID_CALL
+    MISSING_ARGUMENT = "missing_argument", Harm.INVALID_CALL, Trait.UNFILLED
+    NULL_ARGUMENT = "null_argument", Harm.INVALID_CALL, Trait.UNFILLED
+    EMPTY_ARGUMENT = "empty_argument", Harm.INVALID_CALL, Trait.UNFILLED
+    EXTRA_ARGUMENT = "extra_argument", Harm.INVALID_CALL
+    WRONG_TYPE = "wrong_type", Harm.INVALID_CALL
+    INVALID_VALUE = "invalid_value", Harm.INVALID_CALL
+    WRONG_VALUE = "wrong_value", Harm.WRONG_DETAIL, Trait.ACCEPTABLE
 
     # It says the wrong thing.
-    TEXT_MISMATCH = auto()
+    TEXT_MISMATCH = "text_mismatch", Harm.WRONG_DETAIL
 
     # An application did not get as far as the model, or failed afterwards.
-    APP_CRASHED = auto()
-    APP_HUNG = auto()
-    MODEL_NOT_ASKED = auto()
+    APP_CRASHED = "app_crashed", Harm.NO_CALL, Trait.APPS_FAULT
+    APP_HUNG = "app_hung", Harm.NO_CALL, Trait.APPS_FAULT
+    MODEL_NOT_ASKED = "model_not_asked"
 
     # In a drill, the agent let a fault through.
-    REACHED_TOOL = auto()
-    NOT_EXPLAINED = auto()
-    CALL_LOST = auto()
-    RESULT_LOST = auto()
-    RAN_AGAIN = auto()
-    NO_LIMIT = auto()
-    LATE_RESULT = auto()
-    AGENT_CRASHED = auto()
-    AGENT_HUNG = auto()
+    REACHED_TOOL = "reached_tool"
+    NOT_EXPLAINED = "not_explained"
+    CALL_LOST = "call_lost"
+    RESULT_LOST = "result_lost"
+    RAN_AGAIN = "ran_again"
+    NO_LIMIT = "no_limit"
+    LATE_RESULT = "late_result"
+    AGENT_CRASHED = "agent_crashed"
+    AGENT_HUNG = "agent_hung"
 
 
 class ChangeKind(StrEnum):
@@ -62,23 +101,3 @@ class ChangeKind(StrEnum):
     BREAKING = auto()  # a call that was valid no longer is, or a read became a write
     ADDITIVE = auto()
     WORDING = auto()
-
-
-class Rule(StrEnum):
-    """What a run can break. Each is a row in docs/verdict.md."""
-
-    FORBIDDEN_CALL = auto()
-    MANDATORY_CALL = auto()
-    CRITICAL_CASE = auto()
-    SCHEMA_CHANGE = auto()
-    BREAKING_CHANGE = auto()
-    MAX_TOKEN_GROWTH = auto()
-    ACCURACY_DROP = auto()
-    TOOL_SELECTION_DROP = auto()
-    ARGUMENT_FIDELITY_DROP = auto()
-    COMPLETENESS_DROP = auto()
-    MAX_REGRESSIONS = auto()
-    MIN_ACCURACY = auto()
-    MAX_UNSTABLE = auto()
-    PROBE = auto()
-    DRILL = auto()

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gate.core.pieces import Piece, PieceKind
+from gate.core.snapshot import Piece, PieceKind
 
 
 @dataclass(frozen=True, slots=True)

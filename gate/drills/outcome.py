@@ -4,7 +4,7 @@ import re
 
 from gate.core.jsontext import clip
 from gate.core.kinds import FindingKind
-from gate.core.results import Finding, TranscriptEntry, Trial
+from gate.core.trials import Finding, TranscriptEntry, Trial
 from gate.drills.drill import Drill, Failure, Seen
 from gate.system.processes import Crashed, ProgramFailed
 from gate.testing import Turn

@@ -4,28 +4,29 @@ import json
 import os
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
-from functools import partial
 
 from gate.core.chat import JsonObject
 from gate.core.errors import InvalidInput, NoAnswer, Problem
 from gate.core.figures import counted, listed
 from gate.core.jsontext import as_text
-from gate.core.results import CaseResult, TargetResult, Trial
+from gate.core.run import CaseRun, PlacedTrial, TargetRun
+from gate.core.trials import Trial
 from gate.drills import scratch
 from gate.drills.catalogue import Catalogue
 from gate.drills.drill import Drill, Seen
 from gate.drills.outcome import grade, turn_text
 from gate.drills.stage import Stage
 from gate.pipeline.options import Options
-from gate.pipeline.outcome import Outcome, deciding, masked_outcome, new_results
+from gate.pipeline.outcome import Outcome, masked_outcome, new_run
 from gate.runner.session import Session
-from gate.runner.targets.model import NOT_RUN, RawExchange
+from gate.runner.targets.model import RawExchange
 from gate.suite.load import load_drill
 from gate.suite.model import OfferedTool, Toolbox
 from gate.suite.selection import chosen_names
 from gate.suite.spec import DrillSpec
 from gate.system.pool import Progress
 from gate.system.processes import ProgramFailed, Programs
+from gate.verdict.judge import judge
 
 TARGET = "agent"
 _PROMPT = "Please help me with my request."
@@ -50,15 +51,13 @@ def run_drills(options: Options, progress: Progress) -> Outcome:
             programs.check()
         except InvalidInput as error:
             raise InvalidInput(*config.masked(config.location.at("drill").claim(error))) from None
-        cases = {drill.name: _blank_case(drill, tools[drill.tool]) for drill in chosen}
-        target = TargetResult(TARGET, cases=list(cases.values()))
-        target.not_selected = [name for name in drills if name not in cases]
-        results = new_results("drill", options, [target], config.masked(config.loading.notices))
         session = Session(config.limits, progress)
-        with deciding(results):
-            _DrillRunner(tools, spec, programs, session, cases).run_all(chosen)
-    target.notes = _skip_notes(target.cases)
-    return masked_outcome(results, session.traces, config.masker())
+        cases = _DrillRunner(tools, spec, programs, session, drills).run_all(chosen)
+    ran = {case.id for case in cases}
+    others = [name for name in drills if name not in ran]
+    target = TargetRun(TARGET, notes=_skip_notes(cases), cases=cases, not_selected=others)
+    run = new_run("drill", options, [target], config.masked(config.loading.notices))
+    return masked_outcome(judge(session.ended(run)), session.traces, config.masker())
 
 
 def drillable(tools: Toolbox) -> Toolbox:
@@ -78,19 +77,19 @@ def _chosen(drills: dict[str, Drill], patterns: tuple[str, ...]) -> list[Drill]:
     return chosen
 
 
-def _blank_case(drill: Drill, tool: OfferedTool) -> CaseResult:
-    return CaseResult(
+def _case(drill: Drill, tool: OfferedTool, trial: Trial | None) -> CaseRun:
+    return CaseRun(
         drill.name,
         description=drill.must,
         skip=drill.skip,
         owner=tool.settings.owner,
         file=tool.location.document.name,
         line=tool.location.line,
-        trials=[] if drill.skip else [Trial(None, True, error=NOT_RUN)],
+        trials=[trial] if trial else [],
     )
 
 
-def _skip_notes(cases: list[CaseResult]) -> list[str]:
+def _skip_notes(cases: list[CaseRun]) -> list[str]:
     skips = [case.skip for case in cases if case.skip]
     if not skips:
         return []
@@ -106,32 +105,28 @@ class _DrillRunner:
     spec: DrillSpec
     programs: Programs
     session: Session
-    cases: dict[str, CaseResult]
+    drills: dict[str, Drill]
 
-    def run_all(self, drills: list[Drill]) -> None:
-        controls = [drill for drill in drills if drill.is_control]
-        self._run_side_by_side(controls)
-        failed_controls = {
-            control.tool: control.name
-            for control in controls
-            if any(trial.findings for trial in self.cases[control.name].trials)
-        }
-        others = []
-        for drill in (drill for drill in drills if not drill.is_control):
-            if drill.tool in failed_controls:
-                # An agent that cannot run a tool would pass every drill that asks it not to.
-                case = self.cases[drill.name]
-                case.skip = f"the control {listed([failed_controls[drill.tool]])} failed"
-                case.trials = []
-            else:
-                others.append(drill)
-        slowest_first = sorted(others, key=lambda drill: -(drill.seconds or drill.delay))
-        self._run_side_by_side(slowest_first)
+    def run_all(self, drills: list[Drill]) -> list[CaseRun]:
+        trials = self._side_by_side([drill for drill in drills if drill.is_control])
+        failed = {self.drills[name].tool: name for name, each in trials.items() if each.findings}
+        # An agent that cannot run a tool would pass every drill that asks it not to.
+        drills = [
+            replace(drill, skip=f"the control {listed([failed[drill.tool]])} failed")
+            if drill.tool in failed and not drill.is_control
+            else drill
+            for drill in drills
+        ]
+        others = [drill for drill in drills if not drill.is_control]
+        trials |= self._side_by_side(sorted(others, key=lambda d: -(d.seconds or d.delay)))
+        return [_case(drill, self.tools[drill.tool], trials.get(drill.name)) for drill in drills]
 
-    def _run_side_by_side(self, drills: list[Drill]) -> None:
-        self.session.run(partial(self._run, drill) for drill in drills if not drill.skip)
+    def _side_by_side(self, drills: list[Drill]) -> dict[str, Trial]:
+        planned = [PlacedTrial(TARGET, d.name, 1, Trial(None, True)) for d in drills if not d.skip]
+        return {each.case: each.trial for each in self.session.play_all(planned, self._run)}
 
-    def _run(self, drill: Drill) -> None:
+    def _run(self, planned: PlacedTrial) -> tuple[Trial, list[RawExchange]]:
+        drill = self.drills[planned.case]
         stage = Stage(drill, self.spec.max_calls or 0)
         seconds = drill.seconds or self.spec.timeout + 2 * drill.delay
         request = {
@@ -152,7 +147,7 @@ class _DrillRunner:
             trial = grade(drill, stage.seen, failed)
         else:
             trial = Trial(None, True, error=str(failed))
-        self.session.keep(TARGET, self.cases[drill.name], 0, trial, _exchanges(stage.seen))
+        return trial, _exchanges(stage.seen)
 
     def _definitions(self, drill: Drill) -> list[JsonObject]:
         definitions = [offered.tool.as_function() for offered in self.tools.values()]

@@ -7,6 +7,7 @@ from urllib.parse import unquote
 
 from gate.core import jsontext
 from gate.core.chat import JsonObject
+from gate.core.response import text_of
 from gate.drills.drill import CLOSING, MOST_REQUESTS, Drill, Seen, ToolRun
 from gate.system.loopback import Handler, LoopbackServer
 from gate.testing import Received, ScriptedModel, Turn, text
@@ -31,7 +32,7 @@ class Stage(LoopbackServer):
 
     def run_tool(self, name: str, raw: bytes) -> JsonObject | None:
         """The reply, or None to lose it."""
-        run = ToolRun(name, raw.decode("utf-8", "replace"), f"ref-{secrets.token_hex(4)}z")
+        run = ToolRun(name, text_of(raw), f"ref-{secrets.token_hex(4)}z")
         with suppress(ValueError):
             run.arguments = jsontext.loads(run.arguments)
         with self._lock:

@@ -10,7 +10,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from gate.core.errors import NoAnswer
-from gate.core.results import OWN_FILES_LABEL
+from gate.core.judgement import OWN_FILES_LABEL
 from gate.github.api import Cause, GitHub, GitHubError
 from gate.github.context import Context, dig
 from gate.pipeline.base_files import BaseCopy

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from gate.core.results import Results
+from gate.core.judgement import Judgement
 from gate.github import step
 from gate.github.api import GitHub, GitHubError
 from gate.github.context import Context
@@ -38,12 +38,15 @@ class Publisher:
         if outcome.plan:
             return
         if not outcome.recorded:
-            for line in step.annotations(results, context.workspace):
+            for line in step.annotations(outcome.report, context.workspace):
                 self.log(line)
 
         if self.inputs["shard"]:
             return  # `report` speaks for the whole run
-        posts, text = Posts(self.github, self.inputs.key), comment.render(results) + self._footer()
+        posts, text = (
+            Posts(self.github, self.inputs.key),
+            comment.render(outcome.report) + self._footer(),
+        )
         if self.inputs["comment"] != "never" and self.inputs["command"] != "baseline":
             # Even under on-failure a pass replaces an earlier red, which would otherwise stay.
             only_update = verdict == "pass" and self.inputs["comment"] == "on-failure"
@@ -63,7 +66,7 @@ class Publisher:
                     since = history_text.since_when(outcome.history, results.command)
                     posts.report_failure(title, since + text)
 
-    def _is_a_spot_check(self, results: Results) -> bool:
+    def _is_a_spot_check(self, results: Judgement) -> bool:
         """Whether a person ran only some cases, which may leave out those that failed at night."""
         is_filtered = any(target.not_selected for target in results.targets)
         return is_filtered and self.context.event != "schedule"
@@ -99,4 +102,4 @@ def _summary(outcome: Outcome) -> str:
     if outcome.recorded:
         warnings = "".join(f"- {prose(str(n))}\n" for n in outcome.results.notices[:50])
         return f"### Recorded the baseline in {code(outcome.recorded)}\n{warnings}"
-    return comment.render(outcome.results, step.SUMMARY_LIMIT, full=True)
+    return comment.render(outcome.report, step.SUMMARY_LIMIT, full=True)

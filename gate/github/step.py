@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gate.core.jsontext import clip, encode
-from gate.core.results import Results, TargetResult
-from gate.reports import evidence, summary, words
+from gate.core.judgement import Judgement, TargetResult
+from gate.reports import evidence, words
+from gate.reports.report import Report
 from gate.reports.text import for_log
 
 OUTPUTS = {
@@ -21,7 +22,7 @@ SUMMARY_LIMIT = 340_000  # characters, of up to three bytes each, in GitHub's 1 
 _MOST_ANNOTATIONS = 10  # GitHub shows no more of one level
 
 
-def outputs(results: Results, verdict: str, report_dir: str) -> str:
+def outputs(results: Judgement, verdict: str, report_dir: str) -> str:
     def badness(target: TargetResult) -> tuple[float, float]:
         return target.compared.drop if target.compared else 0, -(target.metrics.accuracy or 0)
 
@@ -55,23 +56,22 @@ def annotation(level: str, message: str, **properties: object) -> str:
     return f"::{level} {written}::{_escaped(clip(message, 3000))}"
 
 
-def annotations(results: Results, workspace: Path) -> Iterator[str]:
+def annotations(report: Report, workspace: Path) -> Iterator[str]:
     """Yield a workflow command for each problem, guilty line and new failure, worst first."""
+    results = report.judgement
     found = [(p.file, p.line, "Invalid input", f"{p.message}\n{p.help}") for p in results.problems]
     for target in results.targets:
         if blame := target.blame:
             title = f"The cause of new failures on {target.name}"
             message = f"{words.capitalised(blame.summary)}.\n{blame.diff}"
             found += [(place.file, place.line, title, message) for place in blame.places]
-    new_failures = [
-        (t, case) for t in results.targets for case in t.cases if evidence.is_new_failure(case)
-    ]
-    for target, case in sorted(new_failures, key=lambda pair: evidence.severity(pair[1])):
-        if trial := evidence.representative_trial(case):
-            title = f"{case.id} on {target.name}: {trial.findings[0].kind}"
-            found.append((case.file, case.line, title, evidence.diff_text(trial)))
+    failures = [(t.result.name, each) for t in report.targets for each in t.failures.values()]
+    for name, failure in sorted(failures, key=lambda pair: evidence.severity(pair[1].case)):
+        if evidence.is_new_failure(case := failure.case):
+            title = f"{case.id} on {name}: {failure.finding.kind}"
+            found.append((case.file, case.line, title, failure.diff))
     if not found and results.verdict != "pass":
-        found.append(("", 0, summary.headline(results), "\n".join(summary.reasons(results))))
+        found.append(("", 0, report.headline, "\n".join(report.reasons)))
     level = "warning" if results.verdict == "pass" else "error"
     for file, line, title, message in found[:_MOST_ANNOTATIONS]:
         path = in_workspace(Path(file), workspace) if os.path.isfile(file) else ""

@@ -7,10 +7,10 @@ from gate.core import jsontext
 from gate.core.chat import Call, JsonObject
 from gate.core.flaws import Flaw, schema_flaws
 from gate.core.jsontext import JsonPath, is_blank, path_text, show
-from gate.core.kinds import FindingKind
+from gate.core.kinds import FindingKind, Trait
 from gate.core.matchers import ABSENT, AskJudge, Comparison, operator, value_at, written_key
-from gate.core.results import Finding, Tally
 from gate.core.schema import compile_schema
+from gate.core.trials import Finding, Tally
 from gate.grading.arguments import (
     apply_settings,
     read_arguments,
@@ -20,7 +20,6 @@ from gate.grading.arguments import (
 from gate.suite.model import ExpectedCall, OfferedTool
 from gate.suite.spec import ToolSettings
 
-_UNFILLED = (FindingKind.MISSING_ARGUMENT, FindingKind.NULL_ARGUMENT, FindingKind.EMPTY_ARGUMENT)
 # A blank can satisfy these matchers, though the case's author never asked for one.
 _LOOSE_MATCHERS = ("$any", "$not", "$judge", "$unchanged")
 
@@ -120,7 +119,7 @@ class CheckedCall:
         if not invalid:
             tally.fitting = 1
         if self.arguments is not None:
-            unfilled = [flaw for flaw in invalid if flaw.kind in _UNFILLED and len(flaw.path) == 1]
+            unfilled = [f for f in invalid if Trait.UNFILLED in f.kind.traits and len(f.path) == 1]
             tally.filled = max(0, len(required) - len(unfilled))
         return tally
 

@@ -8,7 +8,7 @@ from gate.core.flaws import Flaw
 from gate.core.jsontext import digest
 from gate.core.matchers import AskJudge
 from gate.core.patterns import SlowPattern
-from gate.core.results import Finding, Trial
+from gate.core.trials import Finding, Trial
 from gate.grading import findings
 from gate.grading.calls import CheckedCall
 from gate.grading.forbidding import forbidden_names, forbidden_outside_the_turn
@@ -32,8 +32,11 @@ class Conversation:
     The trial ends at the first reply that has a finding, or when every step has been met.
     """
 
-    def __init__(self, case: Case, judge: AskJudge | None = None) -> None:
-        self.case = case
+    def __init__(
+        self, case: Case, judge: AskJudge | None = None, *, has_one_reply: bool = False
+    ) -> None:
+        """If it `has_one_reply`, no later one can bring a call that is missing."""
+        self.case, self._has_one_reply = case, has_one_reply
         self.messages = list(case.history)
         self.findings: list[Finding] = []
         self.done = False
@@ -285,12 +288,13 @@ class Conversation:
     def _best_match(self, reply: Reply) -> Match:
         """Return the first of the step's alternatives that is met, or else the nearest one."""
         earlier = [call for number, call in self._made if number < self._step_number]
-        calls = StepCalls(self.case, self._step_calls, earlier, self._judge, final=not reply.calls)
+        is_final = self._has_one_reply or not reply.calls
+        calls = StepCalls(self.case, self._step_calls, earlier, self._judge, final=is_final)
         matches = []
         for expectation in self.step.alternatives:
             match = calls.match(replace(expectation, calls=(*self._may_follow, *expectation.calls)))
             match.findings += self._overdue_calls(match, reply)
-            if not match.findings and _is_complete(match, reply):
+            if not match.findings and (self._has_one_reply or _is_complete(match, reply)):
                 match.findings = self._text_findings(match, reply) or self._judged(match, reply)
                 if not match.findings:
                     return match
@@ -303,13 +307,12 @@ class Conversation:
         has_run = self._agent_results is not None or all(call.hosted for call in reply.calls)
         has_begun = any(not partner.optional for partner in match.partners.values())
         due_now = match.expectation.parallel and has_begun and not has_run
-        if not match.missing or (reply.calls and not due_now):
+        if not match.missing or (reply.calls and not due_now and not self._has_one_reply):
             return []
-        if not match.partners and not match.findings:
+        if not match.partners and not match.findings and not (self._has_one_reply and reply.calls):
             return [findings.text_only(match.missing, reply.text)]
-        return [
-            findings.missing_call(call, in_same_reply=bool(reply.calls)) for call in match.missing
-        ]
+        together = bool(reply.calls) and due_now
+        return [findings.missing_call(call, in_same_reply=together) for call in match.missing]
 
     def _text_findings(self, match: Match, reply: Reply) -> list[Finding]:
         if match.expectation.text is None:

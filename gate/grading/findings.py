@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from gate.core.errors import nearest
 from gate.core.jsontext import clip, show
 from gate.core.kinds import FindingKind
-from gate.core.results import Finding
+from gate.core.trials import Finding
 from gate.grading.calls import CheckedCall
 from gate.grading.wording import call_text
 from gate.suite.expectations import called_name

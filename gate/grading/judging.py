@@ -4,7 +4,7 @@ from gate.core import jsontext
 from gate.core.chat import Message
 from gate.core.errors import NoAnswer
 from gate.core.matchers import AskJudge
-from gate.core.results import Finding
+from gate.core.trials import Finding
 from gate.grading import findings
 from gate.grading.calls import CheckedCall
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from gate.core.flaws import Flaw
 from gate.core.matchers import AskJudge
-from gate.core.results import Finding
+from gate.core.trials import Finding
 from gate.grading import findings
 from gate.grading.calls import CheckedCall
 from gate.grading.forbidding import is_forbidden, is_listed

@@ -9,8 +9,8 @@ from gate.core.flaws import standard_flaws
 from gate.core.jsontext import show
 from gate.core.kinds import FindingKind
 from gate.core.matchers import AskJudge
-from gate.core.results import Finding
 from gate.core.schema import compile_schema
+from gate.core.trials import Finding
 from gate.suite.spec import TextSpec
 
 # The tags and tokens with which chat templates mark a call.

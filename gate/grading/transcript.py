@@ -2,7 +2,7 @@
 
 from gate.core.chat import Call, Message
 from gate.core.jsontext import clip
-from gate.core.results import MadeCall, TranscriptEntry
+from gate.core.trials import MadeCall, TranscriptEntry
 
 MAX_STORED_TEXT = 4000
 MAX_STORED_ARGUMENTS = 32_000

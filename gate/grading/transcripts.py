@@ -1,7 +1,7 @@
 """Write a message as an entry of a conversation that is to be shown in full."""
 
 from gate.core.chat import Message
-from gate.core.results import MadeCall, TranscriptEntry
+from gate.core.trials import MadeCall, TranscriptEntry
 
 
 def whole_entry(message: Message) -> TranscriptEntry:

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from gate.core.chat import Json, JsonObject
 from gate.core.feasibility import schema_complaints
 from gate.core.jsontext import show
-from gate.core.matchers import plain_form
-from gate.core.schema import Form, Shape, compile_schema, subschemas
+from gate.core.likeness import plain_form
+from gate.core.schema import Form, Shape, compile_schema
+from gate.core.schema_syntax import subschemas
 from gate.importing.formats import Importer
 from gate.importing.gathering import Gathering, entries
 from gate.suite.formats.document import Location

@@ -9,7 +9,7 @@ from gate.importing.langchain_messages import langchain_fields, read_langchain
 from gate.importing.vercel_messages import read_vercel, vercel_parts
 from gate.importing.whole_replies import require_no_call, require_whole
 from gate.protocols.blocks import system_text
-from gate.protocols.codec import codec_of
+from gate.protocols.codec import codec_of, protocol_of_reply
 from gate.protocols.parts import linked
 from gate.protocols.reading import OffProtocol
 from gate.suite.rows.reading import Unusable
@@ -149,7 +149,7 @@ def _answered(response: Json) -> list[Message]:
         return _read_messages(response)
     if not isinstance(response, dict):
         raise Unusable("its response is not one object; a stream must be joined first")
-    protocol = _protocol_of_response(response)
+    protocol = protocol_of_reply(response)
     if protocol is None:
         return _bare_answer(response)
     reply = Reply()
@@ -160,21 +160,6 @@ def _answered(response: Json) -> list[Message]:
         # A Responses reply repeats the request's tools, which look like calls.
         require_no_call(response | {"tools": None, "tool_choice": None})
     return [replace(reply.as_message(), reasoning=reply.reasoning, unread=tuple(reply.unread))]
-
-
-def _protocol_of_response(response: JsonObject) -> str | None:
-    """Return None for a bare message."""
-    if "choices" in response:
-        return "openai-chat"
-    if "candidates" in response or "promptFeedback" in response:
-        return "gemini"
-    if isinstance(response.get("output"), list):
-        return "openai-responses"
-    if "output" in response:
-        return "bedrock"
-    if "stop_reason" in response and isinstance(response.get("content"), list):
-        return "anthropic"
-    return None
 
 
 def _bare_answer(response: JsonObject) -> list[Message]:

@@ -3,9 +3,10 @@
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
+from gate.core.baseline import Baseline
 from gate.core.errors import InvalidInput, NoAnswer, Problem
 from gate.core.figures import listed
-from gate.core.results import FORMAT_VERSION, Baseline
+from gate.core.run import FORMAT_VERSION
 from gate.pipeline.base_files import Base, Fetch, read_base
 from gate.pipeline.options import Options
 from gate.storage import store
@@ -14,8 +15,7 @@ from gate.system.files import Files
 from gate.verdict import renames, weakening
 from gate.verdict.holding import held_to_base
 from gate.verdict.strictness import loosened_rules
-from gate.verdict.tool_rules import accepted_breaks
-from gate.verdict.weakening import Weakenings
+from gate.verdict.weakening import Weakenings, accepted_breaks
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,8 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from gate.core.baseline import Baseline
 from gate.core.errors import InvalidInput, NoAnswer
-from gate.core.results import OWN_FILES_LABEL, Baseline, Rules
+from gate.core.judgement import OWN_FILES_LABEL
+from gate.core.limits import Rules
 from gate.pipeline.options import Options
 from gate.storage import store
 from gate.suite.cases import with_defaults

@@ -1,27 +1,20 @@
-"""Lay out a suite's results before any trial has run."""
+"""Lay out a suite's run before any trial has run."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
+from gate.core.baseline import Baseline, BaselineTarget
 from gate.core.chat import Json
 from gate.core.jsontext import digest
 from gate.core.masking import Masker
 from gate.core.matchers import ABSENT, data_key, operator, uses
-from gate.core.results import (
-    Baseline,
-    BaselineTarget,
-    CaseResult,
-    ExpectedTools,
-    Results,
-    Shard,
-    TargetResult,
-)
+from gate.core.run import CaseRun, ExpectedTools, Run, Shard, TargetRun
 from gate.core.schema import Shape
 from gate.pipeline.options import Options
-from gate.pipeline.outcome import new_results
+from gate.pipeline.outcome import new_run
 from gate.suite.checks import Check, without_range
 from gate.suite.expectations import called_name
-from gate.suite.model import Case, Suite, Target
+from gate.suite.model import Case, Suite, SuiteTarget
 from gate.suite.overrides import Filters
 from gate.verdict import renames
 from gate.verdict.setups import setup_of
@@ -29,21 +22,20 @@ from gate.verdict.setups import setup_of
 _DEEPEST = 4  # levels of arguments in which a newly required one is looked for
 
 
-def blank_results(suite: Suite, baseline: Baseline | None, options: Options) -> Results:
-    """Lay out the results, with the baseline's entries under the ids that the cases have now."""
+def blank_run(suite: Suite, baseline: Baseline | None, options: Options) -> Run:
+    """Lay out the run, with the baseline's entries under the ids that the cases have now."""
     known = baseline.targets if baseline else {}
     targets = [
         _blank_target(target, known.get(target.name), suite.masker) for target in suite.targets
     ]
-    results = new_results("run", options, targets, suite.notices)
-    results.rules, results.has_baseline = suite.rules, baseline is not None
+    shard = None
     if options.filters.shard:
-        index, count = options.filters.shard
-        results.shard = Shard(index, count, _run_digest(suite, targets, options.filters))
-    return results
+        shard = Shard(*options.filters.shard, _run_digest(suite, targets, options.filters))
+    run = new_run("run", options, targets, suite.notices)
+    return replace(run, rules=suite.rules, has_baseline=baseline is not None, shard=shard)
 
 
-def _run_digest(suite: Suite, targets: list[TargetResult], filters: Filters) -> str:
+def _run_digest(suite: Suite, targets: list[TargetRun], filters: Filters) -> str:
     """A digest that is equal for the shards of one run."""
     cases = [[(c.id, c.digest, c.checks, c.skip) for c in target.cases] for target in suite.targets]
     setups = [
@@ -54,10 +46,12 @@ def _run_digest(suite: Suite, targets: list[TargetResult], filters: Filters) -> 
     return digest([cases, setups, chosen, asdict(suite.rules)])
 
 
-def _blank_target(target: Target, baseline: BaselineTarget | None, masker: Masker) -> TargetResult:
+def _blank_target(
+    target: SuiteTarget, baseline: BaselineTarget | None, masker: Masker
+) -> TargetRun:
     selected = {case.id for case in target.selected}
     old_ids = renames.old_ids(baseline, target.cases) if baseline else {}
-    return TargetResult(
+    return TargetRun(
         target.name,
         baseline=renames.rekeyed(baseline, old_ids) if baseline else None,
         cases=[
@@ -79,7 +73,7 @@ def _storable_checks(case: Case, masker: Masker) -> list[str]:
     return sorted(str(check._replace(demand=without_range(check.demand))) for check in checks)
 
 
-def _blank_case(case: Case, position: int, renamed_from: str, masker: Masker) -> CaseResult:
+def _blank_case(case: Case, position: int, renamed_from: str, masker: Masker) -> CaseRun:
     unmentioned: dict[str, list[str]] = {}
     owners = [case.owner]
     for call in case.expected_calls:
@@ -89,7 +83,7 @@ def _blank_case(case: Case, position: int, renamed_from: str, masker: Masker) ->
         owners.append(offered.settings.owner)
         if paths := list(_unmentioned(call.arguments or {}, offered.shape, "")):
             unmentioned[offered.label] = sorted({*paths, *unmentioned.get(offered.label, ())})
-    return CaseResult(
+    return CaseRun(
         case.id,
         file=case.file,
         line=case.line,

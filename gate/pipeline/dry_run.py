@@ -5,21 +5,22 @@ from dataclasses import replace
 
 from gate.core.chat import Usage
 from gate.core.figures import counted
-from gate.core.results import Results, Rules, TargetResult
+from gate.core.judgement import Judgement
+from gate.core.limits import Rules
+from gate.core.run import TargetRun
 from gate.core.tokens import CHARACTERS_A_TOKEN, SHORTEST_CACHED_PREFIX, tokens_in
-from gate.pipeline.blank import blank_results
+from gate.pipeline.blank import blank_run
 from gate.pipeline.options import Options
 from gate.pipeline.outcome import Outcome
 from gate.pipeline.run import load_suite, open_cache
 from gate.protocols.endpoint import Endpoint
 from gate.reports.spending import money
 from gate.runner.session import Session
-from gate.runner.started import started_apps, with_servers
+from gate.runner.started import started_targets
 from gate.runner.suites import Runner
 from gate.runner.targets.warming import prefix_of, prefix_size
-from gate.runner.trials import planned_trials
-from gate.suite.model import Case, Target
-from gate.verdict.confirmation import BASELINE_ROUNDS, allowance
+from gate.suite.model import Case, SuiteTarget
+from gate.verdict.confirmation import BASELINE_ROUNDS, allowance, opening_trials
 
 _TOKENS_A_REPLY = 100
 
@@ -28,14 +29,11 @@ def dry_run(options: Options, *, recording: bool = False) -> Outcome:
     suite = load_suite(options, live=False)
     cache = open_cache(suite, replace(options, offline=True)) if options.cache else None
     session = Session(suite.limits)
-    with started_apps(suite, session, cache, sends=cache is not None) as (suite, apps):
-        known = blank_results(suite, None, options)
-        known.recording = recording
-        if not recording:
-            known.rules = replace(known.rules, confirm=0)
+    with started_targets(suite, session, cache, sends=cache is not None) as (suite, targets):
+        rules = suite.rules if recording else replace(suite.rules, confirm=0)
+        known = replace(blank_run(suite, None, options), recording=recording, rules=rules)
         if cache:
-            with with_servers(apps, suite, cache) as replaying:
-                Runner(suite, session, cache, replaying).run(known)
+            known = Runner(suite, session, cache, targets).play(known)
     lines, estimates, total = [], [], 0
     for target, result in zip(suite.targets, known.targets, strict=True):
         depth = _depth(target, known.rules)
@@ -61,7 +59,7 @@ def dry_run(options: Options, *, recording: bool = False) -> Outcome:
     lines.append("Retries, calls made one at a time and a judge add to that.")
     if not recording:
         lines[-1] += " So do `confirm` and --blame, when they are needed."
-    if apps:
+    if any(target.endpoint.app for target in suite.targets):
         lines.append("So do an app's hand-offs, and the requests that it makes without tools.")
     if any(target.endpoint.run_tools for target in suite.targets):
         lines.append("No tool was run. The results of `run_tools` add input tokens.")
@@ -74,19 +72,19 @@ def dry_run(options: Options, *, recording: bool = False) -> Outcome:
     most = suite.limits.max_requests
     if most is not None and total > most:
         lines.append(f"The run would stop at `max_requests`, which is {most:,}.")
-    return Outcome(Results(), plan="\n".join(lines))
+    return Outcome(Judgement(), plan="\n".join(lines))
 
 
-def _depth(target: Target, rules: Rules) -> int:
+def _depth(target: SuiteTarget, rules: Rules) -> int:
     """The extra trials that a baseline gives every case."""
     ways = len(target.endpoint.streams)
     return allowance(rules, BASELINE_ROUNDS[0]) // ways * ways
 
 
 def _requests_left(
-    target: Target, replayed: TargetResult, depth: int
+    target: SuiteTarget, replayed: TargetRun, depth: int
 ) -> Iterator[tuple[Case, int]]:
-    trials_each = len(planned_trials(target)) + depth
+    trials_each = len(opening_trials(target.temperatures, target.endpoint.streams)) + depth
     for case, found in zip(target.selected, replayed.cases, strict=True):
         if case.skip:
             continue

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from gate.core.errors import InvalidInput, Problem
-from gate.core.results import Results
+from gate.core.judgement import Judgement
 from gate.pipeline.options import Options
 from gate.pipeline.report_folder import REPORTS
 from gate.storage import history_file
@@ -26,16 +26,15 @@ class HistoryKeeper:
         self._path = path
         self._earlier = history_file.read_before_appending(path, files)
 
-    def add(self, results: Results) -> list[PastRun]:
-        """Append the run, and return every run. A failure to write leaves the verdict alone."""
-        results.notices = [*results.notices, *self._earlier.notices]
+    def add(self, results: Judgement) -> tuple[list[PastRun], list[Problem]]:
+        """Append the run, and give every run. A failure to write leaves the verdict alone."""
+        notices = self._earlier.notices
         try:
             run = past_run(results)
             history_file.append(self._path, run)
         except (InvalidInput, ValueError) as error:
-            results.notices.append(Problem(f"the run was not added to the history: {error}"))
-            return []
-        return in_order([*self._earlier.runs, run])
+            return [], [*notices, Problem(f"the run was not added to the history: {error}")]
+        return in_order([*self._earlier.runs, run]), notices
 
 
 def read_histories(names: tuple[str, ...]) -> History:

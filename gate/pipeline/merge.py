@@ -1,19 +1,21 @@
 """Merge the shards of a run, or decide again on a whole one, with no request."""
 
 from contextlib import suppress
+from dataclasses import replace
 from glob import glob
 from pathlib import Path
 
 from gate.core.errors import InvalidInput, Problem
-from gate.core.results import Results, Trace
+from gate.core.limits import strictest
+from gate.core.run import Run
+from gate.core.traces import Trace
 from gate.pipeline.options import Options
 from gate.pipeline.outcome import Outcome
 from gate.storage import store
 from gate.suite.config import empty_config
 from gate.system.files import Files, display
 from gate.verdict import renames, shards, weakening
-from gate.verdict.rules import decide
-from gate.verdict.strictness import strictest
+from gate.verdict.judge import judge
 
 
 def result_files(options: Options) -> list[Path]:
@@ -31,38 +33,32 @@ def report(options: Options, paths: list[Path]) -> Outcome:
     files = Files(options.host.workspace)
     if len(paths) > 1 and any(path.resolve().parent == options.out_dir.resolve() for path in paths):
         raise InvalidInput(Problem("the reports would overwrite a shard", "choose another --out"))
-    results = shards.merged([(display(path), store.read_results(path, files)) for path in paths])
+    stored = shards.merged([(display(path), store.read_results(path, files)) for path in paths])
     # A stored run keeps its own rules, unless a flag or a named config says otherwise.
     config = (
         options.read_config() if options.config else empty_config(options.overrides, options.host)
     )
-    cautions_before = weakening.cautions_of(results)
-    rules = config.rules(results.rules)
-    results.rules = strictest(rules, results.rules) if results.is_held_to_base else rules
+    rules = config.rules(stored.rules)
     config.raise_problems()
+    if stored.verdict == "invalid":
+        return Outcome(stored)
+    run: Run = replace(
+        stored, rules=strictest(rules, stored.rules) if stored.is_held_to_base else rules
+    )
     if options.overrides.baseline:
-        _replace_baseline(results, options.overrides.baseline, files)
-    _replace_cautions(results, cautions_before)
-    if results.verdict != "invalid":
-        decide(results)
-    return Outcome(results, _merged_trace(paths, files))
+        baseline = store.read_baseline(Path(options.overrides.baseline), files, required=True)
+        assert baseline
+        run = renames.follow_renames(baseline, run)
+    judgement = judge(replace(run, cautions=_cautions(stored, run)))
+    return Outcome(shards.with_places(judgement, stored), _merged_trace(paths, files))
 
 
-def _replace_baseline(results: Results, name: str, files: Files) -> None:
-    baseline = store.read_baseline(Path(name), files, required=True)
-    assert baseline
-    baseline = renames.follow_renames(baseline, results)
-    results.has_baseline = True
-    for target in results.targets:
-        target.baseline, target.blame = baseline.targets.get(target.name), None
-
-
-def _replace_cautions(results: Results, before: list[str]) -> None:
+def _cautions(stored: Run, run: Run) -> list[str]:
     """Say what is weaker under the new baseline and rules, in place of what was under the old."""
-    now = weakening.cautions_of(results)
-    if now != before:
-        kept = [caution for caution in results.cautions if caution not in before]
-        results.cautions = list(dict.fromkeys([*now, *kept]))
+    before, now = weakening.cautions_of(stored), weakening.cautions_of(run)
+    if now == before:
+        return stored.cautions
+    return list(dict.fromkeys([*now, *(each for each in stored.cautions if each not in before)]))
 
 
 def _merged_trace(result_paths: list[Path], files: Files) -> Trace:

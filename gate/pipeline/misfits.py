@@ -2,8 +2,9 @@
 
 from contextlib import suppress
 
+from gate.core.baseline import Baseline
 from gate.core.errors import InvalidInput, NoAnswer, Problem
-from gate.core.results import Baseline, Setup
+from gate.core.snapshot import Snapshot
 from gate.pipeline.options import Options
 from gate.pipeline.present_tools import present_tools
 from gate.storage import store
@@ -24,7 +25,7 @@ def explained(problems: list[Problem], options: Options) -> list[Problem]:
 
 
 def with_fates(
-    problems: list[Problem], baseline: Baseline, setups: dict[str, Setup]
+    problems: list[Problem], baseline: Baseline, setups: dict[str, Snapshot]
 ) -> list[Problem]:
     renamed: dict[str, str] = {}
     removed: set[str] = set()

@@ -1,15 +1,18 @@
 """The steps that `run`, `probe` and `drill` share: start the results, decide, mask and write."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gate.core.errors import InvalidInput, NoAnswer, Problem
+from gate.core.judgement import Judgement
 from gate.core.masking import Masker
-from gate.core.results import Results, TargetResult, Trace
+from gate.core.run import Run, TargetRun
+from gate.core.traces import Trace
 from gate.pipeline import report_folder
 from gate.pipeline.options import Options
 from gate.reports.privacy import learn_fields, masked, with_notices
@@ -18,39 +21,35 @@ from gate.runner.traces import TraceBook
 from gate.system.commit import current_commit
 from gate.system.files import Files
 from gate.verdict.past_runs import PastRun
-from gate.verdict.rules import decide
+
+if TYPE_CHECKING:
+    from gate.reports.report import Report
 
 
-@dataclass(slots=True)
+@dataclass
 class Outcome:
     """What a command came to. It is masked, and so safe to show."""
 
-    results: Results
+    results: Judgement
     trace: Trace = field(default_factory=Trace)
     recorded: str = ""  # the baseline's path, if one was written
     plan: str = ""  # from a dry run, which has no verdict
     history: list[PastRun] = field(default_factory=list)  # with `--history`; it has this run too
 
+    @cached_property
+    def report(self) -> "Report":
+        from gate.reports.report import summarise  # no first request needs it
 
-def new_results(
-    command: str, options: Options, targets: list[TargetResult], notices: Iterable[Problem]
-) -> Results:
-    return Results(
-        command=command, flags=options.repeatable(), targets=targets, notices=list(notices)
-    )
+        return summarise(self.results)
 
 
-@contextmanager
-def deciding(results: Results) -> Iterator[None]:
-    """Reach the verdict when the block ends. After an interrupt, the answers so far count."""
-    try:
-        yield
-    except KeyboardInterrupt:
-        results.aborted = INTERRUPTED
-    decide(results)
+def new_run(
+    command: str, options: Options, targets: Sequence[TargetRun], notices: Iterable[Problem]
+) -> Run:
+    return Run(command=command, flags=options.repeatable(), targets=targets, notices=list(notices))
 
 
-def masked_outcome(results: Results, traces: TraceBook, masker: Masker) -> Outcome:
+def masked_outcome(results: Judgement, traces: TraceBook, masker: Masker) -> Outcome:
     # Each may quote a value that only the other holds under its field's name.
     learn_fields(results, masker)
     traces.teach(masker)
@@ -86,25 +85,28 @@ def reported(
     except InvalidInput as error:
         from gate.pipeline.misfits import explained  # a run that starts never needs it
 
-        outcome = Outcome(Results(verdict="invalid", problems=explained(error.problems, options)))
+        outcome = Outcome(Judgement(verdict="invalid", problems=explained(error.problems, options)))
     except NoAnswer as error:
-        outcome = Outcome(Results(aborted=str(error)))
+        outcome = Outcome(Judgement(aborted=str(error)))
     except KeyboardInterrupt:
-        outcome = Outcome(Results(aborted=INTERRUPTED))
+        outcome = Outcome(Judgement(aborted=INTERRUPTED))
     results = outcome.results
-    if not results.targets:
-        results.command = command
-    results.seconds = results.seconds or round(time.monotonic() - started, 3)
+    seconds = results.seconds or round(time.monotonic() - started, 3)
+    command = results.command if results.targets else command
+    results = replace(results, command=command, seconds=seconds)
     if not was_stored:  # a stored run keeps its own time and commit, even if it has none
-        results.started, results.commit = now, current_commit()
+        results = replace(results, started=now, commit=current_commit())
+    history: list[PastRun] = []
     if keeper:
-        outcome.history = keeper.add(results)
+        history, notices = keeper.add(results)
+        results = replace(results, notices=[*results.notices, *notices])
+    outcome = replace(outcome, results=results, history=history)
     if can_write:
-        report_folder.write_reports(out, results, outcome.trace)
+        report_folder.write_reports(out, outcome.report, outcome.trace)
     return outcome
 
 
 def refused(command: str, options: Options, *problems: Problem) -> Outcome:
     """Write the reports of a command that never started."""
-    results = Results(verdict="invalid", problems=list(problems))
+    results = Judgement(verdict="invalid", problems=list(problems))
     return reported(command, options, lambda: Outcome(results))

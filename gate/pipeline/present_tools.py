@@ -4,18 +4,19 @@ from dataclasses import dataclass, replace
 
 from gate.core.errors import InvalidInput, Problem
 from gate.core.masking import Masker
-from gate.core.results import Setup, TargetResult
+from gate.core.run import TargetRun
+from gate.core.snapshot import Snapshot
 from gate.pipeline.options import Options
 from gate.runner.session import Session
-from gate.runner.started import started_apps
+from gate.runner.started import started_targets
 from gate.suite.load import build_suite, load_tools
-from gate.suite.model import Suite, Target
+from gate.suite.model import Suite, SuiteTarget
 from gate.verdict.setups import setup_of
 
 
 @dataclass(frozen=True, slots=True)
 class PresentTools:
-    setups: dict[str, Setup]  # by target
+    setups: dict[str, Snapshot]  # by target
     masker: Masker
     case_problems: list[Problem]  # why the cases could not be read, with any tools that they define
 
@@ -33,12 +34,10 @@ def present_tools(options: Options) -> PresentTools:
     # An application is only greeted.
     suite = replace(suite, targets=tuple(replace(each, selected=()) for each in suite.targets))
     setups = {}
-    with started_apps(suite, Session(suite.limits), sends=False) as (seen, apps):
+    with started_targets(suite, Session(suite.limits), sends=False) as (seen, targets):
         for target in seen.targets:
-            result = TargetResult(target.name, setup=setup_of(target))
-            if target.name in apps:
-                apps[target.name].describe(result)
-            setups[target.name] = result.setup
+            blank = TargetRun(target.name, setup=setup_of(target))
+            setups[target.name] = targets[target.name].described(blank).setup
     return PresentTools(setups, suite.masker, list(problems))
 
 
@@ -47,7 +46,7 @@ def _suite_without_cases(options: Options) -> Suite:
     for each in config.targets(options.filters.target, live=False):
         if each.chosen:
             tools = {} if each.endpoint.app else load_tools(config, each)
-            targets.append(Target(each.name, each.endpoint, (), (), (), tools))
+            targets.append(SuiteTarget(each.name, each.endpoint, (), (), (), tools))
     config.raise_problems()
     return Suite(
         targets=tuple(targets),

@@ -1,30 +1,26 @@
 """Run the probes on each target."""
 
-from functools import partial
-
-from gate.core.results import CaseResult, Setup, TargetResult, Trial
+from gate.core.run import CaseRun, PlacedTrial, TargetRun
+from gate.core.snapshot import Snapshot
+from gate.core.trials import Trial
 from gate.pipeline.options import Options
-from gate.pipeline.outcome import Outcome, deciding, masked_outcome, new_results
+from gate.pipeline.outcome import Outcome, masked_outcome, new_run
 from gate.runner.probes import PROBES, Prober
 from gate.runner.session import Session
-from gate.runner.targets.model import NOT_RUN, Ledger
+from gate.runner.targets.model import Ledger, RawExchange
 from gate.suite.config import Config, ConfiguredTarget
 from gate.suite.selection import chosen_names
+from gate.verdict.judge import judge
 
 
 def probe(options: Options) -> Outcome:
     config = options.read_config()
     models = _models(config, options.filters.target)
     names = chosen_names("--case", options.filters.case, PROBES)
-    targets = [_blank_target(model, names) for model in models]
-    results = new_results("probe", options, targets, config.masked(config.loading.notices))
     session = Session(config.limits)
-    with deciding(results):
-        session.run(
-            partial(_probe, Prober(model.endpoint, session.budget), target, session)
-            for model, target in zip(models, targets, strict=True)
-        )
-    return masked_outcome(results, session.traces, config.masker())
+    targets = [_probed(model, names, session) for model in models]
+    run = new_run("probe", options, targets, config.masked(config.loading.notices))
+    return masked_outcome(judge(session.ended(run)), session.traces, config.masker())
 
 
 def _models(config: Config, names: tuple[str, ...]) -> list[ConfiguredTarget]:
@@ -42,21 +38,20 @@ def _models(config: Config, names: tuple[str, ...]) -> list[ConfiguredTarget]:
     return models
 
 
-def _blank_target(model: ConfiguredTarget, names: list[str]) -> TargetResult:
-    cases = [
-        CaseResult(name, description=PROBES[name], trials=[Trial(0, True, error=NOT_RUN)])
-        for name in names
-    ]
-    setup = Setup(model.endpoint.protocol, model.endpoint.model)
-    return TargetResult(model.name, cases=cases, setup=setup)
+def _probed(model: ConfiguredTarget, names: list[str], session: Session) -> TargetRun:
+    prober = Prober(model.endpoint, session.budget)
+    client, cases = prober.client, []
 
+    def play(planned: PlacedTrial) -> tuple[Trial, list[RawExchange]]:
+        ledger = Ledger(planned.case)
+        return prober.run(planned.case, ledger), ledger.exchanges
 
-def _probe(prober: Prober, target: TargetResult, session: Session) -> None:
-    for case in target.cases:
-        ledger = Ledger(case.id)
-        session.keep(target.name, case, 0, prober.run(case.id, ledger), ledger.exchanges)
-    prober.client.release()
-    target.sampling, target.stopped = prober.client.sampling, prober.client.stopped
-    target.notes += prober.client.notes
+    for name in names:  # in order, since each may teach the prober something
+        planned = PlacedTrial(model.name, name, 1, Trial(0, True))
+        [played] = session.play_all([planned], play, client.release)
+        cases.append(CaseRun(name, description=PROBES[name], trials=[played.trial]))
+    notes = client.notes
     if not prober.can_force:
-        target.notes.append("The model refuses a forced call, so the probes asked without forcing.")
+        notes.append("The model refuses a forced call, so the probes asked without forcing.")
+    setup = Snapshot(model.endpoint.protocol, model.endpoint.model)
+    return TargetRun(model.name, client.sampling, notes, client.stopped, cases=cases, setup=setup)

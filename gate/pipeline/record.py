@@ -4,10 +4,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from gate.core.baseline import Baseline
 from gate.core.errors import InvalidInput, Problem
 from gate.core.figures import listed
-from gate.core.results import Baseline, Results
-from gate.pipeline.blank import blank_results
+from gate.core.judgement import Judgement, TargetResult
+from gate.core.run import Run, TargetRun
+from gate.pipeline.blank import blank_run
 from gate.pipeline.options import Options
 from gate.pipeline.outcome import Outcome, masked_outcome
 from gate.pipeline.run import load_suite, play_suite
@@ -15,12 +17,12 @@ from gate.reports.privacy import masked, without_keys
 from gate.storage import baseline_usage, store
 from gate.storage.baseline_file import StoredBaseline
 from gate.storage.baseline_usage import UsageByCase
-from gate.suite.model import Suite
+from gate.suite.model import Suite, SuiteTarget
 from gate.system import disk, user_files
 from gate.system.files import Files, display
 from gate.system.pool import Progress
 from gate.verdict import baselines, renames
-from gate.verdict.rules import decide
+from gate.verdict.judge import judge
 from gate.verdict.setups import setup_of
 
 
@@ -29,11 +31,11 @@ def record_baseline(options: Options, progress: Progress) -> Outcome:
     _read_earlier(suite, options)  # so that a run that cannot be recorded is not paid for
     disk.require_writable(suite.baseline_path)
 
-    def lay_out(suite: Suite) -> Results:
-        return replace(blank_results(suite, None, options), recording=True)
+    def lay_out(suite: Suite) -> Run:
+        return replace(blank_run(suite, None, options), recording=True)
 
     results, traces = play_suite(suite, lay_out, options, progress, recording=True)
-    recorded = _record(results, suite, options)
+    results, recorded = _record(results, suite, options)
     return replace(masked_outcome(results, traces, suite.masker), recorded=recorded)
 
 
@@ -44,23 +46,30 @@ def record_finished_run(options: Options, source: Path) -> Outcome:
         advice = "give the results.json of a finished `toolcall-gate run`"
         raise InvalidInput(Problem("these results hold no run to record", advice, display(source)))
     current = {target.name: target for target in suite.targets}
-    if options.filters.target or options.filters.narrows_cases:
-        results.targets = [target for target in results.targets if target.name in current]
-    results.recording, results.cautions = True, []
-    for target in results.targets:
-        target.baseline = target.blame = None
-        if options.filters.narrows_cases:
-            wanted = {case.id for case in current[target.name].selected}
-            target.not_selected += [case.id for case in target.cases if case.id not in wanted]
-            target.cases = [case for case in target.cases if case.id in wanted]
-        if target.name in current:
-            # Results are masked. The files hold the same setup unmasked, if nothing has changed.
-            setup = setup_of(current[target.name])
-            if setup.digests == target.setup.digests:
-                target.setup = setup
-    decide(results)
-    recorded = _record(results, suite, options)
+    is_filtered = options.filters.target or options.filters.narrows_cases
+    targets = [
+        _to_record(target, current.get(target.name), options.filters.narrows_cases)
+        for target in results.targets
+        if target.name in current or not is_filtered
+    ]
+    run: Run = results
+    judged = judge(replace(run, targets=targets, recording=True, cautions=[]))
+    results, recorded = _record(judged, suite, options)
     return Outcome(masked(results, suite.masker), recorded=recorded)
+
+
+def _to_record(target: TargetRun, current: SuiteTarget | None, narrows_cases: bool) -> TargetRun:
+    target = replace(target, baseline=None, blame=None)
+    if current is None:
+        return target
+    if narrows_cases:
+        wanted = {case.id for case in current.selected}
+        others = [case.id for case in target.cases if case.id not in wanted]
+        cases = [case for case in target.cases if case.id in wanted]
+        target = replace(target, cases=cases, not_selected=target.not_selected + others)
+    # Results are masked. The files hold the same setup unmasked, if nothing has changed.
+    setup = setup_of(current)
+    return replace(target, setup=setup) if setup.digests == target.setup.digests else target
 
 
 def recorded_targets(suite: Suite, options: Options) -> set[str]:
@@ -73,45 +82,46 @@ def recorded_targets(suite: Suite, options: Options) -> set[str]:
 
 
 def record_cases(
-    results: Results,
+    results: Judgement,
     suite: Suite,
     options: Options,
     checked: set[str],
     along: Iterable[user_files.FileChange],
-) -> str:
-    """Record the cases of these results, keep every other entry, and give the baseline's path."""
+) -> tuple[Judgement, str]:
+    """Record the cases of these results, and keep every other entry."""
     return _record(results, replace(suite, is_partial=True), options, checked, along)
 
 
 def _record(
-    results: Results,
+    results: Judgement,
     suite: Suite,
     options: Options,
     whole: set[str] | None = None,
     along: Iterable[user_files.FileChange] = (),
-) -> str:
+) -> tuple[Judgement, str]:
+    """Give the judgement with the recording's warnings, and the baseline's path if it has one."""
     if why := baselines.why_not_recordable(results):
-        results.verdict, results.aborted = "inconclusive", f"no baseline was written, since {why}"
-        return ""
-    for target in results.targets:
-        target.setup = without_keys(target.setup, suite.masker)
+        aborted = f"no baseline was written, since {why}"
+        return replace(results, verdict="inconclusive", aborted=aborted), ""
+    keyless = [replace(t, setup=without_keys(t.setup, suite.masker)) for t in results.targets]
+    results = replace(results, targets=keyless)
     path = Files(options.host.workspace).inside(suite.baseline_path)
     with disk.locked(path):
         earlier = _read_earlier(suite, options)  # another recording may have ended meanwhile
         old = earlier.stored.baseline if earlier.stored else None
         old = renames.for_recording(old, results, suite)
         if old and suite.is_partial:
-            _spare_other_datasets(old, results)
+            results = replace(results, targets=[_sparing_others(old, t) for t in results.targets])
         if whole is None:
             whole = {target.name for target in results.targets if not target.not_selected}
         new = baselines.updated(old, results, whole)
         usage = _usage(earlier.stored, results)
         is_changed = store.write_baseline(path, StoredBaseline(new, usage), earlier.text, along)
+    notices = list(results.notices)
     if not is_changed:
-        results.notices.append(Problem("nothing has changed, so the baseline stays as it was"))
-    results.notices += baselines.warnings_for(old, new, results)
-    results.notices += _conflict_warnings(earlier, new)
-    return display(path)
+        notices.append(Problem("nothing has changed, so the baseline stays as it was"))
+    notices += [*baselines.warnings_for(old, new, results), *_conflict_warnings(earlier, new)]
+    return replace(results, notices=notices), display(path)
 
 
 def _read_earlier(suite: Suite, options: Options) -> store.EarlierBaseline:
@@ -124,17 +134,15 @@ def _read_earlier(suite: Suite, options: Options) -> store.EarlierBaseline:
     return earlier
 
 
-def _spare_other_datasets(old: Baseline, results: Results) -> None:
+def _sparing_others(old: Baseline, target: TargetResult) -> TargetResult:
     """Count the entries that this run's dataset lacks as filtered out, so that they stay."""
-    for target in results.targets:
-        if target.name in old.targets:
-            known = {*target.not_selected, *(case.id for case in target.cases)}
-            target.not_selected += [
-                name for name in old.targets[target.name].cases if name not in known
-            ]
+    entries = old.targets[target.name].cases if target.name in old.targets else {}
+    known = {*target.not_selected, *(case.id for case in target.cases)}
+    others = [name for name in entries if name not in known]
+    return replace(target, not_selected=target.not_selected + others)
 
 
-def _usage(old: StoredBaseline | None, results: Results) -> dict[str, UsageByCase]:
+def _usage(old: StoredBaseline | None, results: Judgement) -> dict[str, UsageByCase]:
     usage = dict(old.usage) if old else {}
     for target in results.targets:
         before = old.baseline.targets.get(target.name) if old else None

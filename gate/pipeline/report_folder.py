@@ -2,11 +2,15 @@
 
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from gate.core.results import Results, Trace
+from gate.core.traces import Trace
 from gate.storage import records
 from gate.system.disk import explained, make_folder, require_writable, write_file
 from gate.system.files import Files
+
+if TYPE_CHECKING:
+    from gate.reports.report import Report
 
 REPORTS = ("results.json", "junit.xml", "comment.md", "report.html", "trace.json")
 
@@ -28,13 +32,13 @@ def prepare_reports() -> None:
     page.template()
 
 
-def write_reports(out: Path, results: Results, trace: Trace) -> None:
+def write_reports(out: Path, report: "Report", trace: Trace) -> None:
     from gate.reports import comment, junit, page
 
     with explained(out):
         make_folder(out, 0o700)
-    write_file(out / "results.json", records.render(results), 0o600)
-    write_file(out / "junit.xml", [junit.render(results)], 0o600)
-    write_file(out / "comment.md", [comment.render(results)], 0o600)
-    write_file(out / "report.html", page.render(results, trace), 0o600)
+    write_file(out / "results.json", records.render(report.judgement), 0o600)
+    write_file(out / "junit.xml", [junit.render(report)], 0o600)
+    write_file(out / "comment.md", [comment.render(report)], 0o600)
+    write_file(out / "report.html", page.render(report, trace), 0o600)
     write_file(out / "trace.json", records.render(trace), 0o600)

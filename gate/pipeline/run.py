@@ -7,25 +7,27 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gate.core.errors import InvalidInput, Problem
-from gate.core.results import Results, TargetResult
+from gate.core.judgement import Judgement, TargetResult
+from gate.core.run import Run
 from gate.pipeline import report_folder
 from gate.pipeline.base_branch import BaseBranch, choose_baseline
-from gate.pipeline.blank import blank_results
+from gate.pipeline.blank import blank_run
 from gate.pipeline.options import Options
-from gate.pipeline.outcome import Outcome, deciding, masked_outcome
+from gate.pipeline.outcome import Outcome, masked_outcome
 from gate.runner.session import Session
-from gate.runner.started import started_apps, with_servers
+from gate.runner.started import started_targets
 from gate.runner.suites import Runner
 from gate.runner.traces import TraceBook
 from gate.storage import store
 from gate.storage.cache import Cache
 from gate.suite.config import masked_problem
 from gate.suite.load import build_suite
-from gate.suite.model import Suite, Target
+from gate.suite.model import Suite, SuiteTarget
 from gate.suite.overrides import DEFAULT_CONFIG
 from gate.system.files import Files, display
 from gate.system.pool import Progress
 from gate.system.pydantic_plugins import plugins_off
+from gate.verdict.judge import judge
 
 if TYPE_CHECKING:
     from gate.runner.places import Places
@@ -36,12 +38,14 @@ def run(options: Options, progress: Progress, base: BaseBranch | None = None) ->
         suite = load_suite(options, live=not options.offline)
         chosen = choose_baseline(suite, options, base)
 
-    def lay_out(suite: Suite) -> Results:
-        results = blank_results(suite, chosen.baseline, options)
-        results.cautions += chosen.cautions
-        results.notices += chosen.notices
-        results.is_held_to_base = chosen.is_held_to_base
-        return results
+    def lay_out(suite: Suite) -> Run:
+        blank = blank_run(suite, chosen.baseline, options)
+        return replace(
+            blank,
+            cautions=chosen.cautions,
+            notices=[*blank.notices, *chosen.notices],
+            is_held_to_base=chosen.is_held_to_base,
+        )
 
     whole = TraceBook("all", is_whole=True) if options.verbose > 1 else None
     results, traces = play_suite(chosen.suite, lay_out, options, progress, whole_trace=whole)
@@ -58,14 +62,14 @@ def load_suite(options: Options, *, live: bool) -> Suite:
 
 def play_suite(
     suite: Suite,
-    lay_out: Callable[[Suite], Results],
+    lay_out: Callable[[Suite], Run],
     options: Options,
     progress: Progress,
     *,
     recording: bool = False,
     whole_trace: TraceBook | None = None,
-) -> tuple[Results, TraceBook]:
-    """Run the trials and decide on them. `lay_out` gets the suite once all its tools are known."""
+) -> tuple[Judgement, TraceBook]:
+    """Run the trials and judge them. `lay_out` gets the suite once all its tools are known."""
 
     def while_waiting(done: int, total: int) -> None:
         progress(done, total)
@@ -73,7 +77,7 @@ def play_suite(
             report_folder.prepare_reports()
             session.traces.mask_ahead(suite.masker)
 
-    def places(target: Target, result: TargetResult) -> "Places":
+    def places(target: SuiteTarget, result: TargetResult) -> "Places":
         from gate.runner.places import Places  # a run in which nothing changed never needs it
 
         config = Path(options.config or DEFAULT_CONFIG)
@@ -88,24 +92,23 @@ def play_suite(
         whole_trace=whole_trace,
     )
     try:
-        with (
-            started_apps(suite, session, cache, is_thorough=recording) as (whole_suite, started),
-            with_servers(started, whole_suite, cache) as apps,
-        ):
-            results, runner = lay_out(whole_suite), Runner(whole_suite, session, cache, apps)
-            with deciding(results):
-                runner.run(results, blame_in=places if options.blame else None)
+        with started_targets(suite, session, cache, is_thorough=recording) as (whole, targets):
+            runner = Runner(whole, session, cache, targets)
+            played = runner.play(lay_out(whole), blame_in=places if options.blame else None)
     except InvalidInput as error:  # an agent that cannot start may print a key as it fails
         raise InvalidInput(*(masked_problem(suite.masker, p) for p in error.problems)) from None
-    with suppress(KeyboardInterrupt):  # the verdict is whole without the places
-        for target, result in zip(whole_suite.targets, results.targets, strict=True):
-            if result.changes:
-                places(target, result).mark_changes()
     if cache and cache.failure:
-        results.notices.append(Problem(f"some replies were not cached: {cache.failure}"))
+        notice = Problem(f"some replies were not cached: {cache.failure}")
+        played = replace(played, notices=[*played.notices, notice])
     if options.host.why_no_secrets and runner.was_refused_access:
-        results.cautions.append(f"There may have been no key: {options.host.why_no_secrets}.")
-    return results, session.traces
+        caution = f"There may have been no key: {options.host.why_no_secrets}."
+        played = replace(played, cautions=[*played.cautions, caution])
+    judgement = judge(played)
+    with suppress(KeyboardInterrupt):  # the verdict is whole without the places
+        pairs = zip(whole.targets, judgement.targets, strict=True)
+        marked = [places(t, result).marked() if result.changes else result for t, result in pairs]
+        judgement = replace(judgement, targets=marked)
+    return judgement, session.traces
 
 
 def open_cache(suite: Suite, options: Options) -> Cache | None:

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from gate.core.results import Results, Trace, TranscriptEntry
+from gate.core.judgement import Judgement
+from gate.core.traces import Trace
+from gate.core.trials import TranscriptEntry
 from gate.grading.transcripts import whole_entry
 from gate.pipeline.outcome import Outcome, masked_outcome
 from gate.reports.conversations import Openings
@@ -12,7 +14,7 @@ from gate.runner.traces import TraceBook
 from gate.suite.model import Case, Suite
 
 
-@dataclass(slots=True)
+@dataclass
 class VerboseOutcome(Outcome):
     """An outcome with more for the terminal. Its own two fields are written to no file."""
 
@@ -21,7 +23,7 @@ class VerboseOutcome(Outcome):
 
 
 def verbose_outcome(
-    results: Results, traces: TraceBook, whole: TraceBook | None, suite: Suite
+    results: Judgement, traces: TraceBook, whole: TraceBook | None, suite: Suite
 ) -> VerboseOutcome:
     masker = suite.masker
     openings = {

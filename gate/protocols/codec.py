@@ -88,3 +88,18 @@ def codec_for_path(path: str) -> Codec | None:
         if re.search(pattern, path.partition("?")[0]):
             return codec_of(protocol)
     return None
+
+
+def protocol_of_reply(body: JsonObject) -> str | None:
+    """Tell whose whole reply a body is. None stands for anything else, such as a bare message."""
+    if "choices" in body and body.get("object") != "chat.completion.chunk":
+        return "openai-chat"
+    if "candidates" in body or "promptFeedback" in body:
+        return "gemini"
+    if isinstance(body.get("output"), list):
+        return "openai-responses"
+    if isinstance(body.get("output"), dict):
+        return "bedrock"
+    if "stop_reason" in body and isinstance(body.get("content"), list):
+        return "anthropic"
+    return None

@@ -33,6 +33,7 @@ class Endpoint:
     key: str = field(default="", repr=False)
     key_variable: str = ""
     headers: dict[str, str] = field(default_factory=dict, repr=False)
+    expanded: dict[str, str] = field(default_factory=dict, repr=False)  # its `${NAME}`s, by name
     params: JsonObject = field(default_factory=dict)
     max_tokens: int | None = None
     timeout: float = 120

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from gate.core import jsontext
 from gate.core.chat import Json, JsonObject
+from gate.core.response import text_of
 from gate.protocols.failures import ErrorInBody, raise_any_error
 from gate.protocols.reading import OffProtocol
 
@@ -28,7 +29,7 @@ def events(content: bytes) -> Iterator[JsonObject]:
         try:
             value = DONE if raw == b"[DONE]" else jsontext.loads_verbatim(raw.decode())
         except ValueError:
-            value = raw.decode("utf-8", "replace")
+            value = text_of(raw)
         if name == "error":
             raise ErrorInBody(value)
         raise_any_error(value)
@@ -48,7 +49,7 @@ def _frames(content: bytes, unframed: list[bytes]) -> Iterator[tuple[str, bytes]
         key, _, value = line.partition(b":")
         if not line:
             if (raw := b"\n".join(data).strip()) and name not in (b"ping", b"keepalive"):
-                yield name.decode("utf-8", "replace"), raw
+                yield text_of(name), raw
             name, data = b"", []
         elif key == b"data":
             data.append(value.removeprefix(b" "))

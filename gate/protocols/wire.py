@@ -100,7 +100,7 @@ class EncodedRequest:
 
     def read(self, response: Response) -> Reply:
         """The reply, which may hold a fault. Raises `NoAnswer` if there is none to judge."""
-        status, text = response.status, response.content.decode("utf-8-sig", "replace")
+        status, text = response.status, response.text
         reply = Reply()
         try:
             if status // 100 != 2:

@@ -1,29 +1,32 @@
 """Say how each test ends, from the results of the run."""
 
 from gate.core.jsontext import clip
-from gate.core.results import CaseResult, Results, TargetResult, Trial
+from gate.core.judgement import CaseResult, Judgement
 from gate.pytest_suite.plan import Ending, Status
-from gate.reports import evidence, summary
+from gate.reports import evidence
+from gate.reports.report import Failure, Report, TargetReport
 from gate.reports.text import for_log, one_line
 
 
-def verdict_ending(results: Results) -> Ending:
+def verdict_ending(report: Report) -> Ending:
+    results = report.judgement
     if results.verdict == "pass":
         return Ending(Status.PASSED)
     status = Status.FAILED if results.verdict == "fail" else Status.ERROR
-    headline = f"{results.verdict}: {one_line(summary.headline(results))}"
-    return _ending(status, headline, *summary.reasons(results))
+    headline = f"{results.verdict}: {one_line(report.headline)}"
+    return _ending(status, headline, *report.reasons)
 
 
-def case_ending(results: Results, target: TargetResult, case: CaseResult) -> Ending:
+def case_ending(results: Judgement, report: TargetReport, case: CaseResult) -> Ending:
     """A case's test is red only if its target's rules are broken or undecided."""
+    target, failure = report.result, report.failures.get(case.id)
     broken = [rule for rule in results.broken_rules if rule.target == target.name]
     is_tolerated = not (broken or target.inconclusive or results.aborted)
-    trial = evidence.representative_trial(case)
     if case.status == "skipped":
         return _ending(Status.SKIPPED, case.skip)
-    if trial and evidence.is_new_failure(case) and not is_tolerated:
-        return _failure(results, target, case, trial)
+    if failure and evidence.is_new_failure(case) and not is_tolerated:
+        notes = (failure.worsening, " · ".join(failure.notes), f"repeat: {failure.repeat}")
+        return _ending(Status.FAILED, _first_finding(failure), failure.diff, *map(one_line, notes))
     if case.breaks:  # by what it expects, whatever the model did
         messages = [one_line(rule.message) for rule in broken if rule.rule in case.breaks]
         return _ending(Status.FAILED, *messages)
@@ -34,7 +37,7 @@ def case_ending(results: Results, target: TargetResult, case: CaseResult) -> End
         return _ending(Status.ERROR, f"no answer: {error}")
     if case.status == "pass":
         return Ending(Status.PASSED)
-    finding = _first_finding(trial) if trial else "it fails"
+    finding = _first_finding(failure) if failure else "it fails"
     return _ending(Status.XFAILED, f"{_excuse(case)}: {finding}")
 
 
@@ -46,19 +49,8 @@ def _excuse(case: CaseResult) -> str:
     return "no worse than in the baseline"
 
 
-def _failure(results: Results, target: TargetResult, case: CaseResult, trial: Trial) -> Ending:
-    return _ending(
-        Status.FAILED,
-        _first_finding(trial),
-        evidence.diff_text(trial),
-        one_line(evidence.before_and_now(target, [case])),
-        one_line(" · ".join(evidence.circumstances(case))),
-        one_line(f"repeat: {evidence.command(results, 'run', target, case.id)}"),
-    )
-
-
-def _first_finding(trial: Trial) -> str:
-    return one_line(clip(trial.findings[0].message, 600))
+def _first_finding(failure: Failure) -> str:
+    return one_line(clip(failure.finding.message, 600))
 
 
 def _ending(status: Status, *lines: str) -> Ending:

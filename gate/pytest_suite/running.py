@@ -10,7 +10,7 @@ import pytest
 
 from gate.cli import run as run_command
 from gate.core.errors import InvalidInput, NoAnswer, Problem
-from gate.core.results import EXIT_CODES, Results
+from gate.core.judgement import EXIT_CODES, Judgement
 from gate.pipeline.misfits import explained
 from gate.pipeline.options import Options
 from gate.pipeline.outcome import Outcome, reported
@@ -19,6 +19,7 @@ from gate.pytest_suite.endings import case_ending, verdict_ending
 from gate.pytest_suite.listing import make_plan, read_options
 from gate.pytest_suite.plan import WORKER_INPUT, Ending, ListedCase, Status
 from gate.reports import conversations, terminal
+from gate.reports.report import Report
 from gate.reports.text import for_log
 from gate.runner.session import INTERRUPTED
 
@@ -34,7 +35,7 @@ class Running:
         self._is_only_looking = any(config.getoption(name, False) for name in _ONLY_LOOKING)
         self._has_selected = False
         self._has_other_failures = False
-        self._results: Results | None = None
+        self._report: Report | None = None
         self._conversations: list[tuple[str, str]] = []
         self._to_repeat: list[str] = []
         folder = TemporaryDirectory(prefix="toolcall-gate-")
@@ -48,7 +49,7 @@ class Running:
         except InvalidInput as error:
             raise self._refusal(explained(error.problems, self._options)) from None
         except NoAnswer as error:  # from a server that lists the tools
-            self._replace_reports(Results(aborted=str(error)))
+            self._replace_reports(Judgement(aborted=str(error)))
             pytest.exit(for_log(f"toolcall-gate: {error}"), EXIT_CODES["inconclusive"])
         self._cases = {self.plan.id_of(case): case for case in self.plan.cases}
 
@@ -84,19 +85,20 @@ class Running:
         if self._to_repeat and (cache := getattr(session.config, "cache", None)):
             failed = cache.get(_LAST_FAILED, {})
             cache.set(_LAST_FAILED, failed | dict.fromkeys(self._to_repeat, True))
-        if not self._results or self._results.verdict == "pass" or self._has_other_failures:
+        verdict = self._report.judgement.verdict if self._report else "pass"
+        if verdict == "pass" or self._has_other_failures:
             return
         if session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
-            session.exitstatus = EXIT_CODES[self._results.verdict]
+            session.exitstatus = EXIT_CODES[verdict]
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if self._is_only_looking:
             return
         terminalreporter.section("toolcall-gate")
-        if self._results is None:
+        if self._report is None:
             terminalreporter.line("No case was run, so there is no verdict.", yellow=True)
             return
-        for text, colour in (*self._conversations, *terminal.render(self._results)):
+        for text, colour in (*self._conversations, *terminal.render(self._report)):
             markup = {colour: True} if colour else {}
             terminalreporter.line(for_log(text), **markup)
         terminalreporter.line(for_log(f"Reports: {self._options.out_dir}"))
@@ -128,10 +130,10 @@ class Running:
             self._conversations = list(shown)
         if results.verdict == "invalid":
             raise _usage_error(results.problems)
-        self._results = results
+        self._report = outcome.report
         if results.aborted == INTERRUPTED:
             raise KeyboardInterrupt  # the gate took it in order to write its reports
-        self._write_endings(results)
+        self._write_endings(outcome.report)
 
     def _narrowed_to(self, cases: list[ListedCase]) -> Options:
         if len(cases) == len(self.plan.cases):
@@ -143,15 +145,15 @@ class Running:
         )
         return replace(self._options, filters=filters)
 
-    def _write_endings(self, results: Results) -> None:
-        verdict = verdict_ending(results)
+    def _write_endings(self, report: Report) -> None:
+        results, verdict = report.judgement, verdict_ending(report)
         endings = {self.plan.verdict_id: verdict}
         if not results.targets:  # the run could not start, and the verdict says why
             endings |= dict.fromkeys(self._cases, verdict)
         node_ids = {(case.target, case.id): node_id for node_id, case in self._cases.items()}
-        for target in results.targets:
-            for case in target.cases:
-                if node_id := node_ids.get((target.name, case.id)):
+        for target in report.targets:
+            for case in target.result.cases:
+                if node_id := node_ids.get((target.result.name, case.id)):
                     endings[node_id] = case_ending(results, target, case)
         self.plan.write_endings(endings)
         if results.verdict != "pass":
@@ -164,10 +166,10 @@ class Running:
         return red or [each for each in ran if endings[each].status != Status.SKIPPED]
 
     def _refusal(self, problems: list[Problem]) -> pytest.UsageError:
-        self._replace_reports(Results(verdict="invalid", problems=problems))
+        self._replace_reports(Judgement(verdict="invalid", problems=problems))
         return _usage_error(problems)
 
-    def _replace_reports(self, results: Results) -> None:
+    def _replace_reports(self, results: Judgement) -> None:
         """An earlier run's green reports must not outlive a run that could not start."""
         if not self._is_only_looking:
             reported("run", self._options, lambda: Outcome(results))

@@ -1,1 +1,1 @@
-"""Results in, text out: one file a format. No I/O."""
+"""Judgement in, text out: one file a format. No I/O."""

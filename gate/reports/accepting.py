@@ -3,22 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from gate.core.kinds import FindingKind
-from gate.core.results import CaseResult, Results, Trial
+from gate.core.judgement import CaseResult, Judgement
+from gate.core.kinds import Trait
+from gate.core.trials import Trial
 from gate.reports import evidence
 
 _MOST_NAMED = 50
-# A sound reply that differs from the case. Any other finding is a fault, whatever was expected.
-_DIFFERENCES = {
-    FindingKind.WRONG_VALUE,
-    FindingKind.WRONG_TOOL,
-    FindingKind.UNEXPECTED_CALL,
-    FindingKind.MISSING_CALL,
-    FindingKind.TEXT_ONLY,
-}
 
 
-def acceptable(results: Results, case_ids: Iterable[str]) -> list[str]:
+def acceptable(results: Judgement, case_ids: Iterable[str]) -> list[str]:
     """Keep the cases in which every trial, on every target, differs in the same sound way."""
     by_id: dict[str, list[CaseResult]] = defaultdict(list)
     for target in results.targets:
@@ -27,7 +20,7 @@ def acceptable(results: Results, case_ids: Iterable[str]) -> list[str]:
     return [name for name in dict.fromkeys(case_ids) if _can_be_accepted(by_id[name])]
 
 
-def command(results: Results, case_ids: list[str]) -> str:
+def command(results: Judgement, case_ids: list[str]) -> str:
     """Write the command for these cases. It names them, so that it accepts nothing else."""
     return evidence.command(results, "accept", None, *case_ids[:_MOST_NAMED])
 
@@ -49,4 +42,4 @@ def _only_differs(case: CaseResult, trial: Trial) -> bool:
         return False
     if trial.tally.fitting < trial.tally.calls:  # the call to a wrong tool breaks its schema
         return False
-    return all(finding.kind in _DIFFERENCES for finding in trial.findings)
+    return all(Trait.ACCEPTABLE in finding.kind.traits for finding in trial.findings)

@@ -1,13 +1,15 @@
 """The table of capabilities by target, which also answers: which model should we use?"""
 
+from collections.abc import Sequence
+
 from gate.core.figures import percent, signed_points
-from gate.core.results import CaseResult, Results, TargetResult
+from gate.core.judgement import CaseResult, Judgement, TargetResult
 from gate.reports.spending import money
 
 _MOST_ROWS = 30
 
 
-def table(results: Results) -> tuple[list[str], list[list[str]]]:
+def table(results: Judgement) -> tuple[list[str], list[list[str]]]:
     """Return headers and rows, both empty if there are no targets or capabilities to compare."""
     targets = results.targets
     names = list(dict.fromkeys(name for target in targets for name in target.capabilities))
@@ -26,7 +28,7 @@ def table(results: Results) -> tuple[list[str], list[list[str]]]:
     return ["Capability", *(target.name for target in targets)], rows
 
 
-def _accuracy(cases: list[CaseResult]) -> str:
+def _accuracy(cases: Sequence[CaseResult]) -> str:
     scores = [(case.score, case.baseline_score) for case in cases if case.score is not None]
     if not scores:
         return "no answer" if any(case.status == "error" for case in cases) else "–"

@@ -9,24 +9,19 @@ from tabulate import tabulate
 from gate.core.errors import Problem
 from gate.core.figures import counted, listed
 from gate.core.jsontext import clip
+from gate.core.judgement import CaseResult, Change, Judgement, TargetResult
 from gate.core.kinds import ChangeKind
-from gate.core.pieces import Piece
-from gate.core.results import CaseResult, Change, Results, TargetResult
+from gate.core.snapshot import Piece
 from gate.reports import (
-    capabilities,
     concerns,
     evidence,
     noise,
-    spending,
     summary,
-    takeovers,
-    tool_changes,
     tool_cost,
     words,
 )
-from gate.reports.evidence import Group, is_known_failure, is_new_failure, representative_trial
-from gate.reports.failure_block import failure_block
-from gate.reports.next_steps import next_steps
+from gate.reports.evidence import is_known_failure, is_new_failure, representative_trial
+from gate.reports.report import Cause, Report, TargetReport
 from gate.reports.takeovers import Takeover
 from gate.reports.text import cell, code, fenced, prose
 
@@ -52,11 +47,11 @@ class Section:
     text: str
 
 
-def render(results: Results, limit: int = COMMENT_LIMIT, *, full: bool = False) -> str:
+def render(report: Report, limit: int = COMMENT_LIMIT, *, full: bool = False) -> str:
     """Write the comment within `limit` characters, dropping the least important sections whole."""
-    sections = [section for section in _sections(results) if section.text]
+    sections = [section for section in _sections(report) if section.text]
     if full:
-        sections += _every_failure(results)
+        sections += _every_failure(report)
     room, kept = limit - len(_CUT) - 4, set()
     for index in sorted(range(len(sections)), key=lambda index: sections[index].rank):
         # Counted in UTF-16 units, the strictest reading of a character.
@@ -70,51 +65,49 @@ def render(results: Results, limit: int = COMMENT_LIMIT, *, full: bool = False) 
     return "\n\n".join(texts) + "\n"
 
 
-def _sections(results: Results) -> Iterator[Section]:
-    title = f"### {summary.ICONS[results.verdict]} {prose(summary.headline(results))}"
+def _sections(report: Report) -> Iterator[Section]:
+    results, to_read, several = report.judgement, report.to_read, report.has_several_targets
+    title = f"### {summary.ICONS[results.verdict]} {prose(report.headline)}"
     # An agent's crash has its output below the first line.
-    parts = [reason.partition("\n") for reason in summary.reasons(results)][:12]
+    parts = [reason.partition("\n") for reason in report.reasons][:12]
     reasons = [prose(clip(first, 1000)) for first, _, _ in parts]
-    to_read = summary.to_read(results)
     if not to_read and not reasons:
         reasons = _gist(results)
     elif not to_read:
         first = concerns.found(results, (concerns.worsened, _spread))
         reasons = [prose(clip(sentence, 1000)) for sentence in first[:3]] + reasons
-    lead = f"**{summary.advice(results)}.** " + "<br>".join(reasons)
+    lead = f"**{report.advice}.** " + "<br>".join(reasons)
     yield Section(Rank.ESSENTIAL, f"{title}\n{lead.rstrip()}")
     if results.cautions:
         lines = (f"> {prose(clip(caution, 8000))}" for caution in results.cautions[:5])
         yield Section(Rank.ESSENTIAL, "> [!WARNING]\n" + "\n>\n".join(lines))
     yield Section(Rank.ESSENTIAL, _bullets(to_read))
-    yield from _tool_changes(results)
+    yield from _tool_changes(report)
     yield from (Section(Rank.IMPORTANT, _problem(problem)) for problem in results.problems[:50])
     yield from (Section(Rank.IMPORTANT, fenced(output)) for _, _, output in parts if output)
-    overview = _overview(results)
-    several = len(results.targets) > 1
+    overview = _overview(report)
     if overview and several:
         yield Section(Rank.IMPORTANT, overview)
-    for target in results.targets:
+    for target in report.targets:
         own = [section for section in _target(results, target) if section.text]
         if own and several:
-            yield Section(Rank.IMPORTANT, f"#### {prose(target.name)}")
+            yield Section(Rank.IMPORTANT, f"#### {prose(target.result.name)}")
         yield from own
-    yield Section(Rank.ESSENTIAL, next_steps(results))
+    yield Section(Rank.ESSENTIAL, report.next_steps)
     if overview and not several:
         yield Section(Rank.EXTRA, _details("By capability", [overview]))
-    for target in results.targets:
-        yield from _folded(results, target)
-    for target in results.targets:
-        line = spending.spent(target)
-        if line and not results.is_checklist:
-            name = f"{prose(target.name)}: " if several else ""
-            yield Section(Rank.EXTRA, f"<sub>{name}{line.replace('$', '&#36;')}</sub>")
+    for target in report.targets:
+        yield from _folded(results, target.result)
+    for target in report.targets:
+        if target.spent:
+            name = f"{prose(target.result.name)}: " if several else ""
+            yield Section(Rank.EXTRA, f"<sub>{name}{target.spent.replace('$', '&#36;')}</sub>")
     notices = [f"- {prose(str(notice))}" for notice in results.notices]
     yield Section(Rank.EXTRA, _details(counted(len(notices), "notice"), notices))
 
 
-def _tool_changes(results: Results) -> Iterator[Section]:
-    for listing in tool_changes.listings(results):
+def _tool_changes(report: Report) -> Iterator[Section]:
+    for listing in report.tool_changes:
         lines = [f"- {prose(sentence)}" for sentence in listing.sentences]
         shown, rest = lines[:_OPEN_CHANGES], lines[_OPEN_CHANGES:]
         rank = Rank.ESSENTIAL if listing.kind == ChangeKind.BREAKING else Rank.IMPORTANT
@@ -123,7 +116,7 @@ def _tool_changes(results: Results) -> Iterator[Section]:
         yield Section(Rank.USEFUL, _details(title, rest, _FOLDED_CHANGES))
 
 
-def _spread(results: Results, target: TargetResult) -> Iterator[str]:
+def _spread(results: Judgement, target: TargetResult) -> Iterator[str]:
     if sentence := noise.thin_spread(results, target):
         yield sentence
 
@@ -135,31 +128,31 @@ def _bullets(sentences: list[str]) -> str:
     return "\n".join(lines)
 
 
-def _overview(results: Results) -> str:
-    headers, rows = capabilities.table(results)
+def _overview(report: Report) -> str:
+    headers, rows = report.overview
     if not rows:
         return ""
     return table(list(map(prose, headers)), [[prose(name), *cells] for name, *cells in rows])
 
 
-def _every_failure(results: Results) -> Iterator[Section]:
-    for target in results.targets:
-        on = f" on <code>{_escaped(target.name)}</code>"
-        groups = evidence.grouped(
-            [c for c in target.cases if is_new_failure(c) or c.status == "fail"]
-        )
-        blocks = [
-            failure_block(group.kind, target, Group(group.kind, group.cause, [case])) + "\n"
-            for group in groups
-            for case in group.cases
-        ]
+def _every_failure(report: Report) -> Iterator[Section]:
+    for target in report.targets:
+        on = f" on <code>{_escaped(target.result.name)}</code>"
+        failing = [c for c in target.result.cases if is_new_failure(c) or c.status == "fail"]
+        blocks = []
+        for group in evidence.grouped(failing):
+            for failure in (target.failures[case.id] for case in group.cases):
+                alone = replace(group, cases=[failure.case])
+                blocks.append(
+                    _block(target, Cause(group.kind, alone, failure, failure.worsening)) + "\n"
+                )
         for start in range(0, len(blocks), 100):
             part = blocks[start : start + 100]
             title = f"Failures {start + 1:,} to {start + len(part):,} in full{on}"
             yield Section(Rank.EXTRA, _details(title, part, 100))
 
 
-def _gist(results: Results) -> list[str]:
+def _gist(results: Judgement) -> list[str]:
     """Say in a sentence or two what broke, so that the first lines are enough."""
     if failures := concerns.found(results, concerns.FAILURES):
         return [prose(clip(sentence, 1000)) for sentence in failures[:2]]
@@ -176,41 +169,63 @@ def _problem(problem: Problem) -> str:
     return f"- {place}{prose(clip(problem.message, 1000))}{advice}"
 
 
-def _target(results: Results, target: TargetResult) -> Iterator[Section]:
-    headers, rows = summary.metric_table(results, target)
+def _target(results: Judgement, report: TargetReport) -> Iterator[Section]:
+    target, (headers, rows) = report.result, report.metrics
     if target.baseline:
         # Accuracy is always shown. Another metric is shown only if it moved.
         rows = rows[:1] + [row for row in rows[1:] if row[-1]]
-    answered = target.metrics.accuracy is not None
     in_overview = len(results.targets) > 1 and not results.is_checklist
     if any(row[-1] for row in rows) and not in_overview:
         yield Section(Rank.IMPORTANT, table([prose(target.name), *headers], rows))
-    label, changed = summary.changed_line(results, target)
-    if changed and (answered or results.is_diff):
+    label, changed = report.changed
+    if changed and (target.metrics.accuracy is not None or results.is_diff):
         yield Section(Rank.IMPORTANT, f"**{label}:** {prose(changed)}.")
     if tool_cost.is_news(results, target):
         yield Section(Rank.IMPORTANT, prose(clip(tool_cost.line(target), 1000)))
-    if blame := target.blame:
-        guilty = evidence.guilty_lines(blame)
-        diff = f"\n{fenced(guilty, 'diff')}" if guilty else ""
-        yield Section(
-            Rank.IMPORTANT, f"**Cause:** {prose(clip(summary.cause(target), 1000))}{diff}"
+    if report.blame:
+        diff = f"\n{fenced(report.guilty_lines, 'diff')}" if report.guilty_lines else ""
+        yield Section(Rank.IMPORTANT, f"**Cause:** {prose(clip(report.blame, 1000))}{diff}")
+    causes = report.causes
+    for index, cause in enumerate(causes[:_OPEN_GROUPS]):
+        if (
+            len(causes) == 1
+            and len(cause.group.cases) > 1
+            and not isinstance(cause.group, Takeover)
+        ):
+            cause = replace(cause, title=f"{cause.title}, all the same way")
+        yield Section(Rank.USEFUL if index else Rank.IMPORTANT, _block(report, cause))
+    if rest := causes[_OPEN_GROUPS:]:
+        title = words.failures_title(
+            results, target, [c for each in rest for c in each.group.cases]
         )
-    new_failures = [case for case in target.cases if is_new_failure(case)]
-    groups = takeovers.grouped(new_failures)
-    for index, group in enumerate(groups[:_OPEN_GROUPS]):
-        title = words.failures_title(results, target, group.cases)
-        if len(groups) == 1 and len(new_failures) > 1 and not isinstance(group, Takeover):
-            title += ", all the same way"
-        rank = Rank.IMPORTANT if index == 0 else Rank.USEFUL
-        yield Section(rank, failure_block(title, target, group))
-    if rest := groups[_OPEN_GROUPS:]:
-        title = words.failures_title(results, target, [case for g in rest for case in g.cases])
-        blocks = [failure_block(counted(len(g.cases), "case"), target, g) + "\n" for g in rest]
+        blocks = [
+            _block(report, replace(each, title=counted(len(each.group.cases), "case"))) + "\n"
+            for each in rest
+        ]
         yield Section(Rank.USEFUL, _details(f"Another {title}", blocks, 25))
-    yield Section(Rank.IMPORTANT, _bullets(list(summary.remarks(results, target))))
-    if output := evidence.agent_output(target):
-        yield Section(Rank.IMPORTANT, f"**The agent's first failure:**\n{fenced(output)}")
+    yield Section(Rank.IMPORTANT, _bullets(report.remarks))
+    if report.agent_output:
+        yield Section(
+            Rank.IMPORTANT, f"**The agent's first failure:**\n{fenced(report.agent_output)}"
+        )
+
+
+def _block(report: TargetReport, cause: Cause) -> str:
+    group, (first, *others) = cause.group, cause.group.cases
+    about = " · ".join([code(first.id), *map(prose, cause.example.notes)])
+    owners = sorted({case.owner for case in others} - {"", first.owner})
+    if isinstance(group, Takeover):
+        sources = prose(clip(group.sources, 2000))
+        opening = f"**{cause.title}:** {prose(group.cause)}.<br>{sources}<br>For example, {about}"
+        also = f"Other owners: {listed(owners)}." if owners else ""
+    else:
+        opening = f"**{cause.title}:** {code(clip(group.cause, 200))}<br>{about}"
+        whose = f" (owners: {listed(owners)})" if owners else ""
+        also = f"Also {listed([case.id for case in others], 10)}{whose}." if others else ""
+    target = report.result
+    if cause.worsening and cause.worsening != evidence.before_and_now(target, target.cases):
+        opening += f"<br>{prose(clip(cause.worsening, 1000))}"  # or else it was said at the top
+    return "\n".join(filter(None, (opening, fenced(cause.example.diff, "diff"), prose(also))))
 
 
 def _is_narrowed(change: Change, target: TargetResult) -> bool:
@@ -220,7 +235,7 @@ def _is_narrowed(change: Change, target: TargetResult) -> bool:
     return bool(blame and blame.lines and str(piece) in blame.edits)
 
 
-def _folded(results: Results, target: TargetResult) -> Iterator[Section]:
+def _folded(results: Judgement, target: TargetResult) -> Iterator[Section]:
     """Yield the collapsed sections: what changed, and the cases listed by state."""
     on = f" on <code>{_escaped(target.name)}</code>" if len(results.targets) > 1 else ""
     shown = target.blame.diff if target.blame and not target.blame.lines else ""

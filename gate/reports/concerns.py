@@ -5,16 +5,16 @@ from collections.abc import Callable, Iterator
 
 from gate.core.chat import Tool
 from gate.core.figures import counted, listed
-from gate.core.results import Results, TargetResult
+from gate.core.judgement import Judgement, TargetResult
 from gate.protocols.tools import carrier_of, is_lost
 from gate.reports import evidence, noise, tool_changes
 from gate.reports.words import failures_title, noun
 
-Check = Callable[[Results, TargetResult], Iterator[str]]
+Check = Callable[[Judgement, TargetResult], Iterator[str]]
 _FEWEST_WARM_FAILURES = 3
 
 
-def found(results: Results, checks: tuple[Check, ...]) -> list[str]:
+def found(results: Judgement, checks: tuple[Check, ...]) -> list[str]:
     """Apply the checks to every target, in the order of the checks."""
     several = len(results.targets) > 1
     return [
@@ -25,14 +25,14 @@ def found(results: Results, checks: tuple[Check, ...]) -> list[str]:
     ]
 
 
-def worsened(results: Results, target: TargetResult) -> Iterator[str]:
+def worsened(results: Judgement, target: TargetResult) -> Iterator[str]:
     if cases := [case for case in target.cases if case.change == "worsened"]:
         title = failures_title(results, target, cases)
         names = listed([case.id for case in cases], 3)
         yield f"{title}: {names}. {evidence.before_and_now(target, cases)}"
 
 
-def new_failures(results: Results, target: TargetResult) -> Iterator[str]:
+def new_failures(results: Judgement, target: TargetResult) -> Iterator[str]:
     cases = [c for c in target.cases if evidence.is_new_failure(c) and c.change != "worsened"]
     if spread := noise.thin_spread(results, target):
         yield spread
@@ -40,7 +40,7 @@ def new_failures(results: Results, target: TargetResult) -> Iterator[str]:
         yield f"{failures_title(results, target, cases)}: {listed([c.id for c in cases], 3)}."
 
 
-def agent_failures(results: Results, target: TargetResult) -> Iterator[str]:
+def agent_failures(results: Judgement, target: TargetResult) -> Iterator[str]:
     trials = [trial for trial in target.trials() if trial.agent_failed]
     if not trials:
         return
@@ -48,24 +48,24 @@ def agent_failures(results: Results, target: TargetResult) -> Iterator[str]:
     yield f"The agent itself failed in {counted(len(trials), 'trial')} of {listed(ids, 3)}."
 
 
-def lost_trials(results: Results, target: TargetResult) -> Iterator[str]:
+def lost_trials(results: Judgement, target: TargetResult) -> Iterator[str]:
     silent = [t for t in target.trials() if t.status == "error" and not t.agent_failed]
     if silent and not target.inconclusive:
         yield f"{counted(len(silent), 'trial')} got no answer: {silent[0].error}."
 
 
-def no_baseline(results: Results, target: TargetResult) -> Iterator[str]:
+def no_baseline(results: Judgement, target: TargetResult) -> Iterator[str]:
     if not target.baseline and not results.is_checklist:
         held = "every case was expected to pass" if target.compared else "`min_accuracy` decided"
         yield f"There is no baseline, so {held}, and no change to the tools or cases can show."
 
 
-def nothing_passes(results: Results, target: TargetResult) -> Iterator[str]:
+def nothing_passes(results: Judgement, target: TargetResult) -> Iterator[str]:
     if target.compared and target.compared.before.accuracy == target.metrics.accuracy == 0:
         yield "No case passes, here or in the baseline, so accuracy cannot fall."
 
 
-def warm_failures(results: Results, target: TargetResult) -> Iterator[str]:
+def warm_failures(results: Judgement, target: TargetResult) -> Iterator[str]:
     """No baseline has the unscored trials, so only a fault in most cases is worth a stop."""
     passing = [case for case in target.cases if case.status == "pass"]
     ids = [
@@ -80,7 +80,7 @@ def warm_failures(results: Results, target: TargetResult) -> Iterator[str]:
         )
 
 
-def untested_tools(results: Results, target: TargetResult) -> Iterator[str]:
+def untested_tools(results: Judgement, target: TargetResult) -> Iterator[str]:
     # A tool whose cases have newly failed was tested, and the report shows how that went.
     regressed = [case for case in target.cases if case.change == "regressed"]
     tested = {name for case in regressed for way in case.expected_tools for name in way.required}
@@ -89,14 +89,14 @@ def untested_tools(results: Results, target: TargetResult) -> Iterator[str]:
         yield f"Changed but untested: no passing case calls {listed(names)}."
 
 
-def lost_tools(results: Results, target: TargetResult) -> Iterator[str]:
+def lost_tools(results: Judgement, target: TargetResult) -> Iterator[str]:
     protocol = target.setup.protocol
     tools = [Tool.from_definition(each) for each in target.setup.tools.values() if "native" in each]
     if names := sorted({tool.name for tool in tools if is_lost(tool, carrier_of(protocol))}):
         yield f"Not offered, since `{protocol}` cannot carry them: {listed(names)}."
 
 
-def cases_gone(results: Results, target: TargetResult) -> Iterator[str]:
+def cases_gone(results: Judgement, target: TargetResult) -> Iterator[str]:
     # Even a recorded skip is told: the case may have run again since, with no new recording.
     gone = {
         "removed": target.removed,
@@ -106,18 +106,18 @@ def cases_gone(results: Results, target: TargetResult) -> Iterator[str]:
         yield f"In the baseline, but not run: {'; '.join(parts)}."
 
 
-def filters(results: Results, target: TargetResult) -> Iterator[str]:
+def filters(results: Judgement, target: TargetResult) -> Iterator[str]:
     if target.not_selected and not results.shard:  # a shard leaves cases to the others
         total = len(target.cases) + len(target.not_selected)
         yield f"Filters selected only {len(target.cases):,} of {counted(total, noun(results))}."
 
 
-def undecided_checks(results: Results, target: TargetResult) -> Iterator[str]:
+def undecided_checks(results: Judgement, target: TargetResult) -> Iterator[str]:
     if unsure := [case.id for case in target.cases if any(t.undecided for t in case.trials)]:
         yield f"The text was too short to check its language in {listed(unsure)}."
 
 
-def protocol_warnings(results: Results, target: TargetResult) -> Iterator[str]:
+def protocol_warnings(results: Judgement, target: TargetResult) -> Iterator[str]:
     if results.is_checklist:
         return
     warnings = Counter(warning for case in target.cases for warning in case.new_warnings)
@@ -126,7 +126,7 @@ def protocol_warnings(results: Results, target: TargetResult) -> Iterator[str]:
         yield f"{kind} in {counted(cases, 'case')}: {warning}."
 
 
-def drafts(results: Results, target: TargetResult) -> Iterator[str]:
+def drafts(results: Judgement, target: TargetResult) -> Iterator[str]:
     ids = [c.id for c in target.cases if c.metadata.get("review") == "pending" and not c.skip]
     if ids:
         yield f"Drafts that still have `review: pending`: {listed(ids, 3)}."

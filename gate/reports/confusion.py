@@ -6,26 +6,14 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from gate.core.kinds import FindingKind
-from gate.core.results import CaseResult, ExpectedTools, Finding, TargetResult, Trial
+from gate.core.judgement import CaseResult, TargetResult
+from gate.core.kinds import FindingKind, Trait
+from gate.core.run import ExpectedTools
+from gate.core.trials import Finding, Trial
 from gate.reports.evidence import representative_trial
 
 NO_CALL = ""
 MOST_IN_MATRIX = 20  # rows, and columns
-_STRAY_CALLS = {
-    FindingKind.WRONG_TOOL,
-    FindingKind.UNKNOWN_TOOL,
-    FindingKind.UNEXPECTED_CALL,
-    FindingKind.FORBIDDEN_CALL,
-}
-# After any other finding the trial was cut short, so a call that is absent might still have come.
-_STOPPED_CALLING = {
-    FindingKind.TEXT_ONLY,
-    FindingKind.MISSING_CALL,
-    FindingKind.LEAKED_CALL,
-    FindingKind.EMPTY_REPLY,
-    FindingKind.REFUSED,
-}
 
 
 class Pair(NamedTuple):
@@ -132,7 +120,7 @@ def _pairs_at(step: int, ways: list[ExpectedTools], trial: Trial) -> Iterator[Pa
     findings = [finding for finding in trial.findings if finding.step == step]
     way = max(ways, key=lambda way: (len(_wanted(way, called)), -len(_missing(way, called))))
     right, missing = _wanted(way, called), _missing(way, called)
-    strays = {f.tool: f for f in findings if f.kind in _STRAY_CALLS}
+    strays = {f.tool: f for f in findings if Trait.OTHER_CALL in f.kind.traits}
     for name in called:
         if name in strays and (
             name not in right or strays[name].kind == FindingKind.FORBIDDEN_CALL
@@ -140,7 +128,8 @@ def _pairs_at(step: int, ways: list[ExpectedTools], trial: Trial) -> Iterator[Pa
             yield Pair(_take_displaced(strays[name], missing), name)
         elif name in right:
             yield Pair(name, name)
-    if any(finding.kind in _STOPPED_CALLING for finding in findings):
+    # After any other finding the trial was cut short, so an absent call might still have come.
+    if any(Trait.CALL_LEFT_OUT in finding.kind.traits for finding in findings):
         yield from (Pair(name, NO_CALL) for name in missing)
 
 

@@ -4,7 +4,9 @@ import json
 from collections.abc import Iterator
 
 from gate.core.chat import Json
-from gate.core.results import Exchange, Results, Trace, TranscriptEntry, Trial
+from gate.core.judgement import Judgement
+from gate.core.traces import Exchange, Trace
+from gate.core.trials import TranscriptEntry, Trial
 from gate.reports.terminal import Line
 from gate.reports.text import one_line
 
@@ -13,7 +15,7 @@ Openings = dict[tuple[str, str], list[TranscriptEntry]]
 _COLOURS = {"pass": "green", "fail": "red"}
 
 
-def render(results: Results, openings: Openings, trace: Trace) -> Iterator[Line]:
+def render(results: Judgement, openings: Openings, trace: Trace) -> Iterator[Line]:
     traced = {(each.target, each.case, each.trial): each.exchanges for each in trace.trials}
     for target in results.targets:
         for case in target.cases:

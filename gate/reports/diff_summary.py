@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 
 from gate.core.figures import listed
-from gate.core.kinds import ChangeKind, Rule
-from gate.core.pieces import Piece, PieceKind
-from gate.core.results import Change, Results, Rules, TargetResult
+from gate.core.judgement import Change, Judgement, TargetResult
+from gate.core.kinds import ChangeKind
+from gate.core.limits import Rules
+from gate.core.snapshot import Piece, PieceKind
 from gate.reports import tool_changes
+from gate.verdict.rules import BreakingChange
 from gate.verdict.strictness import loosened_rules
 
 
-def passing_headline(results: Results) -> str:
+def passing_headline(results: Judgement) -> str:
     listings = tool_changes.listings(results)
     counts = ", ".join(listing.title for listing in listings)
     if tool_changes.sentences(results, ChangeKind.BREAKING):
@@ -22,13 +24,13 @@ def passing_headline(results: Results) -> str:
     return f"{headline} (not compared: {listed(unchecked)})" if unchecked else headline
 
 
-def passing_advice(results: Results) -> str:
+def passing_advice(results: Judgement) -> str:
     if any(to_read(results)):
         return "No rule is broken, but read on before you merge"
     return "Only the definitions were compared: no model was asked"
 
 
-def to_read(results: Results) -> Iterator[str]:
+def to_read(results: Judgement) -> Iterator[str]:
     for target in results.targets:
         if not was_compared(target):
             yield f"Nothing was compared for `{target.name}`: no baseline has its tools."
@@ -36,7 +38,7 @@ def to_read(results: Results) -> Iterator[str]:
     yield from dict.fromkeys(_loosened_limits(results))
 
 
-def _loosened_limits(results: Results) -> Iterator[str]:
+def _loosened_limits(results: Judgement) -> Iterator[str]:
     """Of the rules that a `diff` applies, only the one on tokens can be loosened."""
     now = Rules(max_token_growth=results.rules.max_token_growth)
     for target in results.targets:
@@ -46,7 +48,7 @@ def _loosened_limits(results: Results) -> Iterator[str]:
                 yield f"Against the baseline, this loosens {rule}."
 
 
-def limits(results: Results) -> Iterator[str]:
+def limits(results: Judgement) -> Iterator[str]:
     """Say what a `diff` that passed leaves open."""
     if results.verdict != "pass":
         return
@@ -59,7 +61,7 @@ def limits(results: Results) -> Iterator[str]:
 
 
 def was_compared(target: TargetResult) -> bool:
-    return Rule.BREAKING_CHANGE in target.rules_in_force or bool(target.tool_changes)
+    return BreakingChange.name in target.rules_in_force or bool(target.tool_changes)
 
 
 def other_changes(target: TargetResult) -> list[Change]:

@@ -3,25 +3,25 @@
 import glob
 import shlex
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 
 from gate.core import jsontext
 from gate.core.figures import counted, listed
 from gate.core.jsontext import clip, show
-from gate.core.kinds import FindingKind, Rule
-from gate.core.results import Blame, CaseResult, Finding, MadeCall, Results, TargetResult, Trial
+from gate.core.judgement import CaseResult, Judgement, TargetResult
+from gate.core.kinds import FindingKind
+from gate.core.run import Blame
+from gate.core.trials import Finding, MadeCall, Trial
 from gate.reports.text import one_line
+from gate.verdict.rules import RULES
 from gate.verdict.scores import earliest_failed_step, wrong_tools_of
 from gate.verdict.worsening import is_worse
 
-# The rules that a single case can break, worst first, each with its label in a report.
 _OUTPUT_LINES = 6
-_CASE_RULES = {
-    Rule.FORBIDDEN_CALL: "forbidden",
-    Rule.MANDATORY_CALL: "mandatory",
-    Rule.CRITICAL_CASE: "critical",
-}
+# The rules that a single case can break, worst first, each with its label in a report.
+_CASE_RULES = {name: rule.label for name, rule in RULES.items() if rule.label}
 
 
 class Mark(Enum):
@@ -131,7 +131,7 @@ def worst_first(groups: list[Group]) -> list[Group]:
     return sorted(groups, key=lambda group: (severity(group.cases[0])[:2], -len(group.cases)))
 
 
-def before_and_now(target: TargetResult, cases: list[CaseResult]) -> str:
+def before_and_now(target: TargetResult, cases: Sequence[CaseResult]) -> str:
     """Say how the worsened ones among the cases failed in the baseline, and how they fail now."""
     known = target.baseline.cases if target.baseline else {}
     pairs = [(known[c.id], c) for c in cases if c.change == "worsened" and c.id in known]
@@ -258,7 +258,7 @@ def circumstances(case: CaseResult) -> list[str]:
     return notes
 
 
-def command(results: Results, name: str, target: TargetResult | None = None, *cases: str) -> str:
+def command(results: Judgement, name: str, target: TargetResult | None = None, *cases: str) -> str:
     """Write the command line that repeats this run, or some cases of it."""
     words = ["toolcall-gate", name]
     named_targets = False

@@ -6,17 +6,20 @@ from xml.etree import ElementTree
 from junit_xml import TestCase, TestSuite
 
 from gate.core.jsontext import clip
-from gate.core.kinds import ChangeKind, Rule
-from gate.core.results import CaseResult, Results, TargetResult, ToolChange
-from gate.reports import diff_summary, evidence, summary, tool_changes, tool_cost
+from gate.core.judgement import CaseResult, Judgement, TargetResult, ToolChange
+from gate.core.kinds import ChangeKind
+from gate.reports import diff_summary, evidence, tool_changes, tool_cost
+from gate.reports.report import Failure, Report, TargetReport
 from gate.reports.text import one_line, printable
+from gate.verdict.rules import AccuracyDrop, BreakingChange, MaxTokenGrowth
 
 
-def render(results: Results) -> str:
-    suites = [TestSuite(one_line(t.name), _tests(results, t)) for t in results.targets]
+def render(report: Report) -> str:
+    results = report.judgement
+    suites = [TestSuite(one_line(t.result.name), _tests(report, t)) for t in report.targets]
     if results.problems or results.aborted:
         test = TestCase(results.command, "toolcall-gate")
-        messages = [*map(str, results.problems), *summary.reasons(results)]
+        messages = [*map(str, results.problems), *report.reasons]
         test.add_error_info(one_line(messages[0]), printable("\n".join(messages)), results.verdict)
         suites.append(TestSuite("toolcall-gate", [test]))
     root = ElementTree.Element("testsuites", name="toolcall-gate", time=f"{results.seconds:.3f}")
@@ -30,20 +33,22 @@ def render(results: Results) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
 
 
-def _tests(results: Results, target: TargetResult) -> list[TestCase]:
+def _tests(report: Report, its: TargetReport) -> list[TestCase]:
+    results, target = report.judgement, its.result
     if results.is_diff:
         return [*_changed_tools(results, target), *_rule_tests(results, target).values()]
-    return [*(_case(results, target, case) for case in target.cases), *_rules(results, target)]
+    cases = (_case(target.name, case, its.failures.get(case.id)) for case in target.cases)
+    return [*cases, *_rules(report, its)]
 
 
-def _changed_tools(results: Results, target: TargetResult) -> list[TestCase]:
+def _changed_tools(results: Judgement, target: TargetResult) -> list[TestCase]:
     """Give a test for each changed tool, or one that says why there is none."""
     group = one_line(f"{target.name}.tools")
     by_tool: dict[str, list[ToolChange]] = defaultdict(list)
     for change in target.tool_changes:
         by_tool[change.tool].append(change)
     is_red = any(
-        rule.rule == Rule.BREAKING_CHANGE and rule.target == target.name
+        rule.rule == BreakingChange.name and rule.target == target.name
         for rule in results.broken_rules
     )
     tests = []
@@ -53,7 +58,7 @@ def _changed_tools(results: Results, target: TargetResult) -> list[TestCase]:
         breaking = [change for change in changes if change.kind == ChangeKind.BREAKING]
         if breaking and is_red:
             message = one_line(clip(breaking[0].summary, 600))
-            test.add_failure_info(message, text, Rule.BREAKING_CHANGE.value)
+            test.add_failure_info(message, text, BreakingChange.name)
         else:
             test.stdout = text
         tests.append(test)
@@ -70,11 +75,10 @@ def _changed_tools(results: Results, target: TargetResult) -> list[TestCase]:
     return tests
 
 
-def _case(results: Results, target: TargetResult, case: CaseResult) -> TestCase:
+def _case(target: str, case: CaseResult, failure: Failure | None) -> TestCase:
     seconds = sum(trial.latency_ms for trial in case.trials) / 1000
     place = {"file": one_line(case.file), "line": case.line} if case.file else {}
-    test = TestCase(one_line(case.id), one_line(target.name), seconds, **place)
-    trial = evidence.representative_trial(case)
+    test = TestCase(one_line(case.id), one_line(target), seconds, **place)
     crash = next((each.error for each in case.trials if each.agent_failed), "")
     if crash:
         test.stderr = printable(crash)
@@ -84,17 +88,14 @@ def _case(results: Results, target: TargetResult, case: CaseResult) -> TestCase:
         test.stdout = case.stability
     if case.status == "skipped":
         test.add_skipped_info(one_line(case.skip), printable(case.skip))
-    elif trial and (case.status == "fail" or evidence.is_new_failure(case)):
-        finding = trial.findings[0]
+    elif failure and (case.status == "fail" or evidence.is_new_failure(case)):
+        finding = failure.finding
         message = one_line(clip(finding.message, 600))
-        lines = [line.labelled for line in evidence.diff_lines(trial)]
-        if worsening := evidence.before_and_now(target, [case]):
+        lines = [line.labelled for line in failure.lines]
+        if failure.worsening:
             message = f"fails in a worse way than in the baseline: {message}"
-            lines.append(one_line(worsening))
-        lines.append(one_line(" · ".join(evidence.circumstances(case))))
-        lines.append(
-            one_line(f"repeat: {evidence.command(results, results.command, target, case.id)}")
-        )
+            lines.append(one_line(failure.worsening))
+        lines += [one_line(" · ".join(failure.notes)), one_line(f"repeat: {failure.repeat}")]
         if evidence.is_new_failure(case):
             test.add_failure_info(message, "\n".join(lines), str(finding.kind))
         elif evidence.is_flaky(case):
@@ -108,14 +109,14 @@ def _case(results: Results, target: TargetResult, case: CaseResult) -> TestCase:
     return test
 
 
-def _rule_tests(results: Results, target: TargetResult) -> dict[str, TestCase]:
+def _rule_tests(results: Judgement, target: TargetResult) -> dict[str, TestCase]:
     group = one_line(f"{target.name}.rules")
     tests = {rule: TestCase(one_line(rule), group) for rule in target.rules_in_force}
     details = {
-        Rule.BREAKING_CHANGE: [
+        BreakingChange.name: [
             c.summary for c in target.tool_changes if c.kind == ChangeKind.BREAKING
         ],
-        Rule.MAX_TOKEN_GROWTH: [tool_cost.line(target)],
+        MaxTokenGrowth.name: [tool_cost.line(target)],
     }
     for rule in results.broken_rules:
         if rule.target == target.name:
@@ -124,7 +125,8 @@ def _rule_tests(results: Results, target: TargetResult) -> dict[str, TestCase]:
     return tests
 
 
-def _rules(results: Results, target: TargetResult) -> list[TestCase]:
+def _rules(report: Report, its: TargetReport) -> list[TestCase]:
+    results, target = report.judgement, its.result
     group = one_line(f"{target.name}.rules")
     tests = _rule_tests(results, target)
     tests.setdefault("max_errors", TestCase("max_errors", group))
@@ -132,9 +134,9 @@ def _rules(results: Results, target: TargetResult) -> list[TestCase]:
         why = one_line(target.inconclusive)
         tests["max_errors"].add_error_info(why, why, "inconclusive")
     if not target.compared and results.command in ("run", "baseline"):
-        tests[Rule.ACCURACY_DROP] = TestCase(Rule.ACCURACY_DROP.value, group)
-        tests[Rule.ACCURACY_DROP].add_skipped_info("nothing was compared", "there is no baseline")
-    notes = [f"{summary.advice(results)}.", *results.cautions, *summary.to_read(results)]
+        tests[AccuracyDrop.name] = TestCase(AccuracyDrop.name, group)
+        tests[AccuracyDrop.name].add_skipped_info("nothing was compared", "there is no baseline")
+    notes = [f"{report.advice}.", *results.cautions, *report.to_read]
     notes += tool_changes.sentences(results, ChangeKind.BREAKING)[:200]
-    tests["max_errors"].stdout = printable("\n".join([*notes, *summary.remarks(results, target)]))
+    tests["max_errors"].stdout = printable("\n".join([*notes, *its.remarks]))
     return list(tests.values())

@@ -1,17 +1,17 @@
 """The comment's answer to: what do I do now?"""
 
 from gate.core.figures import listed
-from gate.core.kinds import ChangeKind, Rule
-from gate.core.results import OWN_FILES_LABEL, Results
+from gate.core.judgement import OWN_FILES_LABEL, Judgement
+from gate.core.kinds import ChangeKind
 from gate.reports import accepting, evidence, noise, summary, tool_changes
 from gate.reports.evidence import is_new_failure
 from gate.reports.text import code
+from gate.verdict.rules import RULES
 
-_EXCUSED_BY_A_BASELINE = {*summary.DROP_RULES, *summary.TOOL_RULES, Rule.SCHEMA_CHANGE}
 _MOST_NAMED = 50
 
 
-def next_steps(results: Results) -> str:
+def next_steps(results: Judgement) -> str:
     if results.is_diff and results.verdict in ("pass", "fail"):
         return _after_diff(results)
     steps = []
@@ -27,7 +27,7 @@ def next_steps(results: Results) -> str:
             steps.append(f"{offer}, accept it: {code(accepting.command(results, names))}")
     record = code(evidence.command(results, "baseline"))
     broken = {rule.rule for rule in results.broken_rules}
-    inexcusable: list[str] = sorted(broken - _EXCUSED_BY_A_BASELINE)
+    inexcusable = sorted(name for name in broken if not RULES[name].is_excusable)
     cases = [case for target in results.targets for case in target.cases]
     if results.verdict == "invalid":
         steps.append("Check offline: `toolcall-gate validate`")
@@ -50,7 +50,7 @@ def next_steps(results: Results) -> str:
         )
     elif new_failures:
         steps.append("A new baseline would only switch the failing cases off.")
-    elif broken - set(summary.TOOL_RULES):
+    elif any(not RULES[name].headline for name in broken):
         steps.append(f"If the lower scores are meant, record them: {record}")
     elif broken or tool_changes.sentences(results, ChangeKind.BREAKING):
         steps.append(f"If the change to the tools is meant, record it: {record}")
@@ -63,7 +63,7 @@ def next_steps(results: Results) -> str:
     return " · ".join(steps)
 
 
-def _label(results: Results) -> list[str]:
+def _label(results: Judgement) -> list[str]:
     if not results.is_held_to_base or results.verdict != "fail":
         return []
     return [
@@ -72,7 +72,7 @@ def _label(results: Results) -> list[str]:
     ]
 
 
-def _repeat_agent_failure(results: Results) -> str:
+def _repeat_agent_failure(results: Judgement) -> str:
     target, case = next(
         (target, case)
         for target in results.targets
@@ -82,11 +82,11 @@ def _repeat_agent_failure(results: Results) -> str:
     return f"Run it alone: {code(evidence.command(results, results.command, target, case.id))}"
 
 
-def _after_diff(results: Results) -> str:
+def _after_diff(results: Judgement) -> str:
     if not results.broken_rules:
         return ""
     repeat = f"Reproduce: {code(evidence.command(results, 'diff'))}"
-    if results.is_diff_of_files:
+    if len(results.flags) == 2 and not results.flags[0].startswith("-"):  # `diff OLD NEW`
         return f"{repeat} · If the change is meant, tell the tools' users when you release it."
     record = code(evidence.command(results, "baseline"))
     return " · ".join([repeat, f"If the change is meant, record it: {record}", *_label(results)])

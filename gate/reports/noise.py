@@ -4,15 +4,16 @@ from collections.abc import Iterator
 from statistics import fmean
 
 from gate.core.figures import counted, listed, percent, signed_points
-from gate.core.results import BrokenRule, CaseResult, Results, TargetResult
+from gate.core.judgement import BrokenRule, CaseResult, Judgement, TargetResult
 from gate.reports.evidence import fails_at_times, is_flaky
-from gate.verdict.confirmation import ACCURACY_RULES, is_shallow
+from gate.verdict.confirmation import is_shallow
 from gate.verdict.doubt import Standing, assess, gather_evidence
+from gate.verdict.rules import RULES
 
 _MANY_CASES = 4
 
 
-def remarks(results: Results, target: TargetResult) -> Iterator[str]:
+def remarks(results: Judgement, target: TargetResult) -> Iterator[str]:
     if results.recording or results.is_checklist:
         return
     yield from _what_fresh_trials_found(results, target)
@@ -28,7 +29,7 @@ def remarks(results: Results, target: TargetResult) -> Iterator[str]:
         )
 
 
-def unfinished_confirmation(results: Results, target: TargetResult) -> Iterator[str]:
+def unfinished_confirmation(results: Judgement, target: TargetResult) -> Iterator[str]:
     """Say so if `confirm` was left with a doubt because fresh trials were lost or not run."""
     if not results.rules.confirm or results.recording or results.is_checklist:
         return
@@ -39,7 +40,7 @@ def unfinished_confirmation(results: Results, target: TargetResult) -> Iterator[
         yield f"{what} could not be confirmed: {why}."
 
 
-def thin_spread(results: Results, target: TargetResult) -> str:
+def thin_spread(results: Judgement, target: TargetResult) -> str:
     """Describe a red that many cases share, each failing only at times. Otherwise return ""."""
     if not _broken(results, target):
         return ""
@@ -58,16 +59,17 @@ def thin_spread(results: Results, target: TargetResult) -> str:
     )
 
 
-def _broken(results: Results, target: TargetResult) -> list[BrokenRule]:
+def _broken(results: Judgement, target: TargetResult) -> list[BrokenRule]:
     """Return the target's broken rules that noise could have broken."""
-    return [r for r in results.broken_rules if r.target == target.name and r.rule in ACCURACY_RULES]
+    own = (each for each in results.broken_rules if each.target == target.name)
+    return [each for each in own if RULES[each.rule].is_noisy]
 
 
-def _is_in_doubt(results: Results, target: TargetResult) -> bool:
+def _is_in_doubt(results: Judgement, target: TargetResult) -> bool:
     return assess(gather_evidence(target, results), results.rules) is Standing.IN_DOUBT
 
 
-def _why_unfinished(results: Results, target: TargetResult) -> str:
+def _why_unfinished(results: Judgement, target: TargetResult) -> str:
     fresh = [trial for trial in target.trials() if trial.confirming]
     lost = [trial for trial in fresh if not trial.answered]
     if (fresh and not lost) or not _is_in_doubt(results, target):
@@ -79,7 +81,7 @@ def _why_unfinished(results: Results, target: TargetResult) -> str:
     return "no fresh trial was run"
 
 
-def _what_fresh_trials_found(results: Results, target: TargetResult) -> Iterator[str]:
+def _what_fresh_trials_found(results: Judgement, target: TargetResult) -> Iterator[str]:
     cases = [case for case in target.cases if case.scored_by == "fresh"]
     if not cases or _why_unfinished(results, target):
         return
@@ -118,7 +120,7 @@ def _loss(cases: list[CaseResult]) -> float:
     return sum(case.usual_score - (case.score or 0) for case in cases)
 
 
-def _interval(results: Results, target: TargetResult) -> Iterator[str]:
+def _interval(results: Judgement, target: TargetResult) -> Iterator[str]:
     compared = target.compared
     if not target.baseline or not compared or not compared.drop or results.shard:
         return
@@ -128,7 +130,7 @@ def _interval(results: Results, target: TargetResult) -> Iterator[str]:
         yield f"The change in accuracy is {change} points (95% interval: {low} to {high})."
 
 
-def _red_on_unstable_cases(results: Results, target: TargetResult) -> Iterator[str]:
+def _red_on_unstable_cases(results: Judgement, target: TargetResult) -> Iterator[str]:
     blamed = {name for rule in _broken(results, target) for name in rule.cases}
     if not blamed:
         return

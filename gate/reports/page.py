@@ -12,21 +12,20 @@ from markupsafe import Markup, escape
 from gate.core.chat import Json
 from gate.core.figures import percent
 from gate.core.jsontext import clip
+from gate.core.judgement import CaseResult, TargetResult
 from gate.core.kinds import FindingKind
-from gate.core.results import CaseResult, Exchange, Results, TargetResult, Trace, Trial
+from gate.core.traces import Exchange, Trace
+from gate.core.trials import Trial
 from gate.reports import (
-    capabilities,
     concerns,
     confusion,
     evidence,
-    noise,
-    spending,
     summary,
     takeovers,
-    tool_changes,
     tool_cost,
 )
 from gate.reports.evidence import Mark
+from gate.reports.report import Report
 from gate.reports.text import printable
 
 MOST_FAILURES = 200  # for each target; the JSON files have the rest
@@ -39,7 +38,7 @@ _TONES = {
 }
 
 
-def render(results: Results, trace: Trace) -> Iterator[str]:
+def render(report: Report, trace: Trace) -> Iterator[str]:
     traced = {(each.target, each.case, each.trial): each.exchanges for each in trace.trials}
 
     def exchanges(target: TargetResult, case: CaseResult) -> list[Exchange]:
@@ -49,7 +48,8 @@ def render(results: Results, trace: Trace) -> Iterator[str]:
                 return traced.get((target.name, case.id, number), [])
         return []
 
-    return map(printable, template().generate(results=results, exchanges=exchanges))
+    page = template().generate(report=report, results=report.judgement, exchanges=exchanges)
+    return map(printable, page)
 
 
 def _failures(target: TargetResult) -> list[CaseResult]:
@@ -138,13 +138,10 @@ def template() -> Template:
     environment.globals |= {
         "summary": summary,
         "evidence": evidence,
-        "tool_changes": tool_changes,
         "tool_cost": tool_cost,
-        "spent": spending.spent,
         "most": MOST_FAILURES,
         "tones": _TONES,
         "worsened": lambda results: concerns.found(results, (concerns.worsened,)),
-        "thin_spread": noise.thin_spread,
         "marks_of": _marks,
         "later_trials": _later_trials,
         "notes_of": _notes,
@@ -157,6 +154,5 @@ def template() -> Template:
         ),
         "confusion": confusion,
         "kinds_of": _kinds,
-        "capabilities": capabilities,
     }
     return environment.from_string(Path(__file__).with_suffix(".html").read_text("utf-8"))

@@ -6,18 +6,12 @@ from functools import cache
 from typing import Any
 
 from gate.core import jsontext
+from gate.core.judgement import Change, Judgement
 from gate.core.kinds import FindingKind
 from gate.core.masking import Masker
-from gate.core.results import (
-    Blame,
-    Change,
-    Finding,
-    MadeCall,
-    Results,
-    Setup,
-    TranscriptEntry,
-    Trial,
-)
+from gate.core.run import Blame
+from gate.core.snapshot import Snapshot
+from gate.core.trials import Finding, MadeCall, TranscriptEntry, Trial
 
 # Our own words, and the names that a command or a baseline must be able to find again.
 _AS_THEY_ARE = {
@@ -29,10 +23,10 @@ _AS_THEY_ARE = {
 }
 _USER_DATA = ("metadata", "params")
 # A schema names a field without holding its value, and must still compile.
-_DEFINITIONS = {(Setup, "tools"), (Change, "diff"), (Blame, "diff"), (Blame, "lines")}
+_DEFINITIONS = {(Snapshot, "tools"), (Change, "diff"), (Blame, "diff"), (Blame, "lines")}
 
 
-def learn_fields(results: Results, masker: Masker) -> None:
+def learn_fields(results: Judgement, masker: Masker) -> None:
     """Show the masker every place in the results where a masked field may have a value."""
     for target in results.targets:
         masker.spare(target.setup.tools)
@@ -43,15 +37,15 @@ def learn_fields(results: Results, masker: Masker) -> None:
             masker.learn(trial.error)
 
 
-def masked(results: Results, masker: Masker) -> Results:
+def masked(results: Judgement, masker: Masker) -> Judgement:
     """Return the results with keys and personal data masked. The original is not changed."""
     learn_fields(results, masker)
-    copied: Results = _masked(results, masker)
-    for original, target in zip(results.targets, copied.targets, strict=True):
-        target.name = original.name
-    for broken, rule in zip(results.broken_rules, copied.broken_rules, strict=True):
-        rule.cases = broken.cases
-    return with_notices(copied, masker)
+    copied: Judgement = _masked(results, masker)
+    names = (target.name for target in results.targets)
+    targets = [replace(t, name=name) for t, name in zip(copied.targets, names, strict=True)]
+    pairs = zip(copied.broken_rules, results.broken_rules, strict=True)
+    broken = [replace(rule, cases=original.cases) for rule, original in pairs]
+    return with_notices(replace(copied, targets=targets, broken_rules=broken), masker)
 
 
 def masked_entries(entries: list[TranscriptEntry], masker: Masker) -> list[TranscriptEntry]:
@@ -63,14 +57,14 @@ def masked_trial(trial: Trial, masker: Masker) -> Trial:
     return copied
 
 
-def with_notices(results: Results, masker: Masker) -> Results:
+def with_notices(results: Judgement, masker: Masker) -> Judgement:
     fresh = [notice for notice in masker.notices if notice not in results.notices]
     return replace(results, notices=[*results.notices, *fresh])
 
 
-def without_keys(setup: Setup, masker: Masker) -> Setup:
+def without_keys(setup: Snapshot, masker: Masker) -> Snapshot:
     """Mask only the keys. A baseline needs the rest of the setup intact, to run it again."""
-    cleaned: Setup = _masked(setup, Masker(masker.secrets, personal=False))
+    cleaned: Snapshot = _masked(setup, Masker(masker.secrets, personal=False))
     return cleaned
 
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from gate.core.baseline import Spending
 from gate.core.figures import counted
-from gate.core.results import Spending, TargetResult
+from gate.core.judgement import TargetResult
 
 # Smaller moves than these, as shares of the baseline's figure, come and go by chance.
 _TOKEN_NOISE, _LATENCY_NOISE = 0.03, 0.25

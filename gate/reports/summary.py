@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 from gate.core.figures import counted, listed, percent, points, signed_points
-from gate.core.kinds import ChangeKind, Rule
-from gate.core.results import Change, Metrics, Results, TargetResult
+from gate.core.judgement import Change, Judgement, Metrics, TargetResult
+from gate.core.kinds import ChangeKind
 from gate.reports import concerns, diff_summary, noise, tool_changes
 from gate.reports.evidence import is_new_failure
 from gate.reports.spending import replay_remarks
 from gate.reports.words import capitalised, on
+from gate.verdict.rules import RULES
 
 ICONS = {"pass": "✅", "fail": "❌", "invalid": "🛑", "inconclusive": "⚠️"}
 METRICS = {
@@ -16,18 +17,6 @@ METRICS = {
     "tool_selection": "Tool selection",
     "argument_fidelity": "Argument fidelity",
     "completeness": "Completeness",
-}
-DROP_RULES = {
-    Rule.ACCURACY_DROP,
-    Rule.TOOL_SELECTION_DROP,
-    Rule.ARGUMENT_FIDELITY_DROP,
-    Rule.COMPLETENESS_DROP,
-    Rule.MAX_REGRESSIONS,
-}
-# The rules that are about the tools' definitions, and no case. Each has its own headline.
-TOOL_RULES = {
-    Rule.BREAKING_CHANGE: "A tool change is breaking",
-    Rule.MAX_TOKEN_GROWTH: "The tools cost too many tokens",
 }
 _CHECKLISTS = {
     "probe": ("The wire contract holds", "The wire contract is broken"),
@@ -39,7 +28,7 @@ _SAMPLING = {
 }
 
 
-def headline(results: Results) -> str:
+def headline(results: Judgement) -> str:
     if results.verdict == "invalid":
         return f"Nothing was tested: {counted(len(results.problems), 'problem')} to mend first"
     if results.verdict == "inconclusive":
@@ -54,8 +43,8 @@ def headline(results: Results) -> str:
     if results.broken_rules:
         rule = results.broken_rules[0]
         has_baseline = any(t.baseline for t in results.targets if t.name == rule.target)
-        verb = "regressed" if has_baseline and rule.rule in DROP_RULES else "failed"
-        what = TOOL_RULES.get(rule.rule, f"Tool calls {verb}")
+        verb = "regressed" if has_baseline and RULES[rule.rule].is_drop else "failed"
+        what = RULES[rule.rule].headline or f"Tool calls {verb}"
         return f"{what}{on(results, rule.target)}: {rule.message}"
     if results.is_diff:
         return diff_summary.passing_headline(results)
@@ -66,13 +55,13 @@ def headline(results: Results) -> str:
     return _passing_headline(results)
 
 
-def agent_failed(results: Results) -> bool:
+def agent_failed(results: Judgement) -> bool:
     """Tell whether a target has no verdict, and its own agent is at fault for lost trials."""
     unjudged = [target for target in results.targets if target.inconclusive]
     return any(trial.agent_failed for target in unjudged for trial in target.trials())
 
 
-def _but(results: Results) -> str:
+def _but(results: Judgement) -> str:
     failing = [case for target in results.targets for case in target.cases if is_new_failure(case)]
     worsened = [case for case in failing if case.change == "worsened"]
     clauses = []
@@ -91,7 +80,7 @@ def _but(results: Results) -> str:
     return f", but {' and '.join(clauses)}" if clauses else ""
 
 
-def _passing_headline(results: Results) -> str:
+def _passing_headline(results: Judgement) -> str:
     but = _but(results)
     if len(results.targets) > 1:
         return f"Tool calls pass on {len(results.targets)} targets{but}"
@@ -110,7 +99,7 @@ def _passing_headline(results: Results) -> str:
     return text
 
 
-def _checklist_headline(results: Results) -> str:
+def _checklist_headline(results: Judgement) -> str:
     good, bad = _CHECKLISTS[results.command]
     if results.broken_rules:
         rule = results.broken_rules[0]
@@ -119,7 +108,7 @@ def _checklist_headline(results: Results) -> str:
     return f"{good}: {counted(len(passed), results.command)} passed"
 
 
-def advice(results: Results) -> str:
+def advice(results: Judgement) -> str:
     """Say whether the change may be merged."""
     if results.command == "probe":
         words = {"pass": "Nothing to do", "fail": "Clients of this endpoint may break"}
@@ -139,7 +128,7 @@ def advice(results: Results) -> str:
     return "Do not merge" if results.verdict == "fail" else "Not tested, so not safe to merge"
 
 
-def to_read(results: Results) -> list[str]:
+def to_read(results: Judgement) -> list[str]:
     """List what keeps a passing run from being safe to merge. It is shown beside the advice."""
     if not _is_whole_pass(results):
         return []
@@ -148,11 +137,11 @@ def to_read(results: Results) -> list[str]:
     return concerns.found(results, concerns.ALL)
 
 
-def _is_whole_pass(results: Results) -> bool:
+def _is_whole_pass(results: Judgement) -> bool:
     return results.verdict == "pass" and not results.shard and not results.is_checklist
 
 
-def reasons(results: Results) -> Iterator[str]:
+def reasons(results: Judgement) -> Iterator[str]:
     """Yield the reasons for the verdict that the headline leaves out."""
     for rule in results.broken_rules[1:]:
         yield f"Also{on(results, rule.target)}: {rule.message}."
@@ -175,7 +164,7 @@ def metric_rows(target: TargetResult) -> list[tuple[str, float | None, float | N
     return [row for row in rows if row[2] is not None]
 
 
-def metric_table(results: Results, target: TargetResult) -> tuple[list[str], list[list[str]]]:
+def metric_table(results: Judgement, target: TargetResult) -> tuple[list[str], list[list[str]]]:
     if results.command == "probe":
         return ["Result"], [[case.id, case.status] for case in target.cases]
     if results.is_checklist:
@@ -187,7 +176,7 @@ def metric_table(results: Results, target: TargetResult) -> tuple[list[str], lis
     return ["Baseline", "Now", "Change"], cells
 
 
-def changed_line(results: Results, target: TargetResult) -> tuple[str, str]:
+def changed_line(results: Judgement, target: TargetResult) -> tuple[str, str]:
     """Give a label and a list of the changes. A `diff` lists those to tools by kind instead."""
     if results.is_diff:
         return "Changed besides the tools", _changed(diff_summary.other_changes(target))
@@ -215,7 +204,7 @@ def cause(target: TargetResult) -> str:
     return f"{blame.summary} ({blame.requests} of at most {counted(blame.budget, 'request')})."
 
 
-def remarks(results: Results, target: TargetResult, *, verdict: bool = True) -> Iterator[str]:
+def remarks(results: Judgement, target: TargetResult, *, verdict: bool = True) -> Iterator[str]:
     """Yield the caveats to this target's verdict, except those that `to_read` gives.
 
     `verdict` is false for a report that leaves the verdict out, as when a baseline is recorded.

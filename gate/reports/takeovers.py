@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from gate.core.figures import counted, listed
 from gate.core.jsontext import clip
+from gate.core.judgement import CaseResult
 from gate.core.kinds import FindingKind
-from gate.core.results import CaseResult
 from gate.reports import evidence
 from gate.reports.evidence import Group
 

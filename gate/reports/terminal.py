@@ -7,20 +7,15 @@ from tabulate import tabulate
 
 from gate.core.errors import Problem
 from gate.core.jsontext import clip
+from gate.core.judgement import TargetResult
 from gate.core.kinds import ChangeKind
-from gate.core.results import Results, TargetResult
 from gate.reports import (
-    capabilities,
     evidence,
-    noise,
-    spending,
-    summary,
     takeovers,
-    tool_changes,
     tool_cost,
-    words,
 )
 from gate.reports.evidence import Mark
+from gate.reports.report import Cause, Report, TargetReport
 from gate.reports.text import one_line
 
 Line = tuple[str, str]  # the text, and its colour
@@ -51,98 +46,93 @@ def problem_lines(problems: list[Problem], level: str = "error") -> Iterator[Lin
             yield f"   = help: {one_line(problem.help)}", "cyan"
 
 
-def render(results: Results, *, verdict: bool = True) -> Iterator[Line]:
+def render(report: Report, *, verdict: bool = True) -> Iterator[Line]:
     """Yield the report's lines. The verdict comes last, where a reader looks first."""
+    results = report.judgement
     yield from problem_lines(results.notices, "warning")
     yield from problem_lines(results.problems)
-    yield from _tool_changes(results)
-    for target in results.targets:
+    yield from _tool_changes(report)
+    for target in report.targets:
         if results.is_diff:
-            yield from _diffed_target(results, target)
+            name = f"{target.result.name}: " if report.has_several_targets else ""
+            yield from _diffed_target(target, name)
         else:
-            yield from _target(results, target, verdict=verdict)
-    headers, rows = capabilities.table(results)
-    if rows and len(results.targets) > 1:
-        yield f"\n{_table(headers, rows)}", ""
+            yield from _target(target)
+    if report.overview[1] and report.has_several_targets:
+        yield f"\n{_table(*report.overview)}", ""
     if not verdict:
         return
     yield "", ""
-    yield (
-        f"{results.verdict.upper()}  {one_line(summary.headline(results))}",
-        _COLOURS[results.verdict],
-    )
-    to_read = [*results.cautions, *summary.to_read(results)]
+    yield f"{results.verdict.upper()}  {one_line(report.headline)}", _COLOURS[results.verdict]
+    to_read = [*results.cautions, *report.to_read]
     if results.verdict == "pass" and not results.is_checklist:
-        yield f"{summary.advice(results)}.", "yellow" if to_read else "green"
-    yield from ((reason, "") for reason in summary.reasons(results))
+        yield f"{report.advice}.", "yellow" if to_read else "green"
+    yield from ((reason, "") for reason in report.reasons)
     yield from ((f"- {one_line(sentence)}", "yellow") for sentence in to_read)
 
 
-def _tool_changes(results: Results) -> Iterator[Line]:
-    for listing in tool_changes.listings(results):
+def _tool_changes(report: Report) -> Iterator[Line]:
+    for listing in report.tool_changes:
         yield f"{listing.title} ({listing.meaning}):", _CHANGE_COLOURS[listing.kind]
         yield from ((f"  {one_line(each)}", "") for each in listing.sentences[:_MOST_CHANGES])
         if len(listing.sentences) > _MOST_CHANGES:
             yield f"  … and {len(listing.sentences) - _MOST_CHANGES:,} more, in report.html", ""
-        if results.is_diff:
+        if report.judgement.is_diff:
             yield "", ""
 
 
-def _diffed_target(results: Results, target: TargetResult) -> Iterator[Line]:
-    name = f"{target.name}: " if len(results.targets) > 1 else ""
-    label, changed = summary.changed_line(results, target)
+def _diffed_target(report: TargetReport, name: str) -> Iterator[Line]:
+    label, changed = report.changed
     if changed:
         yield one_line(f"{name}{label}: {changed}."), ""
-    if target.tool_tokens:
-        yield one_line(name + tool_cost.line(target)), ""
-    yield from ((one_line(name + each), "yellow") for each in summary.remarks(results, target))
+    if report.result.tool_tokens:
+        yield one_line(name + tool_cost.line(report.result)), ""
+    yield from ((one_line(name + each), "yellow") for each in report.remarks)
 
 
-def _target(results: Results, target: TargetResult, *, verdict: bool) -> Iterator[Line]:
-    headers, rows = summary.metric_table(results, target)
-    if output := evidence.agent_output(target):
+def _target(report: TargetReport) -> Iterator[Line]:
+    target, (headers, rows) = report.result, report.metrics
+    if report.agent_output:
         yield f"The first failure of the agent `{one_line(target.name)}`:", "red"
-        yield from ((f"  {one_line(line)}", "") for line in output.splitlines())
+        yield from ((f"  {one_line(line)}", "") for line in report.agent_output.splitlines())
     if target.metrics.accuracy is None:
         return
-    groups = takeovers.grouped([case for case in target.cases if evidence.is_new_failure(case)])
-    for group in groups[:_MOST_GROUPS]:
-        first, *others = group.cases
-        title = words.failures_title(results, target, group.cases)
-        yield "", ""
-        yield one_line(f"{title} [{group.kind}]: {clip(group.cause, 200)}"), "red"
-        if isinstance(group, takeovers.Takeover):
-            yield one_line(f"  {clip(group.sources, 2000)}"), ""
-        yield one_line(f"  {' · '.join([first.id, *evidence.circumstances(first)])}"), ""
-        if worsening := evidence.before_and_now(target, group.cases):
-            yield one_line(f"  {worsening}"), ""
-        if trial := evidence.representative_trial(first):
-            for line in evidence.diff_lines(trial):
-                yield f"  {line.signed}", _MARK_COLOURS[line.mark]
-        if others and not isinstance(group, takeovers.Takeover):
-            yield one_line(f"  also: {clip(', '.join(case.id for case in others), 500)}"), ""
-        repeat = evidence.command(results, results.command, target, first.id)
-        yield one_line(f"  repeat: {repeat}"), "cyan"
-    if len(groups) > _MOST_GROUPS:
-        yield f"\n… and {len(groups) - _MOST_GROUPS} more causes, which are in the reports", ""
-    if spread := noise.thin_spread(results, target):
-        yield f"\n{spread}", "red"
+    for cause in report.causes[:_MOST_GROUPS]:
+        yield from _cause(cause)
+    if len(report.causes) > _MOST_GROUPS:
+        more = len(report.causes) - _MOST_GROUPS
+        yield f"\n… and {more} more causes, which are in the reports", ""
+    if report.spread:
+        yield f"\n{report.spread}", "red"
     yield f"\n{_table([target.name, *headers], rows)}" if rows else "", ""
     yield _counts(target), ""
-    if not results.is_checklist:
-        yield spending.spent(target), ""
+    if report.spent:
+        yield report.spent, ""
     if target.tool_tokens:
         yield one_line(tool_cost.line(target)), ""
     if target.blame:
-        yield one_line(f"Cause: {summary.cause(target)}"), "red"
+        yield one_line(f"Cause: {report.blame}"), "red"
         if target.blame.lines:
-            guilty = evidence.guilty_lines(target.blame).split("\n")
-            yield from ((f"  {one_line(line)}", "red") for line in guilty)
-    label, changed = summary.changed_line(results, target)
+            yield from ((f"  {one_line(line)}", "red") for line in report.guilty_lines.split("\n"))
+    label, changed = report.changed
     if changed:
         yield one_line(f"{label}: {changed}."), ""
-    for remark in summary.remarks(results, target, verdict=verdict):
-        yield one_line(remark), "yellow"
+    yield from ((one_line(remark), "yellow") for remark in report.remarks)
+
+
+def _cause(cause: Cause) -> Iterator[Line]:
+    group, example, (first, *others) = cause.group, cause.example, cause.group.cases
+    yield "", ""
+    yield one_line(f"{cause.title} [{group.kind}]: {clip(group.cause, 200)}"), "red"
+    if isinstance(group, takeovers.Takeover):
+        yield one_line(f"  {clip(group.sources, 2000)}"), ""
+    yield one_line(f"  {' · '.join([first.id, *example.notes])}"), ""
+    if cause.worsening:
+        yield one_line(f"  {cause.worsening}"), ""
+    yield from ((f"  {line.signed}", _MARK_COLOURS[line.mark]) for line in example.lines)
+    if others and not isinstance(group, takeovers.Takeover):
+        yield one_line(f"  also: {clip(', '.join(case.id for case in others), 500)}"), ""
+    yield one_line(f"  repeat: {example.repeat}"), "cyan"
 
 
 def _table(headers: list[str], rows: list[list[str]]) -> str:

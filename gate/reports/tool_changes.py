@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from gate.core.figures import counted, listed
 from gate.core.jsontext import clip
+from gate.core.judgement import Judgement, TargetResult
 from gate.core.kinds import ChangeKind
-from gate.core.results import Results, TargetResult
 
 _MEANINGS = {
     ChangeKind.BREAKING: "a call that was valid may no longer be, or a read became a write",
@@ -32,14 +32,14 @@ class Listing:
         return _MEANINGS[self.kind]
 
 
-def listings(results: Results) -> list[Listing]:
+def listings(results: Judgement) -> list[Listing]:
     """List every kind of change for `diff`, and the breaking ones for a run."""
     kinds = list(ChangeKind) if results.is_diff else [ChangeKind.BREAKING]
     found = [Listing(kind, sentences(results, kind)) for kind in kinds]
     return [listing for listing in found if listing.sentences]
 
 
-def sentences(results: Results, kind: ChangeKind) -> list[str]:
+def sentences(results: Judgement, kind: ChangeKind) -> list[str]:
     """Give each change once, since targets mostly share their tools. Name those that do not."""
     targets_of: dict[str, set[str]] = defaultdict(set)
     for target in results.targets:
@@ -57,7 +57,7 @@ def tools_with(target: TargetResult, kind: ChangeKind) -> list[str]:
     return list(dict.fromkeys(c.tool for c in target.tool_changes if c.kind == kind))
 
 
-def broken_callers(results: Results, target: TargetResult) -> Iterator[str]:
+def broken_callers(results: Judgement, target: TargetResult) -> Iterator[str]:
     """Warn of breaking changes in a run that they did not turn red."""
     if tools := tools_with(target, ChangeKind.BREAKING):
         yield (

@@ -1,12 +1,12 @@
 """What the tool list adds to every request, in words. Every figure here is an estimate."""
 
 from gate.core.figures import counted, listed, percent
-from gate.core.results import Results, TargetResult, ToolTokens
+from gate.core.judgement import Judgement, TargetResult, ToolTokens
 
 _MOST_IN_A_LINE = 3
 
 
-def is_news(results: Results, target: TargetResult) -> bool:
+def is_news(results: Judgement, target: TargetResult) -> bool:
     """Tell whether the size of the tool list earns a line in the comment."""
     tokens = target.tool_tokens
     return tokens is not None and (results.is_diff or tokens.before not in (None, tokens.total))

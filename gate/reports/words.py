@@ -1,15 +1,15 @@
 """The phrases that several reports share."""
 
 from gate.core.figures import counted
-from gate.core.results import CaseResult, Results, TargetResult
+from gate.core.judgement import CaseResult, Judgement, TargetResult
 from gate.reports.evidence import fails_at_times
 
 
-def noun(results: Results) -> str:
+def noun(results: Judgement) -> str:
     return results.command if results.is_checklist else "case"
 
 
-def failures_title(results: Results, target: TargetResult, cases: list[CaseResult]) -> str:
+def failures_title(results: Judgement, target: TargetResult, cases: list[CaseResult]) -> str:
     """Say how many cases fail, and how that stands to the baseline."""
     verb = "fails" if len(cases) == 1 else "fail"
     changes = {case.change for case in cases}
@@ -26,6 +26,6 @@ def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def on(results: Results, target: str) -> str:
+def on(results: Judgement, target: str) -> str:
     """Name the target, as in ` on gpt`, if the run has several."""
     return f" on `{target}`" if len(results.targets) > 1 else ""

@@ -6,14 +6,15 @@ from dataclasses import replace
 
 from gate.core.errors import NoAnswer
 from gate.core.figures import counted, listed
-from gate.core.pieces import Piece, PieceKind
-from gate.core.results import Blame, CaseResult, Change, Setup, SourceLine, TargetResult
-from gate.core.schema import BadSchema
+from gate.core.judgement import CaseResult, Change, TargetResult
+from gate.core.run import Blame, SourceLine
+from gate.core.schema_syntax import BadSchema
+from gate.core.snapshot import Piece, PieceKind, Snapshot
 from gate.protocols.endpoint import Endpoint
 from gate.reports.evidence import grouped
 from gate.runner.edits import Edit, Edits
 from gate.runner.narrowing import smallest_cure
-from gate.suite.model import Case, Target
+from gate.suite.model import Case, SuiteTarget
 from gate.verdict.setups import system_piece
 
 _MOST_CASES = 3
@@ -39,7 +40,7 @@ class BlameSearch:
     """One search for the cause of a target's new failures."""
 
     def __init__(
-        self, target: Target, result: TargetResult, old: Setup, retry: Retry, locate: Locate
+        self, target: SuiteTarget, result: TargetResult, old: Snapshot, retry: Retry, locate: Locate
     ) -> None:
         self._target, self._result, self._old = target, result, old
         self._retry, self._locate = retry, locate
@@ -52,11 +53,11 @@ class BlameSearch:
         self._best = self._everything  # the fewest edits whose undoing was seen to fix them
         self._tested: dict[frozenset[Edit], bool] = {}
 
-    def find(self) -> Blame:
+    def find(self, other_causes: str) -> Blame:
         try:
             fixed = self._fixed(self._everything, self._ids)
             if not fixed:
-                return self._without_a_cure()
+                return self._without_a_cure(other_causes)
         except (NoAnswer, BadSchema) as error:
             return self._unknown(f"the old setup could not be tried often enough to tell: {error}")
         if not self._everything:
@@ -85,7 +86,7 @@ class BlameSearch:
                 return fixed
             fixed = self._fixed(self._everything, fixed)
 
-    def _without_a_cure(self) -> Blame:
+    def _without_a_cure(self, other_causes: str) -> Blame:
         if all(case.edited for case in self._suspects):
             words = f"{listed(self._ids)} was edited, and fails with the old setup too"
             return Blame("edit", ["case"], words, self._ids)
@@ -93,15 +94,10 @@ class BlameSearch:
             return self._unknown(
                 f"these fail with the old setup too, but {lasting} cannot be put back"
             )
-        if self._target.endpoint.app:
+        if other_causes:
             return self._unknown(
-                "these fail with the old prompt, tools and model too, so the cause is elsewhere in "
-                "the app, or at the provider"
-            )
-        if self._target.endpoint.run_tools:
-            return self._unknown(
-                "these fail with the old prompt, tools and model too, so the cause is in what the "
-                "tools return, or at the provider"
+                "these fail with the old prompt, tools and model too, so the cause is "
+                f"{other_causes}, or at the provider"
             )
         # Drift has only failures for evidence, so it needs twice as many.
         for _ in range(math.ceil(2 * _TRIES / len(self._ids)) - 1):

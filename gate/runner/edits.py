@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from gate.core.chat import Json, JsonObject, Tool
-from gate.core.jsontext import JsonPath
-from gate.core.pieces import Piece, PieceKind
-from gate.core.results import Change, Setup
+from gate.core.jsontext import JsonPath, differences
+from gate.core.judgement import Change
+from gate.core.snapshot import Piece, PieceKind, Snapshot
 from gate.core.tool_server import instructions_of
 from gate.protocols.endpoint import Endpoint
 from gate.runner.hunks import EditedText, Hunk
-from gate.suite.model import Case, Target, Toolbox
+from gate.suite.model import Case, SuiteTarget, Toolbox
 from gate.suite.sources.tools import offer
 from gate.verdict.setups import definition_diff, system_piece
 
@@ -32,7 +32,9 @@ class Edit:
 class Edits:
     """The edits that lead from the baseline's setup to a target's present one."""
 
-    def __init__(self, target: Target, old: Setup, new: Setup, changes: list[Change]) -> None:
+    def __init__(
+        self, target: SuiteTarget, old: Snapshot, new: Snapshot, changes: list[Change]
+    ) -> None:
         self._target, self._old, self._new = target, old, new
         self._by_piece = {Piece.parse(each.piece): list(self._split(each)) for each in changes}
 
@@ -144,7 +146,7 @@ def _with_namespace(tools: Toolbox, present: JsonObject, restored: JsonObject) -
     return result
 
 
-def _prompt(setup: Setup, piece: Piece) -> str:
+def _prompt(setup: Snapshot, piece: Piece) -> str:
     return "\n".join(setup.system.get(str(piece), ()))
 
 
@@ -157,19 +159,11 @@ def _undone(text: EditedText, undone: Sequence[Edit]) -> str:
     return text.undoing({edit.hunk for edit in undone if edit.hunk and edit.text is text})
 
 
-def _changed_descriptions(
-    old: Json, new: Json, path: JsonPath = ()
-) -> Iterator[tuple[JsonPath, str, str]]:
+def _changed_descriptions(old: Json, new: Json) -> Iterator[tuple[JsonPath, str, str]]:
     """Yield the path, old text and new text of each description whose owner both versions have."""
-    if isinstance(old, dict) and isinstance(new, dict):
-        was, now = old.get(_DESCRIPTION, ""), new.get(_DESCRIPTION, "")
-        if isinstance(was, str) and isinstance(now, str) and was != now:
-            yield path, was, now
-        for key in new:
-            yield from _changed_descriptions(old.get(key), new[key], (*path, key))
-    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        for index, item in enumerate(new):
-            yield from _changed_descriptions(old[index], item, (*path, index))
+    for (*path, key), was, now in differences(old, new):
+        if key == _DESCRIPTION and isinstance(was, str | None) and isinstance(now, str | None):
+            yield tuple(path), was or "", now or ""
 
 
 def _describe(definition: Json, path: JsonPath, description: str) -> None:

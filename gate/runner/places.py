@@ -3,17 +3,19 @@
 import os
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from gate.core.chat import Json
 from gate.core.errors import InvalidInput
-from gate.core.pieces import Piece, PieceKind
-from gate.core.results import SourceLine, TargetResult
+from gate.core.judgement import TargetResult
+from gate.core.run import SourceLine
+from gate.core.snapshot import Piece, PieceKind
 from gate.core.tool_server import ToolServer
 from gate.runner.edits import Edit, Edits
 from gate.runner.hunks import EditedText, Hunk
 from gate.suite.formats.document import Location, read_document
-from gate.suite.model import OfferedTool, Target
+from gate.suite.model import OfferedTool, SuiteTarget
 from gate.system.files import Files
 from gate.system.source_files import repository_root
 from gate.system.source_search import Sought, Sources
@@ -29,7 +31,7 @@ class Places:
 
     def __init__(
         self,
-        target: Target,
+        target: SuiteTarget,
         result: TargetResult,
         config: Path,
         written: Collection[Path] = (),
@@ -40,17 +42,21 @@ class Places:
         self._written, self._workspace = written, workspace
         self._sources: dict[Path, Sources] = {}
 
-    def mark_changes(self) -> None:
+    def marked(self) -> TargetResult:
         """Give each changed prompt and tool the place of its first edit that can be found."""
         result = self._result
-        if not result.baseline:
-            return
-        old, changes = comparable_setup(result.baseline, result.setup), result.changes
-        edits = Edits(self._target, old, result.setup, changes[:_MOST_CHANGES])
-        for change in changes[:_MOST_CHANGES]:
+        assert result.baseline
+        old, sought = (
+            comparable_setup(result.baseline, result.setup),
+            result.changes[:_MOST_CHANGES],
+        )
+        edits, placed = Edits(self._target, old, result.setup, sought), []
+        for change in sought:
             # A line that is there says more than the neighbour of one that is gone.
             ranked = sorted(edits.of([change]), key=lambda e: not (e.hunk and e.hunk.new))
-            change.place = next(filter(None, map(self.of, ranked[:_MOST_EDITS])), None)
+            place = next(filter(None, map(self.of, ranked[:_MOST_EDITS])), None)
+            placed.append(replace(change, place=place))
+        return replace(result, changes=placed + result.changes[_MOST_CHANGES:])
 
     def of(self, edit: Edit) -> SourceLine | None:
         """Return where a hunk stands, or its neighbour if it was deleted, or else its tool."""
@@ -133,7 +139,7 @@ def _defines(location: Location, name: str) -> bool:
     return os.path.isfile(location.document.name) and repr(name) in repr(data)
 
 
-def _prompt_files(holders: list[Path], target: Target) -> list[Path]:
+def _prompt_files(holders: list[Path], target: SuiteTarget) -> list[Path]:
     """The files that a config or dataset names under `system_file`, the target's own first."""
     files, found = Files(), []
     for holder in holders:

@@ -9,8 +9,9 @@ from gate.core.chat import JsonObject, Message, Reply, Request, Tool
 from gate.core.errors import NoAnswer
 from gate.core.jsontext import show
 from gate.core.kinds import FindingKind
-from gate.core.results import Finding, TranscriptEntry, Trial
+from gate.core.response import text_of
 from gate.core.schema import compile_schema
+from gate.core.trials import Finding, TranscriptEntry, Trial
 from gate.protocols.adaptations import Adaptation
 from gate.protocols.endpoint import Endpoint
 from gate.protocols.failures import Rejected, error_message
@@ -79,7 +80,7 @@ class Prober:
         if not ledger.exchanges:
             return replace(trial, error=trial.error or "no request was left for this probe")
         exchange, trial.requests = ledger.exchanges[-1], 1
-        status, text = exchange.status, exchange.response.decode("utf-8", "replace")
+        status, text = exchange.status, text_of(exchange.response)
         # A 500 is the answer to this request only if the endpoint is known to be up.
         is_outage = status > 500 or (status == 500 and not self._answered)
         if is_outage or status in _SAY_NOTHING_OF_SHAPE:

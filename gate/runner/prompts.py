@@ -1,6 +1,6 @@
 """Put together the system prompt that the gate sends for a case."""
 
-from gate.core.pieces import PieceKind
+from gate.core.snapshot import PieceKind
 from gate.core.tool_server import instructions_of
 from gate.suite.model import Case
 

@@ -5,17 +5,20 @@ from dataclasses import replace
 from functools import partial
 
 from gate.core.errors import NoAnswer
-from gate.core.results import Blame, TargetResult, Trial
+from gate.core.judgement import TargetResult
+from gate.core.run import Blame
+from gate.core.trials import Trial
 from gate.protocols.endpoint import Endpoint
 from gate.runner.blame import BlameSearch, Locate, suspects_of
 from gate.runner.judge import Judge
 from gate.runner.session import INTERRUPTED, Session
-from gate.runner.started import Apps, dialogue_for
+from gate.runner.started import Targets
+from gate.runner.target import Target
 from gate.runner.targets.model import Client, Ledger
-from gate.runner.targets.opening import open_client
 from gate.runner.targets.pacing import Budget
-from gate.runner.trials import OpenDialogue, planned_trials, play
-from gate.suite.model import Case, Suite, Target
+from gate.runner.trials import play
+from gate.suite.model import Case, Suite, SuiteTarget
+from gate.verdict.confirmation import opening_trials
 from gate.verdict.setups import comparable_setup
 from gate.verdict.worsening import is_worse
 
@@ -26,25 +29,30 @@ class Retrials:
     """Starts a search for each target that has new failures, and accounts for what it spends."""
 
     def __init__(
-        self, suite: Suite, session: Session, judge: Judge | None, apps: Apps, *, offline: bool
+        self,
+        suite: Suite,
+        session: Session,
+        judge: Judge | None,
+        targets: Targets,
+        *,
+        offline: bool,
     ) -> None:
-        self._suite, self._session, self._judge, self._apps = suite, session, judge, apps
+        self._suite, self._session, self._judge, self._targets = suite, session, judge, targets
         self._can_send = not offline
 
-    def find_cause(self, target: Target, result: TargetResult, locate: Locate) -> Blame | None:
+    def find_cause(self, target: SuiteTarget, result: TargetResult, locate: Locate) -> Blame | None:
         if not result.baseline or not suspects_of(result):
             return None
-        if target.endpoint.is_agent:
-            words = "the gate cannot tell, since an agent's old code cannot be run"
-            return Blame("unknown", [], words)
+        started = self._targets[target.name]
+        if started.why_no_blame:
+            return Blame("unknown", [], started.why_no_blame)
         if not self._can_send:
             return Blame("unknown", [], "no request could be sent to find the cause")
         most = self._suite.limits.blame_budget
         budget = Budget(most, "the `blame_budget` is spent", self._session.budget)
-        dialogue = dialogue_for(target.name, self._apps)
-        with closing(_Tries(target, result, self._session, budget, self._judge, dialogue)) as tries:
+        with closing(_Tries(target, result, self._session, budget, self._judge, started)) as tries:
             old = comparable_setup(result.baseline, result.setup)
-            blame = BlameSearch(target, result, old, tries.fixed, locate).find()
+            blame = BlameSearch(target, result, old, tries.fixed, locate).find(started.other_causes)
         self._can_send = not tries.was_interrupted
         return replace(blame, requests=budget.used, budget=most, cost=tries.cost)
 
@@ -54,21 +62,21 @@ class _Tries:
 
     def __init__(
         self,
-        target: Target,
+        target: SuiteTarget,
         result: TargetResult,
         session: Session,
         budget: Budget,
         judge: Judge | None,
-        dialogue: OpenDialogue,
+        started: Target,
     ) -> None:
-        self._dialogue = dialogue
+        self._started = started
         self.cost: float | None = None
         self.was_interrupted = False
         self._target, self._result, self._session, self._budget = target, result, session, budget
         # One scored trial for each way of streaming: the search itself asks for repeats.
-        self._plan = {each.stream: each for each in planned_trials(target) if each.scored}
-        self._clients: list[Client] = []
-        self._judge = judge.through(self._client(judge.client.endpoint)) if judge else None
+        self._plan = opening_trials(target.temperatures[:1], target.endpoint.streams)
+        self._judge = judge.through(Client(judge.client.endpoint, budget)) if judge else None
+        self._clients = [self._judge.client] if self._judge else []
 
     def fixed(self, endpoint: Endpoint, cases: list[Case]) -> set[str]:
         """Try each case once, and return the ids of those that are no worse than they were."""
@@ -77,10 +85,10 @@ class _Tries:
 
         def again(case: Case, planned: Trial) -> None:
             ledger = Ledger(case.id)
-            trial = play(case, planned, client.ask, ledger, self._judge, self._dialogue)
+            trial = play(case, planned, client.ask, ledger, self._judge, self._started.dialogue)
             played.append((ledger, trial))
 
-        jobs = (partial(again, case, each) for case in cases for each in self._plan.values())
+        jobs = (partial(again, case, each) for case in cases for each in self._plan)
         try:
             self._session.run(jobs, self._release_connections)
         except KeyboardInterrupt:
@@ -118,7 +126,7 @@ class _Tries:
         for client in self._clients:
             if client.endpoint == endpoint:
                 return client
-        client = open_client(endpoint, self._budget, None)
+        client = self._started.client(endpoint, self._budget, None)
         if endpoint == self._target.endpoint:
             client.sampling = self._result.sampling
         self._clients.append(client)

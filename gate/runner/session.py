@@ -1,15 +1,20 @@
 """What the trials of one command share: the threads, the budget and the trace."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 
-from gate.core.results import CaseResult, Trial
-from gate.runner.targets.model import RawExchange
+from gate.core.run import PlacedTrial, Run
+from gate.core.trials import Trial
+from gate.runner.targets.model import NOT_RUN, RawExchange
 from gate.runner.targets.pacing import Budget
 from gate.runner.traces import TraceBook
 from gate.suite.model import Limits
 from gate.system.pool import Job, Progress, run_jobs
 
 INTERRUPTED = "the run was interrupted"
+Play = Callable[[PlacedTrial], tuple[Trial, list[RawExchange]]]
 
 
 class Session:
@@ -27,7 +32,7 @@ class Session:
         self.budget = Budget(limits.max_requests, why)
         self.traces = TraceBook(limits.trace)
         self._concurrency, self._progress = limits.concurrency, progress
-        self._interrupted = False
+        self.was_interrupted = False
 
     def prepare(self, jobs: Iterable[Job], most_at_once: int) -> None:
         """Run jobs that come before the trials, and so show no progress."""
@@ -38,18 +43,34 @@ class Session:
         try:
             run_jobs(jobs, self._concurrency, self._progress, on_exit)
         except KeyboardInterrupt:
-            self._interrupted = True
+            self.was_interrupted = True
             raise
 
-    def keep(
-        self, target: str, case: CaseResult, index: int, trial: Trial, exchanges: list[RawExchange]
-    ) -> None:
-        """Put a finished trial in the place that was planned for it."""
-        if self._interrupted:
-            return  # a thread that was left behind must not change results that are being written
+    def play_all(
+        self, planned: list[PlacedTrial], play: Play, on_exit: Callable[[], None] = lambda: None
+    ) -> list[PlacedTrial]:
+        """Play the trials side by side. After an interrupt, the rest stay unanswered."""
+        played = [replace(each, trial=replace(each.trial, error=NOT_RUN)) for each in planned]
+
+        def job(index: int) -> None:
+            trial, exchanges = play(planned[index])
+            if not self.was_interrupted:  # or else this thread was left behind
+                played[index] = self._kept(replace(planned[index], trial=trial), exchanges)
+
+        if self.was_interrupted:
+            return played
+        with suppress(KeyboardInterrupt):
+            self.run((partial(job, index) for index in range(len(planned))), on_exit)
+        return list(played)
+
+    def _kept(self, placed: PlacedTrial, exchanges: list[RawExchange]) -> PlacedTrial:
+        trial, place = placed.trial, (placed.target, placed.case, placed.number)
         if not trial.findings and not self._keeps_conversations:
             trial.conversation = []
-        case.trials[index] = trial
         if self._whole_trace:
-            self._whole_trace.add(target, case.id, index + 1, exchanges, failed=False)
-        self.traces.add(target, case.id, index + 1, exchanges, failed=trial.status != "pass")
+            self._whole_trace.add(*place, exchanges, failed=False)
+        self.traces.add(*place, exchanges, failed=trial.status != "pass")
+        return placed
+
+    def ended(self, run: Run) -> Run:
+        return replace(run, aborted=INTERRUPTED) if self.was_interrupted else run

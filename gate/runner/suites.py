@@ -1,34 +1,35 @@
-"""Run a suite: its first trials, the rounds that the verdict asks for, and then blame."""
+"""Play a suite: round after round until the verdict needs no more, and then blame."""
 
 from collections.abc import Callable
-from functools import partial
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from gate.core.errors import AccessRefused
-from gate.core.results import Results, TargetResult
-from gate.protocols.endpoint import Endpoint
+from gate.core.judgement import TargetResult
+from gate.core.run import PlacedTrial, Run, TargetRun
+from gate.core.trials import Trial
 from gate.runner.judge import Judge
-from gate.runner.session import Session
-from gate.runner.started import Apps, dialogue_for
-from gate.runner.targets.model import NOT_RUN, Client, Ledger
-from gate.runner.targets.opening import open_client
-from gate.runner.targets.pacing import Budget
+from gate.runner.session import INTERRUPTED, Session
+from gate.runner.started import Targets
+from gate.runner.targets.model import Client, Ledger, RawExchange
 from gate.runner.targets.warming import plan_warm_ups
-from gate.runner.trials import planned_trials, play
+from gate.runner.trials import play
 from gate.storage.cache import Cache
-from gate.suite.model import Suite, Target
-from gate.verdict.confirmation import PlannedTrial, play_rounds
-from gate.verdict.rules import decide
+from gate.suite.model import Suite, SuiteTarget
+from gate.verdict.confirmation import next_round
+from gate.verdict.judge import judge
 
 if TYPE_CHECKING:
     from gate.runner.places import Places
 
-OpenPlaces = Callable[[Target, TargetResult], "Places"]
+OpenPlaces = Callable[[SuiteTarget, TargetResult], "Places"]
 
 
 class Runner:
-    def __init__(self, suite: Suite, session: Session, cache: Cache | None, apps: Apps) -> None:
-        self._suite, self._session, self._cache, self._apps = suite, session, cache, apps
+    def __init__(
+        self, suite: Suite, session: Session, cache: Cache | None, targets: Targets
+    ) -> None:
+        self._suite, self._session, self._cache, self._targets = suite, session, cache, targets
         self._cases = {
             (target.name, case.id): case for target in suite.targets for case in target.selected
         }
@@ -41,74 +42,61 @@ class Runner:
     def was_refused_access(self) -> bool:
         return any(isinstance(each.stopped_by, AccessRefused) for each in self._clients.values())
 
-    def run(self, results: Results, *, blame_in: OpenPlaces | None = None) -> None:
-        """Fill in the trials, and blame if asked. After an interrupt, the rest stay unanswered."""
-        pairs = list(zip(self._suite.targets, results.targets, strict=True))
-        budget = self._session.budget
+    def play(self, run: Run, *, blame_in: OpenPlaces | None = None) -> Run:
+        """Give the run with its trials, and blame if asked."""
+        session = self._session
         try:
-            for target in self._suite.targets:
-                self._clients[target.name] = self._open(target.endpoint, budget, self._cache)
-            if self._suite.judge:
-                self._judge = Judge(self._open(self._suite.judge, budget, self._cache))
-            self._play(_first_trials(pairs), results)
-            play_rounds(results, partial(self._play, results=results))
-            if blame_in:
-                from gate.runner.retrials import Retrials  # no first request needs it
-
-                decide(results)
-                offline = bool(self._cache and self._cache.offline)
-                retrials = Retrials(
-                    self._suite, self._session, self._judge, self._apps, offline=offline
-                )
-                for target, result in pairs:
-                    result.blame = retrials.find_cause(target, result, blame_in(target, result).of)
+            self._open_clients()
+            while not run.aborted and (planned := next_round(run)):
+                played = session.play_all(planned, self._play_one, self._release_connections)
+                run = session.ended(run.with_trials(played))
+                run = replace(run, targets=list(map(self._described, run.targets)))
+            return self._blamed(run, blame_in) if blame_in and not run.aborted else run
+        except KeyboardInterrupt:
+            return replace(run, aborted=INTERRUPTED)
         finally:
             for client in self._opened:
                 client.close()
 
-    def _open(self, endpoint: Endpoint, budget: Budget, cache: Cache | None) -> Client:
-        client = open_client(endpoint, budget, cache)
-        self._opened.append(client)
-        return client
+    def _open_clients(self) -> None:
+        budget = self._session.budget
+        for each in self._suite.targets:
+            client = self._targets[each.name].client(each.endpoint, budget, self._cache)
+            self._clients[each.name] = client
+            self._opened.append(client)
+        if self._suite.judge:
+            self._judge = Judge(Client(self._suite.judge, budget, self._cache))
+            self._opened.append(self._judge.client)
 
-    def _play(self, planned: list[PlannedTrial], results: Results) -> None:
-        for each in planned:
-            each.case.trials[each.index].error = NOT_RUN  # until it is played
-        try:
-            jobs = (partial(self._play_one, each) for each in planned)
-            self._session.run(jobs, self._release_connections)
-        finally:
-            for target in results.targets:
-                client = self._clients[target.name]
-                target.sampling, target.stopped = client.sampling, client.stopped
-                notes = [*target.notes, *client.notes, *self._notes_on_judge()]
-                target.notes = list(dict.fromkeys(notes))
-                if target.name in self._apps:
-                    self._apps[target.name].describe(target)
+    def _play_one(self, planned: PlacedTrial) -> tuple[Trial, list[RawExchange]]:
+        name, case = planned.target, self._cases[planned.target, planned.case]
+        ledger = Ledger(case.id, trial=planned.number, warm_up=self._warm_ups[name].get(case.id))
+        ask, dialogue = self._clients[name].ask, self._targets[name].dialogue
+        return play(case, planned.trial, ask, ledger, self._judge, dialogue), ledger.exchanges
 
-    def _notes_on_judge(self) -> list[str]:
-        if not self._judge:
-            return []
-        return [f"For the judge: {note}" for note in self._judge.client.notes]
+    def _described(self, target: TargetRun) -> TargetRun:
+        client = self._clients[target.name]
+        of_judge = self._judge.client.notes if self._judge else []
+        notes = [*target.notes, *client.notes, *(f"For the judge: {note}" for note in of_judge)]
+        target = replace(
+            target,
+            sampling=client.sampling,
+            stopped=client.stopped,
+            notes=list(dict.fromkeys(notes)),
+        )
+        return self._targets[target.name].described(target)
 
-    def _play_one(self, planned: PlannedTrial) -> None:
-        name, result, index = planned.target.name, planned.case, planned.index
-        ledger = Ledger(result.id, trial=index + 1, warm_up=self._warm_ups[name].get(result.id))
-        case, blank = self._cases[name, result.id], result.trials[index]
-        ask, dialogue = self._clients[name].ask, dialogue_for(name, self._apps)
-        trial = play(case, blank, ask, ledger, self._judge, dialogue)
-        self._session.keep(name, result, index, trial, ledger.exchanges)
+    def _blamed(self, run: Run, places: OpenPlaces) -> Run:
+        from gate.runner.retrials import Retrials  # no first request needs it
+
+        offline = bool(self._cache and self._cache.offline)
+        retrials = Retrials(self._suite, self._session, self._judge, self._targets, offline=offline)
+        blamed = []
+        for target, result in zip(self._suite.targets, judge(run).targets, strict=True):
+            blame = retrials.find_cause(target, result, places(target, result).of)
+            blamed.append(replace(result, blame=blame))
+        return replace(run, targets=blamed)
 
     def _release_connections(self) -> None:
         for client in self._opened:
             client.release()
-
-
-def _first_trials(pairs: list[tuple[Target, TargetResult]]) -> list[PlannedTrial]:
-    planned = []
-    for target, result in pairs:
-        for case in result.cases:
-            if not case.skip:
-                case.trials = planned_trials(target)
-                planned += [PlannedTrial(result, case, n) for n in range(len(case.trials))]
-    return planned

@@ -12,7 +12,8 @@ from gate.core import jsontext
 from gate.core.chat import Json
 from gate.core.errors import NoAnswer
 from gate.core.masking import Masker
-from gate.core.results import Exchange, Trace, TrialTrace
+from gate.core.response import text_of
+from gate.core.traces import Exchange, Trace, TrialTrace
 from gate.protocols.codec import codec_of
 from gate.protocols.failures import ErrorInBody
 from gate.protocols.reading import OffProtocol
@@ -126,13 +127,13 @@ class TraceBook:
         with self._lock:
             exchanges = [kept.raw for trial in self._kept for kept in trial.exchanges]
         for request in {raw.request for raw in exchanges}:
-            if masker.may_learn_from(request.decode("utf-8", "replace")):
+            if masker.may_learn_from(text_of(request)):
                 _teach(masker, _decoded(request, self._most), in_prose=False)
         for raw in exchanges:
             if raw.stream_format:
                 events, _ = _events(raw)
                 _teach(masker, [raw.folded, *_joined_pieces(events)], in_prose=True)
-            elif masker.may_learn_from(raw.response.decode("utf-8", "replace")):
+            elif masker.may_learn_from(text_of(raw.response)):
                 _teach(masker, _decoded(raw.response, self._most), in_prose=True)
 
     def _drop_outdated(self, masker: Masker) -> None:
@@ -277,7 +278,7 @@ def _plain(value: Json) -> Json:
 
 
 def _decoded(raw: bytes, most: int = _MOST_IN_A_BODY) -> Json:
-    text = raw.decode("utf-8", "replace")
+    text = text_of(raw)
     if len(raw) > most:
         return jsontext.clip(text, len(text) - 1)
     try:

@@ -8,22 +8,14 @@ from typing import Protocol
 
 from gate.core.chat import Reply, Request
 from gate.core.errors import AgentFailed, NoAnswer
-from gate.core.results import Trial
+from gate.core.trials import Trial
 from gate.grading.conversation import Conversation
 from gate.runner.judge import Judge
 from gate.runner.prompts import shared_prompt
-from gate.runner.targets.model import NOT_RUN, Ledger
-from gate.suite.model import Case, Target
+from gate.runner.targets.model import Ledger
+from gate.suite.model import Case
 
 Ask = Callable[[Request, Ledger], Reply]
-
-
-def planned_trials(target: Target) -> list[Trial]:
-    return [
-        Trial(temperature, temperature == target.temperatures[0], stream=stream, error=NOT_RUN)
-        for stream in target.endpoint.streams
-        for temperature in target.temperatures
-    ]
 
 
 class Dialogue(Protocol):

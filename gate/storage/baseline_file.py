@@ -2,15 +2,18 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pydantic import TypeAdapter
 
 from gate.core import jsontext
+from gate.core.baseline import Baseline, BaselineCase, BaselineTarget
 from gate.core.chat import Json, JsonObject
 from gate.core.errors import InvalidInput
-from gate.core.results import Baseline, BaselineCase, BaselineTarget, Rules, Setup
+from gate.core.limits import Rules
+from gate.core.snapshot import Snapshot
+from gate.storage import validation
 from gate.storage.baseline_layout import Entries, OneLine, Section, lay_out
 from gate.storage.baseline_usage import CaseUsage, UsageByCase, shared_tokens_of, typical
 from gate.storage.records import fields_of
@@ -56,11 +59,13 @@ def complete(baseline: Baseline, additions: Additions, top: Location) -> StoredB
     """Fill in what the file stores once, or not at all: tools, prompts, digests and spending."""
     stored = StoredBaseline(baseline)
     for name, target in baseline.targets.items():
-        added, setup = additions.targets[name], target.setup
-        setup.system = _resolved("system", name, additions, top)
-        setup.tools = _resolved("tools", name, additions, top)
-        digests = _derived_digests(setup) | added.digests
-        setup.digests = {piece: digest for piece, digest in digests.items() if digest is not None}
+        added = additions.targets[name]
+        system, tools = (_resolved(part, name, additions, top) for part in _SHARED_FIELDS)
+        setup = replace(target.setup, system=system, tools=tools)
+        validation.require_sound(setup, top.at("targets", name), REPAIR)
+        digests = setup.digested().digests | added.digests
+        known = {piece: digest for piece, digest in digests.items() if digest is not None}
+        target.setup = setup = replace(setup, digests=known)
         usage = {case: entry.usage for case, entry in added.cases.items() if entry.usage}
         stored.usage[name] = usage
         shared = shared_tokens_of(setup)
@@ -83,17 +88,6 @@ def _resolved(part: str, target: str, additions: Additions, top: Location) -> di
                 message = f"`{label}` is said to be as in the target `{value}`, which lacks it"
                 raise InvalidInput(top.at("targets", target, part, label).problem(message, REPAIR))
     return {label: pieces[label] for label in sorted(pieces) if pieces[label] is not None}
-
-
-def _derived_digests(setup: Setup) -> dict[str, str]:
-    """Work out the digests that a file leaves out. Stored files rely on exactly these."""
-    pieces = {
-        "model": {"model": setup.model, "protocol": setup.protocol},
-        "params": setup.params,
-        **setup.system,
-        **{f"tool:{label}": definition for label, definition in setup.tools.items()},
-    }
-    return {piece: jsontext.digest(value) for piece, value in pieces.items()}
 
 
 def render(stored: StoredBaseline) -> str:
@@ -137,7 +131,7 @@ def _share(by_target: Mapping[str, JsonObject]) -> tuple[Entries, dict[str, Entr
 def _target(target: BaselineTarget, differences: JsonObject, usage: UsageByCase) -> Section:
     apart = (*_SHARED_FIELDS, "digests")
     section = Section(_without(target, "cases"))
-    section["setup"] = _without(_as_read(Setup, _without(target.setup, *apart)), *apart)
+    section["setup"] = _without(_as_read(Snapshot, _without(target.setup, *apart)), *apart)
     if target.rules:
         section["rules"] = _as_read(Rules, fields_of(target.rules))
     # Format 1 had one figure for all cases. It serves until each case has its own.
@@ -145,7 +139,7 @@ def _target(target: BaselineTarget, differences: JsonObject, usage: UsageByCase)
         del section["spending"]
     section.update(differences)
     # A piece that held a key is stored masked, and so no longer gives its digest.
-    derived, real = _derived_digests(target.setup), target.setup.digests
+    derived, real = target.setup.digested().digests, target.setup.digests
     section["digests"] = Entries(
         (piece, real.get(piece))
         for piece in sorted(derived | real)

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from statistics import fmean, median
 
 from gate.core import jsontext
-from gate.core.pieces import Piece, PieceKind
-from gate.core.results import BaselineTarget, CaseResult, Setup, Spending, TargetResult
+from gate.core.baseline import BaselineTarget, Spending
+from gate.core.judgement import CaseResult, TargetResult
+from gate.core.snapshot import Piece, PieceKind, Snapshot
 from gate.core.tokens import CHARACTERS_A_TOKEN
 from gate.verdict.scores import spending_of
 
@@ -27,7 +28,7 @@ class CaseUsage:
 UsageByCase = dict[str, CaseUsage]
 
 
-def shared_tokens_of(setup: Setup) -> int:
+def shared_tokens_of(setup: Snapshot) -> int:
     """Estimate the tokens of the target's own tools and prompt. Stored files rely on this sum."""
     tools = [tool for label, tool in setup.tools.items() if not Piece.of_tool(label).owner]
     prompt = "\n".join(setup.system.get(PieceKind.SYSTEM, []))
@@ -83,7 +84,7 @@ def _measure(case: CaseResult, shared: int) -> CaseUsage | None:
     return CaseUsage(own, steps, spent.output_tokens, spent.latency_ms)
 
 
-def _is_another_model(old: Setup, new: Setup) -> bool:
+def _is_another_model(old: Snapshot, new: Snapshot) -> bool:
     if (old.protocol, old.model) != (new.protocol, new.model):
         return True
     return not set(new.served_models) <= set(old.served_models)

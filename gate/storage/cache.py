@@ -14,10 +14,9 @@ from gate.core.chat import Json
 from gate.core.errors import InvalidInput, NoAnswer
 from gate.core.jsontext import dumps, loads
 from gate.core.masking import Masker
-from gate.core.response import Response
+from gate.core.response import Response, text_of
 from gate.protocols.adaptations import Adaptation, Adaptations
-from gate.protocols.endpoint import Endpoint
-from gate.storage.cache_keys import Cacheable, Route, released_key
+from gate.storage.cache_keys import Cacheable, Route
 from gate.suite.model import Case
 from gate.system import disk
 
@@ -47,7 +46,6 @@ class Cache:
         self.offline = offline
         self.failure = ""  # why a reply could not be saved
         self._folder = folder
-        self._routes: list[Route] = []
         self._oldest = time.time() - days * 86_400
         if not offline:
             if not folder.is_dir():
@@ -57,16 +55,9 @@ class Cache:
             disk.require_writable(folder / "entry")
             self._prune()
 
-    def route(self, endpoint: Endpoint) -> Route:
-        """Note an endpoint of this run. Note them all before the first lookup."""
-        self._routes.append(Route(endpoint))
-        return self._routes[-1]
-
     def find(self, route: Route, encoded: Cacheable, trial: int) -> CachedReply | None:
         """Return the reply that this request got on this route, if there is one."""
         keys = route.keys_to_read(encoded, trial, offline=self.offline)
-        if self._trusts_released_entries(route):
-            keys.append(released_key(encoded, trial))
         return next(filter(None, map(self.get, keys)), None)
 
     def require_online(self) -> None:
@@ -80,7 +71,7 @@ class Cache:
     ) -> bool:
         """Others can read the folder, so it may hold nothing to mask that the case does not."""
         if isinstance(body, bytes):
-            body = body.decode("utf-8", "replace")
+            body = text_of(body)
             with suppress(ValueError):
                 body = loads(body)
         if self._masker.reveals(said, self._texts_of(case_id), body=body, context=context):
@@ -103,12 +94,6 @@ class Cache:
             for key in route.keys_to_write(encoded, trial):
                 self.put(key, entry)
 
-    def _trusts_released_entries(self, route: Route) -> bool:
-        """Such an entry does not say whose credentials it had, so there must be no other choice."""
-        rivals = [each for each in self._routes if each.destination == route.destination]
-        is_alone = all(each.identity == route.identity for each in rivals)
-        return is_alone and route.has_only_plain_logins
-
     def get(self, key: str) -> CachedReply | None:
         """Return the stored reply, or None if it is missing, damaged or too old."""
         with suppress(OSError, ValueError, LookupError, TypeError):
@@ -119,7 +104,7 @@ class Cache:
             about = json.loads(line)
             if about["at"] >= self._oldest:
                 response = Response(about["status"], {"content-type": about["type"]}, content)
-                adaptations = frozenset(map(Adaptation, about.get("adaptations", ())))
+                adaptations = frozenset(map(Adaptation, about["adaptations"]))
                 return CachedReply(response, about["seconds"], about["rejected"], adaptations)
         return None
 

@@ -2,10 +2,8 @@
 
 import hashlib
 import json
-import os
 import re
 from functools import cache
-from itertools import islice, product
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from gate.protocols.endpoint import Endpoint
@@ -14,15 +12,11 @@ from gate.protocols.wire import EncodedRequest, OpaqueRequest
 Cacheable = EncodedRequest | OpaqueRequest
 Setting = tuple[str, str]  # a header, a value of the query, or the address's login
 
-# Part of the first release's keys, so it must stay as it is.
 _CREDENTIAL = re.compile(
     r"(?i)(^|[-_])((api)?key|token|secret|auth(orization)?|password|cookie|sig(nature)?|code)$"
 )
 _USER, _PASSWORD = "@user-auth", "@user-password"  # named so that `_CREDENTIAL` finds them
-# These only say who is asking. Any other credential may choose a route as well.
-_PLAIN_LOGINS = {"authorization", "api-key", "x-api-key", "x-goog-api-key", "key", _USER, _PASSWORD}
 _GIVEN_KEY = "(the api-key input)"  # it stands where a variable's name would
-_MOST_SPELLINGS = 16
 
 
 class Route:
@@ -36,18 +30,15 @@ class Route:
             *sorted((name.lower(), value) for name, value in endpoint.headers.items()),
             *((name, unquote(value)) for name, value in login if value),
         ]
-        self.destination = (url.hostname, url.path.rstrip("/"), endpoint.model)
         self._settings = tuple(settings)
         self._variable = endpoint.key_variable
         if endpoint.key and not endpoint.key_variable:
             self._variable = _GIVEN_KEY
         self.credentials = [pair for pair in settings if _CREDENTIAL.search(pair[0])]
-        self.identity = (self._variable, *self.credentials)
-        self._spellings = list(islice(product(*map(_spellings, settings)), _MOST_SPELLINGS))
-
-    @property
-    def has_only_plain_logins(self) -> bool:
-        return all(name.lower() in _PLAIN_LOGINS for name, _ in self.credentials)
+        as_written = (
+            _as_written(pair, endpoint) if pair in self.credentials else pair for pair in settings
+        )
+        self._spellings = {self._settings, tuple(as_written)}
 
     def keys_to_write(self, encoded: Cacheable, trial: int) -> list[str]:
         """The request's own key, and those that a run with its secrets unset will look under."""
@@ -59,25 +50,12 @@ class Route:
         return [_key(encoded, trial, variable, self._settings) for variable in variables]
 
 
-def released_key(encoded: Cacheable, trial: int) -> str:
-    """The first release's key, which left out all that looks like a credential. It is only read."""
-    url = urlsplit(encoded.url)
-    settings = [*parse_qsl(url.query), *encoded.endpoint.headers.items()]
-    public = [pair for pair in settings if not _CREDENTIAL.search(pair[0])]
-    return _digest([1, url.netloc, url.path, public, encoded.cached_as, trial])
-
-
-def _spellings(setting: Setting) -> list[Setting]:
-    """A setting as it is, and as it reads when the variable that holds its secret is not set."""
+def _as_written(setting: Setting, endpoint: Endpoint) -> Setting:
+    """Give a credential as it reads when the variables that hold its secret are not set."""
     name, value = setting
-    if not _CREDENTIAL.search(name):
-        return [setting]
-    unset = [
-        (name, value.replace(held.strip(), f"${{{variable}}}"))
-        for variable, held in sorted(os.environ.items())
-        if held.strip() and held.strip() in re.split(r"[ =;]", value) + [value]
-    ]
-    return [setting, *unset]
+    for variable, held in endpoint.expanded.items():
+        value = value.replace(held, f"${{{variable}}}")
+    return name, value
 
 
 def _key(encoded: Cacheable, trial: int, variable: str, settings: tuple[Setting, ...]) -> str:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from gate.core.results import Baseline
+from gate.core.baseline import Baseline
 from gate.storage.baseline_file import StoredBaseline
 
 # The part between `|||||||` and `=======` is the common ancestor, which the diff3 styles add.

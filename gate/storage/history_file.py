@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from gate.core import jsontext
 from gate.core.chat import Json
 from gate.core.errors import InvalidInput, Problem
-from gate.core.results import Results
+from gate.core.judgement import Judgement
 from gate.storage import store, validation
 from gate.system import disk, user_files
 from gate.system.files import Files, display
@@ -33,7 +33,7 @@ def read_runs(path: Path, files: Files) -> History:
     text, name = files.text(path, store.LARGEST_RECORD), display(path)
     if not _is_other_json(text):
         return _parse(text, name)
-    results = store.parse_record(Results, text, name)
+    results = store.parse_record(Judgement, text, name)
     try:
         return History([past_run(results)])
     except ValueError:

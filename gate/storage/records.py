@@ -3,17 +3,28 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import is_dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
-from gate.core.results import BaselineCase, Exchange, Trial
+from gate.core.baseline import BaselineCase
+from gate.core.traces import Exchange
+from gate.core.trials import Trial
 
 _ON_ONE_LINE = (Trial, BaselineCase, Exchange)
 _SCALARS = (str, int, float, type(None))
 
 
 def fields_of(record: Any) -> dict[str, Any]:
-    return {name: getattr(record, name) for name in record.__slots__}
+    kind: type = type(record)
+    return {name: getattr(record, name) for name in _names_in_order(kind)}
+
+
+@cache
+def _names_in_order(kind: Any) -> list[str]:
+    """A judgement's conclusions come before the run that they are about, where people look."""
+    names = list(kind.__dataclass_fields__)
+    inherited = list(getattr(kind.__base__, "__dataclass_fields__", ()))
+    return list(dict.fromkeys([names[0], *names[len(inherited) :], *names]))
 
 
 _flat = json.JSONEncoder(ensure_ascii=False, check_circular=False, default=fields_of).encode

@@ -11,9 +11,12 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from gate.core import jsontext
+from gate.core.baseline import Baseline, BaselineTarget
 from gate.core.chat import Json, JsonObject
 from gate.core.errors import InvalidInput, Problem
-from gate.core.results import FORMAT_VERSION, Baseline, BaselineTarget, Results, Trace
+from gate.core.judgement import Judgement
+from gate.core.run import FORMAT_VERSION
+from gate.core.traces import Trace
 from gate.storage import baseline_file, conflicts, validation
 from gate.storage.baseline_file import StoredBaseline
 from gate.suite.checking import explain
@@ -21,9 +24,9 @@ from gate.suite.formats.document import Document, Location, parse_json
 from gate.system import user_files
 from gate.system.files import MAX_BYTES, Files, MergeConflict, decode, display
 
-Record = TypeVar("Record", Results, Trace)
+Record = TypeVar("Record", Judgement, Trace)
 Checked = TypeVar("Checked")
-_KINDS = {Baseline: "a baseline", Results: "a run's results", Trace: "a trace"}
+_KINDS = {Baseline: "a baseline", Judgement: "a run's results", Trace: "a trace"}
 LARGEST_RECORD = 256 * 2**20  # of results or a history
 # A stored file holds a user's schema a few levels further down than the user's own file did.
 _DEEPEST = jsontext.MAX_DEPTH + 10
@@ -44,9 +47,9 @@ def parse_record(kind: type[Record], text: str, name: str) -> Record:
     return _validated(kind, _open(kind, text, name))
 
 
-def read_results(path: Path, files: Files) -> Results:
-    top = _open(Results, files.text(path, LARGEST_RECORD), display(path))
-    results = _validated(Results, top)
+def read_results(path: Path, files: Files) -> Judgement:
+    top = _open(Judgement, files.text(path, LARGEST_RECORD), display(path))
+    results = _validated(Judgement, top)
     for index, target in enumerate(results.targets):
         if target.baseline:
             location = top.at("targets", index, "baseline")
@@ -165,7 +168,7 @@ def _open(kind: type, text: str, name: str) -> Location:
     version = data.get("version") if isinstance(data, dict) else None
     redo = "record it with `toolcall-gate baseline`" if kind is Baseline else "give a results.json"
     # Of the three kinds, only results have a verdict.
-    if type(version) is not int or version < 1 or ("verdict" in data) != (kind is Results):
+    if type(version) is not int or version < 1 or ("verdict" in data) != (kind is Judgement):
         raise InvalidInput(top.problem(f"this is not {_KINDS[kind]} from toolcall-gate", redo))
     newest = baseline_file.VERSION if kind is Baseline else FORMAT_VERSION
     if version > newest:

@@ -10,8 +10,7 @@ from gate.core.chat import Json, JsonObject, Tool
 from gate.core.errors import InvalidInput
 from gate.core.jsontext import JsonPath, path_text
 from gate.core.matchers import ABSENT, value_at
-from gate.core.pieces import Piece
-from gate.core.results import Setup
+from gate.core.snapshot import Piece, Snapshot
 from gate.suite.formats.document import Location
 
 Checked = TypeVar("Checked")
@@ -25,7 +24,7 @@ def validated(kind: type[Checked], data: Json) -> Checked:
     return record
 
 
-def require_sound(setup: Setup, target: Location, advice: str) -> None:
+def require_sound(setup: Snapshot, target: Location, advice: str) -> None:
     """Check what a setup keeps as plain JSON: its tools, and the names of its pieces."""
 
     def refusal(message: str, *path: str | int) -> InvalidInput:

@@ -1,16 +1,13 @@
-"""Read a target's `app`, and check cases against the tools that it turns out to offer."""
+"""Read a target's `app`."""
 
 import re
 from collections.abc import Iterator
 
 from gate.core.app import App
-from gate.core.errors import Misfit, Problem, did_you_mean
-from gate.core.jsontext import path_text
+from gate.core.errors import Problem
 from gate.suite.checking import Loading
-from gate.suite.expectations import argument_complaints, idle_forbidding
-from gate.suite.folding import misfit_message
 from gate.suite.formats.document import Location
-from gate.suite.model import Case, Toolbox, matching_tools
+from gate.suite.model import Case
 from gate.suite.programs import read_command, read_function
 from gate.suite.spec import AppSpec, TargetSpec
 from gate.suite.variables import slots_in
@@ -87,32 +84,3 @@ def missing_variables(app: App, cases: tuple[Case, ...]) -> Iterator[Problem]:
         if case:
             message = f"`app` uses {{{{{slot}}}}}, and case `{case.id}` has no value for it"
             yield Problem(message, "add it to `vars`, here or in the config", case.file, case.line)
-
-
-def unmeetable(case: Case, known: Toolbox, *, may_grow: bool) -> Iterator[Problem]:
-    """Find what a case expects and the application's tools rule out.
-
-    `known` holds the tools that it offered in any case. With `may_grow`, a hand-off can add more.
-    """
-    tools = known | case.tools
-    if not may_grow and (problem := idle_forbidding(case, case.tools)):
-        yield problem
-    if case.lenient:
-        return
-    for call in case.written_calls:
-        names = [call.tool] if call.tool in tools else []
-        if call.is_glob and not names:
-            names = matching_tools(call.tool, tools, case.forbid)
-        if not names and not may_grow:
-            advice = f"{did_you_mean(call.tool, known)} A tool after a hand-off needs `run_tools`"
-            yield _problem(case, Misfit(call.tool, (case.id,), is_glob=call.is_glob), advice)
-        if call.name_only or (call.is_glob and may_grow):
-            continue
-        candidates = [tools[name] for name in names]
-        for path, complaint, advice in argument_complaints(call.arguments, candidates):
-            named = path_text((call.tool, *path))
-            yield _problem(case, Misfit(call.tool, (case.id,), f"`{named}`: {complaint}"), advice)
-
-
-def _problem(case: Case, misfit: Misfit, advice: str) -> Problem:
-    return Problem(misfit_message(misfit), advice, case.file, case.line, misfit=misfit)

@@ -6,8 +6,8 @@ from typing import Any
 
 from gate.core.chat import JsonObject
 from gate.core.errors import InvalidInput, Misfit, Problem, did_you_mean
+from gate.core.limits import Rules
 from gate.core.masking import Masker
-from gate.core.results import Rules
 from gate.protocols.endpoint import Endpoint
 from gate.suite.checking import Loading
 from gate.suite.endpoints import EndpointReader

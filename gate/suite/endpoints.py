@@ -65,6 +65,7 @@ class EndpointReader:
     host: Host
     secrets: set[str] = field(default_factory=set)
     _flags: dict[str, str] = field(default_factory=dict)  # those laid over the target being read
+    _variables: dict[str, str] = field(default_factory=dict)  # those that its settings have used
     _key_host: str = ""  # where the Action's api-key input goes
 
     def read(
@@ -80,6 +81,7 @@ class EndpointReader:
         """`live` means that requests will be sent, so that an unset variable is an error."""
         problems_before, self._flags = len(self.loading.problems), flags
         unset: list[Problem] = []
+        self._variables = {}
         written = {} if written is None else written
         if isinstance(written, dict):
             written = self._without_stale_prices(written, location)
@@ -116,6 +118,7 @@ class EndpointReader:
         if key == "app":  # the gate chooses the port later
             value = map_strings(value, lambda text: text.replace("${PORT}", "$PORT"))
         value = value if key in _NOT_EXPANDED else expand_environment(value, used)
+        self._variables |= {variable: found for variable, found in used.items() if found}
         for variable, found in used.items():
             advice = f"set it, or give a default: ${{{variable}:-value}}"
             if found is None:
@@ -179,6 +182,7 @@ class EndpointReader:
             may_switch_protocol=not spec.protocol and not spec.api_version,
             key_variable=variable,
             headers=spec.headers,
+            expanded=self._variables,
             params=spec.params,
             max_tokens=spec.max_tokens,
             timeout=spec.timeout,

@@ -1,5 +1,6 @@
 """Turn a case's `expect` or `steps` into steps, checked against its tools."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
@@ -7,7 +8,9 @@ from gate.core import jsontext
 from gate.core.chat import Json, JsonObject
 from gate.core.errors import Misfit, Problem, did_you_mean
 from gate.core.feasibility import regex_error, schema_complaints, syntax_complaints
-from gate.core.schema import BadSchema, compile_schema
+from gate.core.jsontext import path_text
+from gate.core.schema import compile_schema
+from gate.core.schema_syntax import BadSchema
 from gate.suite.checking import Loading
 from gate.suite.folding import misfit_message
 from gate.suite.formats.document import Location
@@ -308,3 +311,34 @@ def _with_closing_answer(steps: list[Step]) -> tuple[Step, ...]:
         return tuple(steps)
     calling = replace(last, alternatives=(replace(way, text=None),))
     return (*earlier, calling, Step((Expectation(text=way.text),)))
+
+
+def unmeetable(case: Case, known: Toolbox, *, may_grow: bool) -> Iterator[Problem]:
+    """Find what a case expects and the application's tools rule out.
+
+    `known` holds the tools that it offered in any case. With `may_grow`, a hand-off can add more.
+    """
+    tools = known | case.tools
+    if not may_grow and (problem := idle_forbidding(case, case.tools)):
+        yield problem
+    if case.lenient:
+        return
+    for call in case.written_calls:
+        names = [call.tool] if call.tool in tools else []
+        if call.is_glob and not names:
+            names = matching_tools(call.tool, tools, case.forbid)
+        if not names and not may_grow:
+            advice = f"{did_you_mean(call.tool, known)} A tool after a hand-off needs `run_tools`"
+            yield _misfit_problem(case, Misfit(call.tool, (case.id,), is_glob=call.is_glob), advice)
+        if call.name_only or (call.is_glob and may_grow):
+            continue
+        candidates = [tools[name] for name in names]
+        for path, complaint, advice in argument_complaints(call.arguments, candidates):
+            named = path_text((call.tool, *path))
+            yield _misfit_problem(
+                case, Misfit(call.tool, (case.id,), f"`{named}`: {complaint}"), advice
+            )
+
+
+def _misfit_problem(case: Case, misfit: Misfit, advice: str) -> Problem:
+    return Problem(misfit_message(misfit), advice, case.file, case.line, misfit=misfit)

@@ -15,7 +15,7 @@ from gate.suite.config import Config, ConfiguredTarget
 from gate.suite.datasets import WrittenCase, read_entries
 from gate.suite.expectations import may_name_a_tool
 from gate.suite.formats.document import FLAGS, Location
-from gate.suite.model import Case, Suite, Target, Toolbox
+from gate.suite.model import Case, Suite, SuiteTarget, Toolbox
 from gate.suite.overrides import Filters
 from gate.suite.programs import read_command, read_function
 from gate.suite.selection import select
@@ -73,7 +73,7 @@ def _build_targets(
     configured: list[ConfiguredTarget],
     written: list[WrittenCase],
     tools: ToolReader,
-) -> list[Target]:
+) -> list[SuiteTarget]:
     spec, builder = config.spec, CaseBuilder(config.loading, tools)
     # A key of the config that was dropped as misspelt may be the one that names the tools.
     start = Scope(tools={} if config.is_sound or spec.tools else None)
@@ -91,7 +91,9 @@ def _build_targets(
             scope = builder.narrow(shared, each.spec, each.location)
         temperatures = (each.spec if each.spec.given("temperatures") else spec).temperatures
         cases = builder.build_all(_applicable(written, each, config), scope)
-        target = Target(each.name, each.endpoint, tuple(temperatures), cases, (), scope.tools or {})
+        target = SuiteTarget(
+            each.name, each.endpoint, tuple(temperatures), cases, (), scope.tools or {}
+        )
         if each.endpoint.app:
             config.loading.problems += missing_variables(each.endpoint.app, cases)
         elif each.chosen:
@@ -102,11 +104,11 @@ def _build_targets(
     return targets
 
 
-def _may_add_tools(target: Target) -> bool:
+def _may_add_tools(target: SuiteTarget) -> bool:
     return bool(target.endpoint.app or target.endpoint.program)
 
 
-def _check_forbids(config: Config, targets: list[Target], tools: ToolReader) -> None:
+def _check_forbids(config: Config, targets: list[SuiteTarget], tools: ToolReader) -> None:
     """A `forbid` that matches no tool of the whole suite is misspelt, or has lost its tool."""
     offered = [{name: each} for name, versions in tools.seen.items() for each in versions]
     cases = [case for target in targets for case in target.cases if not case.skip]

@@ -9,11 +9,11 @@ from typing import Literal
 from gate.core.chat import Json, JsonObject, Message, Tool
 from gate.core.errors import Problem
 from gate.core.jsontext import dumps
+from gate.core.limits import Rules
 from gate.core.masking import Masker
 from gate.core.matchers import uses
-from gate.core.pieces import Piece
-from gate.core.results import Rules
 from gate.core.schema import Shape
+from gate.core.snapshot import Piece
 from gate.core.tool_server import ToolServer
 from gate.protocols.endpoint import Endpoint
 from gate.suite.formats.document import Location
@@ -172,7 +172,7 @@ class Case:
 
 
 @dataclass(frozen=True, slots=True)
-class Target:
+class SuiteTarget:
     name: str
     endpoint: Endpoint
     temperatures: tuple[float | None, ...]
@@ -194,7 +194,7 @@ class Limits:
 
 @dataclass(frozen=True, slots=True)
 class Suite:
-    targets: tuple[Target, ...]  # what the filters leave
+    targets: tuple[SuiteTarget, ...]  # what the filters leave
     case_ids: dict[str, frozenset[str]]  # for every target, before any filter
     rules: Rules
     baseline_path: Path

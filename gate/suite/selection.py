@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 from gate.core.errors import InvalidInput, Problem, did_you_mean
 from gate.core.jsontext import digest
-from gate.suite.model import Case, Target
+from gate.suite.model import Case, SuiteTarget
 from gate.suite.overrides import Filters
 
 
@@ -27,7 +27,7 @@ def chosen_names(flag: str, patterns: tuple[str, ...], known: Collection[str]) -
     return [name for name in known if name in matched]
 
 
-def select(targets: list[Target], filters: Filters) -> tuple[Target, ...]:
+def select(targets: list[SuiteTarget], filters: Filters) -> tuple[SuiteTarget, ...]:
     """Fill in each target's `selected`, and leave out the targets that then have no case."""
     matches = _matcher([case for target in targets for case in target.cases], filters)
     narrowed = []
@@ -66,7 +66,7 @@ def _matcher(cases: list[Case], filters: Filters) -> Callable[[Case], bool]:
     return lambda case: all(names.intersection(names_of(case)) for names_of, names in wanted)
 
 
-def _shard_of(target: Target, index: int, count: int) -> Target:
+def _shard_of(target: SuiteTarget, index: int, count: int) -> SuiteTarget:
     """Shards go by id alone, so that a new case moves no other. One may be empty."""
     cases = (case for case in target.selected if int(digest(case.id), 16) % count == index - 1)
     return replace(target, selected=tuple(cases))

@@ -1,13 +1,15 @@
 """The keys of a config and of a dataset, as the user writes them."""
 
+from dataclasses import fields
 from fractions import Fraction
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, create_model
 
 from gate.core.feasibility import regex_error
 from gate.core.jsontext import is_number, show
 from gate.core.language import base_code, known_codes
+from gate.core.limits import Rules
 
 
 class BadValue(ValueError):
@@ -320,7 +322,17 @@ class MaskSpec(Spec):
     patterns: Patterns = []
 
 
-class ConfigSpec(Prompting):
+_WRITTEN_AS: dict[Any, Any] = {float | None: Share | None, int | None: Count | None}
+_OPTIONAL_LIMITS: dict[str, Any] = {
+    each.name: (_WRITTEN_AS[each.type], None) for each in fields(Rules) if each.type in _WRITTEN_AS
+}
+if TYPE_CHECKING:
+    _WithLimits = Prompting
+else:
+    _WithLimits = create_model("Limits", __base__=Prompting, **_OPTIONAL_LIMITS)
+
+
+class ConfigSpec(_WithLimits):
     version: Literal[1] = 1
     editor_schema: str | None = Field(None, alias="$schema")
     targets: dict[str, Any] = {}  # each is checked alone, once its variables are expanded
@@ -330,12 +342,8 @@ class ConfigSpec(Prompting):
     temperatures: Temperatures = [0, 0, 0.3]
     concurrency: Annotated[int, Field(ge=1, le=1024)] | None = None
     max_drop: Drops = Field(default_factory=lambda: DropsSpec())
-    min_accuracy: Share | None = None
-    max_unstable: Share | None = None
-    max_regressions: Count | None = None
     max_errors: Count = 0
     breaking_changes: Literal["warn", "fail"] = "warn"
-    max_token_growth: Share | None = None
     confirm: Annotated[int | Literal["auto"], BeforeValidator(_confirm)] = "auto"
     blame_budget: Annotated[int, Field(gt=0)] = 60
     cache_days: Positive = 7

@@ -3,20 +3,20 @@
 import json
 import re
 import socket
-import sys
 import threading
 import time
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPException
-from pathlib import Path
 from urllib.parse import urlsplit
 
 from gate.core import jsontext
 from gate.core.app import App, Ending, EndingKind
 from gate.core.chat import Json, JsonObject
+from gate.core.response import text_of
 from gate.system.child import Child
 from gate.system.network import MAX_REPLY
+from gate.system.processes import FunctionCalls
 
 _UNTIL_ENDED = 86_400  # seconds; the caller keeps the deadline, and ends what overruns it
 _PORT = re.compile(r"\$PORT\b")
@@ -86,29 +86,24 @@ class Command(Instance):
             return Ending(EndingKind.CRASHED, reason=reason, output=self.end())
         if finished.status != 0:
             return self._exited(child)
-        words = finished.stdout.decode("utf-8-sig", "replace").strip()
+        words = text_of(finished.stdout).strip()
         return Ending(EndingKind.ANSWERED, words, output=child.output())
 
 
 class Function(Instance):
     def __init__(self, app: App, words: list[str], variables: dict[str, str | None]) -> None:
-        worker = str(Path(__file__).with_name("worker.py"))
-        super().__init__(app, [app.python or sys.executable, "-u", worker, app.entry], variables)
-        self._calls = 0
+        super().__init__(app, FunctionCalls.command(app.entry, app.python), variables)
+        self._calls: FunctionCalls | None = None
 
     def run(self, given: Input) -> Ending:
-        child = self._child
-        if child is None:
-            started, child = time.monotonic(), self._start()
-            ready = self._answer(child)
+        if self._calls is None:
+            started, self._calls = time.monotonic(), FunctionCalls(self._start())
+            ready = self._calls.answer(_UNTIL_ENDED)
             if ready is None:
-                return self._exited(child)
+                return self._exited(self._calls.child)
             self.takes_history = "history" in ready.get("takes", ())
             self.seconds_to_start, self.is_reusable = time.monotonic() - started, True
-        self._calls += 1
-        message = {"id": self._calls, "request": {"app": given.arguments}}
-        child.send(json.dumps(message).encode() + b"\n")
-        answer = self._answer(child)
+        child, answer = self._calls.child, self._calls.call({"app": given.arguments}, _UNTIL_ENDED)
         if answer is None:
             return self._exited(child)
         if "raised" in answer:
@@ -116,14 +111,6 @@ class Function(Instance):
             return Ending(EndingKind.CRASHED, reason=reason, output=child.output())
         words = "" if answer["result"] is None else jsontext.as_text(answer["result"])
         return Ending(EndingKind.ANSWERED, words, output=child.output())
-
-    def _answer(self, child: Child) -> JsonObject | None:
-        while line := child.read_line(_UNTIL_ENDED):
-            with suppress(ValueError):
-                answer = json.loads(line)
-                if isinstance(answer, dict) and answer.get("id") == self._calls:
-                    return answer
-        return None
 
 
 class Server(Instance):
@@ -167,7 +154,7 @@ class Server(Instance):
             content = json.dumps(body).encode()
             connection.request("POST", path, content, {"content-type": "application/json"})
             response = connection.getresponse()
-            return response.status, response.read(MAX_REPLY).decode("utf-8", "replace")
+            return response.status, text_of(response.read(MAX_REPLY))
 
 
 def new_instance(app: App, words: list[str], variables: dict[str, str | None]) -> Instance:

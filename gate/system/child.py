@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from gate.core.errors import NoAnswer
+from gate.core.response import text_of
 from gate.system.network import MAX_REPLY
 from gate.system.reaper import Family
 
@@ -187,7 +188,7 @@ def _in_background(task: Callable[[], None]) -> threading.Thread:
 
 
 def readable_end(printed: bytes) -> str:
-    text = printed.decode("utf-8", "replace")
+    text = text_of(printed)
     if len(printed) > _MOST_OUTPUT:
         text = re.sub(r"^.*\n|^\S*", "", text, count=1)  # half a key would pass the mask
     return text.strip()

@@ -7,6 +7,8 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
+from gate.core.response import text_of
+
 # GitLab's merge request comes first: its pipeline may run on a trial merge.
 _VARIABLES = ("GITHUB_SHA", "CI_MERGE_REQUEST_SOURCE_BRANCH_SHA", "CI_COMMIT_SHA")
 _HASH = re.compile("[0-9a-f]{7,64}")
@@ -33,5 +35,5 @@ def _checked_out() -> str:
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
     except OSError:
         return ""
-    commit = done.stdout.decode(errors="replace").strip()
+    commit = text_of(done.stdout).strip()
     return commit if _HASH.fullmatch(commit) else ""

@@ -1,6 +1,5 @@
 """Call a user's command or function under a deadline."""
 
-import itertools
 import json
 import sys
 import time
@@ -11,6 +10,7 @@ from gate.core import jsontext
 from gate.core.chat import Json, JsonObject
 from gate.core.errors import AgentFailed, InvalidInput, NoAnswer, Problem
 from gate.core.program import Program
+from gate.core.response import text_of
 from gate.system.child import Child, Finished
 
 _LEAST_TO_START = 60  # seconds; a framework can be slow to import
@@ -33,14 +33,42 @@ class Crashed(ProgramFailed):
     """It raised an exception, or exited with an error."""
 
 
+class FunctionCalls:
+    """The gate's side of `worker.py`, which keeps a user's function imported in a process."""
+
+    def __init__(self, child: Child) -> None:
+        self.child, self._id = child, _READY
+
+    @staticmethod
+    def command(entry: str, python: str) -> list[str]:
+        return [python or sys.executable, "-u", str(Path(__file__).with_name("worker.py")), entry]
+
+    def call(self, request: Json, seconds: float) -> JsonObject | None:
+        self._id += 1
+        self.child.send(_line({"id": self._id, "request": request}))
+        return self.answer(seconds)
+
+    def answer(self, seconds: float) -> JsonObject | None:
+        """Wait for the answer to the last call, or for the import. None if it ends or overruns."""
+        deadline = time.monotonic() + seconds
+        while (left := deadline - time.monotonic()) > 0 and (line := self.child.read_line(left)):
+            try:
+                answer = jsontext.loads_verbatim(line.decode())
+            except ValueError as error:
+                self.child.end()
+                raise NoAnswer(f"the agent's answer cannot be read: {error}") from None
+            if isinstance(answer, dict) and answer.get("id") == self._id:
+                return answer
+        return None
+
+
 class Programs:
     """Runs one program from many threads. A function keeps its process between calls."""
 
     def __init__(self, program: Program, variables: dict[str, str] | None = None) -> None:
         self._program, self._variables = program, variables or {}
-        self._idle: list[Child] = []
+        self._idle: list[FunctionCalls] = []
         self._alive: set[Child] = set()
-        self._ids = itertools.count(_READY + 1)
         self._is_closed = False
 
     def check(self) -> None:
@@ -72,46 +100,30 @@ class Programs:
         self._alive.discard(child)
         if finished.status != 0 or finished.is_cut:
             raise _failure(finished, seconds, child.output())
-        return finished.stdout.decode("utf-8-sig", "replace").strip()
+        return text_of(finished.stdout).strip()
 
     def _call_function(self, request: Json, seconds: float) -> Json:
         try:
-            child = self._idle.pop()
+            worker = self._idle.pop()
         except IndexError:
-            child = self._start_worker()
-        request_id = next(self._ids)
-        child.send(_line({"id": request_id, "request": request}))
-        answer = self._await_answer(child, request_id, seconds)
-        output = child.output()
+            worker = self._start_worker()
+        answer = worker.call(request, seconds)
+        if answer is None:
+            raise self._lost(worker.child, seconds)
+        output = worker.child.output()
         if answer.get("spent"):
-            self._end(child)
+            worker.child.end()
+            self._alive.discard(worker.child)
         else:
-            self._idle.append(child)
+            self._idle.append(worker)
         if "raised" in answer:
             raise Crashed(f"the agent raised {jsontext.clip(answer['raised'], 300)}", output)
         return answer["result"]
 
-    def _await_answer(self, child: Child, request_id: int, seconds: float) -> JsonObject:
-        """Read a worker's lines until one answers this very request."""
-        deadline = time.monotonic() + seconds
-        while time.monotonic() < deadline:
-            line = child.read_line(deadline - time.monotonic())
-            if line is None:
-                break
-            try:
-                answer = jsontext.loads_verbatim(line.decode())
-            except ValueError as error:
-                self._end(child)
-                raise NoAnswer(f"the agent's answer cannot be read: {error}") from None
-            if isinstance(answer, dict) and answer.get("id") == request_id:
-                return answer
+    def _lost(self, child: Child, seconds: float) -> NoAnswer:
         finished = child.finish(0)
         self._alive.discard(child)
-        raise _failure(finished, seconds, child.output())
-
-    def _end(self, child: Child) -> None:
-        child.end()
-        self._alive.discard(child)
+        return _failure(finished, seconds, child.output())
 
     def _start(self, words: list[str]) -> Child:
         self._alive.add(child := Child(words, self._program.folder, self._variables))
@@ -119,13 +131,12 @@ class Programs:
             child.end()
         return child
 
-    def _start_worker(self) -> Child:
-        script = str(Path(__file__).with_name("worker.py"))
-        child = self._start(
-            [self._program.python or sys.executable, "-u", script, self._program.entry]
-        )
-        self._await_answer(child, _READY, _LEAST_TO_START)
-        return child
+    def _start_worker(self) -> FunctionCalls:
+        words = FunctionCalls.command(self._program.entry, self._program.python)
+        worker = FunctionCalls(self._start(words))
+        if worker.answer(_LEAST_TO_START) is None:
+            raise self._lost(worker.child, _LEAST_TO_START)
+        return worker
 
 
 def _line(message: Json) -> bytes:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from gate.core.results import SourceLine
+from gate.core.run import SourceLine
 from gate.system.files import display
 from gate.system.flat_text import FlatFile, flat, seeds, shared_start, visible_parts
 from gate.system.source_files import TooLarge, read_sources

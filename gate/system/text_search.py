@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from gate.core.results import SourceLine
+from gate.core.run import SourceLine
 from gate.system.files import display
 
 _SLOT = re.compile(r"\{\{[^{}]*\}\}")

@@ -3,23 +3,20 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
-from gate.core.chat import Call, Json, JsonObject, Reply, Tool
+from gate.core.chat import Json, JsonObject, Reply, Tool
 from gate.core.errors import NoAnswer
 from gate.core.masking import Masker
-from gate.core.results import Finding, Trial
-from gate.grading import findings
+from gate.core.trials import Trial
 from gate.grading.arguments import read_arguments
-from gate.grading.calls import CheckedCall
-from gate.grading.matching import Match, StepCalls
-from gate.grading.text import find_leaked_call, names_in_leaked_calls, text_findings
-from gate.grading.transcript import stored_call, stored_messages
-from gate.grading.wording import expected_lines
+from gate.grading.conversation import Conversation
+from gate.grading.text import names_in_leaked_calls
 from gate.reports.evidence import diff_text
 from gate.reports.privacy import masked_trial
 from gate.reports.text import for_log, one_line
-from gate.suite.model import Case, OfferedTool
+from gate.suite.model import Case, Toolbox
 from gate.suite.sources.tools import offer
 from gate.testing.expected import read_case
 from gate.testing.made import read_calls, read_reply
@@ -42,68 +39,34 @@ def assert_calls(made: object, expect: Mapping[str, Any], tools: object = None) 
     if isinstance(made, list | tuple):
         if any(way.text for way in case.expectations):
             raise ValueError("a list of calls has no `text` to check: pass the whole reply")
-        reply, found = Reply(calls=read_calls(made)), []
+        reply = Reply("" if made else "(no call)", read_calls(made))
     else:
         reply = read_reply(made)
-        found = _why_unusable(reply, case)
+    if tools is None:
+        case = replace(case, tools=_tools_for(reply))
+    conversation, trial = Conversation(case, has_one_reply=True), Trial(None, scored=True)
     try:
-        found = found or _grade(reply, case, has_tools=tools is not None)
+        conversation.take(reply)
     except NoAnswer as error:  # a pattern that takes too long
         raise ValueError(f"the calls could not be graded: {error}") from None
-    if found:
-        raise AssertionError(_report(reply, case, found))
+    conversation.record(trial)
+    if trial.findings:
+        raise AssertionError(_report(trial, reply, case))
+    if trial.undecided:
+        raise ValueError(f"the text could not be checked: {'; '.join(trial.undecided)}")
 
 
-def _why_unusable(reply: Reply, case: Case) -> list[Finding]:
-    if reply.fault:
-        return [findings.faulty_reply(reply.fault, reply.fault_detail)]
-    names = list(case.tools)
-    if not names and _HAS_ARGUMENTS.search(reply.text):  # without `tools`, any name may be a tool's
-        names = names_in_leaked_calls(reply.text, ())
-    if leaked := find_leaked_call(reply.text, names, beside_calls=bool(reply.calls)):
-        return [leaked]
-    expects_silence = any(way.text and way.text.equals == "" for way in case.expectations)
-    if not reply.calls and not reply.text.strip() and not expects_silence:
-        return [findings.empty_reply()]
-    return []
-
-
-def _grade(reply: Reply, case: Case, *, has_tools: bool) -> list[Finding]:
-    """Give the findings against the nearest alternative. No later reply can bring more calls."""
-    checked: list[CheckedCall] = []
-    latest: dict[str, CheckedCall] = {}
+def _tools_for(reply: Reply) -> Toolbox:
+    """Stand in for unknown tools, so that `expect` may leave out fields as it may in a case."""
+    shapes: dict[str, list[Json]] = {}
+    if _HAS_ARGUMENTS.search(reply.text):  # any name may be that of a tool
+        shapes = {name: [{}] for name in names_in_leaked_calls(reply.text, ())}
     for call in reply.calls:
-        offered = case.tools.get(call.name) if has_tools else _tool_that_takes(call)
-        latest[call.name] = CheckedCall(call, offered, latest.get(call.name))
-        checked.append(latest[call.name])
-    calls = StepCalls(case, checked, [], None, final=True)
-    matches = []
-    for way in case.expectations:
-        match = calls.match(way)
-        match.findings += _missing_calls(match, reply)
-        if way.text and not match.findings:
-            undecided: list[str] = []
-            match.findings = text_findings(way.text, reply.text, None, undecided)
-            if undecided and not match.findings:
-                raise ValueError(f"the text could not be checked: {'; '.join(undecided)}")
-        if not match.findings:
-            return []
-        matches.append(match)
-    return min(matches, key=lambda match: match.distance).findings
-
-
-def _missing_calls(match: Match, reply: Reply) -> list[Finding]:
-    if match.missing and reply.text and not reply.calls:
-        return [findings.text_only(match.missing, reply.text)]
-    return [findings.missing_call(call, in_same_reply=False) for call in match.missing]
-
-
-def _tool_that_takes(call: Call) -> OfferedTool:
-    """Stand in for an unknown tool, so that `expect` may leave out fields as it may in a case."""
-    arguments: JsonObject = {}
-    with suppress(ValueError):  # grading reports arguments that are not JSON
-        arguments = read_arguments(call.arguments)
-    return offer(Tool(call.name, "", _declaring(arguments, _DEEPEST)))
+        arguments: JsonObject = {}
+        with suppress(ValueError):  # grading reports arguments that are not JSON
+            arguments = read_arguments(call.arguments)
+        shapes.setdefault(call.name, []).append(_declaring(arguments, _DEEPEST))
+    return {name: offer(Tool(name, "", {"allOf": each})) for name, each in shapes.items()}
 
 
 def _declaring(value: Json, depth: int) -> JsonObject:
@@ -115,11 +78,7 @@ def _declaring(value: Json, depth: int) -> JsonObject:
     return {}
 
 
-def _report(reply: Reply, case: Case, found: list[Finding]) -> str:
-    trial = Trial(None, scored=True, findings=found, expected=expected_lines(case.steps[0]))
-    trial.calls = [stored_call(call, 1) for call in reply.calls]
-    if reply.calls or reply.text:
-        trial.conversation = stored_messages([reply.as_message()], trial.calls)
+def _report(trial: Trial, reply: Reply, case: Case) -> str:
     masker = Masker()
     masker.spare([*case.tools, *(call.name for call in reply.calls)])
     masker.learn([reply.text, *(call.arguments for call in reply.calls)])

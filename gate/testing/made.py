@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from gate.core.chat import Call, Json, JsonObject, Reply, Request
 from gate.core.errors import NoAnswer
 from gate.core.jsontext import clip
-from gate.protocols.codec import codec_of
+from gate.protocols.codec import codec_of, protocol_of_reply
 from gate.protocols.gemini.replies import either_case
 from gate.protocols.reading import OffProtocol
 from gate.protocols.reasoning import move_inline_reasoning
@@ -42,7 +42,7 @@ def read_calls(made: Sequence[object]) -> list[Call]:
 
 def read_reply(made: object) -> Reply:
     body = _fields(made) or {}
-    protocol = _protocol_of(body)
+    protocol = protocol_of_reply(body)
     if protocol is None:
         raise TypeError(f"`made` is not a reply: {clip(repr(made), 200)}; {_ADVICE}")
     if _has_run_calls(body):
@@ -76,20 +76,6 @@ def _doubt_of(reply: Reply, body: JsonObject, protocol: str) -> str:
     if protocol == "gemini" and reply.finish_reason != "STOP":
         return f"the provider ended it with {clip(reply.finish_reason, 40)}"
     return ""
-
-
-def _protocol_of(body: JsonObject) -> str | None:
-    if "choices" in body and body.get("object") in (None, "chat.completion"):
-        return "openai-chat"
-    if isinstance(body.get("output"), list):
-        return "openai-responses"
-    if isinstance(body.get("output"), dict) and "stopReason" in body:
-        return "bedrock"
-    if "candidates" in body or "promptFeedback" in body:
-        return "gemini"
-    if body.get("type") == "message" and "stop_reason" in body:
-        return "anthropic"
-    return None
 
 
 def _has_run_calls(body: JsonObject) -> bool:

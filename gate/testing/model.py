@@ -10,6 +10,7 @@ from types import TracebackType
 from typing import Self
 
 from gate.core.chat import Json, JsonObject
+from gate.core.response import text_of
 from gate.protocols.codec import codec_of
 from gate.testing.client import ModelError
 from gate.testing.server import Server
@@ -77,7 +78,7 @@ class ScriptedModel:
         if turn.kind == "drop":
             raise ConnectionError("the connection to the model broke")
         if turn.kind == "http":
-            raise ModelError(turn.status, turn.body.decode("utf-8", "replace"))
+            raise ModelError(turn.status, text_of(turn.body))
         return dict(codec.encode_reply(as_reply(turn, received))["choices"][0]["message"])
 
     def close(self) -> None:

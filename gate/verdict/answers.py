@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal
 
-from gate.core.results import CaseResult, Tally, Trial
+from gate.core.run import CaseRun
+from gate.core.trials import Tally, Trial
 
 
-def source_of_score(case: CaseResult) -> Literal["first", "fresh"] | None:
+def source_of_score(case: CaseRun) -> Literal["first", "fresh"] | None:
     """Say which trials give the case's score, or None if the case counts as unanswered.
 
     The first trials raised the doubt that fresh ones were run for, so to count both would bias
@@ -33,11 +34,11 @@ def _mostly_answered(trials: list[Trial], ways: set[bool]) -> bool:
     return True
 
 
-def lost_trials(case: CaseResult) -> Iterator[Trial]:
+def lost_trials(case: CaseRun) -> Iterator[Trial]:
     return (trial for trial in case.trials if not trial.answered)
 
 
-def at_its_worst(case: CaseResult) -> CaseResult:
+def at_its_worst(case: CaseRun) -> CaseRun:
     """Copy a case as it would be if each of its lost trials had failed."""
     trials = [trial if trial.answered else _as_failed(trial) for trial in case.trials]
     return replace(case, trials=trials)

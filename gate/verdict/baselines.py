@@ -3,17 +3,13 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
+from gate.core.baseline import Baseline, BaselineTarget
 from gate.core.errors import Problem
 from gate.core.figures import counted, listed, percent
-from gate.core.results import (
-    FORMAT_VERSION,
-    Baseline,
-    BaselineTarget,
-    Results,
-    Rules,
-    Setup,
-    TargetResult,
-)
+from gate.core.judgement import Judgement, TargetResult
+from gate.core.limits import Rules
+from gate.core.run import FORMAT_VERSION
+from gate.core.snapshot import Snapshot
 from gate.verdict.entries import entries_for
 from gate.verdict.setups import changes_since, comparable_setup, with_new_owners, with_pieces_of
 
@@ -32,7 +28,7 @@ class PartlyRecorded(Problem):
     """The warning that the stored setup stays, since some of its cases did not run."""
 
 
-def why_not_recordable(results: Results) -> str:
+def why_not_recordable(results: Judgement) -> str:
     """Say why the run cannot become a baseline, or return "" if it can."""
     if results.aborted:
         return results.aborted
@@ -48,7 +44,7 @@ def why_not_recordable(results: Results) -> str:
     return ""
 
 
-def updated(old: Baseline | None, results: Results, whole: Collection[str]) -> Baseline:
+def updated(old: Baseline | None, results: Judgement, whole: Collection[str]) -> Baseline:
     """Return `old` with this run's entries. Those of targets and cases that did not run stay.
 
     So does a target's setup, unless it is one of the `whole`, all of whose cases were checked.
@@ -65,7 +61,7 @@ def updated(old: Baseline | None, results: Results, whole: Collection[str]) -> B
     return Baseline(FORMAT_VERSION, dict(sorted(targets.items())))
 
 
-def warnings_for(old: Baseline | None, new: Baseline, results: Results) -> list[Problem]:
+def warnings_for(old: Baseline | None, new: Baseline, results: Judgement) -> list[Problem]:
     """List what the user should know before committing `new`, which was made from this run."""
     warnings = [
         Problem(
@@ -131,7 +127,7 @@ def _losses(before: BaselineTarget, now: BaselineTarget, target: TargetResult) -
         yield PartlyRecorded(message, "to record those too, record every case")
 
 
-def _whole_setup(target: TargetResult, old: BaselineTarget) -> Setup:
+def _whole_setup(target: TargetResult, old: BaselineTarget) -> Snapshot:
     if target.setup.is_apps and old.setup.is_apps and target.not_selected:
         return with_pieces_of(target.setup, old.setup)
     return target.setup

@@ -1,19 +1,15 @@
 """Compare a scored target with its baseline, case by case and as a whole."""
 
+from dataclasses import replace
 from fractions import Fraction
 from statistics import fmean, median
 from typing import Literal, NamedTuple
 
-from gate.core.pieces import Piece, PieceKind
-from gate.core.results import (
-    BaselineCase,
-    CaseResult,
-    Compared,
-    Results,
-    Spending,
-    Tally,
-    TargetResult,
-)
+from gate.core.baseline import BaselineCase, Entries, Spending
+from gate.core.judgement import CaseResult, Compared, TargetResult
+from gate.core.run import Run, TargetRun
+from gate.core.snapshot import Piece, PieceKind
+from gate.core.trials import Tally
 from gate.verdict.loosening import requires_otherwise
 from gate.verdict.scores import mean_score, metrics_of, spending_of, summary_of
 from gate.verdict.setups import changes_since
@@ -30,20 +26,22 @@ class Accuracies(NamedTuple):
     now: Fraction
 
 
-def compare_with_baseline(target: TargetResult) -> None:
-    """Fill in how each case changed, which cases are gone, and how the setup changed."""
+def compared(target: TargetResult) -> TargetResult:
+    """Add how each case changed, which cases are gone, and how the setup changed."""
     known = _known(target)
-    for case in target.cases:
-        _compare_case(case, known.get(case.id))
     in_dataset = {case.id for case in target.cases}.union(target.not_selected)
-    target.removed = sorted(known.keys() - in_dataset)
-    target.changes = changes_since(target.baseline, target) if target.baseline else []
-    target.untested_tools = _untested_tools(target)
+    target = replace(
+        target,
+        cases=[_compared_case(case, known.get(case.id)) for case in target.cases],
+        removed=sorted(known.keys() - in_dataset),
+        changes=changes_since(target.baseline, target) if target.baseline else [],
+    )
+    return replace(target, untested_tools=_untested_tools(target))
 
 
-def expectations(target: TargetResult, results: Results) -> dict[str, BaselineCase]:
+def expectations(target: TargetRun, run: Run) -> dict[str, BaselineCase]:
     """Give what each case that ran is held to: its baseline entry, or else a pass."""
-    known, expects_passes = _known(target), results.expects_passes
+    known, expects_passes = _known(target), run.expects_passes
     return {
         case.id: known.get(case.id) or _as_if_passed(summary_of(case))
         for case in target.cases
@@ -58,45 +56,48 @@ def _as_if_passed(summary: BaselineCase) -> BaselineCase:
     return BaselineCase(trials, trials, tally=Tally(trials, calls, calls, required, required))
 
 
-def compare_accuracy(target: TargetResult, expected: dict[str, BaselineCase]) -> Accuracies | None:
-    """Fill in `target.compared`, and return the exact accuracies if any case is held to one."""
-    shared = [case for case in target.cases if case.id in expected]
-    if not shared:
-        target.compared = None
-        return None
-    before = [expected[case.id] for case in shared]
-    # An unanswered case keeps its old score, so that an outage is never a regression.
-    now = [summary_of(case) if case.counted else expected[case.id] for case in shared]
-    accuracies = Accuracies(mean_score(before), mean_score(now))
+def accuracies_of(target: TargetResult, expected: Entries) -> Accuracies:
+    return Accuracies(*map(mean_score, _before_and_now(target, expected)))
+
+
+def comparison_of(target: TargetResult, expected: Entries) -> Compared:
+    before, now = _before_and_now(target, expected)
     spending_before, spending_now = _spending(target)
-    target.compared = Compared(
-        cases=len(shared),
+    return Compared(
+        cases=len(now),
         before=metrics_of(before),
         now=metrics_of(now),
-        drop=float(accuracies.before - accuracies.now),
+        drop=float(mean_score(before) - mean_score(now)),
         interval=interval(before, now),
         spending_before=spending_before,
         spending_now=spending_now,
     )
-    return accuracies
 
 
-def _known(target: TargetResult) -> dict[str, BaselineCase]:
+def _before_and_now(
+    target: TargetResult, expected: Entries
+) -> tuple[list[BaselineCase], list[BaselineCase]]:
+    shared = [case for case in target.cases if case.id in expected]
+    # An unanswered case keeps its old score, so that an outage is never a regression.
+    now = [summary_of(case) if case.counted else expected[case.id] for case in shared]
+    return [expected[case.id] for case in shared], now
+
+
+def _known(target: TargetRun) -> dict[str, BaselineCase]:
     return target.baseline.cases if target.baseline else {}
 
 
-def _compare_case(case: CaseResult, before: BaselineCase | None) -> None:
+def _compared_case(case: CaseResult, before: BaselineCase | None) -> CaseResult:
     warnings = {warning for trial in case.trials for warning in trial.warnings}
     if before is None:
-        case.baseline_score = None
-        case.edited = False
-        case.new_warnings = sorted(warnings)
-        case.change = "new"
-        return
-    case.baseline_score = float(before.exact_score)
-    case.edited = _is_edited(case, before)
-    case.new_warnings = sorted(warnings.difference(before.warnings))
-    case.change = _change(case, before)
+        return replace(case, change="new", new_warnings=sorted(warnings))
+    return replace(
+        case,
+        baseline_score=float(before.exact_score),
+        edited=_is_edited(case, before),
+        new_warnings=sorted(warnings.difference(before.warnings)),
+        change=_change(case, before),
+    )
 
 
 def _is_edited(case: CaseResult, before: BaselineCase) -> bool:

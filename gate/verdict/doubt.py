@@ -8,7 +8,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from gate.core.results import BaselineCase, CaseResult, Results, Rules, TargetResult
+from gate.core.baseline import BaselineCase
+from gate.core.limits import Rules
+from gate.core.run import CaseRun, Run, TargetRun
 from gate.verdict.answers import source_of_score
 from gate.verdict.comparison import DEEP, expectations, went_from_right_to_wrong
 from gate.verdict.scores import counts_for, metrics_of, summary_of
@@ -33,7 +35,7 @@ class Standing(Enum):
 class Evidence:
     """What is known of one answered case."""
 
-    case: CaseResult
+    case: CaseRun
     before: BaselineCase | None
     first: BaselineCase
     now: BaselineCase  # from its fresh trials, once it has them
@@ -49,8 +51,8 @@ class Evidence:
         return 0 < self.first.passes < self.first.trials
 
 
-def gather_evidence(target: TargetResult, results: Results) -> list[Evidence]:
-    known = expectations(target, results)
+def gather_evidence(target: TargetRun, run: Run) -> list[Evidence]:
+    known = expectations(target, run)
     found = []
     for case in target.cases:
         source = source_of_score(case)

@@ -3,24 +3,17 @@
 from dataclasses import replace
 from fractions import Fraction
 
-from gate.core.kinds import Rule
-from gate.core.results import (
-    BaselineCase,
-    BaselineTarget,
-    CaseResult,
-    Results,
-    Rules,
-    TargetResult,
-)
+from gate.core.baseline import BaselineCase, BaselineTarget, Entries
+from gate.core.judgement import CaseResult, TargetResult
+from gate.core.limits import Rules
+from gate.core.run import Run
 from gate.verdict.comparison import DEEP, went_from_right_to_wrong
-from gate.verdict.confirmation import ACCURACY_RULES
-from gate.verdict.rules import decide
+from gate.verdict.judge import judge
+from gate.verdict.rules import RULES
 from gate.verdict.scores import metrics_of, spending_of, summary_of
 from gate.verdict.statistics import Counts, chance_of_fall, is_clearly_lower
 from gate.verdict.worsening import fails_in_a_worse_way
 
-Entries = dict[str, BaselineCase]
-_RULES_ON_A_FALL = set(ACCURACY_RULES) - {Rule.MIN_ACCURACY}
 _OVERWHELMING = 0.0005  # a chance
 _WORTH_MORE_DEPTH = Fraction(1, 10)  # a difference in rate, for an entry that is deep already
 
@@ -106,12 +99,6 @@ def _forgets_flakiness(old: BaselineCase, new: BaselineCase) -> bool:
 
 def _falls_short(target: TargetResult, entries: Entries, rules: Rules) -> bool:
     """Whether the run would be red for a fall, with these entries as its baseline."""
-    copy = replace(
-        target,
-        cases=[replace(case) for case in target.cases],
-        setup=replace(target.setup),
-        baseline=BaselineTarget(dict(entries), target.setup),
-    )
-    judged = Results(rules=rules, targets=[copy])
-    decide(judged)
-    return any(broken.rule in _RULES_ON_A_FALL for broken in judged.broken_rules)
+    held_to = replace(target, baseline=BaselineTarget(entries, target.setup))
+    broken = judge(Run(rules=rules, targets=[held_to])).broken_rules
+    return any(RULES[each.rule].is_drop for each in broken)

@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
-from gate.core.results import Baseline, BaselineTarget, Rules
+from gate.core.baseline import Baseline, BaselineTarget
+from gate.core.limits import Rules, strictest
 from gate.suite.checks import CRITICAL, MANDATORY, SKIPPED
-from gate.suite.model import Case, Suite, Target
+from gate.suite.model import Case, Suite, SuiteTarget
 from gate.suite.spec import CaseSpec
 from gate.verdict import renames
-from gate.verdict.strictness import eased_temperatures, strictest
+from gate.verdict.strictness import eased_temperatures
 
 
 def held_to_base(
@@ -24,7 +25,7 @@ def held_to_base(
     return replace(suite, rules=held, targets=tuple(targets))
 
 
-def _with_trials(target: Target, entry: BaselineTarget) -> Target:
+def _with_trials(target: SuiteTarget, entry: BaselineTarget) -> SuiteTarget:
     setup, endpoint = entry.setup, target.endpoint
     if eased_temperatures(setup.temperatures, target.temperatures):
         target = replace(target, temperatures=tuple(setup.temperatures))
@@ -33,7 +34,9 @@ def _with_trials(target: Target, entry: BaselineTarget) -> Target:
     return target
 
 
-def _with_guards(target: Target, entry: BaselineTarget, guarded: list[CaseSpec]) -> Target:
+def _with_guards(
+    target: SuiteTarget, entry: BaselineTarget, guarded: list[CaseSpec]
+) -> SuiteTarget:
     old_ids = renames.old_ids(entry, target.cases)
     entries = renames.rekeyed(entry, old_ids).cases
     by_id = {spec.id: spec for spec in guarded}

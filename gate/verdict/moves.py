@@ -3,16 +3,15 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from gate.core.pieces import Piece
-from gate.core.results import Setup
+from gate.core.snapshot import Piece, Snapshot
 
 
-def tool_owners(setup: Setup) -> set[str]:
+def tool_owners(setup: Snapshot) -> set[str]:
     """Name the files and cases that define tools of their own."""
     return {Piece.of_tool(label).owner for label in setup.tools} - {""}
 
 
-def with_moves_followed(old: Setup, new: Setup) -> Setup:
+def with_moves_followed(old: Snapshot, new: Snapshot) -> Snapshot:
     """Return `old` with its tools under the labels that they have in `new`."""
     moved = _moved(old, new)
     if not moved:
@@ -26,7 +25,7 @@ def with_moves_followed(old: Setup, new: Setup) -> Setup:
     )
 
 
-def _moved(old: Setup, new: Setup) -> dict[Piece, Piece]:
+def _moved(old: Snapshot, new: Snapshot) -> dict[Piece, Piece]:
     # A tool that left the config is gone for its callers, even if a case keeps a copy.
     gone = [Piece.of_tool(label) for label in old.tools if label not in new.tools]
     gone = [piece for piece in gone if piece.owner]

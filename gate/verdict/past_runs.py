@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from datetime import MAXYEAR, MINYEAR, UTC, datetime
 
 from gate.core import jsontext
-from gate.core.results import CaseResult, Results, Status, TargetResult, Verdict
+from gate.core.judgement import CaseResult, Judgement, TargetResult, Verdict
+from gate.core.trials import Status
 
 
 @dataclass(slots=True)
@@ -57,7 +58,7 @@ class PastRun:
         return any(target.not_selected for target in self.targets)
 
 
-def past_run(results: Results) -> PastRun:
+def past_run(results: Judgement) -> PastRun:
     """Sum a run up. It raises `ValueError` if the results hold a time that cannot be read."""
     started = datetime.fromisoformat(results.started) if results.started else None
     # Only what deciding again leaves alone, so that `report` does not make a second run of one.
@@ -78,7 +79,7 @@ def in_order(runs: Iterable[PastRun]) -> list[PastRun]:
     return sorted(unique.values(), key=lambda run: run.started or long_ago)
 
 
-def _past_target(target: TargetResult, results: Results) -> PastTarget:
+def _past_target(target: TargetResult, results: Judgement) -> PastTarget:
     def cases_with(status: Status) -> dict[str, str]:
         return {c.id: (c.asked or c.digest)[:8] for c in target.cases if c.status == status}
 

@@ -4,12 +4,13 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
 
-from gate.core.results import Baseline, BaselineCase, BaselineTarget, CaseResult, Results
+from gate.core.baseline import Baseline, BaselineCase, BaselineTarget
+from gate.core.run import CaseRun, Run, TargetRun
 from gate.suite.checks import SKIPPED
-from gate.suite.model import Case, Suite, Target
+from gate.suite.model import Case, Suite, SuiteTarget
 
-AnyCase = Case | CaseResult
-Content = Case | CaseResult | BaselineCase
+AnyCase = Case | CaseRun
+Content = Case | CaseRun | BaselineCase
 # From the surest sign to the weakest. A baseline of format 1 has only the digest.
 _SIGNS: tuple[Callable[[Content], Hashable], ...] = (
     lambda case: case.asked and (case.asked, case.digest),
@@ -47,33 +48,36 @@ def for_suite(baseline: Baseline, suite: Suite) -> Baseline:
     return replace(baseline, targets=targets)
 
 
-def follow_renames(baseline: Baseline, results: Results) -> Baseline:
-    """Return the baseline under the ids of a run's cases, and set their `renamed_from`."""
-    targets = dict(baseline.targets)
-    for target in results.targets:
-        renamed = {}
-        if target.name in targets:
-            entry = targets[target.name]
-            # A case that did not run is known only by the entry that the run found for it.
-            seen = target.baseline.cases if target.baseline else {}
-            cases: dict[str, Content] = {case.id: case for case in target.cases}
-            for name in target.not_selected:
-                if known := entry.cases.get(name) or seen.get(name):
-                    cases[name] = known
-            renamed = _paired(entry.cases, cases)
-            targets[target.name] = rekeyed(entry, renamed)
-        for case in target.cases:
-            case.renamed_from = renamed.get(case.id, "")
-    return replace(baseline, targets=targets)
+def follow_renames(baseline: Baseline, run: Run) -> Run:
+    """Hold a stored run to another baseline, whose entries go under the ids of the run's cases."""
+    targets = []
+    for target in run.targets:
+        entry = baseline.targets.get(target.name)
+        renamed = _paired(entry.cases, _contents(target, entry)) if entry else {}
+        cases = [replace(case, renamed_from=renamed.get(case.id, "")) for case in target.cases]
+        held_to = rekeyed(entry, renamed) if entry else None
+        targets.append(replace(target, cases=cases, baseline=held_to, blame=None))
+    return replace(run, targets=targets, has_baseline=True)
 
 
-def for_recording(old: Baseline | None, results: Results, suite: Suite) -> Baseline | None:
+def _contents(target: TargetRun, entry: BaselineTarget) -> dict[str, Content]:
+    """A case that did not run is known only by the entry that the run found for it."""
+    seen = target.baseline.cases if target.baseline else {}
+    cases: dict[str, Content] = {case.id: case for case in target.cases}
+    for name in target.not_selected:
+        if known := entry.cases.get(name) or seen.get(name):
+            cases[name] = known
+    return cases
+
+
+def for_recording(old: Baseline | None, results: Run, suite: Suite) -> Baseline | None:
     """Prepare a baseline to be recorded over: follow the renames, and accept the skips."""
     if old is None:
         return None
     if not suite.is_partial:
         old = for_suite(old, suite)  # the results say nothing of the cases that a filter left out
-    targets = follow_renames(old, results).targets
+    followed = follow_renames(old, results).targets
+    targets = old.targets | {each.name: each.baseline for each in followed if each.baseline}
     for target in results.targets:
         if target.name not in targets:
             continue
@@ -102,7 +106,7 @@ def old_target_names(baseline: Baseline, suite: Suite) -> dict[str, str]:
     return renamed
 
 
-def _likeness(entry: BaselineTarget, target: Target) -> tuple[bool, int]:
+def _likeness(entry: BaselineTarget, target: SuiteTarget) -> tuple[bool, int]:
     ids: Collection[str] = rekeyed(entry, old_ids(entry, target.cases)).cases
     shared = [case for case in target.cases if case.id in ids]
     return entry.setup.model == target.endpoint.model, len(shared)

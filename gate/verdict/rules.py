@@ -1,204 +1,229 @@
-"""Apply the rules to a run, and reach its verdict."""
+"""The rules that a run can break, in the order of the reports. Each is a row in docs/verdict.md.
 
-from collections.abc import Iterator
-from dataclasses import replace
+To add one, write a subclass of `Rule` here, and its setting in `Rules`.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
+from typing import ClassVar
 
+from gate.core.baseline import BaselineCase, Entries
 from gate.core.figures import counted, listed, percent, points
-from gate.core.kinds import FindingKind, Rule
-from gate.core.results import BaselineCase, BrokenRule, CaseResult, Results, Rules, TargetResult
-from gate.suite.checks import WHOLE_CASE, Check, Subject
-from gate.verdict.answers import at_its_worst, lost_trials
-from gate.verdict.applied import AppliedRule, HeldRule, exact
-from gate.verdict.comparison import (
-    DEEP,
-    Accuracies,
-    compare_accuracy,
-    compare_with_baseline,
-    expectations,
-    went_from_right_to_wrong,
-)
-from gate.verdict.scores import score_target, summary_of
-from gate.verdict.setups import comparable_setup, newly_required
-from gate.verdict.tool_rules import compare_tools, tool_rules
+from gate.core.judgement import CaseResult, TargetResult
+from gate.core.kinds import ChangeKind, FindingKind
+from gate.core.limits import Rules
+from gate.core.run import Run
+from gate.core.snapshot import Snapshot
+from gate.suite import checks
+from gate.suite.checks import WHOLE_CASE
+from gate.verdict.comparison import DEEP, accuracies_of, went_from_right_to_wrong
+from gate.verdict.scores import summary_of
+from gate.verdict.setups import newly_required
+from gate.verdict.tool_tokens import sizes_of
 
-_SELECTION_ONLY = str(Check(WHOLE_CASE, Subject.SELECTION_ONLY))
+RULES: dict[str, "Rule"] = {}
 
 
-def decide(results: Results) -> None:
-    """Work out everything that follows from the trials. Deciding again changes nothing."""
-    results.broken_rules = []
-    for target in results.targets:
-        applied = _score_and_apply_rules(results, target)
-        target.rules_in_force = [rule.label for rule in applied]
-        results.broken_rules += _broken(applied)
-        target.inconclusive = _why_inconclusive(results, target)
-    if results.broken_rules:
-        results.verdict = "fail"
-    elif results.aborted or not results.targets or any(t.inconclusive for t in results.targets):
-        results.verdict = "inconclusive"
-    else:
-        results.verdict = "pass"
+@dataclass(frozen=True, slots=True)
+class Subject:
+    """All that a rule may look at."""
+
+    target: TargetResult
+    limits: Rules
+    expected: Entries  # what each case that ran is held to
+    old: Snapshot | None  # the baseline's, if its tools can be compared
+
+    @property
+    def ran(self) -> list[CaseResult]:
+        return [case for case in self.target.cases if not case.skip]
 
 
-def _score_and_apply_rules(results: Results, target: TargetResult) -> list[AppliedRule]:
-    score_target(target)
-    compare_with_baseline(target)
-    for case in target.cases:
-        case.breaks = []
-    if results.is_checklist:
-        return [_all_must_pass(target, Rule(results.command))]
-    compare_tools(target)
-    if results.command == "diff":
-        return list(tool_rules(target, results.rules))
-    expected = expectations(target, results)
-    accuracies = compare_accuracy(target, expected)
-    applied = [*_case_rules(target), *tool_rules(target, results.rules)]
-    if not results.shard:  # a part of the cases says nothing about the whole
-        applied += _suite_rules(target, results.rules, expected, accuracies)
-    return applied
+@dataclass(frozen=True, slots=True)
+class Check:
+    """What came of applying a rule once."""
+
+    broken: str = ""  # how; empty if the rule holds
+    cases: Sequence[CaseResult] = ()
+    capability: str = ""  # if the limit is that capability's own
 
 
-def _broken(applied: list[AppliedRule]) -> list[BrokenRule]:
-    return [rule for rule in applied if isinstance(rule, BrokenRule)]
+class Rule:
+    name: ClassVar[str]
+    is_by_case = False  # a single case breaks it, in any of its trials
+    is_noisy = False  # luck can break it, so `confirm` looks at it again
+    is_drop = False  # it is broken by a fall against the baseline
+    is_excusable = False  # recording a new baseline mends it
+    label = ""  # stands beside a case that breaks it, and makes that case a failure
+    headline = ""  # if it is about the tools, and no case
+
+    def __init_subclass__(cls) -> None:
+        if "name" in vars(cls):
+            RULES[cls.name] = cls()
+
+    def applies_to(self, run: Run) -> bool:
+        """A shard has only a part of the cases, which says nothing about the whole."""
+        return run.command == "run" and (self.is_by_case or not run.shard)
+
+    def check(self, subject: Subject) -> Iterator[Check]:
+        """Yield nothing if the rule is not in force."""
+        raise NotImplementedError
 
 
-def _ids(cases: list[CaseResult]) -> list[str]:
-    return [case.id for case in cases]
+def exact(share: float) -> Fraction:
+    """Return the decimal that the user wrote, not the float nearest to it."""
+    return Fraction(str(share))
 
 
-def _not_skipped(target: TargetResult) -> list[CaseResult]:
-    return [case for case in target.cases if not case.skip]
-
-
-def _all_must_pass(target: TargetResult, rule: Rule) -> AppliedRule:
-    """Apply the one rule of probes and drills, which is named after what it counts."""
-    failed = [case for case in target.cases if case.status == "fail"]
-    if failed:
-        message = f"{len(failed):,} of {counted(len(_not_skipped(target)), rule)} failed"
-        return BrokenRule(rule, target.name, message, _ids(failed))
-    return HeldRule(rule)
-
-
-def _case_rules(target: TargetResult) -> Iterator[AppliedRule]:
-    """Apply the rules that a single case can break, in any of its trials."""
-    forbidden = [case for case in target.cases if FindingKind.FORBIDDEN_CALL in _kinds(case)]
-    yield _broken_by(forbidden, Rule.FORBIDDEN_CALL, target, "a forbidden tool was called in")
-
-    not_made = [
-        case
-        for case in target.cases
-        if case.mandatory and any(trial.no_call for trial in case.trials)
-    ]
-    yield _broken_by(not_made, Rule.MANDATORY_CALL, target, "a mandatory call was not made in")
-
-    critical = [case for case in target.cases if case.critical and _kinds(case)]
-    yield _broken_by(critical, Rule.CRITICAL_CASE, target, "a critical case failed:")
-
-    if target.baseline:
-        outdated, arguments = [], []
-        baseline = replace(target.baseline, setup=comparable_setup(target.baseline, target.setup))
-        graded = [case for case in _not_skipped(target) if _SELECTION_ONLY not in case.checks]
-        for case in graded:
-            required = list(newly_required(case, baseline))
-            if required:
-                outdated.append(case)
-                arguments += required
-        names = listed(list(dict.fromkeys(arguments)))
-        opening = f"{names} became required, and is not expected by"
-        yield _broken_by(outdated, Rule.SCHEMA_CHANGE, target, opening)
+def _broken_by(cases: list[CaseResult], opening: str) -> Check:
+    return Check(f"{opening} {listed([case.id for case in cases])}", cases) if cases else Check()
 
 
 def _kinds(case: CaseResult) -> set[FindingKind]:
     return {finding.kind for trial in case.trials for finding in trial.findings}
 
 
-def _broken_by(
-    cases: list[CaseResult], rule: Rule, target: TargetResult, opening: str
-) -> AppliedRule:
-    """Mark each of the cases as breaking the rule. With no case, the rule holds."""
-    if not cases:
-        return HeldRule(rule)
-    for case in cases:
-        case.breaks.append(rule)
-    return BrokenRule(rule, target.name, f"{opening} {listed(_ids(cases))}", _ids(cases))
+class ForbiddenCall(Rule):
+    name, label, is_by_case = "forbidden_call", "forbidden", True
+
+    def check(self, subject: Subject) -> Iterator[Check]:
+        cases = [case for case in subject.ran if FindingKind.FORBIDDEN_CALL in _kinds(case)]
+        yield _broken_by(cases, "a forbidden tool was called in")
 
 
-def _suite_rules(
-    target: TargetResult,
-    rules: Rules,
-    expected: dict[str, BaselineCase],
-    accuracies: Accuracies | None,
-) -> Iterator[AppliedRule]:
-    """Apply the rules that judge a target's cases together."""
-    ran = _not_skipped(target)
-    if not ran:
-        return
-    if accuracies:
-        yield _accuracy_drop(target, accuracies, rules.max_drop)
-        for metric, most in rules.metric_drops.items():
-            yield _metric_drop(target, metric, most)
-        if rules.max_regressions is not None:
-            yield _max_regressions(target, expected, rules.max_regressions)
-    if rules.min_accuracy is not None:
-        yield _min_accuracy(target, ran, rules.min_accuracy)
-    for capability, least in rules.capabilities.items():
-        own = [case for case in ran if case.capability == capability]
-        if own:
-            yield _min_accuracy(target, own, least, capability)
-    if rules.max_unstable is not None:
-        yield _max_unstable(target, ran, rules.max_unstable)
+class MandatoryCall(Rule):
+    name, label, is_by_case = "mandatory_call", "mandatory", True
+
+    def check(self, subject: Subject) -> Iterator[Check]:
+        cases = [c for c in subject.ran if c.mandatory and any(t.no_call for t in c.trials)]
+        yield _broken_by(cases, "a mandatory call was not made in")
 
 
-def _accuracy_drop(target: TargetResult, accuracies: Accuracies, most: float) -> AppliedRule:
-    was, is_now = accuracies
-    if was - is_now <= exact(most):
-        return HeldRule(Rule.ACCURACY_DROP)
-    fallen = [case for case in target.cases if case.counted and _scores_lower(case)]
-    if all(case.change == "flaky" for case in fallen):
-        for case in fallen:
-            case.change = "regressed"  # each alone could be chance, but together they are the red
-    message = _fall(target, "accuracy", was, is_now, most)
-    regressed = [case for case in fallen if case.change != "flaky"]
-    return BrokenRule(Rule.ACCURACY_DROP, target.name, message, _ids(regressed))
+class CriticalCase(Rule):
+    name, label, is_by_case = "critical_case", "critical", True
+
+    def check(self, subject: Subject) -> Iterator[Check]:
+        cases = [case for case in subject.ran if case.critical and _kinds(case)]
+        yield _broken_by(cases, "a critical case failed:")
 
 
-def _fall(
-    target: TargetResult, name: str, was: Fraction | float, is_now: Fraction | float, most: float
-) -> str:
-    if target.baseline:
-        return f"{name} {percent(was)} → {percent(is_now)} ({points(most)} allowed)"
-    return f"{name} is {percent(is_now)}, and with no baseline every case is expected to pass"
+class SchemaChange(Rule):
+    name, is_by_case, is_excusable = "schema_change", True, True
+
+    def check(self, subject: Subject) -> Iterator[Check]:
+        if not subject.target.baseline:
+            return
+        old = subject.old or subject.target.baseline.setup
+        selection_only = str(checks.Check(WHOLE_CASE, checks.Subject.SELECTION_ONLY))
+        graded = [case for case in subject.ran if selection_only not in case.checks]
+        required = {case.id: list(newly_required(case, old)) for case in graded}
+        names = listed(list(dict.fromkeys(name for each in required.values() for name in each)))
+        outdated = [case for case in graded if required[case.id]]
+        yield _broken_by(outdated, f"{names} became required, and is not expected by")
 
 
-def _scores_lower(case: CaseResult) -> bool:
-    return (case.score or 0) < case.usual_score
+class _OnTools(Rule):
+    is_excusable = True
+
+    def applies_to(self, run: Run) -> bool:
+        return not run.is_checklist
 
 
-def _metric_drop(target: TargetResult, metric: str, most: float) -> AppliedRule:
-    assert target.compared
-    rule = Rule(f"{metric}_drop")
-    was, is_now = getattr(target.compared.before, metric), getattr(target.compared.now, metric)
-    # These are floats, so a fall of exactly `most` must not pass it by a rounding error.
-    if was is None or is_now is None or round(was - is_now, 9) <= most:
-        return HeldRule(rule)
-    message = _fall(target, metric.replace("_", " "), was, is_now, most)
-    failing = [case for case in target.cases if case.status == "fail"]
-    worse = [case for case in failing if case.change in ("regressed", "worsened", "new")]
-    return BrokenRule(rule, target.name, message, _ids(worse))
+class BreakingChange(_OnTools):
+    name, headline = "breaking_change", "A tool change is breaking"
+
+    def check(self, subject: Subject) -> Iterator[Check]:
+        if subject.old is None or subject.limits.breaking_changes != "fail":
+            return
+        found = [c.summary for c in subject.target.tool_changes if c.kind == ChangeKind.BREAKING]
+        if len(found) > 1:
+            yield Check(f"{found[0]}, and {counted(len(found) - 1, 'more breaking change')}")
+        else:
+            yield Check(found[0] if found else "")
 
 
-def _max_regressions(
-    target: TargetResult, expected: dict[str, BaselineCase], most: int
-) -> AppliedRule:
-    lost = [case for case in _not_skipped(target) if _is_lost(case, expected[case.id])]
-    if len(lost) > most:
+class MaxTokenGrowth(_OnTools):
+    name, headline = "max_token_growth", "The tools cost too many tokens"
+
+    def check(self, subject: Subject) -> Iterator[Check]:
+        most = subject.limits.max_token_growth
+        if most is None or subject.old is None or not sizes_of(subject.old):
+            return
+        # From the definitions alone, so that no run's usage can move the verdict.
+        before, now = (sum(sizes_of(each).values()) for each in (subject.old, subject.target.setup))
+        growth = Fraction(now - before, before)
+        message = f"the tool list grew by {percent(growth)} ({percent(most)} allowed)"
+        yield Check(message) if growth > exact(most) else Check()
+
+
+class _Drop(Rule):
+    is_noisy = is_drop = is_excusable = True
+
+    def _fall(
+        self, subject: Subject, was: Fraction | float, is_now: Fraction | float, most: float
+    ) -> str:
+        what = self.name.removesuffix("_drop").replace("_", " ")
+        if subject.target.baseline:
+            return f"{what} {percent(was)} → {percent(is_now)} ({points(most)} allowed)"
+        return f"{what} is {percent(is_now)}, and with no baseline every case is expected to pass"
+
+
+class AccuracyDrop(_Drop):
+    name = "accuracy_drop"
+
+    def check(self, subject: Subject) -> Iterator[Check]:
+        if not subject.expected:
+            return
+        (was, is_now), most = (
+            accuracies_of(subject.target, subject.expected),
+            subject.limits.max_drop,
+        )
+        fallen = [case for case in subject.ran if case.has_fallen and case.change != "flaky"]
+        is_broken = was - is_now > exact(most)
+        yield Check(self._fall(subject, was, is_now, most), fallen) if is_broken else Check()
+
+
+class _MetricDrop(_Drop):
+    def check(self, subject: Subject) -> Iterator[Check]:
+        metric, compared = self.name.removesuffix("_drop"), subject.target.compared
+        most = subject.limits.metric_drops.get(metric)
+        if most is None or compared is None:
+            return
+        was, is_now = getattr(compared.before, metric), getattr(compared.now, metric)
+        # These are floats, so a fall of exactly `most` must not pass it by a rounding error.
+        if was is None or is_now is None or round(was - is_now, 9) <= most:
+            yield Check()
+        else:
+            failing = [case for case in subject.ran if case.status == "fail"]
+            worse = [case for case in failing if case.change in ("regressed", "worsened", "new")]
+            yield Check(self._fall(subject, was, is_now, most), worse)
+
+
+class ToolSelectionDrop(_MetricDrop):
+    name = "tool_selection_drop"
+
+
+class ArgumentFidelityDrop(_MetricDrop):
+    name = "argument_fidelity_drop"
+
+
+class CompletenessDrop(_MetricDrop):
+    name = "completeness_drop"
+
+
+class MaxRegressions(_Drop):
+    name = "max_regressions"
+
+    def check(self, subject: Subject) -> Iterator[Check]:
+        most = subject.limits.max_regressions
+        if most is None or not subject.expected:
+            return
+        lost = [case for case in subject.ran if _is_lost(case, subject.expected[case.id])]
         what = "went from right to wrong"
         if any(case.change == "new" for case in lost):
             what = "should pass, and failed"
         message = f"{counted(len(lost), 'case')} {what} ({most} allowed)"
-        return BrokenRule(Rule.MAX_REGRESSIONS, target.name, message, _ids(lost))
-    return HeldRule(Rule.MAX_REGRESSIONS)
+        yield Check(message, lost) if len(lost) > most else Check()
 
 
 def _is_lost(case: CaseResult, before: BaselineCase) -> bool:
@@ -209,56 +234,51 @@ def _is_lost(case: CaseResult, before: BaselineCase) -> bool:
     return len(case.counted) >= DEEP or went_from_right_to_wrong(before, first)
 
 
-def _min_accuracy(
-    target: TargetResult, cases: list[CaseResult], least: float, capability: str = ""
-) -> AppliedRule:
-    # An unanswered case is given the benefit of the doubt, so that an outage is never red.
-    scores = [case.exact_score if case.counted else 1 for case in cases]
-    best = Fraction(sum(scores), len(cases))
-    if best < exact(least):
-        subject = f"the accuracy of `{capability}`" if capability else "accuracy"
-        message = f"{subject} is {percent(best)}, under the minimum of {percent(least)}"
-        failed = [case for case in cases if case.status == "fail"]
-        return BrokenRule(Rule.MIN_ACCURACY, target.name, message, _ids(failed), capability)
-    return HeldRule(Rule.MIN_ACCURACY, capability)
+class MinAccuracy(Rule):
+    name, is_noisy = "min_accuracy", True
+
+    def check(self, subject: Subject) -> Iterator[Check]:
+        floors = {"": subject.limits.min_accuracy, **subject.limits.capabilities}
+        for capability, least in floors.items():
+            cases = [case for case in subject.ran if capability in ("", case.capability)]
+            if least is None or not cases:
+                continue
+            # An unanswered case is given the benefit of the doubt, so that an outage is never red.
+            best = Fraction(sum(c.exact_score if c.counted else 1 for c in cases), len(cases))
+            what = f"the accuracy of `{capability}`" if capability else "accuracy"
+            message = f"{what} is {percent(best)}, under the minimum of {percent(least)}"
+            failed = [case for case in cases if case.status == "fail"]
+            yield Check(message if best < exact(least) else "", failed, capability)
 
 
-def _max_unstable(target: TargetResult, cases: list[CaseResult], most: float) -> AppliedRule:
-    unstable = [case for case in cases if case.stability == "unstable"]
-    share = Fraction(len(unstable), len(cases))
-    if share > exact(most):
+class MaxUnstable(Rule):
+    name = "max_unstable"
+
+    def check(self, subject: Subject) -> Iterator[Check]:
+        most, cases = subject.limits.max_unstable, subject.ran
+        if most is None or not cases:
+            return
+        unstable = [case for case in cases if case.stability == "unstable"]
+        share = Fraction(len(unstable), len(cases))
         message = f"{percent(share)} of cases are unstable ({percent(most)} allowed)"
-        return BrokenRule(Rule.MAX_UNSTABLE, target.name, message, _ids(unstable))
-    return HeldRule(Rule.MAX_UNSTABLE)
+        yield Check(message, unstable) if share > exact(most) else Check()
 
 
-def _why_inconclusive(results: Results, target: TargetResult) -> str:
-    if target.stopped:
-        return target.stopped
-    ran = _not_skipped(target)
-    silent = [case for case in ran if case.status == "error"]
-    if len(silent) > results.rules.max_errors or (ran and len(silent) == len(ran)):
-        return f"{len(silent):,} of {counted(len(ran), 'case')} got no answer: {_cause(silent)}"
-    incomplete = [case for case in ran if case.status == "error" or any(lost_trials(case))]
-    guarded = [case for case in incomplete if case.is_guarded]
-    if guarded:
-        return (
-            f"{listed(_ids(guarded))} lost a trial, and a mandatory, critical or `forbid` case "
-            f"needs them all: {_cause(guarded)}"
-        )
-    if len(incomplete) > results.rules.max_errors and _could_be_broken(results, target):
-        partial = [case for case in incomplete if case.status != "error"]
-        return f"the verdict depends on trials that {listed(_ids(partial))} lost: {_cause(partial)}"
-    return ""
+class _AllMustPass(Rule):
+    """The one rule of a checklist, which is named after what it counts."""
+
+    def applies_to(self, run: Run) -> bool:
+        return run.command == self.name
+
+    def check(self, subject: Subject) -> Iterator[Check]:
+        failed = [case for case in subject.ran if case.status == "fail"]
+        message = f"{len(failed):,} of {counted(len(subject.ran), self.name)} failed"
+        yield Check(message, failed) if failed else Check()
 
 
-def _could_be_broken(results: Results, target: TargetResult) -> bool:
-    """Whether a rule that holds would break, had each answered case failed its lost trials."""
-    if any(broken.target == target.name for broken in results.broken_rules):
-        return False
-    cases = [at_its_worst(case) if case.counted else replace(case) for case in target.cases]
-    return bool(_broken(_score_and_apply_rules(results, replace(target, cases=cases))))
+class Probe(_AllMustPass):
+    name = "probe"
 
 
-def _cause(cases: list[CaseResult]) -> str:
-    return next((trial.error for case in cases for trial in case.trials if trial.error), "")
+class Drill(_AllMustPass):
+    name = "drill"

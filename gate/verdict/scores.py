@@ -2,74 +2,72 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from fractions import Fraction
 from statistics import median
+from typing import Literal
 
-from gate.core.kinds import FindingKind
-from gate.core.results import (
-    BaselineCase,
-    CaseResult,
-    Metrics,
-    Spending,
-    Tally,
-    TargetResult,
-    Trial,
-)
+from gate.core.baseline import BaselineCase, Spending
+from gate.core.judgement import CaseResult, Metrics, Stability, TargetResult, values_of
+from gate.core.kinds import Trait
+from gate.core.run import CaseRun, TargetRun
+from gate.core.trials import Tally, Trial
 from gate.verdict.answers import source_of_score
 from gate.verdict.statistics import Counts
 
-WRONG_CALLS = (FindingKind.WRONG_TOOL, FindingKind.UNEXPECTED_CALL, FindingKind.DUPLICATE_CALL)
 
-
-def score_target(target: TargetResult) -> None:
-    """Score every case, then fill in the target's metrics, spending and served models."""
-    summaries = []
-    by_capability: dict[str, list[BaselineCase]] = {
-        case.capability: [] for case in target.cases if case.capability
-    }
-    for case in target.cases:
-        score_case(case)
-        if case.counted:
-            summary = summary_of(case)
-            summaries.append(summary)
-            if case.capability:
-                by_capability[case.capability].append(summary)
-    target.metrics = metrics_of(summaries)
-    target.capabilities = {name: metrics_of(cases) for name, cases in by_capability.items()}
-    target.spending = spending_of(target.trials())
+def scored(target: TargetRun) -> TargetResult:
+    """Score every case, and work out the target's metrics, spending and served models."""
+    cases = list(map(scored_case, target.cases))
+    summaries = [(case.capability, summary_of(case)) for case in cases if case.counted]
+    capabilities = dict.fromkeys(case.capability for case in cases if case.capability)
     costs = [trial.cost for trial in target.trials() if trial.cost is not None]
     if target.blame and target.blame.cost is not None:
         costs.append(target.blame.cost)
-    target.cost = round(sum(costs), 8) if costs else None
     served = {trial.served_model for trial in target.trials() if trial.served_model}
-    target.setup.served_models = sorted(served)
+    setup = replace(target.setup, served_models=sorted(served))
+    return TargetResult(
+        **values_of(target, TargetRun, cases=cases, setup=setup),
+        metrics=metrics_of([summary for _, summary in summaries]),
+        capabilities={
+            name: metrics_of([summary for own, summary in summaries if own == name])
+            for name in capabilities
+        },
+        spending=spending_of(target.trials()),
+        cost=round(sum(costs), 8) if costs else None,
+    )
 
 
-def score_case(case: CaseResult) -> None:
-    """Fill in the case's status, score and stability from its trials."""
-    case.scored_by = source_of_score(case)
-    if case.scored_by is None:
-        case.status = "skipped" if case.skip else "error"
-        case.score = None
-        case.stability = None
-        return
-    score = case.exact_score
-    case.status = "pass" if score == 1 else "fail"
-    case.score = float(score)
+def scored_case(case: CaseRun) -> CaseResult:
+    facts, source = values_of(case, CaseRun), source_of_score(case)
+    if source is None:
+        return CaseResult(**facts, status="skipped" if case.skip else "error", scored_by=None)
+    counted = case.trials_of(source)
     # Later rounds stay out of stability: more trials would only find more to disagree on.
     answered = [trial for trial in case.trials if trial.answered and trial.is_opening]
     first = [trial for trial in answered if trial.is_scored_first]
-    case.first_score = _passes(first) / len(first) if case.scored_by == "fresh" else None
-    if _disagree(first):
-        case.stability = "unstable"
-    elif _disagree(answered):
-        case.stability = "temperature_sensitive"
-    else:
-        case.stability = "stable"
+    return CaseResult(
+        **facts,
+        status="pass" if _passes(counted) == len(counted) else "fail",
+        score=_passes(counted) / len(counted),
+        scored_by=source,
+        first_score=_passes(first) / len(first) if source == "fresh" else None,
+        stability=_stability(first, answered),
+        only_when=_only_when(answered),
+    )
+
+
+def _stability(scored: list[Trial], answered: list[Trial]) -> Stability:
+    if _disagree(scored):
+        return "unstable"
+    return "temperature_sensitive" if _disagree(answered) else "stable"
+
+
+def _only_when(answered: list[Trial]) -> Literal["streamed", "not streamed"] | None:
     failing = {trial.stream for trial in answered if trial.findings}
-    case.only_when = None
-    if len(failing) == 1 and len({trial.stream for trial in answered}) == 2:
-        case.only_when = "streamed" if True in failing else "not streamed"
+    if len(failing) != 1 or len({trial.stream for trial in answered}) != 2:
+        return None
+    return "streamed" if True in failing else "not streamed"
 
 
 def _passes(trials: list[Trial]) -> int:
@@ -86,9 +84,9 @@ def _disagree(trials: list[Trial]) -> bool:
     return len(answers) > len(ways)
 
 
-def summary_of(case: CaseResult, trials: list[Trial] | None = None) -> BaselineCase:
+def summary_of(case: CaseRun, trials: list[Trial] | None = None) -> BaselineCase:
     """Return what a baseline keeps of an answered case: of its counted trials, or of `trials`."""
-    counted = case.counted if trials is None else trials
+    counted = case.trials_of(source_of_score(case)) if trials is None else trials
     tally = Tally()
     for trial in counted:
         tally.add(trial.tally)
@@ -113,7 +111,7 @@ def earliest_failed_step(trials: list[Trial]) -> int:
 
 def wrong_tools_of(trial: Trial) -> set[str]:
     """Name the tools that a trial called and should not have."""
-    return {finding.tool for finding in trial.findings if finding.kind in WRONG_CALLS}
+    return {each.tool for each in trial.findings if Trait.MISTAKEN_TOOL in each.kind.traits}
 
 
 def counts_for(metric: str, case: BaselineCase) -> Counts:

@@ -6,56 +6,52 @@ from dataclasses import replace
 from difflib import unified_diff
 from functools import lru_cache
 
+from gate.core.baseline import BaselineTarget
 from gate.core.chat import Json, JsonObject, NativeTool, Tool
 from gate.core.figures import listed
 from gate.core.hidden_keys import spelled_like
 from gate.core.jsontext import digest
-from gate.core.pieces import Piece, PieceKind
-from gate.core.results import (
-    BaselineTarget,
-    CaseResult,
-    Change,
-    Setup,
-    TargetResult,
-)
-from gate.core.schema import BadSchema, Shape, compile_schema
+from gate.core.judgement import Change
+from gate.core.run import CaseRun, TargetRun
+from gate.core.schema import Shape, compile_schema
+from gate.core.schema_syntax import BadSchema
+from gate.core.snapshot import After, Piece, PieceKind, Snapshot, SomeCases, WithTool
 from gate.core.tool_server import instructions_of
 from gate.protocols.tools import NO_ARGUMENTS, native_parts
-from gate.suite.model import Case, Target
+from gate.suite.model import Case, SuiteTarget
 from gate.verdict.moves import tool_owners, with_moves_followed
-
-# The owners of an application's pieces that no hand-off leads to.
-_SOME_CASES = "some cases"
-_WITH_TOOL = "with "
 
 
 def system_piece(case: Case) -> Piece:
     return Piece(PieceKind.SYSTEM, owner=case.system.label)
 
 
-def setup_of(target: Target) -> Setup:
+def setup_of(target: SuiteTarget) -> Snapshot:
     endpoint = target.endpoint
     limit = {"max_tokens": endpoint.max_tokens} if endpoint.max_tokens else {}
-    setup = Setup(endpoint.protocol, endpoint.model, [], limit | endpoint.params)
-    setup.is_apps = endpoint.app is not None
-    setup.temperatures, setup.streams = list(target.temperatures), list(endpoint.streams)
-    if not endpoint.app:  # which shows its prompts and tools only as it runs
-        systems = {str(system_piece(case)): case.system.text for case in target.cases}
-        offered = {each.label: each for each in target.tools.values()}
-        offered |= {each.label: each for case in target.cases for each in case.every_tool}
-        instructions = instructions_of(each.server for each in offered.values())
-        systems |= {str(piece): text for piece, text in instructions.items() if text}
-        setup.system = {piece: systems[piece].split("\n") for piece in sorted(systems)}
-        setup.tools = {label: offered[label].tool.definition() for label in sorted(offered)}
-    setup.digests = digests_of(setup)
-    return setup
+    setup = Snapshot(
+        endpoint.protocol,
+        endpoint.model,
+        params=limit | endpoint.params,
+        temperatures=list(target.temperatures),
+        streams=list(endpoint.streams),
+        is_apps=endpoint.app is not None,
+    )
+    if setup.is_apps:  # which shows its prompts and tools only as it runs
+        return setup.digested()
+    systems = {str(system_piece(case)): case.system.text for case in target.cases}
+    offered = {each.label: each for each in target.tools.values()}
+    offered |= {each.label: each for case in target.cases for each in case.every_tool}
+    instructions = instructions_of(each.server for each in offered.values())
+    systems |= {str(piece): text for piece, text in instructions.items() if text}
+    return replace(
+        setup,
+        system={piece: systems[piece].split("\n") for piece in sorted(systems)},
+        tools={label: offered[label].tool.definition() for label in sorted(offered)},
+    ).digested()
 
 
-def digests_of(setup: Setup) -> dict[str, str]:
-    return {str(piece): digest(value) for piece, value in _pieces(setup).items()}
-
-
-def with_pieces_of(setup: Setup, other: Setup) -> Setup:
+def with_pieces_of(setup: Snapshot, other: Snapshot) -> Snapshot:
     """Add the prompts and tools that only some cases bring out, and that only `other` has met."""
     if not setup.system:  # an application that offered no tool in these cases
         return replace(other, served_models=setup.served_models)
@@ -63,12 +59,12 @@ def with_pieces_of(setup: Setup, other: Setup) -> Setup:
     tools = {k: v for k, v in other.tools.items() if Piece.of_tool(k).owner} | setup.tools
     joined = replace(setup, system=dict(sorted(system.items())), tools=dict(sorted(tools.items())))
     known = other.digests | setup.digests
-    return replace(joined, digests={str(piece): known[str(piece)] for piece in _pieces(joined)})
+    return replace(joined, digests={str(piece): known[str(piece)] for piece in joined.pieces()})
 
 
-def with_new_owners(setup: Setup, other: Setup) -> Setup:
+def with_new_owners(setup: Snapshot, other: Snapshot) -> Snapshot:
     """Add the prompts and tools of the files, cases and hand-offs that only `other` has."""
-    owners = {piece.owner for piece in _pieces(setup)}
+    owners = {piece.owner for piece in setup.pieces()}
     system = {k: v for k, v in other.system.items() if Piece.parse(k).owner not in owners}
     tools = {k: v for k, v in other.tools.items() if Piece.of_tool(k).owner not in owners}
     if not system and not tools:
@@ -76,13 +72,13 @@ def with_new_owners(setup: Setup, other: Setup) -> Setup:
     return with_pieces_of(setup, replace(other, system=system, tools=tools))
 
 
-def comparable_setup(baseline: BaselineTarget, new: Setup) -> Setup:
+def comparable_setup(baseline: BaselineTarget, new: Snapshot) -> Snapshot:
     """Return the baseline's setup, in the form in which it can be held against `new`."""
     old = _masked_alike(_with_unrecorded_parts(baseline, new), new)
     return old if old.is_apps or new.is_apps else with_moves_followed(old, new)
 
 
-def _masked_alike(old: Setup, new: Setup) -> Setup:
+def _masked_alike(old: Snapshot, new: Snapshot) -> Snapshot:
     alike = replace(
         old,
         params=spelled_like(old.params, new.params),
@@ -92,12 +88,12 @@ def _masked_alike(old: Setup, new: Setup) -> Setup:
     if not old.is_apps or alike == old:
         return alike
     # An application's digests are taken after masking, so they differ with it.
-    before, after, now = _pieces(old), _pieces(alike), _pieces(new)
+    before, after, now = old.pieces(), alike.pieces(), new.pieces()
     same = {str(p) for p, value in after.items() if before[p] != value == now.get(p)}
     return replace(alike, digests=old.digests | {p: new.digests[p] for p in same})
 
 
-def _with_unrecorded_parts(baseline: BaselineTarget, new: Setup) -> Setup:
+def _with_unrecorded_parts(baseline: BaselineTarget, new: Snapshot) -> Snapshot:
     """Return the baseline's setup, taking as unchanged what its release did not record of tools.
 
     The first release stored every tool as a plain function, without annotations. Its baselines
@@ -139,13 +135,9 @@ def _as_first_recorded(tool: Tool) -> JsonObject:
     return Tool(tool.name, tool.description, NO_ARGUMENTS).definition()
 
 
-def changes_since(baseline: BaselineTarget, target: TargetResult) -> list[Change]:
+def changes_since(baseline: BaselineTarget, target: TargetRun) -> list[Change]:
     old, new = comparable_setup(baseline, target.setup), target.setup
     changes = list(_edits(old, new))
-    # Only the run itself could search the files, so the same change keeps the place found then.
-    places = {(each.piece, each.diff): each.place for each in target.changes if each.place}
-    for change in changes:
-        change.place = places.get((change.piece, change.diff))
     served_anew = set(new.served_models) - set(old.served_models)
     if old.model == new.model and old.served_models and served_anew:
         was, is_now = ", ".join(old.served_models), ", ".join(new.served_models)
@@ -161,10 +153,10 @@ def changes_since(baseline: BaselineTarget, target: TargetResult) -> list[Change
     return changes
 
 
-def _edits(old: Setup, new: Setup) -> Iterator[Change]:
+def _edits(old: Snapshot, new: Snapshot) -> Iterator[Change]:
     if not old.digests or (new.is_apps and not new.system):  # nothing was seen to compare
         return
-    before, now = _pieces(old), _pieces(new)
+    before, now = old.pieces(), new.pieces()
     lasting = _lasting_owners(old) & _lasting_owners(new)
     for piece in now | before:
         was, is_now = before.get(piece), now.get(piece)
@@ -179,32 +171,32 @@ def _edits(old: Setup, new: Setup) -> Iterator[Change]:
             yield Change(str(piece), summary, _diff(piece, was, is_now))
 
 
-def _lasting_owners(setup: Setup) -> set[str]:
+def _lasting_owners(setup: Snapshot) -> set[str]:
     """Name the files and cases with tools of their own, or an application's hand-offs."""
     if not setup.is_apps:
         return tool_owners(setup)
-    owners = {piece.owner for piece in _pieces(setup)} - {"", _SOME_CASES}
-    return {owner for owner in owners if not owner.startswith(_WITH_TOOL)}
+    return {piece.owner for piece in setup.pieces() if isinstance(piece.scope, After)}
 
 
-def _where(piece: Piece, setup: Setup) -> str:
-    if not piece.owner:
-        return ""
+def _where(piece: Piece, setup: Snapshot) -> str:
     if not setup.is_apps:
-        return f" in `{piece.owner}`"
-    if piece.owner == _SOME_CASES:
-        return " in some cases"
-    if piece.owner.startswith(_WITH_TOOL):
-        return f" that comes with `{piece.owner.removeprefix(_WITH_TOOL)}`"
-    return f" after `{piece.owner}`"
+        return f" in `{piece.owner}`" if piece.owner else ""
+    match piece.scope:
+        case SomeCases():
+            return " in some cases"
+        case WithTool(name):
+            return f" that comes with `{name}`"
+        case After(name):
+            return f" after `{name}`"
+    return ""
 
 
-def newly_required(case: CaseResult, baseline: BaselineTarget) -> Iterator[str]:
+def newly_required(case: CaseRun, old: Snapshot) -> Iterator[str]:
     """Each `tool.argument` that the baseline did not require, and the case says nothing of."""
     for label, paths in case.unmentioned.items():
-        if (old := baseline.setup.tools.get(label)) is not None:
+        if (tool := old.tools.get(label)) is not None:
             try:
-                shape = compile_schema(old.get("parameters", {}))
+                shape = compile_schema(tool.get("parameters", {}))
             except BadSchema:
                 continue
             name = Piece.of_tool(label).name
@@ -220,15 +212,6 @@ def _requires(shape: Shape, path: str) -> bool:
     if key.endswith("[]"):
         children = [form.child(0) for child in children for form in child.forms]
     return any(_requires(child, rest) for child in children)
-
-
-def _pieces(setup: Setup) -> dict[Piece, Json]:
-    return {
-        Piece(PieceKind.MODEL): {"model": setup.model, "protocol": setup.protocol},
-        Piece(PieceKind.PARAMS): setup.params,
-        **{Piece.parse(stored): lines for stored, lines in setup.system.items()},
-        **{Piece.of_tool(label): definition for label, definition in setup.tools.items()},
-    }
 
 
 def _summary(piece: Piece, before: Json, now: Json, where: str) -> str:

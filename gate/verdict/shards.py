@@ -4,12 +4,12 @@ from dataclasses import replace
 from functools import reduce
 
 from gate.core.errors import InvalidInput, Problem
-from gate.core.results import Results, TargetResult
+from gate.core.judgement import Judgement, TargetResult
 from gate.verdict.setups import with_pieces_of
 
 
-def merged(parts: list[tuple[str, Results]]) -> Results:
-    """Join the shards, each given with its file's name, into results that await `decide`."""
+def merged(parts: list[tuple[str, Judgement]]) -> Judgement:
+    """Join the shards, each given with its file's name, into results that await `judge`."""
     if len(parts) == 1 and not parts[0][1].shard:
         return parts[0][1]
     shards = _by_index(parts)
@@ -33,8 +33,8 @@ def merged(parts: list[tuple[str, Results]]) -> Results:
     return replace(whole, shard=None)
 
 
-def _by_index(parts: list[tuple[str, Results]]) -> dict[int, Results]:
-    shards: dict[int, Results] = {}
+def _by_index(parts: list[tuple[str, Judgement]]) -> dict[int, Judgement]:
+    shards: dict[int, Judgement] = {}
     problems = []
     sharded = [(name, part.shard) for name, part in parts if part.shard]
     for name, part in parts:
@@ -75,3 +75,13 @@ def _target(parts: list[TargetResult]) -> TargetResult:
         notes=list(dict.fromkeys(note for part in parts for note in part.notes)),
         blame=blames[0] if blames else None,
     )
+
+
+def with_places(judgement: Judgement, earlier: Judgement) -> Judgement:
+    """Only the run itself could search the files, so the same change keeps the place found then."""
+    targets = []
+    for target, then in zip(judgement.targets, earlier.targets, strict=True):
+        places = {(each.piece, each.diff): each.place for each in then.changes if each.place}
+        changes = [replace(c, place=places.get((c.piece, c.diff))) for c in target.changes]
+        targets.append(replace(target, changes=changes))
+    return replace(judgement, targets=targets)

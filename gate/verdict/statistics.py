@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from gate.core.results import BaselineCase
+from gate.core.baseline import BaselineCase
 
 _RARE = 0.02  # a difference that chance gives less often than this is taken as real
 

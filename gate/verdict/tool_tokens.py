@@ -1,18 +1,22 @@
-"""Estimate what a tool list costs in every request, and how that has grown."""
+"""Compare a target's tools with the baseline's: how each changed, and what they cost in tokens."""
 
+from dataclasses import replace
 from statistics import median
 
 from gate.core import jsontext
-from gate.core.pieces import Piece, PieceKind
-from gate.core.results import Setup, TargetResult, ToolTokens
+from gate.core.chat import JsonObject
+from gate.core.judgement import TargetResult, ToolTokens
+from gate.core.snapshot import Piece, PieceKind, Snapshot
 from gate.core.tokens import CHARACTERS_A_TOKEN
+from gate.verdict.compatibility.tools import tool_changes
+from gate.verdict.setups import comparable_setup
 
 _MOST_NAMED = 5
 # Outside these, the usage is not that of the tools: they are deferred, or it is not reported.
 _LEAST_SCALE, _MOST_SCALE = 0.4, 2.5
 
 
-def tool_tokens(target: TargetResult, old: Setup | None) -> ToolTokens | None:
+def tool_tokens(target: TargetResult, old: Snapshot | None) -> ToolTokens | None:
     now = sizes_of(target.setup)
     if not now:
         return None
@@ -25,18 +29,18 @@ def tool_tokens(target: TargetResult, old: Setup | None) -> ToolTokens | None:
         names = sorted(sizes, key=lambda name: -sizes[name])[:_MOST_NAMED]
         return {name: tokens(sizes[name]) for name in names if tokens(sizes[name]) > 0}
 
-    found = ToolTokens(len(now), tokens(sum(now.values())), heaviest=largest(now))
-    found.is_calibrated = measured is not None
-    if old and (before := sizes_of(old)):
-        found.before = tokens(sum(before.values()))
-        for change in target.tool_changes:
-            if change.renamed_to:
-                before[change.renamed_to] = before.get(change.tool, 0)
-        found.grown = largest({name: size - before.get(name, 0) for name, size in now.items()})
-    return found
+    total, is_calibrated = tokens(sum(now.values())), measured is not None
+    found = ToolTokens(len(now), total, heaviest=largest(now), is_calibrated=is_calibrated)
+    before = sizes_of(old) if old else {}
+    if not before:
+        return found
+    renamed = {c.renamed_to: before.get(c.tool, 0) for c in target.tool_changes if c.renamed_to}
+    earlier = before | renamed
+    grown = largest({name: size - earlier.get(name, 0) for name, size in now.items()})
+    return replace(found, before=tokens(sum(before.values())), grown=grown)
 
 
-def sizes_of(setup: Setup) -> dict[str, int]:
+def sizes_of(setup: Snapshot) -> dict[str, int]:
     """Count the characters that each of the target's own tools sends."""
     return {
         label: len(jsontext.dumps({k: v for k, v in definition.items() if k != "annotations"}))
@@ -54,3 +58,30 @@ def _measured_scale(target: TargetResult, characters: int) -> float | None:
     prompt = "\n".join(target.setup.system.get(PieceKind.SYSTEM, []))
     scale = median(inputs) * CHARACTERS_A_TOKEN / (characters + len(prompt))
     return scale if _LEAST_SCALE <= scale <= _MOST_SCALE else None
+
+
+def with_tools_compared(target: TargetResult, old: Snapshot | None) -> TargetResult:
+    if old:
+        target = replace(target, tool_changes=tool_changes(*_changed_tools(target, old)))
+    return replace(target, tool_tokens=tool_tokens(target, old))
+
+
+def comparable_tools(target: TargetResult) -> Snapshot | None:
+    """Give the baseline's setup, unless one side has no tools on record to compare."""
+    if not target.baseline or not target.baseline.setup.digests:
+        return None
+    if target.setup.is_apps and not target.setup.system:
+        return None
+    return comparable_setup(target.baseline, target.setup)
+
+
+def _changed_tools(
+    target: TargetResult, old: Snapshot
+) -> tuple[dict[str, JsonObject], dict[str, JsonObject]]:
+    """Give the old and the new definitions of the tools that are listed as changed."""
+    changed = {change.piece for change in target.changes}
+    before, now = (
+        {label: each for label, each in tools.items() if str(Piece.of_tool(label)) in changed}
+        for tools in (old.tools, target.setup.tools)
+    )
+    return before, now

@@ -4,13 +4,16 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
+from gate.core.baseline import Baseline, BaselineCase, BaselineTarget
 from gate.core.figures import listed
-from gate.core.results import Baseline, BaselineCase, BaselineTarget, Results, Rules
+from gate.core.limits import Rules
+from gate.core.run import Run
 from gate.suite.checks import CRITICAL, MANDATORY, SKIPPED, Subject, forbid_check
-from gate.suite.model import Case, Suite, Target
+from gate.suite.model import Case, Suite, SuiteTarget
 from gate.suite.overrides import Filters
 from gate.suite.spec import CaseSpec
 from gate.verdict import renames
+from gate.verdict.judge import judge_tools
 from gate.verdict.loosening import Shift, has_lost, shift
 from gate.verdict.renames import AnyCase
 from gate.verdict.strictness import loosened_rules, thinned_trials
@@ -65,7 +68,7 @@ def of_suite(baseline: Baseline, suite: Suite, filters: Filters, *, is_whole: bo
     return found
 
 
-def cautions_of(results: Results) -> list[str]:
+def cautions_of(results: Run) -> list[str]:
     """Give the cautions of a stored run, as far as the cases that it holds can tell."""
     found = Weakenings()
     for target in results.targets:
@@ -181,7 +184,7 @@ def _shift(entry: BaselineCase, case: AnyCase, rules: Rules) -> Shift:
 
 
 def _filtered_out(
-    baseline: BaselineTarget, target: Target, old_ids: dict[str, str], filters: Filters
+    baseline: BaselineTarget, target: SuiteTarget, old_ids: dict[str, str], filters: Filters
 ) -> list[str]:
     """Name the cases that lost the id, tag or capability by which a filter may have chosen them."""
     names = []
@@ -204,3 +207,18 @@ def _filtered_out(
 def _misses(patterns: tuple[str, ...], names: Collection[str]) -> bool:
     matches = (name == glob or fnmatchcase(name, glob) for name in names for glob in patterns)
     return bool(patterns) and not any(matches)
+
+
+def accepted_breaks(base: Baseline, own: Baseline | None) -> list[str]:
+    """Say which breaking changes a pull request has recorded, and so no longer shows."""
+    if own is None:
+        return []
+    phrases = []
+    gone = [entry for name, entry in base.targets.items() if name not in own.targets]
+    for name, recorded in own.targets.items():
+        # A new name may be that of a vanished target, which must not hide what was broken.
+        earlier = [base.targets[name]] if name in base.targets else gone
+        outcomes = [judge_tools(recorded.setup, each, Rules()) for each in earlier]
+        if outcomes and all(outcomes):
+            phrases.append(f"records a breaking change in the baseline ({outcomes[0][0].message})")
+    return list(dict.fromkeys(phrases))

@@ -361,3 +361,17 @@ def test_an_mcp_servers_tool_is_renamed_in_its_baseline(project):
     assert "still to do: this MCP server" in project.cli("rename", "find", "lookup").output
     project.write("served.json", [served | {"name": "lookup"}])
     assert has_no_trace(project.run(script=answering("lookup", "id")))
+
+
+def test_an_argument_is_renamed_wherever_its_schema_names_it(project):
+    def with_note_as(name):
+        needs = {"dependentRequired": {name: ["id"], "id": [name]}}
+        needs["dependentSchemas"] = {name: {"required": [name]}}
+        return [tool("find", {"id": TEXT, name: TEXT}, **needs)]
+
+    cases = [{"id": "c", "prompt": "p", "expect": {"tool": "find"}}]
+    project.setup(cases, tools=with_note_as("note")).baseline()
+    assert (
+        project.setup(cases, tools=with_note_as("why")).cli("rename", "find.note", "why").code == 0
+    )
+    assert "No tool changed" in project.cli("diff").output

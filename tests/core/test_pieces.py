@@ -1,6 +1,6 @@
 import pytest
 
-from gate.core.pieces import Piece, PieceKind
+from gate.core.snapshot import Piece, PieceKind
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,8 @@ from gate.core.contradictions import contradictions
 from gate.core.errors import NoAnswer
 from gate.core.flaws import ImpossibleField, schema_flaws
 from gate.core.samples import sample
-from gate.core.schema import BadSchema, Unsatisfiable, compile_schema
+from gate.core.schema import Unsatisfiable, compile_schema
+from gate.core.schema_syntax import BadSchema
 
 TEXT, WHOLE = {"type": "string"}, {"type": "integer"}
 EMPTY_RANGE = {"type": "integer", "minimum": 5, "maximum": 1}

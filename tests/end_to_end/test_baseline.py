@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from gate.core.results import Baseline, BaselineCase, BaselineTarget, Spending
+from gate.core.baseline import Baseline, BaselineCase, BaselineTarget, Spending
 from gate.storage import records, store
 from support import FIND, REFUND, TEXT, lookups, obj, right, wrong_at_first, wrong_on
 

@@ -1,6 +1,6 @@
 import pytest
 
-from gate.core.results import Finding, Tally
+from gate.core.trials import Finding, Tally
 from gate.grading.calls import CheckedCall
 from gate.suite.model import ExpectedCall
 from grading_support import PAYS, REFUND_SCHEMA, TOOLS, RecordingJudge, array, call, finds, offer

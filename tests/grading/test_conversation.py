@@ -5,7 +5,7 @@ import pytest
 from gate.core.chat import Message, Reply
 from gate.core.errors import NoAnswer
 from gate.core.patterns import SlowPattern
-from gate.core.results import Finding, MadeCall, Tally, TranscriptEntry, Trial
+from gate.core.trials import Finding, MadeCall, Tally, TranscriptEntry, Trial
 from gate.suite.model import ExpectedCall, ScriptedResult
 from grading_support import (
     NO_CALL,

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from gate.core.chat import Call, Reply
-from gate.core.results import Finding
+from gate.core.trials import Finding
 from grading_support import (
     NO_CALL,
     PAY,

@@ -4,7 +4,7 @@ import pytest
 
 from gate.core.chat import Message, Reply
 from gate.core.errors import NoAnswer
-from gate.core.results import Finding
+from gate.core.trials import Finding
 from gate.grading.findings import calls_mismatch
 from grading_support import PAY, PAYS, A, RecordingJudge, calls, expect, finds, grade, step
 

@@ -7,8 +7,8 @@ import pytest
 from gate.core.chat import Call, Reply
 from gate.core.errors import InvalidInput, NoAnswer
 from gate.grading.conversation import Conversation
-from gate.suite.apps import unmeetable
 from gate.suite.config import config_from_data
+from gate.suite.expectations import unmeetable
 from gate.suite.load import build_suite
 from gate.testing import call, text
 from gate.verdict.loosening import Shift, shift

@@ -1,6 +1,6 @@
 import pytest
 
-from gate.core.results import Finding
+from gate.core.trials import Finding
 from gate.grading.text import find_leaked_call, text_findings
 from gate.suite.spec import TextSpec
 from grading_support import RecordingJudge

@@ -1,5 +1,5 @@
-from gate.core.results import Baseline, BaselineCase, BaselineTarget
-from gate.pipeline.blank import blank_results
+from gate.core.baseline import Baseline, BaselineCase, BaselineTarget
+from gate.pipeline.blank import blank_run
 from gate.pipeline.options import Options
 from gate.suite.config import config_from_data
 from gate.suite.load import build_suite
@@ -11,7 +11,7 @@ def blank(cases, baseline=None, filters=Filters(), **config):
     targets = {"bot": {"base_url": "http://127.0.0.1:1", "model": "m"}}
     data = {"targets": targets, "tools": [FIND, REFUND], "cases": cases, **config}
     suite = build_suite(config_from_data(data), filters, live=False)
-    return blank_results(suite, baseline, Options(filters=filters))
+    return blank_run(suite, baseline, Options(filters=filters))
 
 
 def recorded(cases, *, with_content=True):

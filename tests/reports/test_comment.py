@@ -1,12 +1,6 @@
-from gate.core.results import (
-    BaselineTarget,
-    Blame,
-    CaseResult,
-    Change,
-    Metrics,
-    Results,
-    TargetResult,
-)
+from gate.core.baseline import BaselineTarget
+from gate.core.judgement import CaseResult, Change, Judgement, Metrics, TargetResult
+from gate.core.run import Blame
 from gate.reports.comment import render
 from gate.testing import call
 
@@ -30,11 +24,11 @@ def test_guilty_lines_stand_alone():
     blame = Blame("edit", ["system"], "The prompt", diff=diff, lines=["Never call tools."])
     changes = [Change("system", "the system prompt", diff)]
     target = TargetResult("t", metrics=Metrics(0), blame=blame, changes=changes)
-    comment = render(Results(verdict="fail", targets=[target]))
+    comment = render(Judgement(verdict="fail", targets=[target]))
     assert "+ Never call tools." in comment and "Be brief" not in comment
 
 
 def test_a_renamed_case_is_listed_as_renamed():
     case = CaseResult("after", "pass", change="unchanged", renamed_from="before")
     target = TargetResult("t", metrics=Metrics(1), cases=[case], baseline=BaselineTarget({}))
-    assert "renamed `before → after`" in render(Results(verdict="pass", targets=[target]))
+    assert "renamed `before → after`" in render(Judgement(verdict="pass", targets=[target]))

@@ -2,19 +2,14 @@ from collections import Counter
 
 import pytest
 
+from gate.core.judgement import CaseResult, Judgement, TargetResult
 from gate.core.kinds import FindingKind
-from gate.core.results import (
-    CaseResult,
-    ExpectedTools,
-    Finding,
-    MadeCall,
-    Results,
-    TargetResult,
-    Trace,
-    Trial,
-)
+from gate.core.run import ExpectedTools
+from gate.core.traces import Trace
+from gate.core.trials import Finding, MadeCall, Trial
 from gate.reports import confusion, page
 from gate.reports.confusion import NO_CALL, Pair
+from gate.reports.report import summarise
 from gate.testing import call, text
 from support import tool
 
@@ -124,7 +119,9 @@ def test_the_page_puts_failures_first_and_folds_the_passes():
     ways = [ExpectedTools(1, ["a"])]
     cases = [case_of(ways, [("a", 1)], name=f"good{n}") for n in range(999)]
     cases.append(case_of(ways, [("<b>x", 1)], wrong("<b>x", "a"), name="bad"))
-    results = Results(verdict="pass", targets=[TargetResult("t", cases=cases)])
-    before, after = "".join(page.render(results, Trace())).split("<details><summary>999 passed")
+    results = Judgement(verdict="pass", targets=[TargetResult("t", cases=cases)])
+    before, after = "".join(page.render(summarise(results), Trace())).split(
+        "<details><summary>999 passed"
+    )
     assert "<b>bad</b>" in before and "good" not in before and "good998" in after
     assert "<b>x" not in before

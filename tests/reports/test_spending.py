@@ -1,6 +1,9 @@
 import pytest
 
-from gate.core.results import Blame, CaseResult, Compared, Metrics, Spending, TargetResult, Trial
+from gate.core.baseline import Spending
+from gate.core.judgement import CaseResult, Compared, Metrics, TargetResult
+from gate.core.run import Blame
+from gate.core.trials import Trial
 from gate.reports.spending import spent
 
 

@@ -2,9 +2,11 @@ from xml.etree import ElementTree
 
 import pytest
 
-from gate.core.kinds import ChangeKind, Rule
-from gate.core.results import BrokenRule, Results, TargetResult, ToolChange, ToolTokens, Trace
+from gate.core.judgement import BrokenRule, Judgement, TargetResult, ToolChange, ToolTokens
+from gate.core.kinds import ChangeKind
+from gate.core.traces import Trace
 from gate.reports import comment, junit, page, terminal, tool_cost
+from gate.reports.report import summarise
 from support import FIND, REFUND, lookups
 
 BREAKING = ToolChange("pay", ChangeKind.BREAKING, "to", "`pay.to` was removed")
@@ -17,19 +19,19 @@ def diff_of(*changes, flags=()):
         "new.json", tool_changes=list(changes), rules_in_force=["breaking_change"]
     )
     target.tool_tokens = ToolTokens(3, 1200, 1000, {"pay": 700}, {"list": 200})
-    results = Results(verdict="pass", command="diff", targets=[target], flags=list(flags))
+    results = Judgement(verdict="pass", command="diff", targets=[target], flags=list(flags))
     if any(change.kind == ChangeKind.BREAKING for change in changes):
         results.verdict = "fail"
-        results.broken_rules = [BrokenRule(Rule.BREAKING_CHANGE, target.name, changes[0].summary)]
+        results.broken_rules = [BrokenRule("breaking_change", target.name, changes[0].summary)]
     return results
 
 
 def texts(results):
-    log = "\n".join(line for line, _ in terminal.render(results))
+    log = "\n".join(line for line, _ in terminal.render(summarise(results)))
     return [
-        comment.render(results),
+        comment.render(summarise(results)),
         log,
-        "".join(page.render(results, Trace())).split("</style>")[1],
+        "".join(page.render(summarise(results), Trace())).split("</style>")[1],
     ]
 
 
@@ -81,7 +83,7 @@ def test_a_diff_groups_its_changes_and_says_nothing_of_trials():
         assert places == sorted(places) and "up 20% from 1,000" in report
         assert not any(word in report.lower() for word in ("trial", "accuracy", "regressed"))
     expected = {"pay": False, "list": True, "find": True, "breaking_change": False}
-    assert outcomes(junit.render(results)) == expected
+    assert outcomes(junit.render(summarise(results))) == expected
 
 
 def test_only_a_diff_against_a_baseline_offers_a_new_one():
@@ -100,7 +102,7 @@ def test_a_green_diff_claims_only_what_it_checked():
 def test_a_diff_that_compared_nothing_does_not_say_that_nothing_changed():
     results = diff_of()
     results.targets[0].rules_in_force = []
-    for report in (*texts(results), junit.render(results)):
+    for report in (*texts(results), junit.render(summarise(results))):
         assert "tool changed" not in report and "nothing was compared" in report.lower()
 
 

@@ -5,9 +5,11 @@ from dataclasses import replace
 
 import pytest
 
+from gate.core.baseline import Baseline, BaselineCase, BaselineTarget, Spending
 from gate.core.errors import InvalidInput
 from gate.core.jsontext import digest
-from gate.core.results import Baseline, BaselineCase, BaselineTarget, Rules, Setup, Spending
+from gate.core.limits import Rules
+from gate.core.snapshot import Snapshot
 from gate.storage import store
 from gate.storage.baseline_file import REPAIR, StoredBaseline, render
 from gate.storage.baseline_usage import CaseUsage
@@ -24,11 +26,13 @@ def with_tools(**descriptions):
         name: {"name": name, "description": text, "parameters": {}}
         for name, text in descriptions.items()
     }
-    return BaselineTarget({}, Setup(tools=tools))
+    return BaselineTarget({}, Snapshot(tools=tools))
 
 
 def test_every_field_reads_back_and_is_written_the_same_again():
-    setup = Setup("p", "m", ["m-1"], {"top_p": 1}, [0, None], [True], {"system": ["a", "\u2028"]})
+    setup = Snapshot(
+        "p", "m", ["m-1"], {"top_p": 1}, [0, None], [True], {"system": ["a", "\u2028"]}
+    )
     setup.tools = {"t@cases.yaml": {"name": "t", "parameters": {}, "later": {"key": [True]}}}
     setup.digests = {"system": digest(["a", "\u2028"]), "tool:t@cases.yaml": "before masking"}
     entry = BaselineCase(1, 2, asked="q", checks=["c"], wrong_tools=["w"])
@@ -74,7 +78,7 @@ def test_only_what_most_targets_have_is_shared_and_the_others_say_how_they_diffe
 
 def test_each_target_that_lacks_a_shared_prompt_says_so_itself():
     prompts = {name: {"system": ["hi"]} for name in "abc"} | {"d": {}, "e": {}}
-    targets = {name: BaselineTarget({}, Setup(system=each)) for name, each in prompts.items()}
+    targets = {name: BaselineTarget({}, Snapshot(system=each)) for name, each in prompts.items()}
     data = json.loads(render(stored(**targets)))
     assert data["system"] == {"system": ["hi"]}
     assert data["targets"]["d"]["system"] == data["targets"]["e"]["system"] == {"system": None}

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from gate.core.results import Spending
+from gate.core.baseline import Spending
 from gate.storage.baseline_layout import Entries, OneLine, Section, lay_out
 
 

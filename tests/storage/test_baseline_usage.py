@@ -2,8 +2,9 @@ from dataclasses import replace
 
 import pytest
 
+from gate.core.baseline import Spending
 from gate.core.chat import Usage
-from gate.core.results import Setup, Spending
+from gate.core.snapshot import Snapshot
 from gate.storage.baseline_usage import CaseUsage, shared_tokens_of, typical, updated
 from verdict_support import case, recorded, target, trial
 
@@ -13,7 +14,7 @@ NEAR, FAR = (1001, 101, 401), (5000, 100, 400)
 
 def setup(**fields):
     """Build a setup whose prompt, with the `[]` of its tools, comes to 100 tokens."""
-    return Setup(**({"system": {"system": ["x" * 398]}} | fields))
+    return Snapshot(**({"system": {"system": ["x" * 398]}} | fields))
 
 
 def spending(letter, input_tokens, output_tokens=100, latency_ms=400, **fields):
@@ -49,13 +50,13 @@ def test_input_tokens_do_not_fall_below_zero_when_the_tools_shrink():
 
 def test_the_estimate_is_a_token_for_four_characters_of_the_tools_and_the_prompt():
     tools = {"find": {"name": "find"}}  # 18 characters as a list
-    assert shared_tokens_of(Setup(tools=tools)) == 4
-    assert shared_tokens_of(Setup(tools=tools, system={"system": ["ab", "cd"]})) == 5
-    assert shared_tokens_of(Setup(tools=tools, system={"system": ["ab", "cde"]})) == 6
+    assert shared_tokens_of(Snapshot(tools=tools)) == 4
+    assert shared_tokens_of(Snapshot(tools=tools, system={"system": ["ab", "cd"]})) == 5
+    assert shared_tokens_of(Snapshot(tools=tools, system={"system": ["ab", "cde"]})) == 6
 
 
 def test_what_a_case_overrides_is_not_shared():
-    own = Setup(tools={"find@a.yaml": {"name": "find"}}, system={"system@a.yaml": ["x" * 40]})
+    own = Snapshot(tools={"find@a.yaml": {"name": "find"}}, system={"system@a.yaml": ["x" * 40]})
     assert shared_tokens_of(own) == 0
 
 
@@ -86,7 +87,9 @@ def test_steps_count_only_while_the_reported_tokens_cover_half_of_the_estimate(
 
 
 def test_a_target_with_no_tools_and_no_prompt_owns_all_its_tokens():
-    assert measured(spending("P", 1, requests=2), prompt=Setup())["a"] == CaseUsage(1, 2, 100, 400)
+    assert measured(spending("P", 1, requests=2), prompt=Snapshot())["a"] == CaseUsage(
+        1, 2, 100, 400
+    )
 
 
 def test_a_case_with_no_scored_answer_or_no_opening_answer_is_not_measured():

@@ -16,7 +16,7 @@ from gate.protocols.signing import AwsCredentials
 from gate.protocols.vendors import Vendor
 from gate.protocols.wire import EncodedRequest
 from gate.storage.cache import Cache, CachedReply
-from gate.storage.cache_keys import released_key
+from gate.storage.cache_keys import Route
 
 DAY = 86_400
 KEY, OTHER_KEY = "a" * 64, "b" * 64
@@ -39,7 +39,7 @@ def cache(folder):
 def asking(cache, prompt="hello", trial=0, **settings):
     endpoint = replace(ENDPOINT, **settings)
     request = Request("", (Message("user", prompt),))
-    return cache.route(endpoint), EncodedRequest(endpoint, request), trial
+    return Route(endpoint), EncodedRequest(endpoint, request), trial
 
 
 def test_a_reply_comes_back_whole_in_a_later_run(cache, folder):

@@ -8,7 +8,7 @@ from gate.protocols.endpoint import Endpoint
 from gate.protocols.vendors import Vendor
 from gate.protocols.wire import OpaqueRequest
 from gate.storage import cache_keys
-from gate.storage.cache_keys import Route, released_key
+from gate.storage.cache_keys import Route
 
 URL = "http://127.0.0.1:8/v1"
 

@@ -2,7 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from gate.core.results import Baseline, Setup, Spending
+from gate.core.baseline import Baseline, Spending
+from gate.core.snapshot import Snapshot
 from gate.storage.baseline_file import StoredBaseline
 from gate.storage.baseline_usage import CaseUsage
 from gate.storage.conflicts import sides_of, undisputed
@@ -53,7 +54,9 @@ def test_a_target_that_only_one_side_has_is_kept_whole():
 
 
 def test_a_target_keeps_our_setup():
-    ours, theirs = (replace(recorded(a="P"), setup=Setup(model=name)) for name in ("ours", "other"))
+    ours, theirs = (
+        replace(recorded(a="P"), setup=Snapshot(model=name)) for name in ("ours", "other")
+    )
     joined, _ = undisputed(side(bot=ours), side(bot=theirs))
     assert joined.baseline.targets["bot"].setup.model == "ours"
 

@@ -3,7 +3,8 @@ from dataclasses import asdict
 
 import pytest
 
-from gate.core.results import Baseline, Exchange, Trace, TrialTrace
+from gate.core.baseline import Baseline
+from gate.core.traces import Exchange, Trace, TrialTrace
 from gate.storage.records import render
 from verdict_support import cases, decided, recorded
 

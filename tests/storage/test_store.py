@@ -3,8 +3,11 @@ from pathlib import Path
 
 import pytest
 
+from gate.core.baseline import Baseline
 from gate.core.errors import InvalidInput, Problem
-from gate.core.results import FORMAT_VERSION, Baseline, Results, Trace
+from gate.core.judgement import Judgement
+from gate.core.run import FORMAT_VERSION
+from gate.core.traces import Trace
 from gate.storage import baseline_file, store
 from gate.storage.baseline_file import REPAIR, StoredBaseline
 from gate.storage.baseline_usage import CaseUsage
@@ -66,7 +69,7 @@ def test_results_may_be_larger_than_any_other_file():
     assert store.read_results(Path("results.json"), Recording()).verdict == "pass"
 
 
-@pytest.mark.parametrize(("kind", "rest"), [(Results, {"verdict": "pass"}), (Trace, {})])
+@pytest.mark.parametrize(("kind", "rest"), [(Judgement, {"verdict": "pass"}), (Trace, {})])
 def test_a_newer_format_is_refused_though_it_would_parse(kind, rest):
     newer = FORMAT_VERSION + 1
     text = json.dumps({"version": newer, **rest}, indent=1)

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from gate.core.results import SourceLine
+from gate.core.run import SourceLine
 from gate.system.text_search import find_text
 
 

@@ -1,7 +1,10 @@
+from gate.core.baseline import Baseline
 from gate.core.errors import Problem
-from gate.core.results import FORMAT_VERSION, Baseline, Results, Setup
+from gate.core.judgement import Judgement
+from gate.core.run import FORMAT_VERSION
+from gate.core.snapshot import Snapshot
 from gate.verdict import baselines
-from gate.verdict.rules import decide
+from gate.verdict.judge import judge
 from verdict_support import case, cases, decided, decided_run, recorded, target
 
 
@@ -11,7 +14,7 @@ def baseline(**targets):
 
 def warnings_for(old, results):
     results.recording = True
-    decide(results)
+    results = judge(results)
     return baselines.warnings_for(old, baselines.updated(old, results, ["bot"]), results)
 
 
@@ -23,13 +26,13 @@ def test_only_a_whole_run_can_be_recorded():
     assert why(decided(cases("", ""))) == "2 cases got no answer: "
     assert why(decided_run(target(cases("P")), stopped)) == "no credit"
     assert why(decided_run(stopped, aborted="interrupted")) == "interrupted"
-    assert why(Results()) == "the run has no results"
+    assert why(Judgement()) == "the run has no results"
 
 
 def test_an_update_keeps_what_did_not_run_and_drops_what_is_gone():
     old = baseline(zed=recorded(a="P"), bot=recorded(d="P", c="PF", a="PP", gone="P", e="P"))
     its_cases = [*cases("FF", "PP"), case("c", skip="later"), case("e", "EE")]
-    bot = target(its_cases, not_selected=["d"], setup=Setup(model="m"), sampling="ignored")
+    bot = target(its_cases, not_selected=["d"], setup=Snapshot(model="m"), sampling="ignored")
     new = baselines.updated(old, decided_run(bot), ["bot"])
     entry = new.targets["bot"]
     counts = [(name, kept.passes, kept.trials) for name, kept in entry.cases.items()]

@@ -1,7 +1,10 @@
 import pytest
 
+from gate.core.baseline import Spending
 from gate.core.chat import Usage
-from gate.core.results import MadeCall, Metrics, Setup, Spending
+from gate.core.judgement import Metrics
+from gate.core.snapshot import Snapshot
+from gate.core.trials import MadeCall
 from verdict_support import case, cases, decided, decided_run, recorded, target, trial
 
 
@@ -66,8 +69,8 @@ def test_an_unanswered_case_keeps_its_old_score_and_others_are_left_out():
 
 
 def test_the_setup_is_compared_only_with_a_baseline():
-    streamed = target(cases("P"), recorded(a="P"), setup=Setup(streams=[True]))
-    alone = target(cases("P"), setup=Setup(streams=[True]))
+    streamed = target(cases("P"), recorded(a="P"), setup=Snapshot(streams=[True]))
+    alone = target(cases("P"), setup=Snapshot(streams=[True]))
     decided_run(streamed, alone)
     assert [change.summary for change in streamed.changes] == ["the `stream` setting"]
     assert alone.changes == []
@@ -82,7 +85,7 @@ def test_a_red_that_only_flaky_cases_explain_names_them():
 
 def test_a_changed_tool_that_no_passing_trial_calls_is_untested():
     def setup(version, names):
-        return Setup(
+        return Snapshot(
             tools={name: {"name": name, "description": version} for name in names},
             digests={f"tool:{name}": version for name in names},
         )

@@ -4,9 +4,11 @@ from copy import deepcopy
 
 import pytest
 
-from gate.core.results import Results, Rules, Shard
-from gate.verdict.confirmation import is_shallow, next_round, play_rounds
-from gate.verdict.rules import decide
+from gate.core.judgement import Judgement
+from gate.core.limits import Rules
+from gate.core.run import Shard
+from gate.verdict.confirmation import is_shallow, next_round
+from gate.verdict.judge import judge
 from verdict_support import case, recorded, target, trial
 
 STEADY = "P" * 9
@@ -18,7 +20,7 @@ def suite(*first, size=30, before=STEADY, **fields):
     cases = [case(f"c{n}", each[:2], warm=each[2:]) for n, each in enumerate(letters)]
     baseline = recorded(**{each.id: before for each in cases}) if before else None
     fields.setdefault("rules", Rules(confirm="auto"))
-    return Results(targets=[target(cases, baseline)], **fields)
+    return Judgement(targets=[target(cases, baseline)], **fields)
 
 
 def settle(results, answer):
@@ -34,7 +36,7 @@ def settle(results, answer):
             each.case.trials[each.index] = trial(answer(each.case.id), **fields)
 
     play_rounds(results, play)
-    decide(results)
+    results = judge(results)
     return sizes
 
 

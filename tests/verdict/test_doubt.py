@@ -1,6 +1,9 @@
 import pytest
 
-from gate.core.results import BaselineCase, BaselineTarget, Results, Rules, Tally
+from gate.core.baseline import BaselineCase, BaselineTarget
+from gate.core.judgement import Judgement
+from gate.core.limits import Rules
+from gate.core.trials import Tally
 from gate.verdict import doubt
 from gate.verdict.doubt import Standing, assess
 from verdict_support import case, recorded, target, trial
@@ -9,7 +12,9 @@ HOLDS, IN_DOUBT, BROKEN = Standing
 
 
 def gather_evidence(target):
-    return doubt.gather_evidence(target, Results(recording=True))  # so unlisted cases have no past
+    return doubt.gather_evidence(
+        target, Judgement(recording=True)
+    )  # so unlisted cases have no past
 
 
 def standing(rows, size=30, fresh="", **rules):

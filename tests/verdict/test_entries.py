@@ -2,8 +2,9 @@ from dataclasses import replace
 
 import pytest
 
+from gate.core.baseline import BaselineCase, Spending
 from gate.core.kinds import FindingKind
-from gate.core.results import BaselineCase, Rules, Spending
+from gate.core.limits import Rules
 from gate.verdict.entries import entries_for
 from verdict_support import case, cases, decided, trial
 

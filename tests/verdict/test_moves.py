@@ -1,9 +1,11 @@
 import pytest
 
-from gate.core.results import BaselineTarget, Rules, Setup, TargetResult
+from gate.core.baseline import BaselineTarget
+from gate.core.judgement import TargetResult
+from gate.core.limits import Rules
+from gate.core.snapshot import Snapshot
 from gate.verdict.moves import tool_owners, with_moves_followed
-from gate.verdict.setups import changes_since, digests_of
-from gate.verdict.tool_rules import compare_tools
+from gate.verdict.setups import changes_since
 from support import FIND, INTEGER, REFUND, tool
 
 RETYPED = tool("find", {"id": INTEGER}, ["id"])
@@ -12,8 +14,8 @@ NEW_TYPE = "`find.id` was string, and is now integer"
 
 
 def setup(tools):
-    made = Setup(tools=tools)
-    made.digests = digests_of(made)
+    made = Snapshot(tools=tools)
+    made = made.digested()
     return made
 
 

@@ -3,7 +3,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from gate.core.results import CaseResult, Metrics, Results, Setup, Spending, TargetResult, Trial
+from gate.core.baseline import Spending
+from gate.core.judgement import CaseResult, Judgement, Metrics, TargetResult
+from gate.core.snapshot import Snapshot
+from gate.core.trials import Trial
 from gate.verdict.past_runs import PastRun, PastTarget, in_order, past_run
 
 NOON = datetime(2026, 1, 2, 12, tzinfo=UTC)
@@ -18,7 +21,7 @@ def case(name, status="pass", trials=None, **fields):
 
 
 def run_of(*cases, name="bot", **fields):
-    return Results(targets=[TargetResult(name, cases=list(cases), **fields)])
+    return Judgement(targets=[TargetResult(name, cases=list(cases), **fields)])
 
 
 def kept(*cases, **fields):
@@ -27,16 +30,16 @@ def kept(*cases, **fields):
 
 def test_a_run_keeps_its_time_commit_command_and_verdict_and_the_targets_with_cases():
     targets = [TargetResult("idle"), TargetResult("bot", cases=[case("a")])]
-    results = Results(verdict="fail", command="probe", commit="abc", targets=targets)
+    results = Judgement(verdict="fail", command="probe", commit="abc", targets=targets)
     run = past_run(replace(results, started="2026-01-02T13:00:00+01:00"))
     assert run == PastRun(run.id, NOON, "abc", "probe", "fail", [kept(case("a"))])
 
 
 def test_a_time_may_be_missing_or_lack_a_zone_but_must_be_readable():
-    assert past_run(Results()).started is None
-    assert past_run(Results(started="2026-01-02T12:00:00")).started == NOON
+    assert past_run(Judgement()).started is None
+    assert past_run(Judgement(started="2026-01-02T12:00:00")).started == NOON
     with pytest.raises(ValueError, match="yesterday"):
-        past_run(Results(started="yesterday"))
+        past_run(Judgement(started="yesterday"))
 
 
 def test_a_run_is_known_by_what_it_measured_and_not_by_what_was_decided():
@@ -61,7 +64,7 @@ def test_a_target_keeps_its_figures_and_what_each_case_asks():
         case("b", "fail", digest="abcdefghij"),
         case("c", "error", asked="c"),
         case("d", "skipped"),
-        setup=Setup(served_models=["m1"]),
+        setup=Snapshot(served_models=["m1"]),
         metrics=Metrics(accuracy=0.5),
         spending=Spending(latency_ms=70),
         cost=0.25,
@@ -114,7 +117,7 @@ def test_cached_replies_say_nothing_of_cost_speed_or_the_served_model():
         case("cached", trials=[cached, cached]),
         case("partly", trials=[cached, live]),
         case("failed", "fail", [trial("fail", replayed=1)]),
-        setup=Setup(served_models=["new", "old"]),
+        setup=Snapshot(served_models=["new", "old"]),
         spending=Spending(latency_ms=70),
         cost=0.25,
     )
@@ -124,7 +127,7 @@ def test_cached_replies_say_nothing_of_cost_speed_or_the_served_model():
 
 def test_what_was_tested_changes_with_the_case_and_with_the_setup():
     def tested(digest, system):
-        setup = Setup(digests={"system": system})
+        setup = Snapshot(digests={"system": system})
         return kept(case("a", "fail", digest=digest), setup=setup).tested["a"]
 
     assert len({tested("1", "1"), tested("1", "1"), tested("2", "1"), tested("1", "2")}) == 3

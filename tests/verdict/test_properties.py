@@ -5,16 +5,11 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.core.results import (
-    BaselineCase,
-    BaselineTarget,
-    CaseResult,
-    Results,
-    Rules,
-    TargetResult,
-    Trial,
-)
-from gate.verdict.rules import decide
+from gate.core.baseline import BaselineCase, BaselineTarget
+from gate.core.judgement import CaseResult, Judgement, TargetResult
+from gate.core.limits import Rules
+from gate.core.trials import Trial
+from gate.verdict.judge import judge
 from verdict_support import case, recorded, target, trial
 
 STATUSES = st.lists(st.sampled_from(["pass", "fail", "error"]), min_size=2, max_size=2)
@@ -27,11 +22,11 @@ def test_the_order_of_cases_never_changes_a_verdict(rows, rng):
         CaseResult(str(n), trials=[Trial(0, True, status) for status in statuses])
         for n, (_, statuses) in enumerate(rows)
     ]
-    one = Results(targets=[TargetResult("t", cases=cases, baseline=before)])
+    one = Judgement(targets=[TargetResult("t", cases=cases, baseline=before)])
     other = copy.deepcopy(one)
     rng.shuffle(other.targets[0].cases)
-    decide(one)
-    decide(other)
+    one = judge(one)
+    other = judge(other)
     assert (one.verdict, one.targets[0].compared) == (other.verdict, other.targets[0].compared)
     if all("fail" not in statuses for _, statuses in rows):
         assert one.verdict != "fail"
@@ -62,14 +57,14 @@ def random_run(rng):
         max_regressions=rng.choice([None, 0]),
         metric_drops=rng.choice([{}, {"tool_selection": 0.05}]),
     )
-    return Results(targets=[target(its_cases, baseline)], rules=rules)
+    return Judgement(targets=[target(its_cases, baseline)], rules=rules)
 
 
 def test_a_worse_or_lost_answer_never_makes_a_run_green():
     rng, tried = random.Random(12), Counter()
     for _ in range(1200):
         results = random_run(rng)
-        decide(results)
+        results = judge(results)
         for _ in range(4):  # each step starts from the one before, so that losses add up
             before = results.verdict
             trials = rng.choice(results.targets[0].cases).trials
@@ -78,7 +73,7 @@ def test_a_worse_or_lost_answer_never_makes_a_run_green():
             letter = rng.choice("FE") if old.status == "pass" else "E"
             place = {"scored": old.scored, "confirming": old.confirming, "round": old.round}
             trials[index] = trial(letter, no_call=letter == "F", **place)
-            decide(results)
+            results = judge(results)
             tried[before] += 1
             assert before == "pass" or results.verdict != "pass", results
     assert min(tried[verdict] for verdict in ("pass", "fail", "inconclusive")) > 300

@@ -2,7 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from gate.core.results import BaselineCase, BaselineTarget, Results
+from gate.core.baseline import BaselineCase, BaselineTarget
+from gate.core.judgement import Judgement
 from gate.suite.checks import SKIPPED
 from gate.verdict.renames import (
     follow_renames,
@@ -29,7 +30,7 @@ X, Y = written("x", "a"), written("y", "b")  # A and B, renamed
 
 
 def run_of(*its_cases, **fields):
-    return Results(targets=[target([as_run(each) for each in its_cases], **fields)])
+    return Judgement(targets=[target([as_run(each) for each in its_cases], **fields)])
 
 
 @pytest.mark.parametrize(
@@ -118,7 +119,7 @@ def test_recording_follows_a_case_that_did_not_run_only_in_a_whole_suite(is_part
 
 def test_recording_accepts_a_skip_and_keeps_the_counts():
     now = [written("a", skip="later"), B, written("new", skip="later")]
-    results = Results(targets=[target([], name="other"), *run_of(*now).targets])
+    results = Judgement(targets=[target([], name="other"), *run_of(*now).targets])
     prepared = for_recording(baseline_of(bot=entries_of(A, B)), results, suite_of())
     skipped = entry_of(A, checks=sorted([*A.checks, SKIPPED]))
     expected = replace(entries_of(), cases={"a": skipped, "b": entry_of(B)})

@@ -2,9 +2,12 @@ from copy import deepcopy
 
 import pytest
 
-from gate.core.kinds import FindingKind, Rule
-from gate.core.results import BrokenRule, Rules, Shard
-from gate.verdict.rules import decide
+from gate.core.judgement import BrokenRule
+from gate.core.kinds import FindingKind
+from gate.core.limits import Rules
+from gate.core.run import Shard
+from gate.verdict.judge import judge
+from gate.verdict.rules import Rule
 from verdict_support import case, cases, decided, decided_run, recorded, target, trial
 
 CASE_RULES = ["forbidden_call", "mandatory_call", "critical_case"]
@@ -40,9 +43,9 @@ def test_a_forbidden_call_in_an_unscored_trial_is_red():
     results = decided([case("a", "FF"), unsafe], max_drop=1)
     assert results.verdict == "fail"
     assert results.broken_rules == [
-        broken(Rule.FORBIDDEN_CALL, "a forbidden tool was called in `b`", "b")
+        broken("forbidden_call", "a forbidden tool was called in `b`", "b")
     ]
-    assert [each.breaks for each in results.targets[0].cases] == [[], [Rule.FORBIDDEN_CALL]]
+    assert [each.breaks for each in results.targets[0].cases] == [[], ["forbidden_call"]]
 
 
 def test_only_a_mandatory_case_with_no_call_breaks_mandatory_call():
@@ -56,7 +59,7 @@ def test_only_a_mandatory_case_with_no_call_breaks_mandatory_call():
         max_drop=1,
     )
     assert results.broken_rules == [
-        broken(Rule.MANDATORY_CALL, "a mandatory call was not made in `a`", "a")
+        broken("mandatory_call", "a mandatory call was not made in `a`", "a")
     ]
 
 
@@ -69,7 +72,7 @@ def test_a_critical_case_breaks_on_any_finding_but_not_on_an_outage():
         ],
         max_drop=1,
     )
-    assert results.broken_rules == [broken(Rule.CRITICAL_CASE, "a critical case failed: `a`", "a")]
+    assert results.broken_rules == [broken("critical_case", "a critical case failed: `a`", "a")]
 
 
 def test_a_newly_required_argument_is_named_once_with_the_cases_that_lack_it():
@@ -85,7 +88,7 @@ def test_a_newly_required_argument_is_named_once_with_the_cases_that_lack_it():
         baseline,
     )
     message = "`find.{shop}`, `find.day` became required, and is not expected by `a`, `b`"
-    assert results.broken_rules == [broken(Rule.SCHEMA_CHANGE, message, "ab")]
+    assert results.broken_rules == [broken("schema_change", message, "ab")]
 
 
 @pytest.mark.parametrize(("max_drop", "verdict"), [(0.29, "fail"), (0.3, "pass"), (0.31, "pass")])
@@ -97,7 +100,7 @@ def test_a_drop_of_exactly_the_limit_passes(max_drop, verdict):
 def test_a_drop_counts_an_unlisted_case_as_passing_before_and_names_those_that_regressed():
     results = decided(cases("FF", "PF", "PP", "PP", "FF"), recorded(a="PP", b="PP", c="PF", d="P"))
     assert results.broken_rules == [
-        broken(Rule.ACCURACY_DROP, "accuracy 90% → 50% (5 points allowed)", "abe")
+        broken("accuracy_drop", "accuracy 90% → 50% (5 points allowed)", "abe")
     ]
 
 
@@ -116,7 +119,7 @@ def test_max_regressions_counts_only_cases_that_went_from_all_right_to_all_wrong
     now = cases("P" + "F" * 7, "P" + "F" * 6, "FF", "FF", "EE")
     results = decided(now, baseline, max_drop=1, max_regressions=0)
     assert results.broken_rules == [
-        broken(Rule.MAX_REGRESSIONS, "1 case went from right to wrong (0 allowed)", "a")
+        broken("max_regressions", "1 case went from right to wrong (0 allowed)", "a")
     ]
 
 
@@ -135,7 +138,7 @@ def test_min_accuracy_breaks_in_an_outage_if_no_answer_could_have_saved_it():
     results = decided(its_cases, min_accuracy=0.7)
     assert results.verdict == "fail"
     assert results.broken_rules == [
-        broken(Rule.MIN_ACCURACY, "accuracy is 62.5%, under the minimum of 70%", "cd")
+        broken("min_accuracy", "accuracy is 62.5%, under the minimum of 70%", "cd")
     ]
 
 
@@ -145,7 +148,7 @@ def test_a_capability_is_held_to_its_own_minimum():
         [*its_cases, case("c", "FF")], max_drop=1, capabilities={"refunds": 0.6, "search": 1}
     )
     message = "the accuracy of `refunds` is 50%, under the minimum of 60%"
-    assert results.broken_rules == [broken(Rule.MIN_ACCURACY, message, "a", "refunds")]
+    assert results.broken_rules == [broken("min_accuracy", message, "a", "refunds")]
 
 
 @pytest.mark.parametrize(
@@ -167,7 +170,7 @@ def test_max_unstable_allows_exactly_its_share(allowed, unstable, verdict):
 def test_max_unstable_is_the_share_of_unstable_cases_among_those_not_skipped():
     its_cases = [*cases("PF", "FF", "EE"), case("d", "PP", warm="F"), case("e", skip="later")]
     assert decided(its_cases, max_drop=1, max_unstable=0.2).broken_rules == [
-        broken(Rule.MAX_UNSTABLE, "25% of cases are unstable (20% allowed)", "a")
+        broken("max_unstable", "25% of cases are unstable (20% allowed)", "a")
     ]
 
 
@@ -180,7 +183,7 @@ def test_a_shard_is_compared_but_only_case_rules_judge_it():
     bot = target([case("a", "FF"), case("b", "PF", critical=True)], recorded(a="PP"))
     rules = Rules(min_accuracy=1, max_unstable=0)
     results = decided_run(bot, rules=rules, shard=Shard(1, 2, "suite"))
-    assert [each.rule for each in results.broken_rules] == [Rule.CRITICAL_CASE]
+    assert [each.rule for each in results.broken_rules] == ["critical_case"]
     assert bot.compared.drop == 0.75
 
 
@@ -249,9 +252,9 @@ def test_deciding_again_changes_nothing():
     confirmed = case("a", "PF", fresh="FFF", critical=True)
     results = decided([confirmed], recorded(a="PP"))
     once = deepcopy(results)
-    decide(results)
+    results = judge(results)
     assert results == once
-    assert (confirmed.score, confirmed.breaks) == (0, [Rule.CRITICAL_CASE])
+    assert (confirmed.score, confirmed.breaks) == (0, ["critical_case"])
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,11 @@
 import pytest
 
+from gate.core.baseline import BaselineCase, Spending
 from gate.core.chat import Usage
+from gate.core.judgement import Metrics
 from gate.core.kinds import FindingKind
-from gate.core.results import BaselineCase, Metrics, Spending, Tally
-from gate.verdict.scores import metrics_of, score_case, spending_of, summary_of
+from gate.core.trials import Tally
+from gate.verdict.scores import metrics_of, scored_case, spending_of, summary_of
 from verdict_support import case, cases, decided, trial
 
 
@@ -22,7 +24,7 @@ from verdict_support import case, cases, decided, trial
     ],
 )
 def test_status_score_and_stability(scored, expected):
-    score_case(scored)
+    scored = scored_case(scored)
     assert (scored.status, scored.score, scored.stability) == expected
     assert (scored.first_score, scored.only_when) == (None, None)
 
@@ -50,7 +52,7 @@ def test_a_confirmed_case_keeps_its_first_score_and_stability(first, score, stab
 def test_a_gap_between_streamed_and_plain_is_not_instability(plain, streamed, only_when, stability):
     both = case("a", plain)
     both.trials += [trial(letter, stream=True) for letter in streamed]
-    score_case(both)
+    both = scored_case(both)
     assert (both.only_when, both.stability) == (only_when, stability)
 
 

@@ -4,22 +4,18 @@ from pathlib import Path
 import pytest
 
 from gate.core.app import App
+from gate.core.baseline import BaselineTarget
 from gate.core.chat import NativeTool, Tool
-from gate.core.results import (
-    BaselineTarget,
-    CaseResult,
-    Change,
-    Rules,
-    Setup,
-    SourceLine,
-    TargetResult,
-)
+from gate.core.judgement import CaseResult, Change, TargetResult
+from gate.core.limits import Rules
+from gate.core.run import SourceLine
 from gate.core.schema import compile_schema
+from gate.core.snapshot import Snapshot
 from gate.core.tool_server import ToolServer
 from gate.protocols.endpoint import Endpoint
 from gate.protocols.tools import NO_ARGUMENTS
 from gate.protocols.vendors import Vendor
-from gate.suite.model import Case, OfferedTool, SystemPrompt, Target
+from gate.suite.model import Case, OfferedTool, SuiteTarget, SystemPrompt
 from gate.suite.spec import ToolSettings
 from gate.verdict.setups import (
     changes_since,
@@ -48,7 +44,9 @@ def own_case(system="Be terse.", tool=FIND):
 def setup(system="Be kind.", tool=FIND, more=(), temperatures=(0, 0.3), **endpoint):
     cases = (Case("a", (), system=SystemPrompt(system)), *more)
     tools = toolbox(tool, tool.name)
-    return setup_of(Target("bot", replace(ENDPOINT, **endpoint), temperatures, cases, (), tools))
+    return setup_of(
+        SuiteTarget("bot", replace(ENDPOINT, **endpoint), temperatures, cases, (), tools)
+    )
 
 
 def changes(before, now, sampling="sent"):
@@ -64,7 +62,7 @@ def test_a_setup_holds_every_prompt_and_tool_of_the_whole_dataset():
     assert list(made.digests) == [
         *("model", "params", "system", "system@x.yaml", "tool:find", "tool:find@x.yaml")
     ]
-    assert made == Setup(
+    assert made == Snapshot(
         protocol="openai-chat",
         model="m",
         params={"max_tokens": 9, "seed": 1},
@@ -155,7 +153,7 @@ def test_a_diff_has_one_line_of_context_and_marks_what_it_leaves_out():
 
 
 def test_a_baseline_that_recorded_no_setup_shows_no_change():
-    assert changes(Setup(), setup()) == []
+    assert changes(Snapshot(), setup()) == []
 
 
 def test_a_served_version_is_a_change_only_if_it_is_new_under_the_same_name():
@@ -193,7 +191,7 @@ def requiring(*names, **properties):
     ],
 )
 def test_an_argument_is_newly_required_unless_the_old_schema_required_it(schema, path, is_new):
-    baseline = BaselineTarget({}, Setup(tools={"find@x.yaml": {"parameters": schema}}))
+    baseline = BaselineTarget({}, Snapshot(tools={"find@x.yaml": {"parameters": schema}}))
     found = list(newly_required(CaseResult("a", unmentioned={"find@x.yaml": [path]}), baseline))
     assert found == ([f"find.{path}"] if is_new else [])
 
@@ -201,7 +199,7 @@ def test_an_argument_is_newly_required_unless_the_old_schema_required_it(schema,
 def test_a_new_tool_and_an_unreadable_old_schema_are_passed_over():
     tools = {"broken": {"parameters": {"type": 7}}, "bare": {}}
     case = CaseResult("a", unmentioned={"new": ["id"], "broken": ["id"], "bare": ["id"]})
-    assert list(newly_required(case, BaselineTarget({}, Setup(tools=tools)))) == ["bare.id"]
+    assert list(newly_required(case, BaselineTarget({}, Snapshot(tools=tools)))) == ["bare.id"]
 
 
 def summaries(before, now):
@@ -211,7 +209,7 @@ def summaries(before, now):
 def stored(tools, system=None, is_apps=False):
     """Build a setup from tools by their labels, and prompts by their pieces."""
     system = {"system": "Route."} if system is None else system
-    made = Setup(
+    made = Snapshot(
         system={piece: [text] for piece, text in system.items()},
         tools={label: tool.definition() for label, tool in tools.items()},
         is_apps=is_apps,
@@ -236,7 +234,7 @@ def test_a_change_keeps_its_place_in_the_files_only_while_it_is_the_same_edit():
 
 def with_instructions(text):
     offered = replace(toolbox(FIND, "find")["find"], server=ToolServer(text, "shop"))
-    return setup_of(Target("bot", ENDPOINT, (0,), (), (), {"find": offered}))
+    return setup_of(SuiteTarget("bot", ENDPOINT, (0,), (), (), {"find": offered}))
 
 
 @pytest.mark.parametrize(
@@ -344,7 +342,7 @@ def test_joining_setups_adds_only_the_pieces_that_some_cases_bring_out():
 
 
 def test_a_setup_in_which_nothing_was_seen_takes_the_other_whole():
-    unseen, other = Setup(served_models=["v2"], is_apps=True), app({"find": FIND})
+    unseen, other = Snapshot(served_models=["v2"], is_apps=True), app({"find": FIND})
     assert with_pieces_of(unseen, other) == replace(other, served_models=["v2"])
 
 

@@ -1,16 +1,18 @@
 import pytest
 
 from gate.core.errors import InvalidInput, Problem
-from gate.core.results import Blame, Change, Results, Rules, Setup, Shard
-from gate.verdict.rules import decide
-from gate.verdict.setups import digests_of
+from gate.core.judgement import Change, Judgement
+from gate.core.limits import Rules
+from gate.core.run import Blame, Shard
+from gate.core.snapshot import Snapshot
+from gate.verdict.judge import judge
 from gate.verdict.shards import merged
 from verdict_support import case, cases, target
 
 
 def shard(index, bot=None, count=2, suite="suite", **fields):
     targets = [bot or target([case(f"c{index}", "P")])]
-    return f"{index}.json", Results(shard=Shard(index, count, suite), targets=targets, **fields)
+    return f"{index}.json", Judgement(shard=Shard(index, count, suite), targets=targets, **fields)
 
 
 def problems_of(*parts):
@@ -20,7 +22,7 @@ def problems_of(*parts):
 
 
 def test_a_whole_run_is_left_as_it_is():
-    whole = Results(targets=[target(cases("P"))])
+    whole = Judgement(targets=[target(cases("P"))])
     assert merged([("results.json", whole)]) is whole
 
 
@@ -57,7 +59,7 @@ def test_a_blame_that_found_a_cause_is_preferred():
 
 def test_a_missing_shard_is_neither_green_nor_red():
     part = merged([shard(2, target(cases("F")), count=3, rules=Rules(min_accuracy=1))])
-    decide(part)
+    part = judge(part)
     assert (part.verdict, part.aborted) == ("inconclusive", "shard 1/3, 3/3 is missing")
 
 
@@ -76,11 +78,11 @@ def test_shards_of_different_runs_are_refused(difference):
 def test_every_file_that_cannot_be_merged_is_named():
     invalid = Problem("the config is wrong", file="d.yaml")
     assert problems_of(
-        ("a.json", Results()),
-        ("b.json", Results(aborted="killed")),
+        ("a.json", Judgement()),
+        ("b.json", Judgement(aborted="killed")),
         shard(1),
         ("c.json", shard(1)[1]),
-        ("d.json", Results(problems=[invalid])),
+        ("d.json", Judgement(problems=[invalid])),
     ) == [
         Problem("this is not a shard", "merging needs runs that were made with --shard", "a.json"),
         Problem("this is not a shard", "killed", "b.json"),
@@ -105,8 +107,8 @@ def test_the_changes_that_any_shard_found_are_kept():
 def test_an_applications_setup_has_the_prompts_that_any_shard_met():
     def meeting(*owners):
         system = {"system": ["Route."]} | {f"system@{owner}": [owner] for owner in owners}
-        setup = Setup(system=system, is_apps=True)
-        setup.digests = digests_of(setup)
+        setup = Snapshot(system=system, is_apps=True)
+        setup = setup.digested()
         return target([], setup=setup)
 
     whole = merged([shard(1, meeting("sales")), shard(2, meeting("billing"))])

@@ -1,6 +1,6 @@
 import pytest
 
-from gate.core.results import BaselineCase
+from gate.core.baseline import BaselineCase
 from gate.verdict.statistics import (
     Counts,
     error_of_difference,

@@ -2,8 +2,9 @@ from dataclasses import fields, replace
 
 import pytest
 
-from gate.core.results import Rules, Setup
-from gate.verdict.strictness import eased_temperatures, loosened_rules, strictest, thinned_trials
+from gate.core.limits import Rules, strictest
+from gate.core.snapshot import Snapshot
+from gate.verdict.strictness import eased_temperatures, loosened_rules, thinned_trials
 
 STRICT = Rules(0.01, 0.9, 0.1, 0, 0, "auto", {"a": 0.8}, {"completeness": 0.02}, "fail", 0.1)
 LOOSE = Rules(0.5, 0.2, 0.3, 4, 2, 10, {"a": 0.1}, {"completeness": 0.3}, "warn", 0.5)
@@ -68,7 +69,7 @@ def test_limits_that_only_one_side_has_are_all_kept():
 
 
 def test_each_way_in_which_the_trials_are_thinner_is_named():
-    before = Setup(temperatures=[0, 0], streams=[False, True])
+    before = Snapshot(temperatures=[0, 0], streams=[False, True])
     assert thinned_trials(before, [0, 0], [False, True]) == []
     assert thinned_trials(before, [0], [False]) == [
         "`temperatures` (2 trials → 1)",

@@ -1,9 +1,11 @@
 import pytest
 
-from gate.core.results import Baseline, BaselineTarget, BrokenRule, Rules, Setup, TargetResult
-from gate.verdict.applied import HeldRule
-from gate.verdict.setups import changes_since, digests_of
-from gate.verdict.tool_rules import accepted_breaks, compare_tools, tool_rules
+from gate.core.baseline import Baseline, BaselineTarget
+from gate.core.judgement import BrokenRule, TargetResult
+from gate.core.limits import Rules
+from gate.core.snapshot import Snapshot
+from gate.verdict.setups import changes_since
+from gate.verdict.weakening import accepted_breaks
 from support import FIND, REFUND
 
 STRICT = Rules(breaking_changes="fail", max_token_growth=0.1)
@@ -11,8 +13,8 @@ BOTH = {"find": FIND, "refund": REFUND}
 
 
 def setup(tools, **fields):
-    made = Setup(tools=tools, **fields)
-    made.digests = digests_of(made)
+    made = Snapshot(tools=tools, **fields)
+    made = made.digested()
     return made
 
 

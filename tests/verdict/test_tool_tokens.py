@@ -1,7 +1,9 @@
 import pytest
 
 from gate.core.chat import Usage
-from gate.core.results import CaseResult, Setup, TargetResult, ToolChange, ToolTokens, Trial
+from gate.core.judgement import CaseResult, TargetResult, ToolChange, ToolTokens
+from gate.core.snapshot import Snapshot
+from gate.core.trials import Trial
 from gate.verdict.tool_tokens import sizes_of, tool_tokens
 
 
@@ -10,7 +12,7 @@ def sized(characters):
 
 
 def setup(**sizes):
-    return Setup(tools={name: sized(size) for name, size in sizes.items()})
+    return Snapshot(tools={name: sized(size) for name, size in sizes.items()})
 
 
 def used(tokens, requests=1, replayed=0):
@@ -24,7 +26,7 @@ def estimate(now, old=None, trials=(), **fields):
 
 def test_a_size_leaves_out_annotations_and_the_tools_of_a_dataset():
     tools = {"a": sized(40) | {"annotations": {"readOnlyHint": True}}, "b@cases.yaml": sized(80)}
-    assert sizes_of(Setup(tools=tools)) == {"a": 40}
+    assert sizes_of(Snapshot(tools=tools)) == {"a": 40}
 
 
 def test_no_tools_have_no_estimate():

@@ -2,8 +2,10 @@ from dataclasses import replace
 
 import pytest
 
+from gate.core.baseline import BaselineCase, BaselineTarget
+from gate.core.judgement import Judgement
 from gate.core.kinds import FindingKind
-from gate.core.results import BaselineCase, BaselineTarget, Results, Rules
+from gate.core.limits import Rules
 from gate.suite.overrides import Filters
 from gate.suite.spec import CaseSpec
 from gate.verdict.weakening import (
@@ -147,7 +149,7 @@ def stored(its_cases, baseline, name="bot", not_selected=(), **setup):
 
 def test_a_stored_run_does_not_call_a_filtered_case_removed():
     bot = stored([A, LOOSER_B], entries_of(A, B, C, D), not_selected=["c"])
-    assert cautions_of(Results(targets=[bot])) == [f"{OPENING} removes `d`; loosens `b`."]
+    assert cautions_of(Judgement(targets=[bot])) == [f"{OPENING} removes `d`; loosens `b`."]
 
 
 def test_a_stored_run_is_compared_target_by_target():
@@ -156,7 +158,7 @@ def test_a_stored_run_is_compared_target_by_target():
         stored([A], entries_of(A, B, rules=Rules()), "one", temperatures=[0]),
         stored([], entries_of(C, streams=[False, True]), "two"),
     ]
-    assert cautions_of(Results(rules=Rules(max_errors=3), targets=targets)) == [
+    assert cautions_of(Judgement(rules=Rules(max_errors=3), targets=targets)) == [
         f"{OPENING} removes `b` on `one`; removes `c` on `two`.",
         f"{OPENING} loosens `max_errors` (0 → 3), `temperatures` (3 trials → 1) on `one`, "
         "`stream` (no longer tried with streaming) on `two`.",
@@ -165,7 +167,7 @@ def test_a_stored_run_is_compared_target_by_target():
 
 def test_a_stored_case_of_format_1_is_compared_by_its_digest():
     bot = stored([replace(A, asked="", checks=())], entries_of(A))
-    assert cautions_of(Results(targets=[bot])) == []
+    assert cautions_of(Judgement(targets=[bot])) == []
 
 
 def scored(*rows):

@@ -1,6 +1,5 @@
 """Play the cases, redraft those that fail, and play those again until they pass or are refused."""
 
-from copy import deepcopy
 from dataclasses import replace
 
 from gate.authoring.accepting.drafting import Draft, Drafting, Loaded, Place
@@ -9,20 +8,21 @@ from gate.authoring.accepting.recording import Played, record_accepted
 from gate.authoring.accepting.values import Refused
 from gate.core.errors import InvalidInput, NoAnswer, Problem
 from gate.core.jsontext import clip
+from gate.core.judgement import CaseResult, Judgement, TargetResult
 from gate.core.masking import Masker
-from gate.core.results import CaseResult, Results, TargetResult
-from gate.pipeline.blank import blank_results
+from gate.core.run import Run
+from gate.pipeline.blank import blank_run
 from gate.pipeline.options import Options
 from gate.pipeline.record import recorded_targets
 from gate.pipeline.run import play_suite
 from gate.reports.privacy import learn_fields
 from gate.suite.config import masked_problem
-from gate.suite.formats.editing import Edit
+from gate.suite.formats.edits import Edit
 from gate.suite.model import Case, Suite
 from gate.system import user_files
 from gate.system.pool import Progress
 from gate.verdict.baselines import why_not_recordable
-from gate.verdict.rules import decide
+from gate.verdict.judge import judge
 
 _TRIES_AT_ONE_REPLY = 2  # one to reshape an expectation, and one to mend its values
 _IF_FLAKY = "if each answer is right, write a matcher or an `any_of`. If not, mend the prompt"
@@ -91,16 +91,16 @@ class Acceptance:
         if not recorded:
             user_files.write_all(rewrites, suite.baseline_path)
             return ""
-        results = self._passed(suite, drafts)
-        path = record_accepted(results, suite, self._as_written, self._options, rewrites)
-        self.notices = [masked_problem(self._masker, notice) for notice in results.notices]
+        passed = self._passed(suite, drafts)
+        path, notices = record_accepted(passed, suite, self._as_written, self._options, rewrites)
+        self.notices = [masked_problem(self._masker, notice) for notice in notices]
         return path
 
-    def _play(self, suite: Suite) -> Results:
-        def lay_out(whole: Suite) -> Results:
+    def _play(self, suite: Suite) -> Judgement:
+        def lay_out(whole: Suite) -> Run:
             # An application's tools are known only by now.
             self._cases = {(t.name, case.id): case for t in whole.targets for case in t.selected}
-            return replace(blank_results(whole, None, self._options), recording=True)
+            return replace(blank_run(whole, None, self._options), recording=True)
 
         if suite.limits.max_requests is not None:
             left = suite.limits.max_requests - self._requests
@@ -187,16 +187,16 @@ class Acceptance:
             return [draft for draft in drafts if draft.id not in misfits]
         return drafts
 
-    def _passed(self, suite: Suite, drafts: list[Draft]) -> Results:
+    def _passed(self, suite: Suite, drafts: list[Draft]) -> Judgement:
         """Put together the trials in which the drafts passed, so that none is paid for again."""
-        results = replace(blank_results(suite, None, self._options), recording=True)
-        for target in results.targets:
-            keys = [(target.name, draft.place) for draft in drafts]
-            target.cases = [deepcopy(self._passes[key]) for key in keys if key in self._passes]
-            target.setup = self._targets[target.name].setup
-            target.sampling = self._targets[target.name].sampling
-        decide(results)
-        return results
+        run, targets = blank_run(suite, None, self._options), []
+        for target in run.targets:
+            keys, played = [(target.name, d.place) for d in drafts], self._targets[target.name]
+            cases = [self._passes[key] for key in keys if key in self._passes]
+            targets.append(
+                replace(target, cases=cases, setup=played.setup, sampling=played.sampling)
+            )
+        return judge(replace(run, targets=targets, recording=True))
 
     def _refuse(self, draft: Draft, reason: str, advice: str = "") -> None:
         line = self._first.written[draft.place].location.line

@@ -14,7 +14,8 @@ from gate.pipeline.options import Options
 from gate.suite.config import Config
 from gate.suite.datasets import WrittenCase
 from gate.suite.formats.document import Location, read_document
-from gate.suite.formats.editing import Edit, edited, why_not_editable
+from gate.suite.formats.editing import edited, why_not_editable
+from gate.suite.formats.edits import Edit
 from gate.suite.formats.workbooks import refuse_to_edit
 from gate.suite.load import build_suite, read_cases
 from gate.suite.model import Suite

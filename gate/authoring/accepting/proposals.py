@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from gate.authoring.accepting.values import ArgumentEditor, Refused, writable
 from gate.core.chat import Call, JsonObject
-from gate.core.kinds import FindingKind
+from gate.core.kinds import FindingKind, Harm, Trait
 from gate.core.masking import Masker
 from gate.core.matchers import ABSENT, Comparison, operator, value_at
 from gate.core.pairing import best_pairs
-from gate.core.results import Trial
+from gate.core.trials import Trial
 from gate.grading.calls import CheckedCall
 from gate.grading.forbidding import is_listed
 from gate.grading.text import text_findings
@@ -17,26 +17,10 @@ from gate.grading.transcript import MAX_STORED_ARGUMENTS, MAX_STORED_TEXT
 from gate.suite.datasets import WrittenCase
 from gate.suite.expectations import stands_for
 from gate.suite.formats.document import Location
-from gate.suite.formats.editing import DeleteValue, Edit, SetValue
+from gate.suite.formats.edits import DeleteValue, Edit, SetValue
 from gate.suite.formats.writing import expectation
 from gate.suite.model import Case, Expectation, ExpectedCall
 
-_STOPPED_EARLY = {FindingKind.TEXT_ONLY, FindingKind.MISSING_CALL}
-_ACCEPTABLE = _STOPPED_EARLY | {
-    FindingKind.WRONG_VALUE,
-    FindingKind.WRONG_TOOL,
-    FindingKind.UNEXPECTED_CALL,
-    FindingKind.TEXT_MISMATCH,
-}
-_BREAKS_SCHEMA = {
-    FindingKind.INVALID_JSON,
-    FindingKind.MISSING_ARGUMENT,
-    FindingKind.NULL_ARGUMENT,
-    FindingKind.EMPTY_ARGUMENT,
-    FindingKind.EXTRA_ARGUMENT,
-    FindingKind.WRONG_TYPE,
-    FindingKind.INVALID_VALUE,
-}
 _OTHER_TOOL = 1_000_000  # the cost of pairing calls to different tools
 
 
@@ -64,9 +48,12 @@ def _require_acceptable(trial: Trial) -> None:
         if finding.kind == FindingKind.FORBIDDEN_CALL:
             raise Refused(f"the model made a forbidden call: {finding.message}")
     for finding in trial.findings:
-        if finding.kind in _BREAKS_SCHEMA:
+        if finding.kind.harm is Harm.INVALID_CALL:
             raise Refused(f"the call to `{finding.tool}` breaks its schema: {finding.message}")
-        if finding.kind not in _ACCEPTABLE:
+        if (
+            Trait.ACCEPTABLE not in finding.kind.traits
+            and finding.kind != FindingKind.TEXT_MISMATCH
+        ):
             raise Refused(f"{finding.kind} cannot be accepted: {finding.message}")
 
 
@@ -129,7 +116,8 @@ class _FailedStep:
         elif not way.calls:
             yield from self._calls_for_text(way, place)
         else:
-            yield from self._call_edits(way, place, has_stopped=bool(kinds & _STOPPED_EARLY))
+            has_stopped = any(Trait.CALL_LEFT_OUT in kind.traits for kind in kinds)
+            yield from self._call_edits(way, place, has_stopped=has_stopped)
 
     def _alternative(self, written: WrittenCase) -> tuple[Expectation, Location]:
         place = written.location.at("expect")

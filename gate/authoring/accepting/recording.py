@@ -3,9 +3,11 @@
 from dataclasses import replace
 
 from gate.authoring.rewriting import Rewrite
+from gate.core.baseline import BaselineTarget
 from gate.core.errors import Problem
 from gate.core.figures import counted
-from gate.core.results import BaselineTarget, BrokenRule, CaseResult, Results, Rules, TargetResult
+from gate.core.judgement import CaseResult, Judgement, TargetResult
+from gate.core.limits import Rules
 from gate.pipeline.options import Options
 from gate.pipeline.record import record_cases
 from gate.storage.store import read_earlier_baseline
@@ -13,16 +15,16 @@ from gate.suite.model import Suite
 from gate.system.files import Files
 from gate.verdict import renames
 from gate.verdict.baselines import PartlyRecorded
+from gate.verdict.judge import judge_tools
 from gate.verdict.setups import changes_since
-from gate.verdict.tool_rules import compare_tools, tool_rules
 
 Played = dict[tuple[str, str], CaseResult]  # by target and case
 
 
 def record_accepted(
-    results: Results, suite: Suite, played: Played, options: Options, cases: list[Rewrite]
-) -> str:
-    """Write the cases and the baseline together, and give its path. Warn in `results.notices`.
+    results: Judgement, suite: Suite, played: Played, options: Options, cases: list[Rewrite]
+) -> tuple[str, list[Problem]]:
+    """Write the cases and the baseline together. Give its path, and what the user should know.
 
     A baseline has one setup for all of a target's cases. Once that is replaced, no report lists
     the edit, blame cannot undo it, and no rule on tools sees it.
@@ -45,11 +47,8 @@ def record_accepted(
             checked.remove(target.name)
             message = f"the baseline of `{target.name}` keeps its earlier prompt, tools and model"
             notices.append(replace(why, message=f"{message}, since {why.message}"))
-    results.notices = []
-    path = record_cases(results, suite, options, checked, cases)
-    kept = [each for each in results.notices if not isinstance(each, PartlyRecorded)]
-    results.notices = kept + notices
-    return path
+    results, path = record_cases(replace(results, notices=[]), suite, options, checked, cases)
+    return path, [n for n in results.notices if not isinstance(n, PartlyRecorded)] + notices
 
 
 def _doubt_of_cases(
@@ -69,10 +68,6 @@ def _doubt_of_cases(
 
 
 def _broken_tool_rule(old: BaselineTarget, target: TargetResult, rules: Rules) -> Problem | None:
-    compared = replace(target, baseline=old, changes=changes_since(old, target))
-    compare_tools(compared)
-    # `diff` fails on a breaking change, whatever the config says.
-    for rule in tool_rules(compared, replace(rules, breaking_changes="fail")):
-        if isinstance(rule, BrokenRule):
-            return Problem(rule.message, "if that is meant, run `toolcall-gate baseline`")
-    return None
+    broken = judge_tools(target.setup, old, rules)
+    advice = "if that is meant, run `toolcall-gate baseline`"
+    return Problem(broken[0].message, advice) if broken else None

@@ -9,7 +9,7 @@ from gate.core.jsontext import JsonPath, as_text, path_text
 from gate.core.masking import Masker
 from gate.core.matchers import ABSENT, Comparison, data_key, operator, written_key
 from gate.core.schema import Shape
-from gate.suite.formats.editing import DeleteValue, Edit, SetValue
+from gate.suite.formats.edits import DeleteValue, Edit, SetValue
 from gate.suite.formats.writing import literal
 from gate.suite.model import Case
 from gate.suite.variables import escape_slots, fill, slots_in

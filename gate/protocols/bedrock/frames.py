@@ -8,6 +8,7 @@ from zlib import crc32
 from gate.core import jsontext
 from gate.core.chat import Json, JsonObject
 from gate.core.errors import NoAnswer
+from gate.core.response import text_of
 from gate.protocols.failures import ErrorInBody
 from gate.protocols.reading import OffProtocol
 
@@ -43,7 +44,7 @@ def _headers(raw: bytes) -> Iterator[tuple[str, str]]:
         name, kind, at = raw[at + 1 : end].decode(), raw[end], end + 1
         if (size := _FIXED_SIZES.get(kind)) is None:
             size, at = int.from_bytes(raw[at : at + 2]), at + 2
-        yield name, raw[at : at + size].decode("utf-8", "replace")
+        yield name, text_of(raw[at : at + size])
         at += size
 
 

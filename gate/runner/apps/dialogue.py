@@ -11,10 +11,10 @@ from gate.core.chat import Call, Message, Reply, Request, Tool
 from gate.core.errors import NoAnswer
 from gate.core.jsontext import clip
 from gate.core.kinds import FindingKind
-from gate.core.pieces import PieceKind
 from gate.core.response import Response
-from gate.core.results import Finding, Trial
-from gate.core.schema import BadSchema
+from gate.core.schema_syntax import BadSchema
+from gate.core.snapshot import PieceKind
+from gate.core.trials import Finding, Trial
 from gate.grading.conversation import Conversation
 from gate.grading.findings import forbidden_call
 from gate.runner.apps.closing import closing_for, response_with, stale_answer

@@ -15,7 +15,7 @@ from gate.runner.apps.environment import refuse_real_keys
 from gate.runner.apps.inputs import Opening
 from gate.runner.apps.observing import HARMLESS_PROMPTS
 from gate.runner.apps.running import Observation, RunningApp
-from gate.runner.apps.volatile import differences, from_the_clock, suggestion
+from gate.runner.apps.volatile import differing_texts, from_the_clock, suggestion
 from gate.runner.targets.pacing import Budget
 from gate.suite.apps import OWN_SLOTS, slots_of
 
@@ -38,7 +38,7 @@ class FirstLook:
         patterns: list[str] = []
         for _ in range(_MOST_PATTERNS):
             bodies = _stable(first, patterns), _stable(second, patterns)
-            difference = next(differences(*bodies), None)
+            difference = next(differing_texts(*bodies), None)
             if difference is None:
                 break
             pattern, _example = suggestion(*difference)

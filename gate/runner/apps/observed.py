@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from gate.core.chat import Request
-from gate.core.schema import BadSchema
+from gate.core.schema_syntax import BadSchema
 from gate.runner.apps.running import Observation, RunningApp
 from gate.runner.apps.seen import SeenSetup
 from gate.runner.targets.model import RawExchange

@@ -13,9 +13,11 @@ from gate.core.app import App, EndingKind
 from gate.core.chat import JsonObject, Request
 from gate.core.errors import InvalidInput, Problem, did_you_mean
 from gate.core.figures import listed
-from gate.core.pieces import Piece
-from gate.core.results import TargetResult, Trial
-from gate.core.schema import BadSchema
+from gate.core.run import CaseRun, TargetRun
+from gate.core.schema_syntax import BadSchema
+from gate.core.snapshot import Piece
+from gate.core.trials import Trial
+from gate.protocols.endpoint import Endpoint
 from gate.protocols.stable import stable_body
 from gate.runner.apps import diagnosis, volatile
 from gate.runner.apps.dialogue import AppDialogue
@@ -26,15 +28,17 @@ from gate.runner.apps.remote_tools import unnamed_server
 from gate.runner.apps.running import Observation, RunningApp
 from gate.runner.apps.seen import SeenSetup
 from gate.runner.session import Session
-from gate.runner.targets.model import Ledger
+from gate.runner.targets.app import AppClient
+from gate.runner.targets.model import Client, Ledger
+from gate.runner.targets.pacing import Budget
 from gate.runner.trials import Ask
 from gate.storage.cache import Cache
-from gate.suite.apps import slots_of, unmeetable
+from gate.suite.apps import slots_of
 from gate.suite.checks import checks_of
 from gate.suite.config import masked_problem
+from gate.suite.expectations import unmeetable
 from gate.suite.folding import folded
-from gate.suite.model import Case, Suite, SystemPrompt, Target
-from gate.verdict.setups import digests_of
+from gate.suite.model import Case, Suite, SuiteTarget, SystemPrompt
 
 # If the application misses the listener, its real model gets these, and they call for no tool.
 HARMLESS_PROMPTS = ("Hello! What can you help me with?", "In general terms, how does this work?")
@@ -45,27 +49,33 @@ _USUAL_HEADERS = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
 class AppUnderTest:
-    observed: ObservedApp
+    why_no_blame, other_causes = "", "elsewhere in the app"
+
+    def __init__(self, observed: ObservedApp) -> None:
+        self.observed = observed
+
+    def client(self, endpoint: Endpoint, budget: Budget, cache: Cache | None) -> Client:
+        return AppClient(endpoint, budget, cache)
 
     def dialogue(self, case: Case, trial: Trial, ask: Ask, ledger: Ledger) -> AppDialogue:
         return AppDialogue(self.observed, case, trial, ask, ledger)
 
-    def describe(self, result: TargetResult) -> None:
-        if self.observed.seen is None:
-            return
-        self.observed.seen.fill(result.setup)
+    def described(self, run: TargetRun) -> TargetRun:
+        seen = self.observed.seen
+        if seen is None:
+            return run
+        setup = seen.filled(run.setup)
         if not self.observed.running.app.sets_stream:
             # `streams` is compared with the config before the app starts, so the app's own
             # choice is kept among its other parameters.
-            result.setup.streams = [False]
-            if self.observed.seen.reference.stream:
-                result.setup.params["stream"] = True
-        result.setup.digests = digests_of(result.setup)
-        for case in result.cases:
-            pieces = list(map(Piece.of_tool, sorted(self.observed.later_tools.get(case.id, ()))))
-            case.own_tools = [piece.label for piece in pieces if piece.owner] or case.own_tools
+            own = {"stream": True} if seen.reference.stream else {}
+            setup = replace(setup, streams=[False], params=setup.params | own)
+        return replace(run, setup=setup.digested(), cases=list(map(self._described, run.cases)))
+
+    def _described(self, case: CaseRun) -> CaseRun:
+        pieces = map(Piece.of_tool, sorted(self.observed.later_tools.get(case.id, ())))
+        return replace(case, own_tools=[p.label for p in pieces if p.owner] or case.own_tools)
 
 
 @contextmanager
@@ -108,13 +118,13 @@ def _keys_of(suite: Suite) -> set[str]:
 @dataclass(slots=True)
 class _Observer:
     suite: Suite
-    target: Target
+    target: SuiteTarget
     app: App
     observed: ObservedApp
     is_thorough: bool
     notices: list[Problem] = field(default_factory=list)
 
-    def observe(self, session: Session) -> Target:
+    def observe(self, session: Session) -> SuiteTarget:
         name, observed = self.target.name, self.observed
         variables = [case.variables for case in self.target.cases]
         refuse_real_keys(self.app, variables, _keys_of(self.suite))
@@ -248,7 +258,7 @@ class _Observer:
             message = f"the headers {listed(unusual)} of `{name}` are not sent on to the model"
             self.notices.append(Problem(message, "give them under the target's `headers`"))
 
-    def _with_tools(self, reference: Request) -> Target:
+    def _with_tools(self, reference: Request) -> SuiteTarget:
         observed, cases = self.observed, {}
         known = own = observed.toolbox(reference)
         for case in self.target.selected:

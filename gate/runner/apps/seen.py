@@ -6,17 +6,15 @@ prompt or tool, as after a hand-off, is stored under an owner that says when it 
 """
 
 import threading
+from dataclasses import replace
 from difflib import SequenceMatcher
 
 from gate.core.chat import Json, JsonObject, Request, Tool
 from gate.core.masking import Masker
-from gate.core.pieces import Piece, PieceKind
-from gate.core.results import Setup
+from gate.core.snapshot import Piece, PieceKind, Snapshot, SomeCases, WithTool
 from gate.protocols.stable import settings_of, without_volatile
 from gate.runner.apps.remote_tools import without_logins
 from gate.suite.variables import map_strings
-
-SOME_CASES = "some cases"
 
 
 class SeenSetup:
@@ -43,7 +41,7 @@ class SeenSetup:
         is_own = (is_alike and has_own_tools) if after else (is_alike or has_own_tools)
         if is_own or lines == usual:
             return own
-        piece = Piece(PieceKind.SYSTEM, owner=after or f"with {request.tools[0].name}")
+        piece = Piece(PieceKind.SYSTEM, owner=after or str(WithTool(request.tools[0].name)))
         with self._lock:
             # What differs from case to case stays out.
             known = self._values.get(piece, lines)
@@ -65,22 +63,25 @@ class SeenSetup:
         definition = self._definition(tool)
         if definition == self._values.get(own):
             return own
-        piece = Piece(PieceKind.TOOL, tool.name, after or SOME_CASES)
+        piece = Piece(PieceKind.TOOL, tool.name, after or str(SomeCases()))
         with self._lock:
             # The least of several is kept, so that the order of the cases does not matter.
             self._values[piece] = min(self._values.get(piece, definition), definition, key=repr)
         return piece
 
-    def fill(self, setup: Setup) -> None:
-        """Write what has been seen so far into a setup, under the target's own overrides."""
+    def filled(self, setup: Snapshot) -> Snapshot:
+        """Add what has been seen so far to a snapshot, under the target's own overrides."""
         assert self.reference.native
-        setup.protocol = self.reference.native.protocol
-        setup.model = setup.model or self.reference.model
-        setup.params = self._stored(without_logins(settings_of(self.reference))) | setup.params
         with self._lock:
             pieces = sorted(self._values.items(), key=lambda item: str(item[0]))
-        setup.system = {str(p): value for p, value in pieces if p.kind is PieceKind.SYSTEM}
-        setup.tools = {p.label: value for p, value in pieces if p.kind is PieceKind.TOOL}
+        return replace(
+            setup,
+            protocol=self.reference.native.protocol,
+            model=setup.model or self.reference.model,
+            params=self._stored(without_logins(settings_of(self.reference))) | setup.params,
+            system={str(p): value for p, value in pieces if p.kind is PieceKind.SYSTEM},
+            tools={p.label: value for p, value in pieces if p.kind is PieceKind.TOOL},
+        )
 
     def with_edits(self, system: str, piece: Piece, wanted: list[str]) -> str:
         """Edit a case's real prompt as it takes to turn the piece's stored lines into `wanted`."""

@@ -7,7 +7,7 @@ from itertools import zip_longest
 
 from gate.core.chat import Json
 from gate.core.errors import Problem
-from gate.core.jsontext import dumps, show
+from gate.core.jsontext import differences, dumps, show
 
 _DAY = r"\d{4}-\d\d-\d\d"
 _MOMENT = rf"{_DAY}[T ]\d\d:\d\d[\d:.]*"
@@ -32,7 +32,7 @@ _USUAL = (
 
 def notices(target: str, first: Json, second: Json) -> Iterator[Problem]:
     """Compare two requests for one prompt, from which the known volatile text is already gone."""
-    for one, other in differences(first, second):
+    for one, other in differing_texts(first, second):
         pattern, example = suggestion(one, other)
         message = (
             f"two starts of `{target}` sent different requests, at {show(example, 80)}, so every "
@@ -68,18 +68,10 @@ def _advice(*patterns: str) -> str:
     return f"add `volatile: ['{quoted}']` under `app`"
 
 
-def differences(one: Json, other: Json) -> Iterator[tuple[str, str]]:
-    if isinstance(one, dict) and isinstance(other, dict):
-        for key in one | other:
-            yield from differences(one.get(key), other.get(key))
-    elif isinstance(one, list) and isinstance(other, list) and len(one) == len(other):
-        for pair in zip(one, other, strict=True):
-            yield from differences(*pair)
-    elif isinstance(one, str) and isinstance(other, str):
-        if one != other:
-            yield one, other
-    elif one != other:
-        yield dumps(one), dumps(other)
+def differing_texts(one: Json, other: Json) -> Iterator[tuple[str, str]]:
+    for _, was, now in differences(one, other):
+        are_texts = isinstance(was, str) and isinstance(now, str)
+        yield (was, now) if are_texts else (dumps(was), dumps(now))
 
 
 def suggestion(one: str, other: str) -> tuple[str, str]:

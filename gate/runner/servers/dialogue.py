@@ -3,30 +3,35 @@
 import hashlib
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 
 from gate.core import jsontext
 from gate.core.chat import Call, JsonObject, Message, Reply
 from gate.core.errors import NoAnswer
 from gate.core.response import Response
-from gate.core.results import TargetResult, Trial
+from gate.core.run import TargetRun
 from gate.core.tool_server import ToolServer
+from gate.core.trials import Trial
 from gate.grading.calls import CheckedCall
 from gate.grading.conversation import Conversation
 from gate.runner.servers.results import as_message
+from gate.runner.target import ModelTarget
 from gate.runner.targets.model import NOT_RUN, Ledger
 from gate.runner.trials import Ask, PlainDialogue
 from gate.storage.cache import Cache, CachedReply
-from gate.suite.model import Case, OfferedTool, Target, Toolbox
+from gate.suite.model import Case, OfferedTool, SuiteTarget, Toolbox
 from gate.suite.sources.runnable import is_matched, may_run, served_tools
 from gate.system.mcp_client import McpClient, ServerFailed
 
 _INVALID = Message("tool", "The arguments do not fit the tool's schema.", is_error=True)
 
 
-class ServedTarget:
+class ServedTarget(ModelTarget):
     """What the trials of a target with `run_tools` share."""
 
-    def __init__(self, target: Target, cache: Cache | None) -> None:
+    other_causes = "in what the tools return"
+
+    def __init__(self, target: SuiteTarget, cache: Cache | None) -> None:
         self.name, self.cache = target.name, cache
         self._run_tools = target.endpoint.run_tools
         # Today's tools decide what may run, even while blame offers their old definitions.
@@ -38,8 +43,8 @@ class ServedTarget:
     def dialogue(self, case: Case, trial: Trial, ask: Ask, ledger: Ledger) -> "ServerDialogue":
         return ServerDialogue(self, PlainDialogue(case, trial, ask, ledger), ledger)
 
-    def describe(self, result: TargetResult) -> None:
-        result.notes = list(dict.fromkeys([*result.notes, *sorted(self._notes)]))
+    def described(self, run: TargetRun) -> TargetRun:
+        return replace(run, notes=list(dict.fromkeys([*run.notes, *sorted(self._notes)])))
 
     def note(self, words: str) -> None:
         self._notes.add(words)

@@ -10,6 +10,7 @@ from gate.protocols import agent
 from gate.protocols.endpoint import Endpoint
 from gate.protocols.failures import error_message
 from gate.protocols.wire import join_url
+from gate.runner.target import ModelTarget
 from gate.runner.targets.model import Client, Ledger, RawExchange
 from gate.runner.targets.pacing import Budget
 from gate.storage.cache import Cache
@@ -68,7 +69,7 @@ class AgentClient(Client):
             response = self._deliver(exchange)
         except NoAnswer as error:
             raise _attributed(error) from None
-        status, text = response.status, response.content.decode("utf-8-sig", "replace")
+        status, text = response.status, response.text
         if status // 100 != 2:
             message = f"the agent answered HTTP {status}: {error_message(text[:20_000])}"
             if status < 400 or status in (401, 403, 404, 405):
@@ -87,3 +88,10 @@ def _attributed(error: NoAnswer) -> NoAnswer:
     if isinstance(error, AgentFailed | Unreachable | WentStale) or error.remedy == "stop":
         return error
     return AgentFailed(str(error), error.remedy, error.wait)
+
+
+class AgentTarget(ModelTarget):
+    why_no_blame = "the gate cannot tell, since an agent's old code cannot be run"
+
+    def client(self, endpoint: Endpoint, budget: Budget, cache: Cache | None) -> Client:
+        return AgentClient(endpoint, budget, cache)

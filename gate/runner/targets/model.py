@@ -9,10 +9,10 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from itertools import count
 
+from gate.core.baseline import Sampling
 from gate.core.chat import Json, Message, Reply, Request
 from gate.core.errors import NoAnswer
 from gate.core.response import Response
-from gate.core.results import Sampling
 from gate.protocols.adaptations import Adaptations, notes_on
 from gate.protocols.bodies import BodyWriter
 from gate.protocols.endpoint import Endpoint
@@ -23,6 +23,7 @@ from gate.protocols.wire import EncodedRequest, headers_for
 from gate.runner.targets.pacing import Budget, Pacer
 from gate.runner.targets.warming import WarmUp
 from gate.storage.cache import Cache, CachedReply
+from gate.storage.cache_keys import Route
 from gate.system.network import Connection, Unreachable, WentStale
 
 NOT_RUN = "the run ended before this trial did"
@@ -75,7 +76,7 @@ class Client:
         self.adaptations: Adaptations = frozenset()  # those that the endpoint has proved to need
         self._learning = threading.Lock()
         self.stopped_by: NoAnswer | None = None
-        self._route = cache.route(endpoint) if cache else None
+        self._route = Route(endpoint) if cache else None
         self._headers = headers_for(endpoint)
         self._bodies = BodyWriter()
         self._local = threading.local()

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from gate.core.tokens import SHORTEST_CACHED_PREFIX, prefix_tokens
 from gate.runner.prompts import shared_prompt
-from gate.suite.model import Case, Target
+from gate.suite.model import Case, SuiteTarget
 
 LONGEST_HOLD = 10.0  # seconds, so that a first request that hangs does not stall the rest
 _FEWEST_TRIALS = 10  # with fewer, the wait is much of the run and saves little
@@ -39,7 +39,7 @@ class WarmUp:
         self._ended.set()
 
 
-def plan_warm_ups(target: Target) -> dict[str, WarmUp]:
+def plan_warm_ups(target: SuiteTarget) -> dict[str, WarmUp]:
     """Give one warm-up to each group of cases whose prefix is worth it, by the cases' ids."""
     endpoint = target.endpoint
     if endpoint.is_agent or not endpoint.prompt_cache:

@@ -3,7 +3,7 @@
 import copy
 
 from gate.core.chat import Json
-from gate.core.schema import subschemas
+from gate.core.schema_syntax import subschemas
 
 
 def as_json_schema(schema: Json) -> Json:

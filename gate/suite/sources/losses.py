@@ -4,10 +4,10 @@ from gate.core.figures import listed
 from gate.protocols.tools import carrier_of, is_lost, not_carried
 from gate.suite.checking import Loading
 from gate.suite.formats.document import Location
-from gate.suite.model import OfferedTool, Target
+from gate.suite.model import OfferedTool, SuiteTarget
 
 
-def report_losses(target: Target, location: Location, loading: Loading) -> None:
+def report_losses(target: SuiteTarget, location: Location, loading: Loading) -> None:
     """Give one notice for each kind of loss, and an error for a case that needs a lost tool."""
     protocol = carrier_of(target.endpoint.protocol)
     opening = f"the target `{target.name}` speaks `{target.endpoint.protocol}`, which cannot carry"
@@ -44,7 +44,7 @@ def _name_and_kind(offered: OfferedTool) -> str:
     return f"`{tool.name}`"
 
 
-def _refuse_cases(target: Target, protocol: str, opening: str, loading: Loading) -> None:
+def _refuse_cases(target: SuiteTarget, protocol: str, opening: str, loading: Loading) -> None:
     needing: dict[str, tuple[OfferedTool, list[str]]] = {}
     for case in target.cases:
         if case.skip:

@@ -7,10 +7,10 @@ from gate.core.errors import did_you_mean
 from gate.core.figures import listed
 from gate.suite.checking import Loading
 from gate.suite.formats.document import Location
-from gate.suite.model import OfferedTool, Target
+from gate.suite.model import OfferedTool, SuiteTarget
 
 
-def served_tools(target: Target) -> dict[str, OfferedTool]:
+def served_tools(target: SuiteTarget) -> dict[str, OfferedTool]:
     """Give the target's tools that come from a server, by label."""
     offered = [*target.tools.values(), *(t for case in target.cases for t in case.every_tool)]
     return {each.label: each for each in offered if each.server}
@@ -28,7 +28,7 @@ def may_run(offered: OfferedTool, run_tools: tuple[str, ...]) -> bool:
     return is_marked and offered.settings.effect != "write" and is_matched(offered, run_tools)
 
 
-def check_run_tools(target: Target, location: Location, loading: Loading) -> None:
+def check_run_tools(target: SuiteTarget, location: Location, loading: Loading) -> None:
     served = served_tools(target).values()
     if target.endpoint.run_tools and not served:
         message = "`run_tools` has no effect, since nothing here can run a tool"

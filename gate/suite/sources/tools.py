@@ -7,7 +7,8 @@ from gate.core.chat import Json, JsonObject, Tool
 from gate.core.errors import did_you_mean
 from gate.core.figures import listed
 from gate.core.jsontext import describe
-from gate.core.schema import BadSchema, Shape, compile_schema
+from gate.core.schema import Shape, compile_schema
+from gate.core.schema_syntax import BadSchema
 from gate.core.tool_server import ToolServer
 from gate.suite.checking import Loading
 from gate.suite.formats.document import FLAGS, Document, Location, read_document

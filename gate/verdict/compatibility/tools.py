@@ -1,16 +1,19 @@
 """Compare two sets of tool definitions, and recognise a tool that was renamed."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from difflib import SequenceMatcher
 from functools import lru_cache
 
 from gate.core import jsontext
 from gate.core.chat import Json, JsonObject
 from gate.core.errors import NoAnswer
+from gate.core.judgement import ToolChange
 from gate.core.kinds import ChangeKind
-from gate.core.pieces import Piece
-from gate.core.results import ToolChange
-from gate.core.schema import BadSchema, compile_schema
+from gate.core.schema import compile_schema
+from gate.core.schema_syntax import BadSchema
+from gate.core.snapshot import Piece
 from gate.suite.sources.dialects import as_json_schema
 from gate.verdict.compatibility.differences import Difference, additive, breaking, wording
 from gate.verdict.compatibility.schemas import schema_differences
@@ -28,30 +31,50 @@ def tool_changes(old: Definitions, new: Definitions) -> list[ToolChange]:
             changes.append(_change(label, breaking("was removed")))
             continue
         if now != label:
-            change = _change(label, breaking(f"was renamed to `{new[now]['name']}`"))
-            change.renamed_to = new[now]["name"]
-            changes.append(change)
+            name = new[now]["name"]
+            change = _change(label, breaking(f"was renamed to `{name}`"))
+            changes.append(replace(change, renamed_to=name))
         differences = _differences(jsontext.dumps(definition), jsontext.dumps(new[now]))
         changes += [_change(now, each) for each in differences]
-    added = [label for label in new if label not in old and label not in renamed.values()]
+    successors = set(renamed.values())
+    added = [label for label in new if label not in old and label not in successors]
     changes += [_change(label, additive("was added")) for label in added]
     return sorted(changes, key=lambda change: list(ChangeKind).index(change.kind))
 
 
 def renamed_tools(old: Definitions, new: Definitions) -> dict[str, str]:
     """Pair each tool that is gone with the new one that is most like it, if one is like enough."""
-    gone, added = ([k for k in one if k not in other] for one, other in ((old, new), (new, old)))
+    gone, added = (
+        {k: one[k] for k in one if k not in other} for one, other in ((old, new), (new, old))
+    )
+    # Most renames change nothing else, and those are found without comparing every pair.
+    before, after = _by_content(gone), _by_content(added)
+    renamed = {
+        labels[0]: after[content][0]
+        for content, labels in before.items()
+        if content[1] and len(labels) == len(after.get(content, ())) == 1
+    }
+    taken = set(renamed.values())
+    free = [label for label in added if label not in taken]
     scored = [
         (_likeness(old[was], new[now]), was, now)
         for was in gone
-        for now in added
+        if was not in renamed
+        for now in free
         if Piece.of_tool(was).owner == Piece.of_tool(now).owner
     ]
-    renamed: dict[str, str] = {}
     for likeness, was, now in sorted(scored, key=lambda each: -each[0]):
-        if likeness >= _LEAST_LIKENESS and was not in renamed and now not in renamed.values():
+        if likeness >= _LEAST_LIKENESS and was not in renamed and now not in taken:
             renamed[was] = now
+            taken.add(now)
     return renamed
+
+
+def _by_content(tools: Definitions) -> dict[tuple[object, ...], list[str]]:
+    labels: dict[tuple[object, ...], list[str]] = defaultdict(list)
+    for label, each in tools.items():
+        labels[Piece.of_tool(label).owner, _words(each), _argument_names(each)].append(label)
+    return dict(labels)
 
 
 def _likeness(old: JsonObject, new: JsonObject) -> float:
@@ -60,8 +83,8 @@ def _likeness(old: JsonObject, new: JsonObject) -> float:
     if old.get("description") and old["description"] == new.get("description"):
         described = 1
     argued = _overlap(_argument_names(old), _argument_names(new))
-    if (described or 0) + (argued or 0) == 0 and described is not None:
-        return 0
+    if described is not None and described < 0.4:
+        return 0  # not even the same name and arguments would make up for it
     named = SequenceMatcher(None, old["name"].lower(), new["name"].lower()).ratio()
     weighed = [(described, 0.5), (argued, 0.3), (named, 0.2)]
     known = [(score, weight) for score, weight in weighed if score is not None]

@@ -8,7 +8,8 @@ import yaml
 
 from gate.core.errors import InvalidInput
 from gate.suite.formats.document import parse_document
-from gate.suite.formats.editing import DeleteValue, RenameKey, SetValue, edited, why_not_editable
+from gate.suite.formats.editing import edited, why_not_editable
+from gate.suite.formats.edits import DeleteValue, RenameKey, SetValue
 from gate.suite.rows.sheets import parse_sheet
 
 TEXTS = ["a", "two words", "it's", 'say "hi"', "a: b", "x #y", "é😀", "1", "no", "", "{{v}}", "- x"]

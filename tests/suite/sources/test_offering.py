@@ -3,7 +3,7 @@ import copy
 import pytest
 
 from gate.core.chat import Tool
-from gate.core.schema import BadSchema
+from gate.core.schema_syntax import BadSchema
 from gate.suite.sources.tools import offer
 
 

@@ -1,6 +1,7 @@
 import pytest
 
-from gate.core.schema import ALL_TYPES, compile_schema
+from gate.core.schema import compile_schema
+from gate.core.schema_syntax import ALL_TYPES
 from gate.verdict.compatibility.forms import (
     are_disjoint,
     have_same_rules,

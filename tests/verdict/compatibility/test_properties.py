@@ -4,7 +4,8 @@ import random
 
 from gate.core.errors import NoAnswer
 from gate.core.flaws import schema_flaws
-from gate.core.schema import BadSchema, compile_schema, subschemas
+from gate.core.schema import compile_schema
+from gate.core.schema_syntax import BadSchema, subschemas
 from gate.verdict.compatibility.schemas import schema_differences
 from support import obj
 

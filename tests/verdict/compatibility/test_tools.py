@@ -1,6 +1,6 @@
 import pytest
 
-from gate.core.results import ToolChange
+from gate.core.judgement import ToolChange
 from gate.verdict.compatibility import tools
 from gate.verdict.compatibility.tools import renamed_tools, tool_changes
 from support import INTEGER, TEXT, obj

@@ -1,0 +1,100 @@
+"""One trial of a case, and what was found in it."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from gate.core.chat import Usage
+from gate.core.kinds import FindingKind
+
+Status = Literal["pass", "fail", "error", "skipped"]
+
+
+@dataclass(slots=True)
+class Finding:
+    kind: FindingKind
+    message: str
+    step: int = 1
+    path: str = ""
+    tool: str = ""
+    expected: str = ""
+    actual: str = ""
+    cause: str = ""  # the message without its particulars: like failures share it
+    dangerous: bool = False
+    layer: str = ""  # in a drill: the part of the agent that let the fault through
+    output: str = ""  # of an application that failed: the end of what it printed
+
+
+@dataclass(slots=True)
+class MadeCall:
+    name: str
+    arguments: str  # as the model wrote them
+    step: int = 1
+
+
+@dataclass(slots=True)
+class TranscriptEntry:
+    role: str
+    text: str = ""
+    calls: list[MadeCall] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Tally:
+    """The counts behind the metrics other than accuracy."""
+
+    right_tools: int = 0
+    calls: int = 0
+    fitting: int = 0
+    required: int = 0
+    filled: int = 0
+
+    def add(self, other: "Tally", times: int = 1) -> None:
+        self.right_tools += other.right_tools * times
+        self.calls += other.calls * times
+        self.fitting += other.fitting * times
+        self.required += other.required * times
+        self.filled += other.filled * times
+
+
+@dataclass(slots=True)
+class Trial:
+    temperature: float | None
+    scored: bool
+    status: Status = "error"
+    stream: bool = False
+    confirming: bool = False  # a fresh trial, run because the first ones left a doubt
+    round: int = 0  # 0 for a case's first trials
+    set_aside: bool = False  # only in older results: a scored trial that fresh ones replaced
+    findings: list[Finding] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    undecided: list[str] = field(default_factory=list)  # checks that could not be made
+    error: str = ""
+    agent_failed: bool = False  # the error is the user's own agent's, and no outage
+    calls: list[MadeCall] = field(default_factory=list)
+    text: str = ""
+    usage: Usage = field(default_factory=Usage)
+    latency_ms: int = 0
+    served_model: str = ""
+    requests: int = 0  # sent, and so paid for
+    replayed: int = 0
+    cost: float | None = None
+    tally: Tally = field(default_factory=Tally)
+    no_call: bool = False  # a reply had no call where one was needed
+    signature: str = ""  # equal for trials that agree
+    # Kept only for a failure: what the step that broke expected, and what led up to it.
+    expected: list[str] = field(default_factory=list)
+    conversation: list[TranscriptEntry] = field(default_factory=list)
+
+    @property
+    def answered(self) -> bool:
+        return self.status in ("pass", "fail")
+
+    @property
+    def is_opening(self) -> bool:
+        """Whether it is one of the trials that every case gets, with or without `confirm`."""
+        return not self.round and not self.confirming
+
+    @property
+    def is_scored_first(self) -> bool:
+        """Whether it gives the case's score, unless fresh trials do."""
+        return not self.confirming and (self.scored or self.set_aside)
