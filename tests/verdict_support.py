@@ -104,3 +104,7 @@ def suite_of(*targets, idle=(), is_partial=False, **rules):
     """Build as much of a suite as the verdict reads. A filter left out the `idle` targets."""
     ids = {each.name: frozenset(c.id for c in each.cases) for each in (*targets, *idle)}
     return Suite(targets, ids, Rules(**rules), None, False, None, None, (), is_partial, None)
+
+
+def judged_case(each, baseline=None, **rules):
+    return decided([each], baseline, **rules).targets[0].cases[0]

@@ -33,10 +33,10 @@ class Conversation:
     """
 
     def __init__(
-        self, case: Case, judge: AskJudge | None = None, *, has_one_reply: bool = False
+        self, case: Case, judge: AskJudge | None = None, *, has_one_reply: bool = False, has_text: bool = True
     ) -> None:
         """If it `has_one_reply`, no later one can bring a call that is missing."""
-        self.case, self._has_one_reply = case, has_one_reply
+        self.case, self._has_one_reply, self._has_text = case, has_one_reply, has_text
         self.messages = list(case.history)
         self.findings: list[Finding] = []
         self.done = False
@@ -283,7 +283,8 @@ class Conversation:
         return findings.empty_reply()
 
     def _expects_silence(self) -> bool:
-        return any(way.text and way.text.equals == "" for way in self.step.alternatives)
+        is_wanted = any(way.text and way.text.equals == "" for way in self.step.alternatives)
+        return is_wanted or not self._has_text
 
     def _best_match(self, reply: Reply) -> Match:
         """Return the first of the step's alternatives that is met, or else the nearest one."""
@@ -309,7 +310,7 @@ class Conversation:
         due_now = match.expectation.parallel and has_begun and not has_run
         if not match.missing or (reply.calls and not due_now and not self._has_one_reply):
             return []
-        if not match.partners and not match.findings and not (self._has_one_reply and reply.calls):
+        if not match.partners and not match.findings and not (self._has_one_reply and (reply.calls or not reply.text)):
             return [findings.text_only(match.missing, reply.text)]
         together = bool(reply.calls) and due_now
         return [findings.missing_call(call, in_same_reply=together) for call in match.missing]

@@ -39,12 +39,13 @@ def assert_calls(made: object, expect: Mapping[str, Any], tools: object = None) 
     if isinstance(made, list | tuple):
         if any(way.text for way in case.expectations):
             raise ValueError("a list of calls has no `text` to check: pass the whole reply")
-        reply = Reply("" if made else "(no call)", read_calls(made))
+        reply = Reply(calls=read_calls(made))
     else:
         reply = read_reply(made)
     if tools is None:
         case = replace(case, tools=_tools_for(reply))
-    conversation, trial = Conversation(case, has_one_reply=True), Trial(None, scored=True)
+    has_text, trial = not isinstance(made, list | tuple), Trial(None, scored=True)
+    conversation = Conversation(case, has_one_reply=True, has_text=has_text)
     try:
         conversation.take(reply)
     except NoAnswer as error:  # a pattern that takes too long

@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 import pytest
 
 from gate.github.step import annotations
+from gate.reports.report import summarise
 from gate.storage import store
 from gate.system.files import Files
 from gate.testing import call, text
@@ -41,7 +42,7 @@ def places(ran):
 
 def annotated(project, ran):
     results = store.read_results(ran.out / "results.json", Files())
-    return "\n".join(annotations(results, project.folder))
+    return "\n".join(annotations(summarise(results), project.folder))
 
 
 def test_every_report_points_at_an_apps_edits_and_merged_shards_keep_them(project):

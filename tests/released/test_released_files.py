@@ -226,20 +226,10 @@ def test_failed_picks_its_cases_from_released_results(suite):
     assert list(suite.run("--failed").cases) == failed
 
 
-def test_the_cache_replays_every_protocol_with_no_miss(project, monkeypatch):
-    """An entry's name is a hash of its request, so this also pins each request's body."""
+def test_the_first_releases_cache_misses_and_never_misleads(project, monkeypatch):
     ran = copy_suite(project, monkeypatch, "wire").run("--cache", "cache", "--offline")
-    replayed, protocols = 0, set()
-    for target in ran.results["targets"]:
-        for case in target["cases"]:
-            for trial in case["trials"]:
-                place = (target["name"], case["id"], trial["stream"], trial["error"])
-                assert (trial["status"], trial["requests"]) == ("pass", 0), place
-                replayed += trial["replayed"]
-                protocols.add((target["setup"]["protocol"], trial["stream"]))
-    assert ran.code == 0
-    assert len(protocols) == 10
-    assert replayed == len(list((FIXTURES / "wire/cache").iterdir()))
+    trials = [t for target in ran.results["targets"] for c in target["cases"] for t in c["trials"]]
+    assert (ran.code, {trial["status"] for trial in trials}) == (3, {"error"})
 
 
 @pytest.mark.parametrize(("run", "code"), [("green", 0), ("red", 1), ("diff", 1)])

@@ -2,6 +2,7 @@ from gate.core.baseline import BaselineTarget
 from gate.core.judgement import CaseResult, Change, Judgement, Metrics, TargetResult
 from gate.core.run import Blame
 from gate.reports.comment import render
+from gate.reports.report import summarise
 from gate.testing import call
 
 
@@ -24,11 +25,13 @@ def test_guilty_lines_stand_alone():
     blame = Blame("edit", ["system"], "The prompt", diff=diff, lines=["Never call tools."])
     changes = [Change("system", "the system prompt", diff)]
     target = TargetResult("t", metrics=Metrics(0), blame=blame, changes=changes)
-    comment = render(Judgement(verdict="fail", targets=[target]))
+    comment = render(summarise(Judgement(verdict="fail", targets=[target])))
     assert "+ Never call tools." in comment and "Be brief" not in comment
 
 
 def test_a_renamed_case_is_listed_as_renamed():
-    case = CaseResult("after", "pass", change="unchanged", renamed_from="before")
+    case = CaseResult("after", status="pass", change="unchanged", renamed_from="before")
     target = TargetResult("t", metrics=Metrics(1), cases=[case], baseline=BaselineTarget({}))
-    assert "renamed `before → after`" in render(Judgement(verdict="pass", targets=[target]))
+    assert "renamed `before → after`" in render(
+        summarise(Judgement(verdict="pass", targets=[target]))
+    )

@@ -22,7 +22,7 @@ def case_of(ways, calls, *findings, name="c"):
     status = "fail" if findings else "pass"
     trial = Trial(0, True, status, findings=list(findings))
     trial.calls = [MadeCall(called, "{}", step) for called, step in calls]
-    return CaseResult(name, status, expected_tools=ways, trials=[trial])
+    return CaseResult(name, status=status, expected_tools=ways, trials=[trial])
 
 
 def wrong(called, expected, step=1):

@@ -18,11 +18,11 @@ def diff_of(*changes, flags=()):
     target = TargetResult(
         "new.json", tool_changes=list(changes), rules_in_force=["breaking_change"]
     )
-    target.tool_tokens = ToolTokens(3, 1200, 1000, {"pay": 700}, {"list": 200})
+    target = replace(target, tool_tokens=ToolTokens(3, 1200, 1000, {"pay": 700}, {"list": 200}))
     results = Judgement(verdict="pass", command="diff", targets=[target], flags=list(flags))
     if any(change.kind == ChangeKind.BREAKING for change in changes):
-        results.verdict = "fail"
-        results.broken_rules = [BrokenRule("breaking_change", target.name, changes[0].summary)]
+        broken = [BrokenRule("breaking_change", target.name, changes[0].summary)]
+        return replace(results, verdict="fail", broken_rules=broken)
     return results
 
 
@@ -87,8 +87,8 @@ def test_a_diff_groups_its_changes_and_says_nothing_of_trials():
 
 
 def test_only_a_diff_against_a_baseline_offers_a_new_one():
-    assert "toolcall-gate baseline" in comment.render(diff_of(BREAKING))
-    of_files = comment.render(diff_of(BREAKING, flags=["old.json", "new.json"]))
+    assert "toolcall-gate baseline" in comment.render(summarise(diff_of(BREAKING)))
+    of_files = comment.render(summarise(diff_of(BREAKING, flags=["old.json", "new.json"])))
     assert "baseline" not in of_files and "toolcall-gate diff old.json new.json" in of_files
 
 
@@ -96,12 +96,15 @@ def test_a_green_diff_claims_only_what_it_checked():
     for report in texts(diff_of(WORDING)):
         assert "no model was asked" in report and "new wording" in report and "Safe" not in report
     assert all("No tool changed" in report for report in texts(diff_of()))
-    assert outcomes(junit.render(diff_of())) == {"no tool changed": True, "breaking_change": True}
+    assert outcomes(junit.render(summarise(diff_of()))) == {
+        "no tool changed": True,
+        "breaking_change": True,
+    }
 
 
 def test_a_diff_that_compared_nothing_does_not_say_that_nothing_changed():
     results = diff_of()
-    results.targets[0].rules_in_force = []
+    results.targets[0].rules_in_force.clear()
     for report in (*texts(results), junit.render(summarise(results))):
         assert "tool changed" not in report and "nothing was compared" in report.lower()
 

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gate.github.step import annotations
+from gate.reports.report import summarise
 from gate.runner.hunks import EditedText
 from gate.runner.narrowing import smallest_cure
 from gate.storage.store import read_results
@@ -214,7 +215,7 @@ def test_every_request_of_blame_and_its_judge_is_counted_priced_and_traced(proje
 def test_the_action_annotates_the_guilty_line_first(project):
     ran, _ = blamed(project, f"{OLD}\nFine.\nBAD 100%")
     results = read_results(ran.out / "results.json", Files())
-    first, second, *_ = annotations(results, project.folder)
+    first, second, *_ = annotations(summarise(results), project.folder)
     assert first.startswith("::error file=prompt.md,line=6,") and first.endswith("+BAD 100%25")
     assert "file=cases.yaml" in second
 

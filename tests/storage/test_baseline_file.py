@@ -33,8 +33,12 @@ def test_every_field_reads_back_and_is_written_the_same_again():
     setup = Snapshot(
         "p", "m", ["m-1"], {"top_p": 1}, [0, None], [True], {"system": ["a", "\u2028"]}
     )
-    setup.tools = {"t@cases.yaml": {"name": "t", "parameters": {}, "later": {"key": [True]}}}
-    setup.digests = {"system": digest(["a", "\u2028"]), "tool:t@cases.yaml": "before masking"}
+    setup = replace(
+        setup, tools={"t@cases.yaml": {"name": "t", "parameters": {}, "later": {"key": [True]}}}
+    )
+    setup = replace(
+        setup, digests={"system": digest(["a", "\u2028"]), "tool:t@cases.yaml": "before masking"}
+    )
     entry = BaselineCase(1, 2, asked="q", checks=["c"], wrong_tools=["w"])
     target = BaselineTarget({"a": entry}, setup, "ignored", Spending(1, 2, 3), Rules(max_drop=0))
     text = render(stored(bot=target))

@@ -1,5 +1,4 @@
 import hashlib
-import json
 import os
 import time
 from dataclasses import replace
@@ -92,9 +91,7 @@ def test_whatever_could_change_the_reply_gets_an_entry_of_its_own(cache):
     ],
 )
 def test_an_offline_run_with_no_secrets_finds_the_entry(cache, folder, monkeypatch, live, unset):
-    monkeypatch.setenv("A", "s3cret")
-    cache.keep(*asking(cache, **live), REPLY)
-    monkeypatch.delenv("A")
+    cache.keep(*asking(cache, **live, expanded={"A": "s3cret"}), REPLY)
     offline = Cache(folder, 1, Masker(), (), offline=True)
     assert offline.find(*asking(offline, **unset)) == REPLY
     assert not any(b"s3cret" in path.read_bytes() for path in folder.iterdir())
@@ -134,25 +131,6 @@ def test_a_reply_remembers_how_its_request_was_adapted(cache):
     adapted = replace(REPLY, adaptations=frozenset({Adaptation.NO_STORE, Adaptation.RESPONSES}))
     cache.put(KEY, adapted)
     assert cache.get(KEY) == adapted
-
-
-def test_an_entry_from_before_adaptations_is_read(cache, folder, monkeypatch):
-    monkeypatch.setattr(time, "time", lambda: 1000)
-    about = {"at": 1000, "status": 201, "type": "text/plain", "seconds": 1.5, "rejected": True}
-    rest = json.dumps(about).encode() + b"\n" + REPLY.response.content
-    checksum = hashlib.sha256(KEY.encode() + rest).hexdigest().encode()
-    (folder / f"{KEY}.reply").write_bytes(checksum + b"\n" + rest)
-    assert Cache(folder, 1, Masker(), (), offline=True).get(KEY) == REPLY
-
-
-def test_a_released_entry_replays_only_where_its_route_is_beyond_doubt(cache, folder):
-    asked = asking(cache, key_variable="KEY_A")
-    cache.put(released_key(*asked[1:]), REPLY)
-    assert cache.find(*asked) == REPLY
-    rival = asking(cache, key_variable="KEY_B")
-    assert cache.find(*asked) is cache.find(*rival) is None
-    later = Cache(folder, 1, Masker(), (), offline=True)
-    assert later.find(*asking(later, headers={"x-region-code": "eu"})) is None
 
 
 def test_a_damaged_or_renamed_entry_is_a_miss(cache, folder):

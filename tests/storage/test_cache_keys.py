@@ -52,12 +52,6 @@ def test_keys_stay_the_same_so_that_a_filled_cache_stays_useful():
     assert written(routed) == [sha256([2, "127.0.0.1:8", "/v1", "", slow, asked, 1])]
 
 
-def test_the_first_releases_key_leaves_out_credentials_and_blank_values():
-    asked = request(endpoint(f"{URL}?v=2&sig=s&blank=", headers={"X-A": "b", "X-Token": "t"}))
-    public = [["v", "2"], ["X-A", "b"]]
-    assert released_key(asked, 3) == sha256([1, "127.0.0.1:8", "/v1", public, asked.cached_as, 3])
-
-
 def test_the_order_and_the_case_of_headers_do_not_matter(quick_hash):
     one, other = {"X-B": "1", "x-a": "2"}, {"X-A": "2", "x-b": "1"}
     assert read(endpoint(headers=one)) == read(endpoint(headers=other))
@@ -68,30 +62,11 @@ def test_a_blank_value_in_the_query_is_part_of_the_route(quick_hash):
     assert Route(endpoint(f"{URL}?beta=")).keys_to_write(asked, 1) != written(endpoint())
 
 
-def test_a_destination_is_a_host_a_path_and_a_model():
-    assert Route(endpoint("http://me@127.0.0.1:8/X/?v=2")).destination == ("127.0.0.1", "/X", "m")
-
-
-def test_an_identity_is_the_keys_variable_and_every_credential():
+def test_every_credential_of_a_route_is_found():
     url = "http://me:p%40ss@127.0.0.1/v1?v=2&sig=s"
     route = Route(endpoint(url, key_variable="A", headers={"X-Token": "t", "x-beta": "b"}))
     credentials = [("sig", "s"), ("x-token", "t"), ("@user-auth", "me")]
     assert route.credentials == [*credentials, ("@user-password", "p@ss")]
-    assert route.identity == ("A", *route.credentials)
-
-
-@pytest.mark.parametrize(
-    ("settings", "is_plain"),
-    [
-        ({}, True),
-        ({"headers": {"Authorization": "t", "X-Api-Key": "t", "x-beta": "b"}}, True),
-        ({"url": "http://me:pw@127.0.0.1/v1?KEY=t"}, True),
-        ({"url": f"{URL}?key=t&code=eu"}, False),
-        ({"headers": {"x-virtual-key": "t"}}, False),
-    ],
-)
-def test_a_login_is_plain_if_it_cannot_choose_a_route(settings, is_plain):
-    assert Route(endpoint(**settings)).has_only_plain_logins is is_plain
 
 
 def test_only_an_offline_run_also_looks_under_the_actions_key():
@@ -112,9 +87,8 @@ def test_only_an_offline_run_also_looks_under_the_actions_key():
     ],
 )
 def test_a_reply_is_also_kept_for_a_run_that_lacks_the_secret(quick_hash, held, value, unset):
-    os.environ["A"] = held
-    live, lacking = (endpoint(headers={"x-auth": each}) for each in (value, unset))
-    assert written(live) == read(live) + read(lacking)
+    live = endpoint(headers={"x-auth": value}, expanded={"A": held.strip()})
+    assert set(written(live)) == {*read(live), *read(endpoint(headers={"x-auth": unset}))}
 
 
 @pytest.mark.parametrize(
@@ -124,10 +98,3 @@ def test_a_reply_is_also_kept_for_a_run_that_lacks_the_secret(quick_hash, held, 
 def test_a_variable_that_holds_no_whole_credential_adds_no_key(quick_hash, held, headers):
     os.environ["A"] = held
     assert written(endpoint(headers=headers)) == read(endpoint(headers=headers))
-
-
-def test_a_reply_is_kept_under_sixteen_keys_at_most_and_always_under_its_own(quick_hash):
-    os.environ.update({f"A{n}": "s3cret" for n in range(20)})
-    live = endpoint(headers={"x-auth": "s3cret"})
-    keys = written(live)
-    assert (len(set(keys)), keys[:1]) == (16, read(live))

@@ -24,15 +24,15 @@ def test_most_trials_must_be_answered(scored, warm, fresh, source):
 
 def test_each_way_of_streaming_must_be_answered():
     both = case("a", "PPP")
-    both.trials += [trial("E", stream=True)]
+    both.trials.extend([trial("E", stream=True)])
     assert source_of_score(both) is None
-    both.trials += [trial("P", stream=True)] * 2 + [trial("P", confirming=True, round=1)]
+    both.trials.extend([trial("P", stream=True)] * 2 + [trial("P", confirming=True, round=1)])
     assert source_of_score(both) == "first"
 
 
 def test_a_lost_round_leaves_the_one_before_it_standing():
     confirmed = case("a", "FF", fresh="PP")
-    confirmed.trials += [trial("E", confirming=True, round=2)] * 4
+    confirmed.trials.extend([trial("E", confirming=True, round=2)] * 4)
     assert source_of_score(confirmed) == "fresh"
 
 
@@ -52,7 +52,7 @@ def test_a_green_may_not_depend_on_a_lost_trial(size, max_errors, verdict):
     its_cases = [case("lossy", "PE", warm="P"), *cases(*["PP"] * (size - 1))]
     baseline = recorded(**{each.id: "PP" for each in its_cases})
     results = decided(its_cases, baseline, max_errors=max_errors)
-    assert (results.verdict, its_cases[0].score) == (verdict, 1)
+    assert (results.verdict, results.targets[0].cases[0].score) == (verdict, 1)
     assert ("`lossy` lost: HTTP 503" in results.targets[0].inconclusive) == (verdict != "pass")
 
 

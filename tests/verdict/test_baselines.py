@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from gate.core.baseline import Baseline
 from gate.core.errors import Problem
 from gate.core.judgement import Judgement
@@ -13,8 +15,7 @@ def baseline(**targets):
 
 
 def warnings_for(old, results):
-    results.recording = True
-    results = judge(results)
+    results = judge(replace(results, recording=True))
     return baselines.warnings_for(old, baselines.updated(old, results, ["bot"]), results)
 
 

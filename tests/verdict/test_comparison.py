@@ -5,7 +5,7 @@ from gate.core.chat import Usage
 from gate.core.judgement import Metrics
 from gate.core.snapshot import Snapshot
 from gate.core.trials import MadeCall
-from verdict_support import case, cases, decided, decided_run, recorded, target, trial
+from verdict_support import case, cases, decided, decided_run, judged_case, recorded, target, trial
 
 
 @pytest.mark.parametrize(
@@ -26,13 +26,14 @@ from verdict_support import case, cases, decided, decided_run, recorded, target,
 )
 def test_a_case_is_compared_by_its_score(before, now, change, baseline_score):
     compared = case("a", now)
-    decided([compared], recorded(a=before), max_drop=1)
+    compared = judged_case(compared, recorded(a=before), max_drop=1)
     assert (compared.change, compared.baseline_score) == (change, baseline_score)
 
 
 def test_a_case_that_the_baseline_lacks_is_new_whatever_it_was_before():
     new = case("b", trials=[trial("P", warnings=["y", "x"])], baseline_score=1, edited=True)
     bot = decided([new], recorded(a="PP")).targets[0]
+    [new] = bot.cases
     assert (new.change, new.baseline_score, new.edited) == ("new", None, False)
     assert new.new_warnings == ["x", "y"]
     assert (bot.compared.before.accuracy, bot.compared.drop) == (1, 0)
@@ -42,21 +43,21 @@ def test_a_case_that_the_baseline_lacks_is_new_whatever_it_was_before():
 def test_a_case_is_edited_if_the_baseline_has_another_digest(digest, edited):
     baseline, compared = recorded(a="P"), case("a", "P", digest="now")
     baseline.cases["a"].digest = digest
-    decided([compared], baseline)
+    compared = judged_case(compared, baseline)
     assert compared.edited is edited
 
 
 def test_a_warning_that_the_baseline_has_is_not_new():
     baseline, warned = recorded(a="P"), case("a", trials=[trial("P", warnings=["old", "new"])])
     baseline.cases["a"].warnings = ["old"]
-    decided([warned], baseline)
+    warned = judged_case(warned, baseline)
     assert warned.new_warnings == ["new"]
 
 
 def test_a_skipped_or_filtered_case_is_not_removed():
     baseline = recorded(z="P", a="P", b="P", c="P", y="P")
     bot = target([case("a", "P"), case("b", skip="later")], baseline, not_selected=["c"])
-    decided_run(bot)
+    [bot] = decided_run(bot).targets
     assert bot.removed == ["y", "z"]
 
 
@@ -71,7 +72,7 @@ def test_an_unanswered_case_keeps_its_old_score_and_others_are_left_out():
 def test_the_setup_is_compared_only_with_a_baseline():
     streamed = target(cases("P"), recorded(a="P"), setup=Snapshot(streams=[True]))
     alone = target(cases("P"), setup=Snapshot(streams=[True]))
-    decided_run(streamed, alone)
+    streamed, alone = decided_run(streamed, alone).targets
     assert [change.summary for change in streamed.changes] == ["the `stream` setting"]
     assert alone.changes == []
 

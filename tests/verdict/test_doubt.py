@@ -114,7 +114,7 @@ def test_another_metric_is_confirmed_though_accuracy_has_not_moved(metric, tally
     others = {"tool_selection", "argument_fidelity", "completeness"} - {metric}
     assert assessed(**dict.fromkeys(others, 0)) is HOLDS
     assert assessed(**{metric: 0.05}) is IN_DOUBT
-    failing.trials += [trial("F", tally=tally, confirming=True, round=1)] * 9
+    failing.trials.extend([trial("F", tally=tally, confirming=True, round=1)] * 9)
     assert assessed(**{metric: 0.05}) is BROKEN
 
 

@@ -3,9 +3,10 @@ import pytest
 from gate.core.baseline import BaselineTarget
 from gate.core.judgement import TargetResult
 from gate.core.limits import Rules
+from gate.core.run import Run
 from gate.core.snapshot import Snapshot
+from gate.verdict.judge import judge
 from gate.verdict.moves import tool_owners, with_moves_followed
-from gate.verdict.setups import changes_since
 from support import FIND, INTEGER, REFUND, tool
 
 RETYPED = tool("find", {"id": INTEGER}, ["id"])
@@ -14,9 +15,7 @@ NEW_TYPE = "`find.id` was string, and is now integer"
 
 
 def setup(tools):
-    made = Snapshot(tools=tools)
-    made = made.digested()
-    return made
+    return Snapshot(tools=tools).digested()
 
 
 @pytest.mark.parametrize(
@@ -38,8 +37,7 @@ def setup(tools):
 def test_the_tools_of_a_dataset_are_compared_wherever_they_stand(old, new, expected):
     baseline = BaselineTarget({}, setup(old), rules=Rules())
     target = TargetResult("bot", setup=setup(new), baseline=baseline)
-    target.changes = changes_since(baseline, target)
-    compare_tools(target)
+    [target] = judge(Run(targets=[target])).targets
     assert [change.summary for change in target.tool_changes] == expected
 
 

@@ -17,7 +17,7 @@ def trial(status="pass", **fields):
 
 
 def case(name, status="pass", trials=None, **fields):
-    return CaseResult(name, status, trials=trials or [trial(status)], **fields)
+    return CaseResult(name, status=status, trials=trials or [trial(status)], **fields)
 
 
 def run_of(*cases, name="bot", **fields):

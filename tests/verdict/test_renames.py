@@ -87,23 +87,24 @@ def test_a_suite_renames_the_entries_of_its_own_targets():
 
 def test_a_run_learns_what_its_cases_were_called():
     results = run_of(X, B)
-    results.targets += run_of(X, name="new").targets
-    assert follow_renames(baseline_of(bot=entries_of(A, B)), results) == baseline_of(
-        bot=entries_of(X, B)
-    )
+    results.targets.extend(run_of(X, name="new").targets)
+    results = follow_renames(baseline_of(bot=entries_of(A, B)), results)
+    assert [each.baseline for each in results.targets] == [entries_of(X, B), None]
     were = [[case.renamed_from for case in each.cases] for each in results.targets]
     assert were == [["a", ""], [""]]
 
 
 def test_a_copy_does_not_take_the_entry_of_a_case_that_did_not_run():
     before = baseline_of(bot=entries_of(A))
-    assert follow_renames(before, run_of(X, not_selected=["new", "a"])) == before
+    assert follow_renames(before, run_of(X, not_selected=["new", "a"])).targets[
+        0
+    ].baseline == entries_of(A)
 
 
 def test_a_renamed_case_that_did_not_run_is_known_by_the_entry_that_the_run_found():
     results = run_of(X, not_selected=["y"], baseline=entries_of(X, Y))
     followed = follow_renames(baseline_of(bot=entries_of(A, B)), results)
-    assert followed == baseline_of(bot=entries_of(X, Y))
+    assert followed.targets[0].baseline == entries_of(X, Y)
 
 
 def test_a_first_recording_has_nothing_to_prepare():

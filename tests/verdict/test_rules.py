@@ -1,4 +1,5 @@
 from copy import deepcopy
+from dataclasses import replace
 
 import pytest
 
@@ -7,7 +8,6 @@ from gate.core.kinds import FindingKind
 from gate.core.limits import Rules
 from gate.core.run import Shard
 from gate.verdict.judge import judge
-from gate.verdict.rules import Rule
 from verdict_support import case, cases, decided, decided_run, recorded, target, trial
 
 CASE_RULES = ["forbidden_call", "mandatory_call", "critical_case"]
@@ -77,7 +77,9 @@ def test_a_critical_case_breaks_on_any_finding_but_not_on_an_outage():
 
 def test_a_newly_required_argument_is_named_once_with_the_cases_that_lack_it():
     baseline = recorded(a="P")
-    baseline.setup.tools = {"find": {"parameters": {"type": "object", "required": ["id"]}}}
+    baseline.setup = replace(
+        baseline.setup, tools={"find": {"parameters": {"type": "object", "required": ["id"]}}}
+    )
     results = decided(
         [
             case("a", "P", unmentioned={"find": ["{shop}", "day"]}),
@@ -184,14 +186,14 @@ def test_a_shard_is_compared_but_only_case_rules_judge_it():
     rules = Rules(min_accuracy=1, max_unstable=0)
     results = decided_run(bot, rules=rules, shard=Shard(1, 2, "suite"))
     assert [each.rule for each in results.broken_rules] == ["critical_case"]
-    assert bot.compared.drop == 0.75
+    assert results.targets[0].compared.drop == 0.75
 
 
 @pytest.mark.parametrize("command", ["probe", "drill"])
 def test_every_probe_and_drill_must_pass(command):
     bot = target([*cases("P", "F", "E"), case("d", skip="later")])
     assert decided_run(bot, command=command).broken_rules == [
-        broken(Rule(command), f"1 of 3 {command}s failed", "b")
+        broken(command, f"1 of 3 {command}s failed", "b")
     ]
     results = decided_run(target(cases("P")), command=command)
     assert (results.verdict, results.targets[0].rules_in_force) == ("pass", [command])
@@ -217,7 +219,7 @@ def test_too_many_unanswered_cases_are_inconclusive(now, max_errors, why):
 def test_a_run_that_is_not_whole_never_passes():
     stopped = target(cases("PP"), name="other", stopped="the key was refused")
     assert decided_run(target(cases("PP")), stopped).verdict == "inconclusive"
-    assert stopped.inconclusive == "the key was refused"
+    assert decided_run(stopped).targets[0].inconclusive == "the key was refused"
     assert decided_run(target(cases("PP")), aborted="interrupted").verdict == "inconclusive"
     assert decided_run().verdict == "inconclusive"
 
@@ -244,8 +246,7 @@ def test_fresh_trials_excuse_no_critical_case():
 @pytest.mark.parametrize("kind", [{"recording": True}, {"shard": Shard(1, 2, "suite")}])
 def test_a_recording_and_a_shard_always_score_their_fresh_trials(kind):
     confirmed = case("a", "FF", fresh="PPPF")
-    decided_run(target([confirmed]), **kind)
-    assert confirmed.score == 0.75
+    assert decided_run(target([confirmed]), **kind).targets[0].cases[0].score == 0.75
 
 
 def test_deciding_again_changes_nothing():
@@ -254,6 +255,7 @@ def test_deciding_again_changes_nothing():
     once = deepcopy(results)
     results = judge(results)
     assert results == once
+    [confirmed] = results.targets[0].cases
     assert (confirmed.score, confirmed.breaks) == (0, ["critical_case"])
 
 
@@ -268,7 +270,7 @@ def test_two_unlucky_fresh_trials_alone_are_no_regression(first, fresh, verdict)
 
 def test_a_case_that_ignores_arguments_need_not_mention_a_new_one():
     baseline = recorded(a="PP")
-    baseline.setup.tools = {"find": {"parameters": {}}}
+    baseline.setup = replace(baseline.setup, tools={"find": {"parameters": {}}})
     for checks, verdict in (([], "fail"), (["case selection_only set"], "pass")):
         its_cases = [case("a", "PP", unmentioned={"find": ["id"]}, checks=checks)]
         assert decided(its_cases, baseline).verdict == verdict

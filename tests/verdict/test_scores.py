@@ -6,7 +6,7 @@ from gate.core.judgement import Metrics
 from gate.core.kinds import FindingKind
 from gate.core.trials import Tally
 from gate.verdict.scores import metrics_of, scored_case, spending_of, summary_of
-from verdict_support import case, cases, decided, trial
+from verdict_support import case, cases, decided, judged_case, trial
 
 
 @pytest.mark.parametrize(
@@ -34,7 +34,7 @@ def test_status_score_and_stability(scored, expected):
 )
 def test_a_confirmed_case_keeps_its_first_score_and_stability(first, score, stability):
     confirmed = case("a", first, fresh="PPP")
-    decided([confirmed], min_accuracy=1)
+    confirmed = judged_case(confirmed, min_accuracy=1)
     assert (confirmed.score, confirmed.first_score, confirmed.stability) == (1, score, stability)
 
 
@@ -51,7 +51,7 @@ def test_a_confirmed_case_keeps_its_first_score_and_stability(first, score, stab
 )
 def test_a_gap_between_streamed_and_plain_is_not_instability(plain, streamed, only_when, stability):
     both = case("a", plain)
-    both.trials += [trial(letter, stream=True) for letter in streamed]
+    both.trials.extend([trial(letter, stream=True) for letter in streamed])
     both = scored_case(both)
     assert (both.only_when, both.stability) == (only_when, stability)
 

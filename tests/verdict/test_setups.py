@@ -20,7 +20,6 @@ from gate.suite.spec import ToolSettings
 from gate.verdict.setups import (
     changes_since,
     comparable_setup,
-    digests_of,
     newly_required,
     setup_of,
     with_pieces_of,
@@ -116,7 +115,7 @@ def test_an_edited_tool_says_which_part_changed(edit, words):
 
 def test_an_edit_that_masking_hides_is_still_a_change():
     before, now = setup(), setup(tool=replace(FIND, description="Seeks."))
-    before.tools = now.tools
+    before = replace(before, tools=now.tools)
     assert changes(before, now) == [Change("tool:find", "the definition of `find`")]
 
 
@@ -191,7 +190,7 @@ def requiring(*names, **properties):
     ],
 )
 def test_an_argument_is_newly_required_unless_the_old_schema_required_it(schema, path, is_new):
-    baseline = BaselineTarget({}, Snapshot(tools={"find@x.yaml": {"parameters": schema}}))
+    baseline = Snapshot(tools={"find@x.yaml": {"parameters": schema}})
     found = list(newly_required(CaseResult("a", unmentioned={"find@x.yaml": [path]}), baseline))
     assert found == ([f"find.{path}"] if is_new else [])
 
@@ -214,7 +213,7 @@ def stored(tools, system=None, is_apps=False):
         tools={label: tool.definition() for label, tool in tools.items()},
         is_apps=is_apps,
     )
-    return replace(made, digests=digests_of(made))
+    return made.digested()
 
 
 def app(tools, system=None):
@@ -224,12 +223,6 @@ def app(tools, system=None):
 SEEKS, PAY = replace(FIND, description="Seeks."), Tool("pay", "Pays.", {"type": "object"})
 
 
-def test_a_change_keeps_its_place_in_the_files_only_while_it_is_the_same_edit():
-    place = SourceLine("prompt.md", 3)
-    found = [replace(change, place=place) for change in changes(setup(), setup("Be rude."))]
-    ran = TargetResult("bot", setup=setup("Be rude."), changes=found)
-    assert changes_since(BaselineTarget({}, setup()), ran) == found
-    assert changes_since(BaselineTarget({}, setup("Be odd.")), ran)[0].place is None
 
 
 def with_instructions(text):

@@ -1,10 +1,13 @@
+from dataclasses import replace
+
 import pytest
 
 from gate.core.baseline import Baseline, BaselineTarget
-from gate.core.judgement import BrokenRule, TargetResult
+from gate.core.judgement import BrokenRule
 from gate.core.limits import Rules
+from gate.core.run import Run, TargetRun
 from gate.core.snapshot import Snapshot
-from gate.verdict.setups import changes_since
+from gate.verdict.judge import judge
 from gate.verdict.weakening import accepted_breaks
 from support import FIND, REFUND
 
@@ -13,24 +16,27 @@ BOTH = {"find": FIND, "refund": REFUND}
 
 
 def setup(tools, **fields):
-    made = Snapshot(tools=tools, **fields)
-    made = made.digested()
-    return made
+    return Snapshot(tools=tools, **fields).digested()
 
 
 def recorded(tools):
     return BaselineTarget({}, setup(tools), rules=Rules())
 
 
+def diffed(baseline, now, rules):
+    return judge(
+        Run(command="diff", rules=rules, targets=[TargetRun("bot", setup=now, baseline=baseline)])
+    )
+
+
 def compared(baseline, now):
-    target = TargetResult("bot", setup=now, baseline=baseline)
-    target.changes = changes_since(baseline, target) if baseline else []
-    compare_tools(target)
-    return target
+    return diffed(baseline, now, STRICT).targets[0]
 
 
 def applied(old, new, rules):
-    return list(tool_rules(compared(recorded(old), setup(new)), rules))
+    """Give the broken rules, or else the names of those that hold."""
+    judgement = diffed(recorded(old), setup(new), rules)
+    return judgement.broken_rules or judgement.targets[0].rules_in_force
 
 
 def sized(characters):
@@ -46,7 +52,7 @@ def test_a_comparison_gives_the_changes_and_both_sizes():
 
 def test_a_tool_whose_digest_is_the_same_has_not_changed_though_it_was_masked():
     baseline = recorded(BOTH)
-    baseline.setup.tools = BOTH | {"find": FIND | {"description": "***"}}
+    baseline.setup = replace(baseline.setup, tools=BOTH | {"find": FIND | {"description": "***"}})
     assert compared(baseline, setup(BOTH)).tool_changes == []
 
 
@@ -61,7 +67,7 @@ def test_a_tool_whose_digest_is_the_same_has_not_changed_though_it_was_masked():
 def test_no_rule_applies_unless_both_sides_have_their_tools_on_record(baseline, now):
     target = compared(baseline, now)
     assert (target.tool_changes, target.tool_tokens.before) == ([], None)
-    assert list(tool_rules(target, STRICT)) == []
+    assert target.rules_in_force == []
 
 
 def test_the_tools_of_an_app_are_compared_once_it_has_shown_them():
@@ -88,13 +94,13 @@ def test_a_breaking_change_is_named_and_the_rest_are_counted(old, message):
 
 def test_an_added_tool_breaks_nothing():
     rules = Rules(breaking_changes="fail")
-    assert applied({"find": FIND}, BOTH, rules) == [HeldRule("breaking_change")]
+    assert applied({"find": FIND}, BOTH, rules) == ["breaking_change"]
 
 
 @pytest.mark.parametrize(("most", "size"), [(0.3, 130), (0, 100), (0, 50)])
 def test_the_list_may_grow_by_just_the_limit(most, size):
     rules = Rules(max_token_growth=most)
-    assert applied(sized(100), sized(size), rules) == [HeldRule("max_token_growth")]
+    assert applied(sized(100), sized(size), rules) == ["max_token_growth"]
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from gate.core.chat import Usage
@@ -67,8 +69,7 @@ def test_the_median_trial_of_one_request_scales_every_figure():
 
 
 def test_the_system_prompt_takes_its_share_of_the_input():
-    now = setup(a=400)
-    now.system = {"system": ["x" * 200, "x" * 199]}
+    now = replace(setup(a=400), system={"system": ["x" * 200, "x" * 199]})
     assert estimate(now, trials=[used(400)]).total == 200
 
 

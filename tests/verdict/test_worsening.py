@@ -5,14 +5,14 @@ from gate.core.kinds import FindingKind as Kind
 from gate.core.trials import Finding, Tally
 from gate.verdict.scores import summary_of
 from gate.verdict.worsening import is_worse, records_a_worse_way
-from verdict_support import case, decided, trial
+from verdict_support import case, decided, judged_case, trial
 
 
 def change(before, *now, wrong_tools=None, tool="cancel"):
     trials = [trial("F", findings=[Finding(kind, "", tool=tool)]) for kind in now]
     known = BaselineCase(0, 2, before, wrong_tools=wrong_tools)
     failing = case("a", trials=trials)
-    decided([failing], BaselineTarget({"a": known}))
+    failing = judged_case(failing, BaselineTarget({"a": known}))
     return failing.change
 
 
@@ -66,7 +66,7 @@ def test_a_drop_in_tool_selection_is_red_though_accuracy_is_the_same(allowed, ru
 def test_a_conversation_that_breaks_earlier_is_worsened(was, now, expected):
     failing = case("a", trials=[trial("F", findings=[Finding(Kind.WRONG_VALUE, "", step=now)])])
     known = BaselineCase(0, 2, [Kind.WRONG_VALUE], failed_step=was)
-    decided([failing], BaselineTarget({"a": known}))
+    failing = judged_case(failing, BaselineTarget({"a": known}))
     assert failing.change == expected
     assert records_a_worse_way(summary_of(failing), known) == (expected == "worsened")
 
