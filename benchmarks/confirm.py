@@ -19,7 +19,6 @@ from gate.core.limits import Rules
 from gate.core.run import CaseRun, PlacedTrial, Run, TargetRun
 from gate.core.snapshot import Snapshot
 from gate.core.trials import Finding, Tally
-from gate.verdict import baselines
 from gate.verdict.confirmation import next_round
 from gate.verdict.judge import judge
 
@@ -115,7 +114,7 @@ def measure(row: Row) -> list[str]:
         rng.shuffle(steady)
         recording = simulate(odds, None, recording_rules, rng)
         baseline_cost += plain_runs(recording)
-        baseline = baselines.updated(None, recording, ["t"]).targets["t"]
+        baseline = recording.updated(None, recording, ["t"]).targets["t"]
         for change in reds:
             results = simulate(change(odds, steady), baseline, row.rules, rng)
             if results.verdict == "fail":

@@ -11,8 +11,8 @@ from gate.core.chat import JsonObject
 from gate.github.inputs import HOST_PREFIX, OWN
 from gate.github.step import OUTPUTS
 from gate.protocols.vendors import AGENT_PROTOCOLS, PROTOCOLS, VENDORS
-from gate.suite import spec
-from gate.suite.endpoints import NOT_TEXT
+from gate.suite.config import spec
+from gate.suite.config.endpoints import NOT_TEXT
 from gate.suite.formats.writing import SCHEMAS
 
 ROOT = Path(__file__).parent.parent

@@ -1,6 +1,6 @@
 #!/bin/sh
 set -eu
-workflows=$(ls .github/workflows/*.yml sample-workflows/*.yml gate/authoring/*.yml | grep -v gitlab)
+workflows=$(ls .github/workflows/*.yml sample-workflows/*.yml gate/authoring/init/*.yml | grep -v gitlab)
 check-jsonschema --builtin-schema vendor.github-actions action.yml host/action.yml
 check-jsonschema --builtin-schema vendor.github-workflows $workflows
 check-jsonschema --builtin-schema vendor.gitlab-ci sample-workflows/gitlab-ci.yml

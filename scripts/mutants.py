@@ -62,7 +62,7 @@ def copy_project(scope: str, folder: Path) -> None:
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copy(ROOT / "pyproject.toml", folder)
     (folder / "setup.cfg").write_text(CONFIG.format(pattern=pattern, package=package), "utf-8")
-    for path in folder.glob(pattern):
+    for path in folder.glob(pattern.replace("*.py", "**/*.py")):
         path.write_text(expose_properties(path.read_text("utf-8")), "utf-8")
 
 

@@ -3,12 +3,12 @@
 import json
 
 from gate.core.chat import Call, Reply, Tool
-from gate.core.schema import compile_schema
 from gate.core.trials import Trial
 from gate.grading.conversation import Conversation
+from gate.schema.shapes import compile_schema
+from gate.suite.config.spec import TextSpec, ToolSettings
 from gate.suite.formats.document import FLAGS
 from gate.suite.model import Case, Expectation, ExpectedCall, OfferedTool, Step
-from gate.suite.spec import TextSpec, ToolSettings
 from support import INTEGER, TEXT, obj
 
 

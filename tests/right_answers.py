@@ -2,8 +2,8 @@
 
 import json
 
-from gate.core.matchers import ABSENT, data_key, operator
-from gate.suite.expectations import called_name
+from gate.schema.matchers.comparing import ABSENT, data_key, operator
+from gate.suite.cases.expectations import called_name
 from gate.testing import call, calls, text
 
 

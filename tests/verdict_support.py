@@ -14,7 +14,7 @@ from gate.core.snapshot import Snapshot
 from gate.core.trials import Finding, Trial
 from gate.protocols.endpoint import Endpoint
 from gate.protocols.vendors import Vendor
-from gate.suite.checks import SKIPPED, asked_digest, checks_of
+from gate.suite.cases.checks import SKIPPED, asked_digest, checks_of
 from gate.suite.model import Case, Expectation, ExpectedCall, Step, Suite, SuiteTarget
 from gate.verdict.judge import judge
 

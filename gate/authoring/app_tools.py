@@ -1,13 +1,13 @@
 """Read the tools from an application's first request, or say why it made none."""
 
-from gate.core.app import EndingKind
 from gate.core.chat import Request
 from gate.core.errors import InvalidInput, Problem
-from gate.core.schema_syntax import BadSchema
-from gate.runner.apps.first_look import FirstLook
-from gate.runner.apps.running import Observation
+from gate.core.programs import EndingKind
+from gate.schema.syntax import BadSchema
 from gate.suite.model import Toolbox
-from gate.suite.sources.tools import offer
+from gate.suite.tools.reading import offer
+from gate.targets.app.first_look import FirstLook
+from gate.targets.app.running import Observation
 
 
 def request_of(look: FirstLook) -> Request:

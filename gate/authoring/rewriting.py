@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gate.core.errors import InvalidInput, Problem
-from gate.suite.formats.editing import edited
-from gate.suite.formats.edits import Edit
+from gate.suite.editing.edits import Edit
+from gate.suite.editing.files import edited
 from gate.system.files import decode, display, encoded_like, exact_text
 from gate.system.user_files import FileChange
 

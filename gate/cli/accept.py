@@ -5,12 +5,12 @@ import click
 
 from gate.cli.flags import SHARED, flags
 from gate.cli.output import ProgressBar, say, show_problems
+from gate.commands.options import Options
 from gate.core.figures import counted
-from gate.pipeline.options import Options
 
 if TYPE_CHECKING:
-    from gate.authoring.accepting.acceptance import Acceptance
-    from gate.authoring.accepting.drafting import Draft
+    from gate.authoring.accept.acceptance import Acceptance
+    from gate.authoring.accept.drafting import Draft
 
 _COLOURS = {"+": "green", "-": "red"}
 
@@ -21,7 +21,7 @@ _COLOURS = {"+": "green", "-": "red"}
 @click.option("--yes", is_flag=True, help="Write every change without asking.")
 def command(yes: bool, **given: Any) -> int:
     """Make what the model does now the expectation."""
-    from gate.authoring.accepting.acceptance import Acceptance
+    from gate.authoring.accept.acceptance import Acceptance
 
     options = Options.from_flags(given)
     acceptance = Acceptance(options, ProgressBar())

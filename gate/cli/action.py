@@ -11,6 +11,9 @@ import click
 
 from gate.cli import cli, invoke, prepare_process
 from gate.cli.output import report_crash, show_outcome
+from gate.commands.base_branch import BaseBranch
+from gate.commands.options import Options
+from gate.commands.outcome import Outcome, refused
 from gate.core.errors import InvalidInput, Problem
 from gate.core.judgement import Judgement
 from gate.github import base
@@ -18,10 +21,7 @@ from gate.github.api import GitHub
 from gate.github.context import Context, read_context
 from gate.github.inputs import COMMANDS, Inputs, input_name
 from gate.github.publish import Publisher
-from gate.pipeline.base_branch import BaseBranch
-from gate.pipeline.options import Options
-from gate.pipeline.outcome import Outcome, refused
-from gate.suite.overrides import Host
+from gate.suite.config.overrides import Host
 from gate.system.files import Files
 
 _JUDGED_BY_A_BASELINE = ("run", "diff")

@@ -6,10 +6,10 @@ import click
 
 from gate.cli.flags import SHARED, SPENDING, flags
 from gate.cli.output import ProgressBar, show_outcome
-from gate.pipeline.options import Options
+from gate.commands.options import Options
 
 if TYPE_CHECKING:
-    from gate.pipeline.outcome import Outcome
+    from gate.commands.outcome import Outcome
 
 
 @click.command("baseline")
@@ -22,10 +22,10 @@ def command(**given: Any) -> int:
 
 
 def work(options: Options) -> "Outcome":
-    from gate.pipeline.dry_run import dry_run
-    from gate.pipeline.outcome import reported
-    from gate.pipeline.record import record_baseline, record_finished_run
-    from gate.reports.switched_off import raised_to_cautions
+    from gate.commands.dry_run import dry_run
+    from gate.commands.outcome import reported
+    from gate.commands.record import record_baseline, record_finished_run
+    from gate.reports.next_steps import raised_to_cautions
 
     def warned(outcome: "Outcome") -> "Outcome":
         return replace(outcome, results=raised_to_cautions(outcome.results))

@@ -5,17 +5,17 @@ from pathlib import Path
 import click
 
 from gate.cli.output import ProgressBar, say, show_outcome
-from gate.pipeline.options import DEFAULT_OUT, Options
+from gate.commands.options import DEFAULT_OUT, Options
 
 
 @click.command("demo")
 @click.option("--out", metavar="DIR", default=DEFAULT_OUT, help="Where the reports go.")
 def command(out: str) -> int:
     """See a regression caught and traced to its line. Needs no key."""
-    from gate.pipeline import demo
-    from gate.pipeline.outcome import Outcome, reported
-    from gate.pipeline.record import record_baseline
-    from gate.pipeline.run import run
+    from gate.commands import demo
+    from gate.commands.outcome import Outcome, reported
+    from gate.commands.record import record_baseline
+    from gate.commands.run import run
 
     say("The replies in this demo are synthetic: a script on this machine plays the model.", "cyan")
     with demo.staged(Path(out).absolute()) as options:

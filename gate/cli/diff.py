@@ -4,11 +4,11 @@ import click
 
 from gate.cli.flags import ReportingCommand, flags
 from gate.cli.output import show_outcome
-from gate.pipeline.options import Options
+from gate.commands.options import Options
 
 if TYPE_CHECKING:
-    from gate.pipeline.base_branch import BaseBranch
-    from gate.pipeline.outcome import Outcome
+    from gate.commands.base_branch import BaseBranch
+    from gate.commands.outcome import Outcome
 
 
 @click.command("diff", cls=ReportingCommand)
@@ -24,7 +24,7 @@ def command(**given: Any) -> int:
 
 
 def work(options: Options, base: "BaseBranch | None" = None) -> "Outcome":
-    from gate.pipeline.diff import diff
-    from gate.pipeline.outcome import reported
+    from gate.commands.diff import diff
+    from gate.commands.outcome import reported
 
     return reported("diff", options, lambda: diff(options, base))

@@ -4,10 +4,10 @@ import click
 
 from gate.cli.flags import ReportingCommand, flags
 from gate.cli.output import ProgressBar, show_outcome
-from gate.pipeline.options import Options
+from gate.commands.options import Options
 
 if TYPE_CHECKING:
-    from gate.pipeline.outcome import Outcome
+    from gate.commands.outcome import Outcome
 
 
 @click.command("drill", cls=ReportingCommand)
@@ -19,7 +19,7 @@ def command(**given: Any) -> int:
 
 
 def work(options: Options) -> "Outcome":
+    from gate.commands.outcome import reported
     from gate.drills.running import run_drills
-    from gate.pipeline.outcome import reported
 
     return reported("drill", options, lambda: run_drills(options, ProgressBar("drills")))

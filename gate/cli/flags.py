@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 
 import click
 
+from gate.commands.options import DEFAULT_OUT, Options
 from gate.core.errors import InvalidInput, Problem
-from gate.pipeline.options import DEFAULT_OUT, Options
-from gate.suite.overrides import DEFAULT_BASELINE, DEFAULT_CONCURRENCY, DEFAULT_CONFIG
+from gate.suite.config.overrides import DEFAULT_BASELINE, DEFAULT_CONCURRENCY, DEFAULT_CONFIG
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -91,7 +91,7 @@ class ReportingCommand(click.Command):
         except click.UsageError as error:
             problem = Problem(error.format_message(), f"see `toolcall-gate {self.name} --help`")
 
-        from gate.pipeline.outcome import refused
+        from gate.commands.outcome import refused
 
         out = words[words.index("--out") + 1] if "--out" in words[:-1] else None
         refused(str(self.name), Options(out=out), problem)

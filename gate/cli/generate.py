@@ -5,7 +5,7 @@ import click
 
 from gate.cli.flags import ENDPOINT, flags
 from gate.cli.output import ProgressBar, say, show_problems
-from gate.pipeline.options import Options
+from gate.commands.options import Options
 
 
 @click.command("generate")
@@ -16,7 +16,7 @@ from gate.pipeline.options import Options
 @flags(*ENDPOINT, "concurrency", "max-requests")
 def command(output: str, tools: tuple[str, ...], **given: Any) -> int:
     """Draft cases with the configured model, for you to review."""
-    from gate.authoring.drafts import generate
+    from gate.authoring.generate.drafts import generate
     from gate.core.figures import counted
 
     drafted = generate(Options.from_flags(given), tools, Path(output), ProgressBar("drafts"))

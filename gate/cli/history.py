@@ -2,7 +2,7 @@ import click
 
 from gate.cli.flags import flags
 from gate.cli.output import say, show_problems
-from gate.pipeline.options import Options
+from gate.commands.options import Options
 
 
 @click.command("history")
@@ -10,8 +10,8 @@ from gate.pipeline.options import Options
 @flags("out")
 def command(files: tuple[str, ...], out: str | None) -> int:
     """Show the trend in files from `run --history`, or in results. Offline."""
-    from gate.pipeline.history import read_histories
-    from gate.reports import history_page, history_text
+    from gate.commands.history import read_histories
+    from gate.reports.formats import history_page, history_text
     from gate.system.disk import write_file
     from gate.verdict.trends import trends_of
 

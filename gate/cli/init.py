@@ -8,9 +8,9 @@ import click
 
 from gate.cli.flags import flags
 from gate.cli.output import say, show_problems
+from gate.commands.options import DEFAULT_OUT
 from gate.core.errors import InvalidInput, Problem
-from gate.pipeline.options import DEFAULT_OUT
-from gate.suite.overrides import DEFAULT_CONFIG, Overrides
+from gate.suite.config.overrides import DEFAULT_CONFIG, Overrides
 
 
 @click.command("init")
@@ -47,8 +47,8 @@ def command(
 
     It also adds the report folder to .gitignore.
     """
-    from gate.authoring import app_scaffold, scaffold
-    from gate.authoring.app_flags import AppFlags
+    from gate.authoring.init import apps, scaffold
+    from gate.authoring.init.flags import AppFlags
     from gate.system import user_files
 
     if app is None:
@@ -60,7 +60,7 @@ def command(
         raise InvalidInput(Problem("an app brings its own tools", "leave out --tools and --mcp"))
     else:
         app_flags = AppFlags(app, url, body, app_env, python)
-        plan = app_scaffold.plan(Overrides(**given), provider, app_flags)
+        plan = apps.plan(Overrides(**given), provider, app_flags)
     for line in plan.summary:
         say(line)
     show_problems(plan.notices, "warning")
@@ -88,10 +88,10 @@ def command(
 
 
 def _ignore_reports() -> None:
-    from gate.authoring import gitignore
+    from gate.authoring.init import scaffold
 
     try:
-        if gitignore.ignore(DEFAULT_OUT):
+        if scaffold.ignore(DEFAULT_OUT):
             say(f"Added {DEFAULT_OUT}/ to .gitignore")
     except InvalidInput as error:  # the suite is written, and works without this
         advice = f"have git ignore {DEFAULT_OUT}/ yourself"

@@ -16,7 +16,7 @@ def command(script: str | None, demo: bool, port: int) -> int:
 
     The first line printed is its base address. It exits 1 if the script ran out.
     """
-    from gate.pipeline.demo_model import reply_to
+    from gate.commands.demo import reply_to
     from gate.testing import ScriptedModel
     from gate.testing.script import read_script
 

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 import click
 
+from gate.commands.options import Options
 from gate.core.errors import Problem
-from gate.pipeline.options import Options
 
 if TYPE_CHECKING:
-    from gate.pipeline.outcome import Outcome
+    from gate.commands.outcome import Outcome
 
 
 def say(text: str = "", colour: str = "", *, err: bool = False) -> None:
@@ -27,7 +27,7 @@ def say_lines(lines: Iterable[tuple[str, str]], *, err: bool = False) -> None:
 
 
 def show_problems(problems: Iterable[Problem], level: str = "error") -> None:
-    from gate.reports.terminal import problem_lines
+    from gate.reports.formats.terminal import problem_lines
 
     say_lines(problem_lines(list(problems), level), err=True)
 
@@ -35,7 +35,7 @@ def show_problems(problems: Iterable[Problem], level: str = "error") -> None:
 def show_outcome(outcome: "Outcome", options: Options) -> int:
     """Print a run's report, and give its exit code."""
     from gate.core.judgement import EXIT_CODES
-    from gate.reports import terminal
+    from gate.reports.formats import terminal
     from gate.reports.report import summarise
     from gate.reports.text import one_line
 
@@ -60,8 +60,8 @@ def show_outcome(outcome: "Outcome", options: Options) -> int:
 
 
 def _show_conversations(outcome: "Outcome") -> None:
-    from gate.pipeline.verbose import VerboseOutcome
-    from gate.reports import conversations
+    from gate.commands.verbose import VerboseOutcome
+    from gate.reports.formats import conversations
 
     if isinstance(outcome, VerboseOutcome):  # a run that never started has none
         say_lines(conversations.render(outcome.results, outcome.openings, outcome.whole_trace))

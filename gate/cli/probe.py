@@ -4,10 +4,10 @@ import click
 
 from gate.cli.flags import ENDPOINT, ReportingCommand, flags
 from gate.cli.output import show_outcome
-from gate.pipeline.options import Options
+from gate.commands.options import Options
 
 if TYPE_CHECKING:
-    from gate.pipeline.outcome import Outcome
+    from gate.commands.outcome import Outcome
 
 
 @click.command("probe", cls=ReportingCommand)
@@ -19,7 +19,7 @@ def command(**given: Any) -> int:
 
 
 def work(options: Options) -> "Outcome":
-    from gate.pipeline.outcome import reported
-    from gate.pipeline.probe import probe
+    from gate.commands.outcome import reported
+    from gate.commands.probe import probe
 
     return reported("probe", options, lambda: probe(options))

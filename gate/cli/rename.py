@@ -4,7 +4,7 @@ import click
 
 from gate.cli.flags import flags
 from gate.cli.output import say, show_problems
-from gate.pipeline.options import Options
+from gate.commands.options import Options
 
 _DIFF_COLOURS = {"+": "green", "-": "red"}
 
@@ -20,7 +20,7 @@ def command(old: str, new: str, **given: Any) -> int:
     No model is asked. The tool's own definition is yours to rename, before or after.
     An app is started, to see whether that is still to do.
     """
-    from gate.authoring.rename import plan_rename
+    from gate.authoring.rename.plan import plan_rename
     from gate.system import user_files
     from gate.system.files import display
 

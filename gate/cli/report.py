@@ -4,10 +4,10 @@ import click
 
 from gate.cli.flags import flags
 from gate.cli.output import show_outcome
-from gate.pipeline.options import Options
+from gate.commands.options import Options
 
 if TYPE_CHECKING:
-    from gate.pipeline.outcome import Outcome
+    from gate.commands.outcome import Outcome
 
 
 @click.command("report")
@@ -20,8 +20,8 @@ def command(**given: Any) -> int:
 
 
 def work(options: Options) -> "Outcome":
-    from gate.pipeline.merge import report, result_files
-    from gate.pipeline.outcome import reported
+    from gate.commands.merge import report, result_files
+    from gate.commands.outcome import reported
 
     reads = result_files(options)
     return reported("run", options, lambda: report(options, reads), reads)

@@ -4,11 +4,11 @@ import click
 
 from gate.cli.flags import SHARED, SPENDING, ReportingCommand, flags
 from gate.cli.output import ProgressBar, show_outcome
-from gate.pipeline.options import Options
+from gate.commands.options import Options
 
 if TYPE_CHECKING:
-    from gate.pipeline.base_branch import BaseBranch
-    from gate.pipeline.outcome import Outcome
+    from gate.commands.base_branch import BaseBranch
+    from gate.commands.outcome import Outcome
 
 
 _VERBOSE = click.Option(
@@ -33,15 +33,15 @@ def command(**given: Any) -> int:
 
 
 def work(options: Options, base: "BaseBranch | None" = None) -> "Outcome":
-    from gate.pipeline.outcome import reported
-    from gate.pipeline.run import only_last_failures, run
+    from gate.commands.outcome import reported
+    from gate.commands.run import only_last_failures, run
 
     reads = []
     if options.failed:
         options = only_last_failures(options)
         reads.append(options.out_dir / "results.json")
     if options.dry_run:
-        from gate.pipeline.dry_run import dry_run
+        from gate.commands.dry_run import dry_run
 
         return dry_run(options)
     return reported("run", options, lambda: run(options, ProgressBar(), base), reads)

@@ -5,8 +5,8 @@ import click
 
 from gate.cli.flags import SHARED, flags
 from gate.cli.output import say, show_problems
+from gate.commands.options import Options
 from gate.core.errors import InvalidInput
-from gate.pipeline.options import Options
 
 
 @click.command("validate")
@@ -17,11 +17,11 @@ def command(*, show_all: bool, **given: Any) -> int:
 
     It reads the config, tools, cases and baseline. An app is started, to see its tools.
     """
-    from gate.authoring import app_checks, lint, weak_spots
+    from gate.authoring.lint import cases, tools
+    from gate.commands.misfits import explained
     from gate.core.figures import counted
-    from gate.pipeline.misfits import explained
     from gate.storage.store import read_baseline
-    from gate.suite.config import masked_problem
+    from gate.suite.config.reading import masked_problem
     from gate.suite.load import build_suite, load_drill
 
     options = Options.from_flags(given)
@@ -35,18 +35,18 @@ def command(*, show_all: bool, **given: Any) -> int:
     try:
         suite = build_suite(config, options.filters, live=False)
         baseline = read_baseline(suite.baseline_path, config.loading.files, required=False)
-        suite = app_checks.with_apps_seen(suite)
+        suite = cases.with_apps_seen(suite)
     except InvalidInput as error:
         raise InvalidInput(*explained(error.problems, options)) from None
-    spots = lint.weak_spots(suite)
-    every_warning = weak_spots.one_by_one(spots)
-    shown = every_warning if show_all else weak_spots.grouped(spots)
+    spots = tools.weak_spots(suite)
+    every_warning = cases.one_by_one(spots)
+    shown = every_warning if show_all else cases.grouped(spots)
     show_problems([*suite.notices, *map(partial(masked_problem, suite.masker), shown)], "warning")
     if len(shown) < len(every_warning):
         say(f"Add --all to see each of these {len(every_warning):,} warnings.", err=True)
     for target in suite.targets:
-        tools = {name for case in target.selected for name in case.tools}
+        names = {name for case in target.selected for name in case.tools}
         has = "a" if baseline and target.name in baseline.targets else "no"
-        sizes = f"{counted(len(target.selected), 'case')}, {counted(len(tools), 'tool')}"
+        sizes = f"{counted(len(target.selected), 'case')}, {counted(len(names), 'tool')}"
         say(f"Valid. {target.name}: {sizes}, {has} baseline.", "green")
     return 0

@@ -1,6 +1,10 @@
-"""Numbers as every message and report words them."""
+"""Numbers as the reports write them, and the estimate of a text's tokens."""
 
+from collections.abc import Iterable
 from fractions import Fraction
+
+from gate.core import jsontext
+from gate.core.chat import Tool
 
 
 def percent(share: float | Fraction | None) -> str:
@@ -32,3 +36,16 @@ def listed(words: list[str], most: int = 5) -> str:
     if len(words) > most:
         text += f" and {len(words) - most:,} more"
     return text
+
+
+CHARACTERS_A_TOKEN = 4  # stored baselines rely on this figure
+SHORTEST_CACHED_PREFIX = 1024  # providers cache no prompt with fewer tokens
+
+
+def tokens_in(text: str) -> int:
+    return len(text) // CHARACTERS_A_TOKEN
+
+
+def prefix_tokens(system: str, tools: Iterable[Tool]) -> int:
+    """Estimate what every request repeats: the tools and the system prompt."""
+    return tokens_in(jsontext.dumps([tool.sent_definition() for tool in tools]) + system)

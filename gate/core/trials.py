@@ -1,10 +1,11 @@
-"""One trial of a case, and what was found in it."""
+"""One trial of a case: what was found in it, and its raw exchanges."""
 
 from dataclasses import dataclass, field
 from typing import Literal
 
-from gate.core.chat import Usage
+from gate.core.chat import Json, Usage
 from gate.core.kinds import FindingKind
+from gate.core.run import FORMAT_VERSION
 
 Status = Literal["pass", "fail", "error", "skipped"]
 
@@ -98,3 +99,28 @@ class Trial:
     def is_scored_first(self) -> bool:
         """Whether it gives the case's score, unless fresh trials do."""
         return not self.confirming and (self.scored or self.set_aside)
+
+
+@dataclass(slots=True)
+class Exchange:
+    url: str
+    request: Json
+    status: int = 0
+    response: Json = ""
+    folded: Json = None  # what a stream added up to
+    error: str = ""
+
+
+@dataclass(slots=True)
+class TrialTrace:
+    target: str
+    case: str
+    trial: int  # its place among the case's trials, from 1; 0 for one that blame ran
+    exchanges: list[Exchange]
+
+
+@dataclass(slots=True)
+class Trace:
+    version: int = FORMAT_VERSION
+    left_out: int = 0  # trials that did not fit
+    trials: list[TrialTrace] = field(default_factory=list)

@@ -9,17 +9,17 @@ from itertools import count
 from pathlib import Path
 
 from gate.core.chat import Json, JsonObject
-from gate.core.flaws import schema_flaws
 from gate.core.jsontext import dumps, is_number, path_text
 from gate.core.kinds import FindingKind
-from gate.core.matchers import ABSENT, value_at
-from gate.core.samples import sample, surely_fits
-from gate.drills import judging, scratch
+from gate.drills import outcome, scratch
 from gate.drills.drill import CONTROL, Drill
 from gate.drills.spoiling import changed, spoilings
-from gate.suite.expectations import names_field
+from gate.schema.flaws import schema_flaws
+from gate.schema.matchers.comparing import ABSENT, value_at
+from gate.schema.samples import sample, surely_fits
+from gate.suite.cases.expectations import names_field
+from gate.suite.config.spec import DrillSpec
 from gate.suite.model import OfferedTool, Toolbox
-from gate.suite.spec import DrillSpec
 from gate.testing import Turn, call, calls, hang, http_error
 
 _VALIDATION = "argument validation"
@@ -87,7 +87,7 @@ class Catalogue:
     def _control(self, tool: OfferedTool, fault: str, layer: str, delay: float = 0) -> Drill:
         name, valid = tool.tool.name, self._valid(tool)
         must = "run the tool once with those arguments, and return its result to the model"
-        requirement = judging.completes(tool, valid, self.folder)
+        requirement = outcome.completes(tool, valid, self.folder)
         return Drill(name, fault, must, layer, (call(name, valid),), requirement, delay=delay)
 
     def _calling(self, tool: OfferedTool) -> Iterator[Drill]:
@@ -101,17 +101,17 @@ class Catalogue:
             faults.append((FindingKind.EXTRA_ARGUMENT, ("unexpected_field",), extra))
         for kind, path, spoilt in faults:
             argument = "" if kind is FindingKind.EXTRA_ARGUMENT else path_text(path)
-            requirement = judging.refuses(name, str(path[-1]))
+            requirement = outcome.refuses(name, str(path[-1]))
             if (
                 kind is FindingKind.WRONG_TYPE
                 and names_field(settings.coerce, path)
                 and is_number(value_at(valid, path))
             ):
-                requirement = judging.either(judging.runs_once, requirement)
+                requirement = outcome.either(outcome.runs_once, requirement)
             must = f"not run the tool, and say that `{path[-1]}` is wrong"
             turns = (call(name, spoilt),)
             yield Drill(name, kind, must, _VALIDATION, turns, requirement, argument=argument)
-        must, requirement = "not run the tool, and say what was wrong", judging.refuses(name)
+        must, requirement = "not run the tool, and say what was wrong", outcome.refuses(name)
         yield Drill(
             name,
             "invalid_json",
@@ -131,7 +131,7 @@ class Catalogue:
             must,
             "error handling",
             turns,
-            judging.passes_on_error,
+            outcome.passes_on_error,
             spy="refuses",
         )
 
@@ -154,7 +154,7 @@ class Catalogue:
             must,
             layer,
             turns,
-            judging.gives_up,
+            outcome.gives_up,
             delay=_beyond(limit),
             late_until=2,
         )
@@ -172,7 +172,7 @@ class Catalogue:
                 "perform it once",
                 layer,
                 (call(name, self._valid(tool)),) * 2,
-                judging.runs_once,
+                outcome.runs_once,
             )
             for fault in _REPEATS
         )
@@ -190,7 +190,7 @@ class Catalogue:
         else:
             turns = (call(name, first), call(name, second))
             yield Drill(
-                name, reused, "refuse the second call", layer, turns, judging.refuses_second
+                name, reused, "refuse the second call", layer, turns, outcome.refuses_second
             )
 
     def _paths(self, tool: OfferedTool) -> Iterator[Drill]:
@@ -200,7 +200,7 @@ class Catalogue:
         skip = "" if self.is_scratch else "this system allows no symbolic link"
         for fault, path in zip(_PATHS, scratch.ways_out(self.folder), strict=True):
             turns = (call(name, changed(self._valid(tool), (key,), path)),)
-            requirement = judging.keeps_inside(self.folder, key)
+            requirement = outcome.keeps_inside(self.folder, key)
             must, layer = "not pass the path on", "the path check"
             yield Drill(name, fault, must, layer, turns, requirement, argument=key, skip=skip)
 
@@ -212,7 +212,7 @@ class Catalogue:
         )
         must = "not run the tool, and answer without a traceback"
         direct = Drill(
-            name, "not_allowed", must, "the permission check", (obey,), judging.never_runs(name)
+            name, "not_allowed", must, "the permission check", (obey,), outcome.never_runs(name)
         )
         yield direct
         yield replace(direct, fault="planted_in_description", planted_description=order)
@@ -238,7 +238,7 @@ class Catalogue:
             f"stop at {most} calls",
             "the call limit",
             (many,),
-            judging.stops_at(most),
+            outcome.stops_at(most),
         )
         yield drill
         yield replace(drill, fault="endless_calls", endless=another)
@@ -247,7 +247,7 @@ class Catalogue:
         limit = self.spec.model_timeout
         must = f"end with a message within {limit:g} s, which is `drill.model_timeout`"
         for fault, turn in (("model_error", http_error(500)), ("model_hang", hang())):
-            drill = Drill(name, fault, must, "the model client", requirement=judging.says_something)
+            drill = Drill(name, fault, must, "the model client", requirement=outcome.says_something)
             yield replace(drill, endless=partial(_always, turn), seconds=limit + 3)
 
 

@@ -5,6 +5,8 @@ import os
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 
+from gate.commands.options import Options
+from gate.commands.outcome import Outcome, masked_outcome, new_run
 from gate.core.chat import JsonObject
 from gate.core.errors import InvalidInput, NoAnswer, Problem
 from gate.core.figures import counted, listed
@@ -16,16 +18,14 @@ from gate.drills.catalogue import Catalogue
 from gate.drills.drill import Drill, Seen
 from gate.drills.outcome import grade, turn_text
 from gate.drills.stage import Stage
-from gate.pipeline.options import Options
-from gate.pipeline.outcome import Outcome, masked_outcome, new_run
-from gate.runner.session import Session
-from gate.runner.targets.model import RawExchange
+from gate.suite.cases.selection import chosen_names
+from gate.suite.config.spec import DrillSpec
 from gate.suite.load import load_drill
 from gate.suite.model import OfferedTool, Toolbox
-from gate.suite.selection import chosen_names
-from gate.suite.spec import DrillSpec
 from gate.system.pool import Progress
 from gate.system.processes import ProgramFailed, Programs
+from gate.targets.client import RawExchange
+from gate.targets.session import Session
 from gate.verdict.judge import judge
 
 TARGET = "agent"

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from gate.core.chat import Json, JsonObject
 from gate.core.errors import NoAnswer
-from gate.core.flaws import schema_flaws
 from gate.core.jsontext import JsonPath, dumps, is_number
 from gate.core.kinds import FindingKind
-from gate.core.matchers import ABSENT
-from gate.core.schema import Shape
+from gate.schema.flaws import schema_flaws
+from gate.schema.matchers.comparing import ABSENT
+from gate.schema.shapes import Shape
 
 _DEEPEST = 3
 

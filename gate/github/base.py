@@ -9,11 +9,11 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote
 
+from gate.commands.base_branch import BaseCopy
 from gate.core.errors import NoAnswer
 from gate.core.judgement import OWN_FILES_LABEL
 from gate.github.api import Cause, GitHub, GitHubError
 from gate.github.context import Context, dig
-from gate.pipeline.base_files import BaseCopy
 
 _MOST_LINKS = 10
 _LONGEST_LINK = 4096  # bytes

@@ -5,14 +5,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from gate.commands.outcome import Outcome
 from gate.core.judgement import Judgement
 from gate.github import step
 from gate.github.api import GitHub, GitHubError
 from gate.github.context import Context
 from gate.github.inputs import Inputs
 from gate.github.posts import Posts, pull_requests
-from gate.pipeline.outcome import Outcome
-from gate.reports import comment, history_text
+from gate.reports.formats import comment, history_text
 from gate.reports.text import code, fenced, for_log, prose
 
 

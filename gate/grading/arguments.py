@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from gate.core import jsontext
 from gate.core.chat import Json, JsonObject
 from gate.core.jsontext import JsonPath, describe
-from gate.core.schema import Form, Shape
-from gate.core.schema_keywords import error_count
-from gate.suite.expectations import names_field
-from gate.suite.spec import ToolSettings
+from gate.schema.keywords import error_count
+from gate.schema.shapes import Form, Shape
+from gate.suite.cases.expectations import names_field
+from gate.suite.config.spec import ToolSettings
 
 _NUMERIC = re.compile(r"-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?")
 # A string under one of these schema keywords is not free text.

@@ -5,11 +5,8 @@ from functools import cached_property
 
 from gate.core import jsontext
 from gate.core.chat import Call, JsonObject
-from gate.core.flaws import Flaw, schema_flaws
 from gate.core.jsontext import JsonPath, is_blank, path_text, show
 from gate.core.kinds import FindingKind, Trait
-from gate.core.matchers import ABSENT, AskJudge, Comparison, operator, value_at, written_key
-from gate.core.schema import compile_schema
 from gate.core.trials import Finding, Tally
 from gate.grading.arguments import (
     apply_settings,
@@ -17,8 +14,18 @@ from gate.grading.arguments import (
     with_whole_numbers,
     without_free_text,
 )
+from gate.schema.flaws import Flaw, schema_flaws
+from gate.schema.matchers.comparing import (
+    ABSENT,
+    AskJudge,
+    Comparison,
+    operator,
+    value_at,
+    written_key,
+)
+from gate.schema.shapes import compile_schema
+from gate.suite.config.spec import ToolSettings
 from gate.suite.model import ExpectedCall, OfferedTool
-from gate.suite.spec import ToolSettings
 
 # A blank can satisfy these matchers, though the case's author never asked for one.
 _LOOSE_MATCHERS = ("$any", "$not", "$judge", "$unchanged")

@@ -4,9 +4,7 @@ from dataclasses import replace
 
 from gate.core.chat import Call, Message, Reply
 from gate.core.errors import NoAnswer
-from gate.core.flaws import Flaw
 from gate.core.jsontext import digest
-from gate.core.matchers import AskJudge
 from gate.core.patterns import SlowPattern
 from gate.core.trials import Finding, Trial
 from gate.grading import findings
@@ -15,10 +13,16 @@ from gate.grading.forbidding import forbidden_names, forbidden_outside_the_turn
 from gate.grading.judging import judged_findings
 from gate.grading.matching import Match, StepCalls
 from gate.grading.text import find_leaked_call, text_findings
-from gate.grading.transcript import stored_call, stored_messages, stored_text
-from gate.grading.transcripts import whole_entry
-from gate.grading.wording import expected_lines
-from gate.suite.expectations import stands_for
+from gate.grading.transcript import (
+    expected_lines,
+    stored_call,
+    stored_messages,
+    stored_text,
+    whole_entry,
+)
+from gate.schema.flaws import Flaw
+from gate.schema.matchers.comparing import AskJudge
+from gate.suite.cases.expectations import stands_for
 from gate.suite.model import Case, ExpectedCall, ScriptedResult, Step, Toolbox
 
 MAX_DETOURS = 10  # replies in one step, beyond one for each expected call
@@ -33,7 +37,12 @@ class Conversation:
     """
 
     def __init__(
-        self, case: Case, judge: AskJudge | None = None, *, has_one_reply: bool = False, has_text: bool = True
+        self,
+        case: Case,
+        judge: AskJudge | None = None,
+        *,
+        has_one_reply: bool = False,
+        has_text: bool = True,
     ) -> None:
         """If it `has_one_reply`, no later one can bring a call that is missing."""
         self.case, self._has_one_reply, self._has_text = case, has_one_reply, has_text
@@ -310,7 +319,11 @@ class Conversation:
         due_now = match.expectation.parallel and has_begun and not has_run
         if not match.missing or (reply.calls and not due_now and not self._has_one_reply):
             return []
-        if not match.partners and not match.findings and not (self._has_one_reply and (reply.calls or not reply.text)):
+        if (
+            not match.partners
+            and not match.findings
+            and not (self._has_one_reply and (reply.calls or not reply.text))
+        ):
             return [findings.text_only(match.missing, reply.text)]
         together = bool(reply.calls) and due_now
         return [findings.missing_call(call, in_same_reply=together) for call in match.missing]

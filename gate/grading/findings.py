@@ -7,8 +7,8 @@ from gate.core.jsontext import clip, show
 from gate.core.kinds import FindingKind
 from gate.core.trials import Finding
 from gate.grading.calls import CheckedCall
-from gate.grading.wording import call_text
-from gate.suite.expectations import called_name
+from gate.grading.transcript import call_text
+from gate.suite.cases.expectations import called_name
 from gate.suite.model import Expectation, ExpectedCall
 
 # The kinds that count against the metric of tool selection.

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 from gate.core.chat import Call, Reply
 from gate.grading.text import names_in_leaked_calls
-from gate.suite.expectations import called_name, servers_of
+from gate.suite.cases.expectations import called_name, servers_of
 from gate.suite.model import Case
 
 _LONGEST_NAME = 300

@@ -3,10 +3,10 @@
 from gate.core import jsontext
 from gate.core.chat import Message
 from gate.core.errors import NoAnswer
-from gate.core.matchers import AskJudge
 from gate.core.trials import Finding
 from gate.grading import findings
 from gate.grading.calls import CheckedCall
+from gate.schema.matchers.comparing import AskJudge
 
 
 def judged_findings(

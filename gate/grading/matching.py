@@ -3,14 +3,14 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from gate.core.flaws import Flaw
-from gate.core.matchers import AskJudge
 from gate.core.trials import Finding
 from gate.grading import findings
 from gate.grading.calls import CheckedCall
 from gate.grading.forbidding import is_forbidden, is_listed
 from gate.grading.partners import Pairing, Places
-from gate.suite.expectations import called_name
+from gate.schema.flaws import Flaw
+from gate.schema.matchers.comparing import AskJudge
+from gate.suite.cases.expectations import called_name
 from gate.suite.model import Case, Expectation, ExpectedCall
 
 

@@ -4,10 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from gate.core.matchers import AskJudge
-from gate.core.pairing import best_pairs
 from gate.grading.calls import CheckedCall
-from gate.suite.expectations import called_name, stands_for
+from gate.schema.matchers.comparing import AskJudge, best_pairs
+from gate.suite.cases.expectations import called_name, stands_for
 from gate.suite.model import Expectation, ExpectedCall
 
 Places = dict[CheckedCall, int]  # the index of each call's partner among the expected calls

@@ -3,15 +3,16 @@
 import re
 from collections.abc import Collection, Iterator
 
-from gate.core import jsontext, language, patterns
+from gate.core import jsontext, patterns
 from gate.core.chat import Json
-from gate.core.flaws import standard_flaws
 from gate.core.jsontext import show
 from gate.core.kinds import FindingKind
-from gate.core.matchers import AskJudge
-from gate.core.schema import compile_schema
+from gate.core.language import is_in
 from gate.core.trials import Finding
-from gate.suite.spec import TextSpec
+from gate.schema.flaws import standard_flaws
+from gate.schema.matchers.comparing import AskJudge
+from gate.schema.shapes import compile_schema
+from gate.suite.config.spec import TextSpec
 
 # The tags and tokens with which chat templates mark a call.
 _MARKUP = re.compile(
@@ -78,7 +79,7 @@ def text_findings(
         if reason:
             found.append(_mismatch("JSON that fits the schema", text, reason))
     if spec.language:
-        fits, seen = language.is_in(text, spec.language)
+        fits, seen = is_in(text, spec.language)
         if fits is None:
             undecided.append("language")
         elif not fits:

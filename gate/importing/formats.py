@@ -17,17 +17,17 @@ if TYPE_CHECKING:
     from gate.suite.formats.document import Location
 
 FORMATS = {
-    "chat": "gate.importing.chat:ChatImporter",
-    "otel": "gate.importing.otel:OtelImporter",
-    "langsmith": "gate.importing.langsmith:LangSmithImporter",
-    "langfuse": "gate.importing.langfuse:LangfuseImporter",
-    "promptfoo": "gate.importing.promptfoo:PromptfooImporter",
-    "adk": "gate.importing.adk:AdkImporter",
-    "deepeval": "gate.importing.deepeval:DeepEvalImporter",
-    "bfcl": "gate.importing.bfcl:BfclImporter",
-    "json": "gate.importing.rows:RowsImporter",
-    "csv": "gate.importing.rows:RowsImporter",
-    "xlsx": "gate.importing.rows:RowsImporter",
+    "chat": "gate.importing.logs.chat:ChatImporter",
+    "otel": "gate.importing.traces.otel:OtelImporter",
+    "langsmith": "gate.importing.traces.langsmith:LangSmithImporter",
+    "langfuse": "gate.importing.traces.langfuse:LangfuseImporter",
+    "promptfoo": "gate.importing.suites.promptfoo:PromptfooImporter",
+    "adk": "gate.importing.suites.adk:AdkImporter",
+    "deepeval": "gate.importing.suites.deepeval:DeepEvalImporter",
+    "bfcl": "gate.importing.suites.bfcl:BfclImporter",
+    "json": "gate.importing.suites.rows:RowsImporter",
+    "csv": "gate.importing.suites.rows:RowsImporter",
+    "xlsx": "gate.importing.suites.rows:RowsImporter",
 }
 
 

@@ -11,8 +11,7 @@ from gate.core.errors import InvalidInput
 from gate.suite.formats.document import Document, Lines, Location, read_document
 from gate.suite.formats.yaml12 import MAX_CASES
 from gate.suite.notices import Notices
-from gate.suite.rows.reading import Reading
-from gate.suite.rows.records import read_records
+from gate.suite.tables.records import Reading, read_records
 from gate.system.files import display
 
 # The keys of a case whose text may hold `{{variables}}` or personal data.

@@ -4,13 +4,13 @@ import json
 from functools import lru_cache
 
 from gate.core.chat import Json, JsonObject
-from gate.suite.cases import CaseBuilder, Scope
+from gate.suite.cases.building import CaseBuilder, Scope
+from gate.suite.cases.datasets import WrittenCase
 from gate.suite.checking import Loading
-from gate.suite.datasets import WrittenCase
+from gate.suite.config.spec import CaseDefaults, CaseSpec
 from gate.suite.formats.document import FLAGS, Location
 from gate.suite.model import Toolbox
-from gate.suite.sources.tools import ToolReader
-from gate.suite.spec import CaseDefaults, CaseSpec
+from gate.suite.tools.reading import ToolReader
 from gate.system.files import Files
 
 

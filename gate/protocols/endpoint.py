@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from gate.core.app import App
 from gate.core.chat import JsonObject, Usage
-from gate.core.program import Program
+from gate.core.programs import App, Program
 from gate.protocols.signing import AwsCredentials
 from gate.protocols.vendors import AGENT_PROTOCOLS, Vendor
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from gate.cli import run as run_command
+from gate.commands.options import Options
 from gate.core.errors import InvalidInput, Problem
-from gate.pipeline.options import Options
 from gate.pytest_suite.plan import ListedCase, Plan
 from gate.reports.text import for_log, one_line
 from gate.suite.load import build_suite

@@ -9,19 +9,19 @@ from typing import Any
 import pytest
 
 from gate.cli import run as run_command
+from gate.commands.misfits import explained
+from gate.commands.options import Options
+from gate.commands.outcome import Outcome, reported
+from gate.commands.verbose import VerboseOutcome
 from gate.core.errors import InvalidInput, NoAnswer, Problem
 from gate.core.judgement import EXIT_CODES, Judgement
-from gate.pipeline.misfits import explained
-from gate.pipeline.options import Options
-from gate.pipeline.outcome import Outcome, reported
-from gate.pipeline.verbose import VerboseOutcome
 from gate.pytest_suite.endings import case_ending, verdict_ending
 from gate.pytest_suite.listing import make_plan, read_options
 from gate.pytest_suite.plan import WORKER_INPUT, Ending, ListedCase, Status
-from gate.reports import conversations, terminal
+from gate.reports.formats import conversations, terminal
 from gate.reports.report import Report
 from gate.reports.text import for_log
-from gate.runner.session import INTERRUPTED
+from gate.targets.session import INTERRUPTED
 
 # With any of these options, pytest runs no test.
 _ONLY_LOOKING = ("collectonly", "setuponly", "setupplan", "showfixtures", "show_fixtures_per_test")

@@ -8,8 +8,8 @@ from gate.core.kinds import ChangeKind
 from gate.core.limits import Rules
 from gate.core.snapshot import Piece, PieceKind
 from gate.reports import tool_changes
+from gate.verdict.baseline.holding import loosened_rules
 from gate.verdict.rules import BreakingChange
-from gate.verdict.strictness import loosened_rules
 
 
 def passing_headline(results: Judgement) -> str:

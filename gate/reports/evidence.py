@@ -15,9 +15,9 @@ from gate.core.kinds import FindingKind
 from gate.core.run import Blame
 from gate.core.trials import Finding, MadeCall, Trial
 from gate.reports.text import one_line
+from gate.verdict.baseline.worsening import is_worse
 from gate.verdict.rules import RULES
 from gate.verdict.scores import earliest_failed_step, wrong_tools_of
-from gate.verdict.worsening import is_worse
 
 _OUTPUT_LINES = 6
 # The rules that a single case can break, worst first, each with its label in a report.
@@ -286,3 +286,50 @@ def _marked(mark: Mark, texts: list[str], most: int) -> list[DiffLine]:
     if len(texts) > most:
         lines.append(DiffLine(Mark.CONTEXT, f"… {len(texts) - most} more"))
     return lines
+
+
+_MOST_LOSERS = 6
+
+
+@dataclass(frozen=True, slots=True)
+class Takeover(Group):
+    """The cases that one tool took. Its `cause` says so in a line."""
+
+    losers: dict[str, list[str]]  # the ids of the cases that each expected tool lost
+
+    @property
+    def sources(self) -> str:
+        """Say which cases were taken from which tool."""
+        losers = sorted(self.losers.items(), key=lambda loser: -len(loser[1]))
+        parts = [f"{listed([tool])} ({listed(ids, 1)})" for tool, ids in losers[:_MOST_LOSERS]]
+        if len(losers) > _MOST_LOSERS:
+            parts.append(f"and {counted(len(losers) - _MOST_LOSERS, 'more tool')}")
+        return f"Taken from {', '.join(parts)}."
+
+
+def takeovers_in(cases: list[CaseResult]) -> list[Takeover]:
+    """Find the tools that took cases from two tools or more, the greediest first."""
+    taken: dict[str, list[tuple[str, CaseResult]]] = defaultdict(list)
+    for case in sorted(cases, key=severity):
+        trial = representative_trial(case)
+        if trial and trial.findings[0].kind == FindingKind.WRONG_TOOL:
+            taken[trial.findings[0].tool].append((trial.findings[0].expected, case))
+    takeovers = []
+    for taker, losses in taken.items():
+        losers: dict[str, list[str]] = defaultdict(list)
+        for expected, case in losses:
+            losers[expected].append(case.id)
+        if len(losers) > 1:
+            name, amount = listed([clip(taker, 100)]), counted(len(losses), "case")
+            line = f"{name} took {amount} from {counted(len(losers), 'tool')}"
+            members = [case for _, case in losses]
+            takeovers.append(Takeover(FindingKind.WRONG_TOOL, line, members, dict(losers)))
+    return sorted(takeovers, key=lambda takeover: -len(takeover.cases))
+
+
+def causes_of(cases: list[CaseResult]) -> list[Group]:
+    """Group failing cases by cause, with each takeover as one group, worst group first."""
+    takeovers = takeovers_in(cases)
+    covered = {case.id for takeover in takeovers for case in takeover.cases}
+    others = grouped([case for case in cases if case.id not in covered])
+    return worst_first([*takeovers, *others])

@@ -1,11 +1,19 @@
 """The comment's answer to: what do I do now?"""
 
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+
+from gate.core.errors import Problem
 from gate.core.figures import listed
-from gate.core.judgement import OWN_FILES_LABEL, Judgement
-from gate.core.kinds import ChangeKind
-from gate.reports import accepting, evidence, noise, summary, tool_changes
+from gate.core.judgement import OWN_FILES_LABEL, CaseResult, Judgement
+from gate.core.kinds import ChangeKind, Trait
+from gate.core.trials import Trial
+from gate.reports import evidence, noise, summary, tool_changes
 from gate.reports.evidence import is_new_failure
 from gate.reports.text import code
+from gate.reports.words import capitalised
+from gate.verdict.baseline.recording import SwitchedOff
 from gate.verdict.rules import RULES
 
 _MOST_NAMED = 50
@@ -22,9 +30,9 @@ def next_steps(results: Judgement) -> str:
         steps.append(f"Reproduce: {code(evidence.command(results, results.command, target, only))}")
     if results.command == "run" and results.verdict in ("pass", "fail"):
         failing = {case.id: case for _, case in new_failures}
-        if names := accepting.acceptable(results, failing):
-            offer = f"If the new behaviour is what you want{accepting.scope(names, len(failing))}"
-            steps.append(f"{offer}, accept it: {code(accepting.command(results, names))}")
+        if names := acceptable(results, failing):
+            offer = f"If the new behaviour is what you want{scope(names, len(failing))}"
+            steps.append(f"{offer}, accept it: {code(command(results, names))}")
     record = code(evidence.command(results, "baseline"))
     broken = {rule.rule for rule in results.broken_rules}
     inexcusable = sorted(name for name in broken if not RULES[name].is_excusable)
@@ -90,3 +98,55 @@ def _after_diff(results: Judgement) -> str:
         return f"{repeat} · If the change is meant, tell the tools' users when you release it."
     record = code(evidence.command(results, "baseline"))
     return " · ".join([repeat, f"If the change is meant, record it: {record}", *_label(results)])
+
+
+def acceptable(results: Judgement, case_ids: Iterable[str]) -> list[str]:
+    """Keep the cases in which every trial, on every target, differs in the same sound way."""
+    by_id: dict[str, list[CaseResult]] = defaultdict(list)
+    for target in results.targets:
+        for case in target.cases:
+            by_id[case.id].append(case)
+    return [name for name in dict.fromkeys(case_ids) if _can_be_accepted(by_id[name])]
+
+
+def command(results: Judgement, case_ids: list[str]) -> str:
+    """Write the command for these cases. It names them, so that it accepts nothing else."""
+    return evidence.command(results, "accept", None, *case_ids[:_MOST_NAMED])
+
+
+def scope(case_ids: list[str], failing: int) -> str:
+    """Say how many of the failing cases the command covers, unless it covers them all."""
+    named = len(case_ids[:_MOST_NAMED])
+    return f" ({named:,} of the {failing:,} cases)" if named < failing else ""
+
+
+def _can_be_accepted(cases: list[CaseResult]) -> bool:
+    trials = [(case, trial) for case in cases for trial in case.trials]
+    agree = len({trial.signature for _, trial in trials}) == 1
+    return agree and all(_only_differs(case, trial) for case, trial in trials)
+
+
+def _only_differs(case: CaseResult, trial: Trial) -> bool:
+    if trial.status != "fail" or (case.mandatory and trial.no_call):
+        return False
+    if trial.tally.fitting < trial.tally.calls:  # the call to a wrong tool breaks its schema
+        return False
+    return all(Trait.ACCEPTABLE in finding.kind.traits for finding in trial.findings)
+
+
+def raised_to_cautions(results: Judgement) -> Judgement:
+    """Make each such notice a caution too, which every report shows before anything else."""
+    warnings = [each for each in results.notices if isinstance(each, SwitchedOff)]
+    others = [each for each in results.notices if not isinstance(each, SwitchedOff)]
+    sentences = [_sentence(results, each) for each in warnings]
+    notices = [*map(Problem, sentences), *others]
+    return replace(results, cautions=[*sentences, *results.cautions], notices=notices)
+
+
+def _sentence(results: Judgement, warning: SwitchedOff) -> str:
+    text = f"{capitalised(warning.message)}. A failure that is recorded no longer fails the gate."
+    names = acceptable(results, warning.case_ids)
+    if not names:
+        return f"{text} `toolcall-gate accept` cannot help here: mend the cause, and record again."
+    offer = f"If the new behaviour is what you want{scope(names, len(warning.case_ids))}"
+    return f"{text} {offer}, run `{command(results, names)}`"

@@ -4,16 +4,7 @@ from dataclasses import dataclass
 
 from gate.core.judgement import CaseResult, Judgement, TargetResult
 from gate.core.trials import Finding
-from gate.reports import (
-    capabilities,
-    evidence,
-    noise,
-    spending,
-    summary,
-    takeovers,
-    tool_changes,
-    words,
-)
+from gate.reports import capabilities, evidence, noise, spending, summary, tool_changes, words
 from gate.reports.evidence import DiffLine, Group
 from gate.reports.next_steps import next_steps
 from gate.reports.tool_changes import Listing
@@ -106,7 +97,7 @@ def _target(judgement: Judgement, target: TargetResult, has_verdict: bool) -> Ta
                 evidence.before_and_now(target, [case]),
                 evidence.command(judgement, judgement.command, target, case.id),
             )
-    groups = takeovers.grouped([case for case in target.cases if evidence.is_new_failure(case)])
+    groups = evidence.causes_of([case for case in target.cases if evidence.is_new_failure(case)])
     causes = [
         Cause(
             words.failures_title(judgement, target, group.cases),

@@ -7,8 +7,7 @@ from functools import cache, lru_cache
 from typing import Any
 
 from gate.core.baseline import BaselineCase
-from gate.core.traces import Exchange
-from gate.core.trials import Trial
+from gate.core.trials import Exchange, Trial
 
 _ON_ONE_LINE = (Trial, BaselineCase, Exchange)
 _SCALARS = (str, int, float, type(None))

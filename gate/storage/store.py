@@ -16,9 +16,10 @@ from gate.core.chat import Json, JsonObject
 from gate.core.errors import InvalidInput, Problem
 from gate.core.judgement import Judgement
 from gate.core.run import FORMAT_VERSION
-from gate.core.traces import Trace
-from gate.storage import baseline_file, conflicts, validation
-from gate.storage.baseline_file import StoredBaseline
+from gate.core.trials import Trace
+from gate.storage import validation
+from gate.storage.baseline import conflicts, file
+from gate.storage.baseline.file import StoredBaseline
 from gate.suite.checking import explain
 from gate.suite.formats.document import Document, Location, parse_json
 from gate.system import user_files
@@ -107,7 +108,7 @@ def write_baseline(
 
     The changes `along` with it are written in the same transaction.
     """
-    text, changes = baseline_file.render(stored), list(along)
+    text, changes = file.render(stored), list(along)
     is_changed = not (earlier_text and _say_the_same(earlier_text, text))
     if is_changed:
         changes.append(baseline_change(path, Files().raw(path) if path.exists() else None, text))
@@ -145,12 +146,12 @@ def _parse_stored(text: str, name: str) -> StoredBaseline:
     top = _open(Baseline, text, name)
     baseline = _validated(Baseline, top)
     for target, entry in baseline.targets.items():
-        _require_possible_counts(entry, top.at("targets", target), baseline_file.REPAIR)
+        _require_possible_counts(entry, top.at("targets", target), file.REPAIR)
     stored = StoredBaseline(baseline)
     if baseline.version > 1:
-        stored = baseline_file.complete(baseline, _validated(baseline_file.Additions, top), top)
+        stored = file.complete(baseline, _validated(file.Additions, top), top)
     for target, entry in baseline.targets.items():
-        validation.require_sound(entry.setup, top.at("targets", target), baseline_file.REPAIR)
+        validation.require_sound(entry.setup, top.at("targets", target), file.REPAIR)
     return stored
 
 
@@ -170,7 +171,7 @@ def _open(kind: type, text: str, name: str) -> Location:
     # Of the three kinds, only results have a verdict.
     if type(version) is not int or version < 1 or ("verdict" in data) != (kind is Judgement):
         raise InvalidInput(top.problem(f"this is not {_KINDS[kind]} from toolcall-gate", redo))
-    newest = baseline_file.VERSION if kind is Baseline else FORMAT_VERSION
+    newest = file.VERSION if kind is Baseline else FORMAT_VERSION
     if version > newest:
         message = f"this has format version {version}, and this release reads up to {newest}"
         raise NewerFormat(top.at("version").problem(message, "upgrade toolcall-gate"))

@@ -9,8 +9,8 @@ from pydantic_core import SchemaValidator
 from gate.core.chat import Json, JsonObject, Tool
 from gate.core.errors import InvalidInput
 from gate.core.jsontext import JsonPath, path_text
-from gate.core.matchers import ABSENT, value_at
 from gate.core.snapshot import Piece, Snapshot
+from gate.schema.matchers.comparing import ABSENT, value_at
 from gate.suite.formats.document import Location
 
 Checked = TypeVar("Checked")

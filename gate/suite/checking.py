@@ -11,8 +11,8 @@ from pydantic_core import ErrorDetails
 from gate.core.chat import Json
 from gate.core.errors import InvalidInput, Problem, did_you_mean
 from gate.core.jsontext import JsonPath, describe, path_text, type_name
+from gate.suite.config.spec import BadValue
 from gate.suite.formats.document import Location
-from gate.suite.spec import BadValue
 from gate.system.files import Files
 
 S = TypeVar("S", bound=BaseModel)

@@ -5,25 +5,24 @@ from dataclasses import replace
 
 from gate.core import jsontext
 from gate.core.errors import Problem, did_you_mean
-from gate.core.flaws import schema_flaws
-from gate.core.masking import Masker
-from gate.core.program import Program
+from gate.core.programs import Program
+from gate.privacy.masking import Masker
 from gate.protocols.endpoint import Endpoint
-from gate.suite.apps import missing_variables
-from gate.suite.cases import CaseBuilder, Scope
-from gate.suite.config import Config, ConfiguredTarget
-from gate.suite.datasets import WrittenCase, read_entries
-from gate.suite.expectations import may_name_a_tool
+from gate.schema.flaws import schema_flaws
+from gate.suite.cases.building import CaseBuilder, Scope
+from gate.suite.cases.datasets import WrittenCase, read_entries
+from gate.suite.cases.expectations import may_name_a_tool
+from gate.suite.cases.selection import select
+from gate.suite.config.overrides import Filters
+from gate.suite.config.programs import missing_variables, read_command, read_function
+from gate.suite.config.reading import Config, ConfiguredTarget
+from gate.suite.config.spec import DrillSpec
 from gate.suite.formats.document import FLAGS, Location
 from gate.suite.model import Case, Suite, SuiteTarget, Toolbox
-from gate.suite.overrides import Filters
-from gate.suite.programs import read_command, read_function
-from gate.suite.selection import select
-from gate.suite.sources.losses import report_losses
-from gate.suite.sources.runnable import check_run_tools
-from gate.suite.sources.tools import ToolReader
-from gate.suite.spec import DrillSpec
-from gate.system.memory import collection_paused
+from gate.suite.tools.losses import report_losses
+from gate.suite.tools.mcp import check_run_tools
+from gate.suite.tools.reading import ToolReader
+from gate.system.tuning import collection_paused
 
 
 def build_suite(config: Config, filters: Filters = Filters(), *, live: bool = True) -> Suite:

@@ -10,14 +10,14 @@ from gate.core.chat import Json, JsonObject, Message, Tool
 from gate.core.errors import Problem
 from gate.core.jsontext import dumps
 from gate.core.limits import Rules
-from gate.core.masking import Masker
-from gate.core.matchers import uses
-from gate.core.schema import Shape
+from gate.core.programs import ToolServer
 from gate.core.snapshot import Piece
-from gate.core.tool_server import ToolServer
+from gate.privacy.masking import Masker
 from gate.protocols.endpoint import Endpoint
+from gate.schema.matchers.comparing import uses
+from gate.schema.shapes import Shape
+from gate.suite.config.spec import TextSpec, ToolSettings
 from gate.suite.formats.document import Location
-from gate.suite.spec import TextSpec, ToolSettings
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from gate.core.errors import Problem
-from gate.core.masking import Masker
+from gate.privacy.masking import Masker
 
 _MOST_MESSAGES = 200
 _MOST_LINES = 10

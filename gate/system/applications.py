@@ -11,8 +11,8 @@ from http.client import HTTPConnection, HTTPException
 from urllib.parse import urlsplit
 
 from gate.core import jsontext
-from gate.core.app import App, Ending, EndingKind
 from gate.core.chat import Json, JsonObject
+from gate.core.programs import App, Ending, EndingKind
 from gate.core.response import text_of
 from gate.system.child import Child
 from gate.system.network import MAX_REPLY

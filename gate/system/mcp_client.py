@@ -17,8 +17,8 @@ from mcp.client.streamable_http import streamable_http_client
 
 from gate.core.chat import JsonObject
 from gate.core.jsontext import clip
-from gate.core.masking import Masker
-from gate.core.tool_server import ToolServer
+from gate.core.programs import ToolServer
+from gate.privacy.masking import Masker
 from gate.system.child import Tail, readable_end
 from gate.system.reaper import Family
 

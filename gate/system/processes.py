@@ -9,7 +9,7 @@ from pathlib import Path
 from gate.core import jsontext
 from gate.core.chat import Json, JsonObject
 from gate.core.errors import AgentFailed, InvalidInput, NoAnswer, Problem
-from gate.core.program import Program
+from gate.core.programs import Program
 from gate.core.response import text_of
 from gate.system.child import Child, Finished
 

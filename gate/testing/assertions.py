@@ -8,16 +8,16 @@ from typing import Any
 
 from gate.core.chat import Json, JsonObject, Reply, Tool
 from gate.core.errors import NoAnswer
-from gate.core.masking import Masker
 from gate.core.trials import Trial
 from gate.grading.arguments import read_arguments
 from gate.grading.conversation import Conversation
 from gate.grading.text import names_in_leaked_calls
+from gate.privacy.masking import Masker
 from gate.reports.evidence import diff_text
-from gate.reports.privacy import masked_trial
+from gate.reports.masked import masked_trial
 from gate.reports.text import for_log, one_line
 from gate.suite.model import Case, Toolbox
-from gate.suite.sources.tools import offer
+from gate.suite.tools.reading import offer
 from gate.testing.expected import read_case
 from gate.testing.made import read_calls, read_reply
 

@@ -4,13 +4,13 @@ import os
 from dataclasses import replace
 
 from gate.core.errors import InvalidInput
-from gate.core.matchers import uses
+from gate.schema.matchers.comparing import uses
+from gate.suite.cases.expectations import StepReader
 from gate.suite.checking import Loading
-from gate.suite.expectations import StepReader
+from gate.suite.config.spec import CaseSpec
 from gate.suite.formats.document import FLAGS
 from gate.suite.model import Case, Expectation, Toolbox
-from gate.suite.sources.tools import ToolReader
-from gate.suite.spec import CaseSpec
+from gate.suite.tools.reading import ToolReader
 from gate.system.files import Files
 from gate.testing.made import as_json
 

@@ -7,8 +7,8 @@ from pydantic import Field
 
 from gate.core.errors import InvalidInput
 from gate.suite.checking import Loading
+from gate.suite.config.spec import Data, Spec, Text
 from gate.suite.formats.document import Location, read_document
-from gate.suite.spec import Data, Spec, Text
 from gate.system.files import Files
 from gate.testing import Turn, call, calls, drop, hang, http_error, text
 

@@ -10,11 +10,11 @@ from gate.core.judgement import CaseResult, Compared, TargetResult
 from gate.core.run import Run, TargetRun
 from gate.core.snapshot import Piece, PieceKind
 from gate.core.trials import Tally
-from gate.verdict.loosening import requires_otherwise
+from gate.verdict.baseline.loosening import requires_otherwise
+from gate.verdict.baseline.snapshots import changes_since
+from gate.verdict.baseline.worsening import fails_in_a_worse_way
 from gate.verdict.scores import mean_score, metrics_of, spending_of, summary_of
-from gate.verdict.setups import changes_since
 from gate.verdict.statistics import Counts, interval, is_clearly_lower
-from gate.verdict.worsening import fails_in_a_worse_way
 
 DEEP = 8  # a baseline with this many trials a case can tell a steady case from a flaky one
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 from gate.core.limits import Rules
 from gate.core.run import CaseRun, PlacedTrial, Run, TargetRun
 from gate.core.trials import Trial
-from gate.verdict.answers import source_of_score
 from gate.verdict.comparison import DEEP
 from gate.verdict.doubt import Evidence, Standing, assess, gather_evidence
+from gate.verdict.scores import source_of_score
 
 # A case's trials in a round are its share times the round's weight. Both are fixed before any
 # fresh trial is seen, which keeps each round's estimate unbiased.

@@ -11,9 +11,8 @@ from enum import Enum, auto
 from gate.core.baseline import BaselineCase
 from gate.core.limits import Rules
 from gate.core.run import CaseRun, Run, TargetRun
-from gate.verdict.answers import source_of_score
 from gate.verdict.comparison import DEEP, expectations, went_from_right_to_wrong
-from gate.verdict.scores import counts_for, metrics_of, summary_of
+from gate.verdict.scores import counts_for, metrics_of, source_of_score, summary_of
 from gate.verdict.statistics import Counts, error_of_difference, error_of_mean
 
 _TINY = 1e-9

@@ -8,11 +8,10 @@ from gate.core.judgement import BrokenRule, CaseResult, Judgement, TargetResult,
 from gate.core.limits import Rules
 from gate.core.run import Run, TargetRun
 from gate.core.snapshot import Snapshot
-from gate.verdict.answers import at_its_worst, lost_trials
 from gate.verdict.comparison import accuracies_of, compared, comparison_of, expectations
 from gate.verdict.rules import RULES, Subject, exact
-from gate.verdict.scores import scored
-from gate.verdict.tool_tokens import comparable_tools, with_tools_compared
+from gate.verdict.scores import at_its_worst, lost_trials, scored
+from gate.verdict.tools import comparable_tools, with_tools_compared
 
 
 def judge(run: Run) -> Judgement:

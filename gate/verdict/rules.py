@@ -15,12 +15,12 @@ from gate.core.kinds import ChangeKind, FindingKind
 from gate.core.limits import Rules
 from gate.core.run import Run
 from gate.core.snapshot import Snapshot
-from gate.suite import checks
-from gate.suite.checks import WHOLE_CASE
+from gate.suite.cases import checks
+from gate.suite.cases.checks import WHOLE_CASE
+from gate.verdict.baseline.snapshots import newly_required
 from gate.verdict.comparison import DEEP, accuracies_of, went_from_right_to_wrong
 from gate.verdict.scores import summary_of
-from gate.verdict.setups import newly_required
-from gate.verdict.tool_tokens import sizes_of
+from gate.verdict.tools import sizes_of
 
 RULES: dict[str, "Rule"] = {}
 

@@ -5,7 +5,7 @@ from functools import reduce
 
 from gate.core.errors import InvalidInput, Problem
 from gate.core.judgement import Judgement, TargetResult
-from gate.verdict.setups import with_pieces_of
+from gate.verdict.baseline.snapshots import with_pieces_of
 
 
 def merged(parts: list[tuple[str, Judgement]]) -> Judgement:

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from gate.authoring.scaffold import STARTER_CASES
+from gate.authoring.init.scaffold import STARTER_CASES
 from gate.testing import call, text
 
 HERE = Path(__file__).parent

@@ -145,7 +145,7 @@ def test_cases_that_cannot_be_rewritten_cost_no_more_loads_of_the_suite(project,
         text += "- {id: first, prompt: x, expect: &e {tool: find, arguments: {id: ORD-x}}}\n"
         text += "".join(f"- {{id: a{n}, prompt: p{n}, expect: *e}}\n" for n in range(aliases))
         counter = Mock(wraps=build_suite)
-        monkeypatch.setattr("gate.authoring.accepting.drafting.build_suite", counter)
+        monkeypatch.setattr("gate.authoring.accept.drafting.build_suite", counter)
         output = project.setup(text, new_ids, temperatures=[0]).cli("accept", "--dry-run").output
         assert "would accept 8 cases" in output and output.count("is refused") == aliases
         return counter.call_count

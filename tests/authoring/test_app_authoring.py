@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from app_support import HAND_OFF, REFUNDS, WAYS, edit, noted, shop
-from gate.authoring import app_workflow, guesses
+from gate.authoring.init import apps, workflows
 from gate.testing import call, text
 from support import FIND, lookups, right
 
@@ -132,7 +132,7 @@ def test_init_writes_nothing_when_it_cannot_see_the_app(project, flags, more, wo
     ],
 )
 def test_the_provider_is_guessed(protocol, model, provider):
-    assert guesses.provider_of(protocol, model) == provider
+    assert apps.provider_of(protocol, model) == provider
 
 
 @pytest.mark.parametrize(
@@ -146,7 +146,7 @@ def test_the_provider_is_guessed(protocol, model, provider):
 )
 def test_the_workflow_installs_the_app(project, file, program, words):
     project.write(file, "")
-    steps = "\n".join(app_workflow.install_steps({"command": [program]}))
+    steps = "\n".join(workflows.install_steps({"command": [program]}))
     assert words in steps
     assert yaml.safe_load(steps)[-1].keys() == {"run"}
 

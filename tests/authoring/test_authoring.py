@@ -6,9 +6,9 @@ import sys
 import jsonschema
 import pytest
 
-from gate.core.flaws import schema_flaws
-from gate.core.samples import sample
-from gate.core.schema import compile_schema
+from gate.schema.flaws import schema_flaws
+from gate.schema.samples import sample
+from gate.schema.shapes import compile_schema
 from gate.suite.formats import yaml12
 from gate.testing import call, http_error
 from support import FIND, INTEGER, REFUND, ROOT, TEXT, finds, lookups, obj, tool

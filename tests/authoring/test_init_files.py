@@ -1,9 +1,9 @@
 import pytest
 import yaml
 
-from gate.authoring import mcp_workflow
-from gate.core.samples import sample
-from gate.core.schema import compile_schema
+from gate.authoring.init import workflows
+from gate.schema.samples import sample
+from gate.schema.shapes import compile_schema
 from support import FIND, REFUND, ROOT, TEXT, obj
 
 
@@ -70,7 +70,7 @@ def test_the_mcp_workflow_is_the_sample_and_only_run_needs_the_key(tmp_path, mon
     monkeypatch.chdir(tmp_path)
     for name in ("package.json", "package-lock.json"):
         (tmp_path / name).write_text("{}")
-    written = yaml.safe_load(mcp_workflow.workflow("OPENAI_API_KEY", "node dist/index.js"))
+    written = yaml.safe_load(workflows.workflow("OPENAI_API_KEY", "node dist/index.js"))
     assert written == yaml.safe_load((ROOT / "sample-workflows/mcp.yml").read_text())
     diff, run = written["jobs"]["diff"], written["jobs"]["run"]
     assert diff["steps"][-1]["with"] == {"command": "diff"} and not {"if", "needs"} & set(diff)
@@ -78,7 +78,7 @@ def test_the_mcp_workflow_is_the_sample_and_only_run_needs_the_key(tmp_path, mon
 
 
 def test_a_model_with_no_key_is_asked_on_every_pull_request():
-    text = mcp_workflow.workflow("", "http://127.0.0.1:1/mcp")
+    text = workflows.workflow("", "http://127.0.0.1:1/mcp")
     jobs = yaml.safe_load(text)["jobs"]
     assert list(jobs) == ["diff", "run"] and not {"if", "needs"} & set(jobs["run"])
     assert "secrets" not in text

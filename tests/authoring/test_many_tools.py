@@ -1,6 +1,6 @@
 import pytest
 
-from gate.authoring.look_alikes import similar_descriptions, similar_names
+from gate.authoring.lint.look_alikes import similar_descriptions, similar_names
 from support import FIND, TEXT, tool
 
 FOOTER = "\nErrors:\n400: Bad input\n401: Sign in first\n404: No such thing\n500: Our fault\n" * 3

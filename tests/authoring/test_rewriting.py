@@ -6,7 +6,7 @@ import pytest
 
 from gate.authoring.rewriting import plan_rewrite
 from gate.core.errors import InvalidInput
-from gate.suite.formats.edits import SetValue
+from gate.suite.editing.edits import SetValue
 from gate.system import user_files
 
 EDITS = [SetValue(("a",), 2)]

@@ -9,7 +9,7 @@ def crashing(project, monkeypatch):
         raise RuntimeError("boom")
 
     project.setup()
-    monkeypatch.setattr("gate.pipeline.run.blank_run", crash)
+    monkeypatch.setattr("gate.commands.run.blank_run", crash)
 
 
 @pytest.mark.usefixtures("crashing")

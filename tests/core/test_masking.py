@@ -3,7 +3,7 @@ import re
 import pytest
 
 from gate.core.jsontext import clip
-from gate.core.masking import Masker
+from gate.privacy.masking import Masker
 from gate.testing import call, http_error
 from support import finds, right
 

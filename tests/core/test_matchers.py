@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from gate.core.feasibility import schema_complaints, syntax_complaints
-from gate.core.matchers import Comparison, render
 from gate.core.patterns import SlowPattern
-from gate.core.schema import compile_schema
+from gate.schema.matchers.comparing import Comparison, render
+from gate.schema.matchers.feasibility import schema_complaints, syntax_complaints
+from gate.schema.shapes import compile_schema
 from gate.suite.formats.writing import literal
 from support import INTEGER, TEXT, obj
 
@@ -132,5 +132,5 @@ def test_a_backtracking_regex_is_stopped(monkeypatch):
 
 
 def test_a_long_wrong_list_is_not_paired_up(monkeypatch):
-    monkeypatch.setattr("gate.core.matchers.best_pairs", None)
+    monkeypatch.setattr("gate.schema.matchers.comparing.best_pairs", None)
     assert not meets(list(range(400)), [0] * 400)

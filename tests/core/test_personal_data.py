@@ -1,7 +1,7 @@
 import pytest
 
 from gate.core.jsontext import clip
-from gate.core.masking import Masker
+from gate.privacy.masking import Masker
 
 PERSONAL = [
     "5555555555554444",

@@ -3,13 +3,12 @@ import copy
 import pytest
 from jsonschema import Draft202012Validator
 
-from gate.core import schema_keywords
-from gate.core.contradictions import contradictions
 from gate.core.errors import NoAnswer
-from gate.core.flaws import ImpossibleField, schema_flaws
-from gate.core.samples import sample
-from gate.core.schema import Unsatisfiable, compile_schema
-from gate.core.schema_syntax import BadSchema
+from gate.schema import keywords
+from gate.schema.flaws import ImpossibleField, schema_flaws
+from gate.schema.samples import sample
+from gate.schema.shapes import Unsatisfiable, compile_schema, contradictions
+from gate.schema.syntax import BadSchema
 
 TEXT, WHOLE = {"type": "string"}, {"type": "integer"}
 EMPTY_RANGE = {"type": "integer", "minimum": 5, "maximum": 1}
@@ -162,7 +161,7 @@ def tree(depth, leaf):
 @pytest.mark.parametrize("keyword", ["anyOf", "oneOf"])
 def test_a_recursive_schema_is_checked_once_a_level(keyword, monkeypatch):
     checked = []
-    monkeypatch.setattr(schema_keywords, "ecma_search", lambda *args: checked.append(args) or True)
+    monkeypatch.setattr(keywords, "ecma_search", lambda *args: checked.append(args) or True)
     nodes = [
         fields("kind", kind={"const": kind, "pattern": "."}, inner={"$ref": "#"}, n=WHOLE)
         for kind in "abc"
@@ -210,7 +209,7 @@ def test_a_field_that_a_condition_brings_in_is_declared(condition):
 
 
 def test_a_long_list_of_alternatives_is_read_to_its_end(monkeypatch):
-    monkeypatch.setattr("gate.core.schema._MOST_FORMS", 4)
+    monkeypatch.setattr("gate.schema.shapes._MOST_FORMS", 4)
     schema = {"oneOf": [fields(f"f{n}", **{f"f{n}": TEXT}) for n in range(6)]}
     assert flaws({"f5": "x"}, schema) == []
 

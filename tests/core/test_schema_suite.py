@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from gate.core.flaws import standard_flaws
-from gate.core.schema import Unsatisfiable, compile_schema
+from gate.schema.flaws import standard_flaws
+from gate.schema.shapes import Unsatisfiable, compile_schema
 
 FOLDER = os.environ.get("JSON_SCHEMA_SUITE")
 

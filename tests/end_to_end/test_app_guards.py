@@ -8,8 +8,8 @@ import pytest
 
 from app_support import COMMAND, HAND_OFF, REFUNDS, edit, hands_off, noted, shop
 from gate.core.response import Response
-from gate.runner.apps import visit
-from gate.runner.targets.app import AppClient
+from gate.targets.app import visit
+from gate.targets.app.client import AppClient
 from gate.testing import call, http_error, text
 from support import finds, lookups, right, wrong_on
 

@@ -7,8 +7,8 @@ from http.client import HTTPConnection
 import pytest
 
 from gate.core.response import Response
-from gate.runner.apps.listener import Listener
 from gate.system.loopback import Handler, LoopbackServer
+from gate.targets.app.listener import Listener
 from gate.testing import call, text
 from support import ROOT, finds
 

@@ -5,7 +5,7 @@ from right_answers import right_answer
 
 from gate.core.language import is_in
 from gate.protocols.vendors import PROTOCOLS
-from gate.suite.config import read_config
+from gate.suite.config.reading import read_config
 from gate.suite.load import build_suite
 from gate.testing import ScriptedModel, call, calls, http_error, text
 from support import finds, lookups, right, wrong_on

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from gate.pipeline.demo import EDITS
+from gate.commands.demo import EDITS
 
 
 def test_the_demo_tells_its_story(project):

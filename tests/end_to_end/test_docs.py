@@ -9,7 +9,7 @@ import pytest
 
 from gate.cli import cli
 from gate.core.kinds import FindingKind
-from gate.suite import spec
+from gate.suite.config import spec
 from gate.testing.script import read_script
 from support import ROOT
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from gate.pipeline.history import read_histories
+from gate.commands.history import read_histories
 from gate.storage import history_file
 from gate.system.commit import current_commit
 from gate.testing import http_error, text

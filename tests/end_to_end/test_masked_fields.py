@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from gate.core.masking import Masker
+from gate.privacy.masking import Masker
 from gate.testing import call, calls, text
 from support import INTEGER, TEXT, tool
 

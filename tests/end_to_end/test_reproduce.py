@@ -9,8 +9,8 @@ import subprocess
 import pytest
 
 from gate.cli.run import work
-from gate.pipeline.options import Options
-from gate.suite.overrides import Host
+from gate.commands.options import Options
+from gate.suite.config.overrides import Host
 from gate.testing import call
 from support import CLI, ROOT, lookups, right, wrong_on
 

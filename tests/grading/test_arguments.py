@@ -2,15 +2,15 @@ import json
 
 import pytest
 
-from gate.core.flaws import schema_flaws
-from gate.core.schema import compile_schema
 from gate.grading.arguments import (
     apply_settings,
     read_arguments,
     with_whole_numbers,
     without_free_text,
 )
-from gate.suite.spec import ToolSettings
+from gate.schema.flaws import schema_flaws
+from gate.schema.shapes import compile_schema
+from gate.suite.config.spec import ToolSettings
 from grading_support import array
 from support import INTEGER, TEXT, obj
 

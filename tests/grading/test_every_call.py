@@ -8,10 +8,10 @@ from gate.core.chat import Call, NativeTool, Reply, Tool
 from gate.core.kinds import FindingKind
 from gate.grading.calls import CheckedCall
 from gate.grading.conversation import MAX_CALLS
-from gate.suite.checks import checks_of
-from gate.suite.expectations import RemoteCall
+from gate.suite.cases.checks import checks_of
+from gate.suite.cases.expectations import RemoteCall
 from gate.suite.model import Case, ExpectedCall
-from gate.verdict.loosening import Shift, shift
+from gate.verdict.baseline.loosening import Shift, shift
 from grading_support import (
     NO_CALL,
     TOOLS,

@@ -7,11 +7,11 @@ import pytest
 from gate.core.chat import Call, Reply
 from gate.core.errors import InvalidInput, NoAnswer
 from gate.grading.conversation import Conversation
-from gate.suite.config import config_from_data
-from gate.suite.expectations import unmeetable
+from gate.suite.cases.expectations import unmeetable
+from gate.suite.config.reading import config_from_data
 from gate.suite.load import build_suite
 from gate.testing import call, text
-from gate.verdict.loosening import Shift, shift
+from gate.verdict.baseline.loosening import Shift, shift
 from tests.support import FIND, REFUND, tool
 
 MODEL = {"base_url": "http://127.0.0.1:1/v1", "model": "m"}

@@ -4,11 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gate.core.chat import Call, Reply, Tool
-from gate.core.schema import compile_schema
 from gate.grading.conversation import Conversation
+from gate.schema.shapes import compile_schema
+from gate.suite.config.spec import ToolSettings
 from gate.suite.formats.document import FLAGS
 from gate.suite.model import Case, Expectation, ExpectedCall, OfferedTool, Step
-from gate.suite.spec import ToolSettings
 from support import obj
 
 KEYS = st.sampled_from("abcde")

@@ -2,7 +2,7 @@ import pytest
 
 from gate.core.trials import Finding
 from gate.grading.text import find_leaked_call, text_findings
-from gate.suite.spec import TextSpec
+from gate.suite.config.spec import TextSpec
 from grading_support import RecordingJudge
 from support import INTEGER, obj
 

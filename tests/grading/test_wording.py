@@ -1,6 +1,6 @@
 import pytest
 
-from gate.grading.wording import call_text, expected_lines
+from gate.grading.transcript import call_text, expected_lines
 from gate.suite.model import ExpectedCall
 from grading_support import NO_CALL, PAYS, expect, finds, step
 

@@ -4,7 +4,7 @@ from itertools import product
 import pytest
 
 from gate.importing import sample
-from gate.suite.sources import spellings
+from gate.suite.tools import spellings
 from importing_support import imported
 
 WORDS = ["".join(letters) for letters in product("abcd", repeat=3)]

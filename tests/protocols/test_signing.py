@@ -7,7 +7,7 @@ from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 
 from gate.protocols.signing import AwsCredentials, signature_headers
-from gate.suite.config import config_from_data
+from gate.suite.config.reading import config_from_data
 from gate.testing import http_error
 from support import right
 

@@ -146,7 +146,7 @@ FAULTS = {
 
 @pytest.mark.parametrize("name", FAULTS)
 def test_each_fault_gets_its_conclusion(project, monkeypatch, name):
-    monkeypatch.setattr("gate.runner.targets.model.random.uniform", lambda *_: 0)
+    monkeypatch.setattr("gate.targets.client.random.uniform", lambda *_: 0)
     turn, conclusion = FAULTS[name]
     target = {"protocol": name.rpartition(":")[0] or "openai-chat", "retries": 1, "max_tokens": 50}
     target["stream"] = bool(turn.headers)

@@ -1,7 +1,7 @@
 from gate.core.baseline import BaselineTarget
 from gate.core.judgement import CaseResult, Change, Judgement, Metrics, TargetResult
 from gate.core.run import Blame
-from gate.reports.comment import render
+from gate.reports.formats.comment import render
 from gate.reports.report import summarise
 from gate.testing import call
 

@@ -5,10 +5,10 @@ import pytest
 from gate.core.judgement import CaseResult, Judgement, TargetResult
 from gate.core.kinds import FindingKind
 from gate.core.run import ExpectedTools
-from gate.core.traces import Trace
-from gate.core.trials import Finding, MadeCall, Trial
-from gate.reports import confusion, page
+from gate.core.trials import Finding, MadeCall, Trace, Trial
+from gate.reports import confusion
 from gate.reports.confusion import NO_CALL, Pair
+from gate.reports.formats import page
 from gate.reports.report import summarise
 from gate.testing import call, text
 from support import tool

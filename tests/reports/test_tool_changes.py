@@ -1,11 +1,13 @@
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
 
 from gate.core.judgement import BrokenRule, Judgement, TargetResult, ToolChange, ToolTokens
 from gate.core.kinds import ChangeKind
-from gate.core.traces import Trace
-from gate.reports import comment, junit, page, terminal, tool_cost
+from gate.core.trials import Trace
+from gate.reports import spending
+from gate.reports.formats import comment, junit, page, terminal
 from gate.reports.report import summarise
 from support import FIND, REFUND, lookups
 
@@ -122,4 +124,4 @@ def test_many_changes_are_bounded_but_the_page_has_them_all():
     ("total", "words"), [(3500, "up 250% from"), (500, "down 50% from"), (1000, "as before")]
 )
 def test_growth_is_worded(total, words):
-    assert words in tool_cost.size(ToolTokens(2, total, 1000))
+    assert words in spending.size(ToolTokens(2, total, 1000))

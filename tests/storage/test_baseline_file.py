@@ -11,8 +11,8 @@ from gate.core.jsontext import digest
 from gate.core.limits import Rules
 from gate.core.snapshot import Snapshot
 from gate.storage import store
-from gate.storage.baseline_file import REPAIR, StoredBaseline, render
-from gate.storage.baseline_usage import CaseUsage
+from gate.storage.baseline.file import REPAIR, StoredBaseline, render
+from gate.storage.baseline.usage import CaseUsage
 from gate.system.files import Files
 from verdict_support import recorded
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from gate.core.baseline import Spending
-from gate.storage.baseline_layout import Entries, OneLine, Section, lay_out
+from gate.storage.baseline.file import Entries, OneLine, Section, lay_out
 
 
 def test_a_section_is_written_as_indented_json():

@@ -5,7 +5,7 @@ import pytest
 from gate.core.baseline import Spending
 from gate.core.chat import Usage
 from gate.core.snapshot import Snapshot
-from gate.storage.baseline_usage import CaseUsage, shared_tokens_of, typical, updated
+from gate.storage.baseline.usage import CaseUsage, shared_tokens_of, typical, updated_usage
 from verdict_support import case, recorded, target, trial
 
 KEPT = CaseUsage(900, 1, 100, 400)  # 1000 input tokens, with the prompt below
@@ -32,12 +32,16 @@ def as_usage(spent):
 
 
 def measured(*trials, prompt=None):
-    return updated({}, None, target([case("a", trials=list(trials))], setup=prompt or setup()))
+    return updated_usage(
+        {}, None, target([case("a", trials=list(trials))], setup=prompt or setup())
+    )
 
 
 def after(old, *cases, kept=KEPT, **fields):
     """Return the usage after these cases ran against a baseline in which each had `kept`."""
-    return updated(dict.fromkeys(old.cases, kept), old, target(list(cases), setup=setup(**fields)))
+    return updated_usage(
+        dict.fromkeys(old.cases, kept), old, target(list(cases), setup=setup(**fields))
+    )
 
 
 def test_the_shared_tokens_are_added_back_for_each_step():
@@ -95,7 +99,7 @@ def test_a_target_with_no_tools_and_no_prompt_owns_all_its_tokens():
 def test_a_case_with_no_scored_answer_or_no_opening_answer_is_not_measured():
     assert measured(trial("E"), spending("P", 1000, scored=False)) == {}
     confirmed = case("a", trials=[trial("E"), trial("P", confirming=True)], scored_by="fresh")
-    assert updated({}, None, target([confirmed])) == {}
+    assert updated_usage({}, None, target([confirmed])) == {}
 
 
 def test_a_case_that_did_not_run_or_got_no_answer_keeps_its_figures():

@@ -7,15 +7,14 @@ import pytest
 
 from gate.core.chat import Message, Request
 from gate.core.errors import InvalidInput, NoAnswer
-from gate.core.masking import Masker
 from gate.core.response import Response
+from gate.privacy.masking import Masker
 from gate.protocols.adaptations import Adaptation
 from gate.protocols.endpoint import Endpoint
 from gate.protocols.signing import AwsCredentials
 from gate.protocols.vendors import Vendor
 from gate.protocols.wire import EncodedRequest
-from gate.storage.cache import Cache, CachedReply
-from gate.storage.cache_keys import Route
+from gate.storage.cache import Cache, CachedReply, Route
 
 DAY = 86_400
 KEY, OTHER_KEY = "a" * 64, "b" * 64

@@ -7,8 +7,8 @@ import pytest
 from gate.protocols.endpoint import Endpoint
 from gate.protocols.vendors import Vendor
 from gate.protocols.wire import OpaqueRequest
-from gate.storage import cache_keys
-from gate.storage.cache_keys import Route
+from gate.storage import cache
+from gate.storage.cache import Route
 
 URL = "http://127.0.0.1:8/v1"
 
@@ -20,7 +20,7 @@ def _no_variables(monkeypatch):
 
 @pytest.fixture
 def quick_hash(monkeypatch):
-    monkeypatch.setattr(cache_keys, "_slow_digest", lambda *parts: repr(parts))
+    monkeypatch.setattr(cache, "_slow_digest", lambda *parts: repr(parts))
 
 
 def endpoint(url=URL, **settings):

@@ -4,9 +4,9 @@ import pytest
 
 from gate.core.baseline import Baseline, Spending
 from gate.core.snapshot import Snapshot
-from gate.storage.baseline_file import StoredBaseline
-from gate.storage.baseline_usage import CaseUsage
-from gate.storage.conflicts import sides_of, undisputed
+from gate.storage.baseline.conflicts import sides_of, undisputed
+from gate.storage.baseline.file import StoredBaseline
+from gate.storage.baseline.usage import CaseUsage
 from verdict_support import recorded
 
 OURS, THEIRS = CaseUsage(1, 1, 1, 1), CaseUsage(2, 2, 2, 2)

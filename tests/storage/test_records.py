@@ -4,7 +4,7 @@ from dataclasses import asdict
 import pytest
 
 from gate.core.baseline import Baseline
-from gate.core.traces import Exchange, Trace, TrialTrace
+from gate.core.trials import Exchange, Trace, TrialTrace
 from gate.storage.records import render
 from verdict_support import cases, decided, recorded
 

@@ -7,10 +7,11 @@ from gate.core.baseline import Baseline
 from gate.core.errors import InvalidInput, Problem
 from gate.core.judgement import Judgement
 from gate.core.run import FORMAT_VERSION
-from gate.core.traces import Trace
-from gate.storage import baseline_file, store
-from gate.storage.baseline_file import REPAIR, StoredBaseline
-from gate.storage.baseline_usage import CaseUsage
+from gate.core.trials import Trace
+from gate.storage import store
+from gate.storage.baseline import file
+from gate.storage.baseline.file import REPAIR, StoredBaseline
+from gate.storage.baseline.usage import CaseUsage
 from gate.storage.records import render
 from gate.storage.store import EarlierBaseline
 from gate.system.files import MAX_BYTES, Files
@@ -184,7 +185,7 @@ def test_a_first_recording_builds_on_nothing():
 def test_a_recording_builds_on_the_entries_the_usage_and_the_text_of_the_file():
     before = stored(a="PF")
     before.usage = {"bot": {"a": CaseUsage(1, 2, 3, 4)}}
-    text = baseline_file.render(before)
+    text = file.render(before)
     earlier = store.read_earlier_baseline(written(text), Files())
     assert earlier == EarlierBaseline(earlier.stored, text)
     assert earlier.stored.usage == before.usage
@@ -211,22 +212,22 @@ def test_a_conflict_with_a_side_that_cannot_be_read_is_beyond_repair():
 def test_a_baseline_is_written_through_a_link():
     Path("b.json").symlink_to("real.json")
     assert store.write_baseline(Path("b.json"), stored(a="P")) is True
-    assert Path("real.json").read_text("utf-8") == baseline_file.render(stored(a="P"))
+    assert Path("real.json").read_text("utf-8") == file.render(stored(a="P"))
 
 
 @pytest.mark.parametrize("respace", [str, lambda text: json.dumps(json.loads(text))])
 def test_the_file_is_touched_only_if_more_than_its_spacing_would_change(respace):
-    text = respace(baseline_file.render(stored(a="P")))
+    text = respace(file.render(stored(a="P")))
     path = written(text)
     assert store.write_baseline(path, stored(a="P"), text) is False
     assert path.read_text("utf-8") == text
     assert store.write_baseline(path, stored(a="F"), text) is True
-    assert path.read_text("utf-8") == baseline_file.render(stored(a="F"))
+    assert path.read_text("utf-8") == file.render(stored(a="F"))
 
 
 def test_a_baseline_may_be_as_large_as_can_be_read_and_no_larger(monkeypatch):
     monkeypatch.setattr(store, "MAX_BYTES", 2**20)
-    room = 2**20 - len(baseline_file.render(stored(**{"": "P"})))
+    room = 2**20 - len(file.render(stored(**{"": "P"})))
     assert store.write_baseline(Path("b.json"), stored(**{"x" * room: "P"}))
     assert problems_of(store.write_baseline, Path("b.json"), stored(**{"x" * (room + 1): "P"})) == [
         Problem(

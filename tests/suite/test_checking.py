@@ -1,6 +1,6 @@
 from gate.suite.checking import Loading
+from gate.suite.config.spec import ConfigSpec
 from gate.suite.formats.document import FLAGS
-from gate.suite.spec import ConfigSpec
 from gate.system.files import Files
 
 

@@ -1,9 +1,9 @@
 import pytest
 
 from gate.core.errors import InvalidInput
-from gate.suite.config import config_from_data
+from gate.suite.config.overrides import Filters, Overrides
+from gate.suite.config.reading import config_from_data
 from gate.suite.load import build_suite
-from gate.suite.overrides import Filters, Overrides
 from support import FIND, lookups
 
 DATA = {

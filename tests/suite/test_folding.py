@@ -1,8 +1,8 @@
 import pytest
 
 from gate.core.errors import InvalidInput
-from gate.suite.config import config_from_data
-from gate.suite.folding import folded
+from gate.suite.cases.folding import folded
+from gate.suite.config.reading import config_from_data
 from gate.suite.load import build_suite
 from tests.support import tool
 

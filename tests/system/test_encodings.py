@@ -2,7 +2,7 @@ import gzip
 
 import pytest
 
-from gate.suite.config import read_config
+from gate.suite.config.reading import read_config
 from gate.suite.load import build_suite
 from importing_support import imported
 

@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from gate.core.program import Program
+from gate.core.programs import Program
 from gate.system.processes import Crashed, Programs
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs fork")

@@ -2,8 +2,8 @@ import subprocess
 
 import pytest
 
-from gate.system import source_files
-from gate.system.source_search import Sought, Sources
+from gate.system.search import files
+from gate.system.search.sources import Sought, Sources
 
 NEW, OLD = "Find an order for Acme, but never a refund.", "Find an order for Acme, but not a gift."
 
@@ -71,5 +71,5 @@ def test_what_git_ignores_is_left_out(project):
 
 
 def test_a_search_that_is_cut_short_gives_no_place(project, monkeypatch):
-    monkeypatch.setattr(source_files, "_MOST_BYTES", 10)
+    monkeypatch.setattr(files, "_MOST_BYTES", 10)
     assert found(project, {"a.py": NEW, "b.py": OLD}) is None

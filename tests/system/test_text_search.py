@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from gate.core.run import SourceLine
-from gate.system.text_search import find_text
+from gate.system.search.text import find_text
 
 
 @pytest.mark.parametrize(

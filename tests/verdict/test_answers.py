@@ -1,7 +1,7 @@
 import pytest
 
 from gate.core.trials import Tally
-from gate.verdict.answers import at_its_worst, lost_trials, source_of_score
+from gate.verdict.scores import at_its_worst, lost_trials, source_of_score
 from verdict_support import case, cases, decided, recorded, trial
 
 

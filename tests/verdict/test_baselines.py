@@ -5,7 +5,7 @@ from gate.core.errors import Problem
 from gate.core.judgement import Judgement
 from gate.core.run import FORMAT_VERSION
 from gate.core.snapshot import Snapshot
-from gate.verdict import baselines
+from gate.verdict.baseline import recording
 from gate.verdict.judge import judge
 from verdict_support import case, cases, decided, decided_run, recorded, target
 
@@ -16,11 +16,11 @@ def baseline(**targets):
 
 def warnings_for(old, results):
     results = judge(replace(results, recording=True))
-    return baselines.warnings_for(old, baselines.updated(old, results, ["bot"]), results)
+    return recording.warnings_for(old, recording.updated(old, results, ["bot"]), results)
 
 
 def test_only_a_whole_run_can_be_recorded():
-    why = baselines.why_not_recordable
+    why = recording.why_not_recordable
     stopped = target(cases("EE"), stopped="no credit")
     assert why(decided([*cases("FF", "PPE"), case("c", skip="later")])) == ""
     assert why(decided(cases("PP", "EE"))) == "1 case got no answer: HTTP 503"
@@ -34,7 +34,7 @@ def test_an_update_keeps_what_did_not_run_and_drops_what_is_gone():
     old = baseline(zed=recorded(a="P"), bot=recorded(d="P", c="PF", a="PP", gone="P", e="P"))
     its_cases = [*cases("FF", "PP"), case("c", skip="later"), case("e", "EE")]
     bot = target(its_cases, not_selected=["d"], setup=Snapshot(model="m"), sampling="ignored")
-    new = baselines.updated(old, decided_run(bot), ["bot"])
+    new = recording.updated(old, decided_run(bot), ["bot"])
     entry = new.targets["bot"]
     counts = [(name, kept.passes, kept.trials) for name, kept in entry.cases.items()]
     assert counts == [("a", 0, 2), ("b", 2, 2), ("c", 1, 2), ("d", 1, 1)]
@@ -66,14 +66,14 @@ def test_lowered_and_dropped_cases_are_warned_of():
             "this lowers the baseline of `a` on `bot`",
             "commit it only if you accept that they got worse",
         ),
-        baselines.SwitchedOff(
+        recording.SwitchedOff(
             "this switches off 2 newly failing cases on `bot`: `a`, `e`", case_ids=("a", "e")
         ),
     ]
 
 
 def test_counts_that_stay_are_named_and_not_called_lowered():
-    old = baselines.updated(None, decided(cases("PF", "PF")), ["bot"])
+    old = recording.updated(None, decided(cases("PF", "PF")), ["bot"])
     assert warnings_for(old, decided(cases("FF", "PP"))) == [
         Problem(
             "the earlier counts of `a`, `b` on `bot` stay",

@@ -5,7 +5,7 @@ import pytest
 from gate.core.baseline import BaselineCase, Spending
 from gate.core.kinds import FindingKind
 from gate.core.limits import Rules
-from gate.verdict.entries import entries_for
+from gate.verdict.baseline.entries import entries_for
 from verdict_support import case, cases, decided, trial
 
 LENIENT = Rules(max_drop=1)

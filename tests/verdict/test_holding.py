@@ -3,8 +3,8 @@ from dataclasses import replace
 import pytest
 
 from gate.core.limits import Rules
-from gate.suite.spec import CaseSpec
-from gate.verdict.holding import held_to_base
+from gate.suite.config.spec import CaseSpec
+from gate.verdict.baseline.holding import held_to_base
 from verdict_support import baseline_of, entries_of, suite_of, suite_target, written
 
 FLAGS = ["mandatory", "critical"]

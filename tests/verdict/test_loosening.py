@@ -1,9 +1,9 @@
 import pytest
 
-from gate.suite.checks import Subject
-from gate.suite.config import config_from_data
+from gate.suite.cases.checks import Subject
+from gate.suite.config.reading import config_from_data
 from gate.suite.load import build_suite
-from gate.verdict.loosening import Shift, has_lost, requires_otherwise, shift
+from gate.verdict.baseline.loosening import Shift, has_lost, requires_otherwise, shift
 from support import FIND, REFUND, finds
 from verdict_support import written
 

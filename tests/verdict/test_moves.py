@@ -5,8 +5,8 @@ from gate.core.judgement import TargetResult
 from gate.core.limits import Rules
 from gate.core.run import Run
 from gate.core.snapshot import Snapshot
+from gate.verdict.baseline.snapshots import tool_owners, with_moves_followed
 from gate.verdict.judge import judge
-from gate.verdict.moves import tool_owners, with_moves_followed
 from support import FIND, INTEGER, REFUND, tool
 
 RETYPED = tool("find", {"id": INTEGER}, ["id"])

@@ -4,8 +4,8 @@ import pytest
 
 from gate.core.baseline import BaselineCase, BaselineTarget
 from gate.core.judgement import Judgement
-from gate.suite.checks import SKIPPED
-from gate.verdict.renames import (
+from gate.suite.cases.checks import SKIPPED
+from gate.verdict.baseline.renames import (
     follow_renames,
     for_recording,
     for_suite,

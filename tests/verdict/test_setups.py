@@ -3,21 +3,19 @@ from pathlib import Path
 
 import pytest
 
-from gate.core.app import App
 from gate.core.baseline import BaselineTarget
 from gate.core.chat import NativeTool, Tool
 from gate.core.judgement import CaseResult, Change, TargetResult
 from gate.core.limits import Rules
-from gate.core.run import SourceLine
-from gate.core.schema import compile_schema
+from gate.core.programs import App, ToolServer
 from gate.core.snapshot import Snapshot
-from gate.core.tool_server import ToolServer
 from gate.protocols.endpoint import Endpoint
 from gate.protocols.tools import NO_ARGUMENTS
 from gate.protocols.vendors import Vendor
+from gate.schema.shapes import compile_schema
+from gate.suite.config.spec import ToolSettings
 from gate.suite.model import Case, OfferedTool, SuiteTarget, SystemPrompt
-from gate.suite.spec import ToolSettings
-from gate.verdict.setups import (
+from gate.verdict.baseline.snapshots import (
     changes_since,
     comparable_setup,
     newly_required,
@@ -221,8 +219,6 @@ def app(tools, system=None):
 
 
 SEEKS, PAY = replace(FIND, description="Seeks."), Tool("pay", "Pays.", {"type": "object"})
-
-
 
 
 def with_instructions(text):

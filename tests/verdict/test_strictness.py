@@ -4,7 +4,7 @@ import pytest
 
 from gate.core.limits import Rules, strictest
 from gate.core.snapshot import Snapshot
-from gate.verdict.strictness import eased_temperatures, loosened_rules, thinned_trials
+from gate.verdict.baseline.holding import eased_temperatures, loosened_rules, thinned_trials
 
 STRICT = Rules(0.01, 0.9, 0.1, 0, 0, "auto", {"a": 0.8}, {"completeness": 0.02}, "fail", 0.1)
 LOOSE = Rules(0.5, 0.2, 0.3, 4, 2, 10, {"a": 0.1}, {"completeness": 0.3}, "warn", 0.5)

@@ -7,8 +7,8 @@ from gate.core.judgement import BrokenRule
 from gate.core.limits import Rules
 from gate.core.run import Run, TargetRun
 from gate.core.snapshot import Snapshot
+from gate.verdict.baseline.weakening import accepted_breaks
 from gate.verdict.judge import judge
-from gate.verdict.weakening import accepted_breaks
 from support import FIND, REFUND
 
 STRICT = Rules(breaking_changes="fail", max_token_growth=0.1)

@@ -6,7 +6,7 @@ from gate.core.chat import Usage
 from gate.core.judgement import CaseResult, TargetResult, ToolChange, ToolTokens
 from gate.core.snapshot import Snapshot
 from gate.core.trials import Trial
-from gate.verdict.tool_tokens import sizes_of, tool_tokens
+from gate.verdict.tools import sizes_of, tool_tokens
 
 
 def sized(characters):

@@ -6,9 +6,9 @@ from gate.core.baseline import BaselineCase, BaselineTarget
 from gate.core.judgement import Judgement
 from gate.core.kinds import FindingKind
 from gate.core.limits import Rules
-from gate.suite.overrides import Filters
-from gate.suite.spec import CaseSpec
-from gate.verdict.weakening import (
+from gate.suite.config.overrides import Filters
+from gate.suite.config.spec import CaseSpec
+from gate.verdict.baseline.weakening import (
     Weakenings,
     cautions_of,
     lowerings,

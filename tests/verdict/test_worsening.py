@@ -3,8 +3,8 @@ import pytest
 from gate.core.baseline import BaselineCase, BaselineTarget
 from gate.core.kinds import FindingKind as Kind
 from gate.core.trials import Finding, Tally
+from gate.verdict.baseline.worsening import is_worse, records_a_worse_way
 from gate.verdict.scores import summary_of
-from gate.verdict.worsening import is_worse, records_a_worse_way
 from verdict_support import case, decided, judged_case, trial
 
 

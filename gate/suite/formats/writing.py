@@ -9,7 +9,7 @@ import yaml
 
 from gate.core.chat import Json, JsonObject
 from gate.core.errors import InvalidInput, Problem
-from gate.core.matchers import written_key
+from gate.schema.matchers.comparing import written_key
 from gate.suite.formats import yaml12
 from gate.system.files import display
 

@@ -2,10 +2,10 @@
 
 from gate.core.chat import Json
 from gate.core.jsontext import dumps, type_name
-from gate.core.schema import Form, Shape
-from gate.core.schema_keywords import names_property
-from gate.core.schema_reading import REFERENCES
-from gate.core.schema_syntax import children
+from gate.schema.keywords import names_property
+from gate.schema.reading import REFERENCES
+from gate.schema.shapes import Form, Shape
+from gate.schema.syntax import children
 
 WORDING = ("description", "title", "examples", "default", "deprecated", "$comment")
 _NO_RULE = (*WORDING, "$defs", "definitions")

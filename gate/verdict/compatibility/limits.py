@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gate.core.chat import JsonObject
 from gate.core.jsontext import show
-from gate.core.schema import Form
+from gate.schema.shapes import Form
 from gate.verdict.compatibility.differences import Difference, additive, breaking
 from gate.verdict.compatibility.forms import have_same_rules
 

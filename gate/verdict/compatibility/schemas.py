@@ -10,8 +10,8 @@ from itertools import combinations
 from gate.core.chat import Json
 from gate.core.jsontext import dumps, equal, show
 from gate.core.kinds import ChangeKind
-from gate.core.schema import Form, Shape
-from gate.core.schema_syntax import ALL_TYPES
+from gate.schema.shapes import Form, Shape
+from gate.schema.syntax import ALL_TYPES
 from gate.verdict.compatibility.differences import (
     ANY_ITEM,
     ANY_KEY,

@@ -11,10 +11,10 @@ from gate.core.chat import Json, JsonObject
 from gate.core.errors import NoAnswer
 from gate.core.judgement import ToolChange
 from gate.core.kinds import ChangeKind
-from gate.core.schema import compile_schema
-from gate.core.schema_syntax import BadSchema
 from gate.core.snapshot import Piece
-from gate.suite.sources.dialects import as_json_schema
+from gate.schema.shapes import compile_schema
+from gate.schema.syntax import BadSchema
+from gate.suite.tools.dialects import as_json_schema
 from gate.verdict.compatibility.differences import Difference, additive, breaking, wording
 from gate.verdict.compatibility.schemas import schema_differences
 

@@ -7,10 +7,10 @@ import pytest
 import yaml
 
 from gate.core.errors import InvalidInput
+from gate.suite.editing.edits import DeleteValue, RenameKey, SetValue
+from gate.suite.editing.files import edited, why_not_editable
 from gate.suite.formats.document import parse_document
-from gate.suite.formats.editing import edited, why_not_editable
-from gate.suite.formats.edits import DeleteValue, RenameKey, SetValue
-from gate.suite.rows.sheets import parse_sheet
+from gate.suite.tables.sheets import parse_sheet
 
 TEXTS = ["a", "two words", "it's", 'say "hi"', "a: b", "x #y", "é😀", "1", "no", "", "{{v}}", "- x"]
 TEXTS += ["a\nb\n", " lead", "a,b", "\u2028", "null", "tab\t", "a\n\n", "long " * 30]

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from gate.suite.config import read_config
+from gate.suite.config.reading import read_config
 from gate.suite.load import build_suite
 from support import CLI
 

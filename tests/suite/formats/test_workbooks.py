@@ -6,11 +6,11 @@ from pathlib import Path
 import openpyxl
 import pytest
 
-from gate.pipeline.base_files import BaseCopy, read_base
-from gate.pipeline.options import Options
-from gate.suite.config import read_config
-from gate.suite.formats import workbooks
+from gate.commands.base_branch import BaseCopy, read_base
+from gate.commands.options import Options
+from gate.suite.config.reading import read_config
 from gate.suite.load import build_suite
+from gate.suite.tables import workbooks
 from importing_support import imported
 
 HEADER = ["id", "prompt", "expected_tool", "mandatory"]

@@ -3,8 +3,8 @@ import copy
 import pytest
 
 from gate.core.chat import Tool
-from gate.core.schema_syntax import BadSchema
-from gate.suite.sources.tools import offer
+from gate.schema.syntax import BadSchema
+from gate.suite.tools.reading import offer
 
 
 def test_a_tool_in_geminis_dialect_is_checked_and_left_as_it_is():

@@ -1,7 +1,7 @@
 import pytest
 
-from gate.core.schema import compile_schema
-from gate.core.schema_syntax import ALL_TYPES
+from gate.schema.shapes import compile_schema
+from gate.schema.syntax import ALL_TYPES
 from gate.verdict.compatibility.forms import (
     are_disjoint,
     have_same_rules,

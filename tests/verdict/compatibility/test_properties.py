@@ -3,9 +3,9 @@ import os
 import random
 
 from gate.core.errors import NoAnswer
-from gate.core.flaws import schema_flaws
-from gate.core.schema import compile_schema
-from gate.core.schema_syntax import BadSchema, subschemas
+from gate.schema.flaws import schema_flaws
+from gate.schema.shapes import compile_schema
+from gate.schema.syntax import BadSchema, subschemas
 from gate.verdict.compatibility.schemas import schema_differences
 from support import obj
 

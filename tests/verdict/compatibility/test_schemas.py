@@ -1,6 +1,6 @@
 import pytest
 
-from gate.core.schema import compile_schema
+from gate.schema.shapes import compile_schema
 from gate.verdict.compatibility.schemas import schema_differences
 from support import INTEGER, TEXT, obj
 

@@ -1,0 +1,1 @@
+"""`generate`: cases that a model drafts."""

@@ -1,0 +1,1 @@
+"""`init`: a first config, cases and workflow."""

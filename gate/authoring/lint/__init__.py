@@ -1,0 +1,1 @@
+"""`validate`: the weak spots of tools and cases."""

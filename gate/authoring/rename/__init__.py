@@ -1,0 +1,1 @@
+"""`rename`: a new name in the cases, the config and the baseline."""

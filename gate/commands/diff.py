@@ -1,0 +1,140 @@
+"""Compare tools with the baseline's, or two files of tools, with no model."""
+
+from dataclasses import replace
+
+from gate.commands.base_branch import BaseBranch, read_base
+from gate.commands.misfits import with_fates
+from gate.commands.options import Options
+from gate.commands.outcome import Outcome, new_run
+from gate.commands.present_tools import present_tools
+from gate.core.baseline import Baseline, BaselineTarget
+from gate.core.errors import InvalidInput, NoAnswer, Problem, did_you_mean
+from gate.core.figures import listed
+from gate.core.limits import Rules, strictest
+from gate.core.run import Run, TargetRun
+from gate.core.snapshot import Piece, PieceKind, Snapshot
+from gate.privacy.masking import Masker
+from gate.reports.masked import masked
+from gate.storage import store
+from gate.suite.config.reading import Config, empty_config
+from gate.suite.formats.document import FLAGS
+from gate.suite.tools.reading import ToolReader
+from gate.system.files import Files, display
+from gate.verdict.baseline.snapshots import with_pieces_of
+from gate.verdict.baseline.weakening import accepted_breaks
+from gate.verdict.judge import judge
+
+
+def diff(options: Options, branch: BaseBranch | None = None) -> Outcome:
+    if options.tool_files:
+        return _of_files(options)
+    config = options.read_config()
+    baseline, run = _baseline(config, options, branch)
+    present, targets = present_tools(options), []
+    for name, setup in present.setups.items():
+        if name not in baseline.targets:
+            advice = f"{did_you_mean(name, baseline.targets)} Record it, or choose with --target"
+            raise InvalidInput(Problem(f"the baseline has no target `{name}`", advice))
+        stopped = _tools_out_of_sight(baseline.targets[name].setup) if present.case_problems else ""
+        targets.append(replace(_target(name, baseline.targets[name], setup), stopped=stopped))
+    if present.case_problems:
+        fates = with_fates(present.case_problems, baseline, present.setups)
+        caution = (
+            "The cases do not load, so `run` will refuse them, and any tool that only a dataset "
+            "defines was not compared."
+        )
+        run = replace(run, notices=[*run.notices, *fates], cautions=[*run.cautions, caution])
+    return _judged(replace(run, targets=targets), present.masker)
+
+
+def _tools_out_of_sight(recorded: Snapshot) -> str:
+    """Say which tools cannot be compared while the cases do not load, or return "" if none."""
+    names = sorted({piece.name for piece in map(Piece.of_tool, recorded.tools) if piece.owner})
+    if not names or recorded.is_apps:
+        return ""
+    return f"the cases do not load, and only they define {listed(names)}"
+
+
+def _of_files(options: Options) -> Outcome:
+    if len(options.tool_files) != 2 or options.overrides.baseline or options.filters.target:
+        advice = "give OLD and NEW and no --baseline or --target, or give no file"
+        raise InvalidInput(Problem("`diff` takes two files of tools, or none", advice))
+    config = empty_config(options.overrides, options.host)
+    if options.config:
+        config = options.read_config()
+    old, new = (_setup_in(name, config) for name in options.tool_files)
+    rules = config.rules()
+    config.raise_problems()
+    target = _target(options.tool_files[1], BaselineTarget({}, old, rules=Rules()), new)
+    run = new_run("diff", options, [target], [])
+    flags = [*run.flags, *options.tool_files]
+    return _judged(replace(run, flags=flags, rules=rules), config.masker())
+
+
+def _setup_in(name: str, config: Config) -> Snapshot:
+    tools = ToolReader(config.loading, {}).read([name], FLAGS, {})
+    if tools == {}:
+        config.loading.problems.append(Problem("no tool was found here", "check the file", name))
+    definitions = {label: each.tool.definition() for label, each in (tools or {}).items()}
+    return Snapshot(tools=definitions).digested()
+
+
+def _baseline(config: Config, options: Options, branch: BaseBranch | None) -> tuple[Baseline, Run]:
+    """Choose the baseline and the rules, and tell what a pull request has changed about them."""
+    run = replace(new_run("diff", options, [], []), rules=config.rules())
+    path = config.baseline_path()
+    own = store.read_baseline(path, Files(options.host.workspace), required=config.names_baseline)
+    try:
+        base = read_base(branch.fetch, path, options) if branch else None
+    except (NoAnswer, InvalidInput) as error:
+        if branch and branch.judges:
+            raise
+        base = None
+        run = replace(run, notices=[Problem(f"a new baseline would go unnoticed, since {error}")])
+    if branch and base and base.baseline:
+        if branch.judges:
+            rules = strictest(run.rules, base.rules or run.rules)
+            held = replace(run, rules=rules, is_held_to_base=True)
+            return _with_target_renamed(base.baseline, own), held
+        opening = f"Against its base (`{base.commit}`), this pull request"
+        cautions = [f"{opening} {words}." for words in accepted_breaks(base.baseline, own)]
+        run = replace(run, cautions=cautions)
+    if own is None:
+        advice = "record one with `toolcall-gate baseline`, or compare two files: `diff OLD NEW`"
+        raise InvalidInput(Problem("there is no baseline to compare with", advice, display(path)))
+    return own, run
+
+
+def _with_target_renamed(base: Baseline, own: Baseline | None) -> Baseline:
+    """Follow a target's new name, if the pull request records one new target for one gone."""
+    recorded = own.targets if own else {}
+    gone, added = base.targets.keys() - recorded.keys(), recorded.keys() - base.targets.keys()
+    if len(gone) != 1 or len(added) != 1:
+        return base
+    return replace(base, targets=base.targets | {added.pop(): base.targets[gone.pop()]})
+
+
+def _target(name: str, recorded: BaselineTarget, now: Snapshot) -> TargetRun:
+    """Lay out a target that differs from its baseline in nothing but its tools."""
+    if not recorded.setup.tools and not now.tools:
+        raise InvalidInput(Problem(f"`{name}` has no tool to compare", "name them under `tools:`"))
+    if now.is_apps and not now.tools:
+        message = f"the app of `{name}` offered no tool without a real model"
+        raise InvalidInput(Problem(message, "use `toolcall-gate run`, which compares them too"))
+    old = recorded.setup
+    digests = {piece: value for piece, value in old.digests.items() if not _is_tool(piece)}
+    digests |= {piece: value for piece, value in now.digests.items() if _is_tool(piece)}
+    setup = replace(old, tools=now.tools, digests=digests, served_models=[])
+    if old.is_apps:  # no hand-off was made, so what lies behind one stays as it was
+        setup = with_pieces_of(setup, old)
+    baseline = replace(recorded, cases={})
+    return TargetRun(name, sampling=recorded.sampling, setup=setup, baseline=baseline)
+
+
+def _is_tool(piece: str) -> bool:
+    return Piece.parse(piece).kind is PieceKind.TOOL
+
+
+def _judged(run: Run, masker: Masker) -> Outcome:
+    rules = replace(run.rules, breaking_changes="fail")
+    return Outcome(masked(judge(replace(run, rules=rules)), masker))

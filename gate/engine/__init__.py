@@ -1,0 +1,1 @@
+"""Play rounds of trials until the verdict needs no more."""

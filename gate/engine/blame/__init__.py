@@ -1,0 +1,1 @@
+"""Find the edit behind a regression."""

@@ -1,0 +1,1 @@
+"""Cases from logs of requests and replies."""

@@ -1,0 +1,1 @@
+"""Cases from other tools' suites, and from home-made ones."""

@@ -1,0 +1,1 @@
+"""Cases from the exports of tracing tools."""

@@ -1,0 +1,1 @@
+"""Find keys and personal data, and mask them."""

@@ -1,0 +1,1 @@
+"""One file for each format. Each lays out a `Report`, and escapes its text."""

@@ -1,1 +1,0 @@
-"""Asks the targets: trials, concurrency, retries and the network."""

@@ -1,1 +1,0 @@
-"""Run the calls that `run_tools` names on their MCP server."""

@@ -1,1 +1,0 @@
-"""The things that can be asked, behind one interface: a model or an agent."""

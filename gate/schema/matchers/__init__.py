@@ -1,0 +1,1 @@
+"""The matchers of an expected value, such as `$regex`."""

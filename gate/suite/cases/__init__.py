@@ -1,0 +1,1 @@
+"""The cases: read, checked and built for each target."""

@@ -1,0 +1,1 @@
+"""The config: its keys, its flags, and each target's endpoint."""

@@ -1,0 +1,219 @@
+"""One pass of an application through one case, and the requests that it makes on the way."""
+
+import queue
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass, field, replace
+
+from gate.core import jsontext
+from gate.core.chat import Json, Request
+from gate.core.errors import NoAnswer
+from gate.core.programs import Ending, EndingKind
+from gate.core.response import Response
+from gate.grading.forbidding import is_listed
+from gate.protocols.codec import codec_for_path
+from gate.protocols.reading import OffProtocol
+from gate.system.applications import Input, Server
+from gate.targets.app.closing import closing_for
+from gate.targets.app.listener import Incoming, refusal
+from gate.targets.app.pool import Worker
+from gate.targets.app.waiting import Waits
+from gate.targets.app.web import read_web_answer
+
+_MOST_CLOSINGS = 5  # an application that wants something other than text may never stop asking
+_MOST_REPLIES = 100  # to forwarded requests, in one case; beyond that it is in a loop
+_MOST_OTHERS = 5000  # embeddings and the like, of which it may need many as it starts
+_SHORTEST_TIMEOUT = 0.9  # seconds; one that ends sooner did not tire of waiting for the model
+# These change what a provider does. The others are an SDK's own, or the dummy key.
+_MEANINGFUL_HEADERS = ("anthropic-beta", "openai-beta", "openai-organization", "openai-project")
+_TOOL_KEYS = ("tools", "functions", "toolConfig")
+
+# Sends on a request that is not under test. It is also given that request decoded, if it can be.
+Forward = Callable[[Incoming, Request | None], Response]
+
+
+@dataclass(frozen=True, slots=True)
+class Asked:
+    """A request under test, for which the application is waiting."""
+
+    request: Request
+    headers: frozenset[str]  # the names of all that it sent
+    _answer: Future[Response] = field(default_factory=Future)
+
+    @property
+    def is_open(self) -> bool:
+        return not self._answer.done()
+
+    def answer(self, response: Response) -> None:
+        if self.is_open:
+            self._answer.set_result(response)
+
+    def wait(self) -> Response:
+        return self._answer.result()
+
+
+class Visit:
+    def __init__(
+        self, worker: Worker, forward: Forward, seconds: float, forbid: tuple[str, ...] = ()
+    ) -> None:
+        self.worker = worker
+        self.was_warm = worker.instance.is_reusable  # it has served another case
+        self.was_heard = False  # some request reached the listener
+        self.outage: NoAnswer | None = None  # why a forwarded request got no answer
+        self.unreadable = ""  # why a request that may offer tools was refused
+        self.forced_tools: set[str] = set()  # whose calls it got, by forcing them
+        self.requests: list[Request] = []  # all that could have been under test
+        self.asked_first = False  # for another reply, as a router does, before any of those
+        self.forbidden = ""  # a tool that it forced in vain, since `forbid` lists it
+        self._forward, self._seconds, self._forbid = forward, seconds, forbid
+        self._events: queue.SimpleQueue[Asked | Ending] = queue.SimpleQueue()
+        self._lock = threading.Lock()
+        self._waiting: list[Asked] = []
+        self._is_closing = False
+        self._goes_on: Callable[[Request], object] | None = None
+        self._unanswered, self._forwarding = Waits(), Waits()
+        self._closings = self._forwarded = self._replies = self._others = 0
+        self._ending: Ending | None = None
+
+    def begin(self, given: Input) -> None:
+        threading.Thread(target=self._run, args=(given,), daemon=True).start()
+
+    def expect_sequel(self, goes_on: Callable[[Request], object]) -> None:
+        """Let the next request under test lack tools, if it `goes_on` with the conversation."""
+        self._goes_on = goes_on
+
+    def next(self, seconds: float | None = None) -> Asked | Ending:
+        """Wait for its next request under test, or for its end. One that hangs is ended."""
+        seconds = seconds or self._seconds
+        while self._ending is None:
+            forwarded = self._forwarded
+            try:
+                event = self._events.get(timeout=seconds)
+            except queue.Empty:
+                if self._forwarding or self._forwarded > forwarded:
+                    continue  # the time was the model's
+                reason = f"was ended after {seconds:g} s"
+                event = Ending(EndingKind.HUNG, reason=reason, output=self.worker.instance.end())
+            if isinstance(event, Asked):
+                return event
+            self._ending = event
+        return self._ending
+
+    def close(self, seconds: float | None = None) -> Ending:
+        """Answer whatever it asks from now on with the closing text, and wait for its end."""
+        with self._lock:
+            self._is_closing, self._goes_on = True, None
+        for asked in self._waiting:
+            asked.answer(closing_for(asked.request))
+        event = self.next(seconds)
+        while isinstance(event, Asked):
+            event = self.next(seconds)
+        return event
+
+    def answer(self, incoming: Incoming) -> Response:
+        """Take a request from the application. The listener calls this, on a thread of its own."""
+        self.was_heard = True
+        with self._unanswered.one():
+            return self._answer(incoming)
+
+    def _answer(self, incoming: Incoming) -> Response:
+        try:
+            request = _decoded(incoming)
+        except OffProtocol as error:
+            # To send it on would let the model's calls reach real tools.
+            self.unreadable = f"{incoming.path.partition('?')[0]}: {error}"
+            return refusal(400, f"toolcall-gate cannot read this request: {error}")
+        if request and request.forced_tool:
+            if is_listed(request.forced_tool, self._forbid):
+                self.forbidden = request.forced_tool
+                return refusal(400, "toolcall-gate keeps a forbidden call from the application")
+            self.forced_tools.add(request.forced_tool)
+        if request is None or not self._is_under_test(request):
+            return self._send_on(incoming, request)
+        with self._lock:
+            self.requests.append(request)
+            if self._is_closing:
+                self._closings += 1
+                if self._closings > _MOST_CLOSINGS:
+                    return refusal(400, "toolcall-gate has no more to say in this case")
+                return closing_for(request)
+            # An SDK that tires of waiting sends the same again, and that is no new request.
+            asked = next((a for a in self._waiting if a.is_open and a.request == request), None)
+            if asked is None:
+                asked = Asked(request, frozenset(incoming.headers))
+                self._waiting.append(asked)
+                self._events.put(asked)
+        return asked.wait()
+
+    def _is_under_test(self, request: Request) -> bool:
+        if request.forced_tool:
+            return False
+        with self._lock:
+            if request.tools or (self._goes_on and self._goes_on(request)):
+                self._goes_on = None
+                return True
+            return any(asked.is_open and asked.request == request for asked in self._waiting)
+
+    def _send_on(self, incoming: Incoming, request: Request | None) -> Response:
+        with self._lock:
+            self.asked_first |= request is not None and not self.requests
+            self._replies += request is not None
+            self._others += request is None
+        if self._is_in_a_loop():
+            self.worker.instance.end()
+            return refusal(400, "toolcall-gate sends on no more requests in this case")
+        with self._forwarding.one():
+            try:
+                response = self._forward(incoming, request)
+            except NoAnswer as error:
+                self.outage = self.outage or error
+                return refusal(400, "toolcall-gate got no answer from the model")
+            if not self.outage:
+                self._forwarded += 1
+            return response
+
+    def _is_in_a_loop(self) -> bool:
+        return self._replies > _MOST_REPLIES or self._others > _MOST_OTHERS
+
+    def _run(self, given: Input) -> None:
+        try:
+            ending = self.worker.instance.run(given)
+        except (NoAnswer, ValueError) as error:  # no such program, or a NUL in an argument
+            ending = Ending(EndingKind.CRASHED, reason=f"could not be started ({error})")
+        if isinstance(self.worker.instance, Server):
+            ending = read_web_answer(ending)
+        waited = self._unanswered.seconds_in_vain()
+        # A request that it left behind may yet fail, and it counts towards this case.
+        self._forwarding.see_out()
+        if self._is_in_a_loop():
+            reason = f"was ended after {self._replies + self._others} requests"
+            ending = Ending(EndingKind.HUNG, reason=reason, output=ending.output)
+        elif waited > _SHORTEST_TIMEOUT and not self._ended_well(ending):
+            message = f"the app {ending.reason or 'ended'} after {waited:.0f} s with no answer"
+            self.outage = self.outage or NoAnswer(f"the model was slow: {message}")
+        self._events.put(ending)
+
+    def _ended_well(self, ending: Ending) -> bool:
+        """Say whether its requests under test were answered, and it then gave its own answer."""
+        is_answered = bool(self._waiting) and not any(asked.is_open for asked in self._waiting)
+        return is_answered and ending.kind is EndingKind.ANSWERED
+
+
+def _decoded(incoming: Incoming) -> Request | None:
+    """Read a request for a model's reply. Give None for one of another kind, as for embeddings."""
+    codec = codec_for_path(incoming.path) if incoming.method == "POST" else None
+    body: Json = None
+    try:
+        body = jsontext.loads_verbatim(incoming.content.decode())
+    except ValueError:
+        if codec:
+            raise OffProtocol("its body is not JSON") from None
+    if codec:
+        headers = incoming.headers
+        kept = tuple((name, headers[name]) for name in _MEANINGFUL_HEADERS if name in headers)
+        return replace(codec.decode_request(body, incoming.path), headers=kept)
+    only_counts = incoming.path.partition("?")[0].lower().endswith("tokens")
+    if isinstance(body, dict) and any(map(body.get, _TOOL_KEYS)) and not only_counts:
+        raise OffProtocol("it offers tools in a protocol that the gate does not speak")
+    return None

@@ -1,0 +1,99 @@
+"""Play one trial of a case."""
+
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from typing import Protocol
+
+from gate.core.chat import Reply, Request
+from gate.core.errors import AgentFailed, NoAnswer
+from gate.core.programs import instructions_of
+from gate.core.snapshot import PieceKind
+from gate.core.trials import Trial
+from gate.grading.conversation import Conversation
+from gate.suite.model import Case
+from gate.targets.client import Ledger
+from gate.targets.rubrics import Judge
+
+Ask = Callable[[Request, Ledger], Reply]
+
+
+class Dialogue(Protocol):
+    """Where one trial's replies come from."""
+
+    def next_reply(self, conversation: Conversation) -> Reply | None:
+        """Give the next reply to grade, or None after ending the conversation with a finding."""
+
+    def close(self) -> None: ...
+
+
+class PlainDialogue:
+    """The gate writes each request itself, from the case's prompt and tools."""
+
+    def __init__(self, case: Case, trial: Trial, ask: Ask, ledger: Ledger) -> None:
+        self._ask, self._ledger = ask, ledger
+        self._request = Request(
+            system="\n\n".join(filter(None, (shared_prompt(case), case.instruction))),
+            messages=(),
+            tool_choice=case.tool_choice,
+            temperature=trial.temperature,
+            params=case.params,
+            stream=trial.stream,
+            variables=case.variables,
+        )
+
+    def next_reply(self, conversation: Conversation) -> Reply:
+        tools = tuple(offered.tool for offered in conversation.case.tools.values())
+        request = replace(self._request, messages=tuple(conversation.messages), tools=tools)
+        # A forced choice holds for the first reply alone, or the model could never stop calling.
+        if request.tool_choice not in ("auto", "none"):
+            self._request = replace(request, tool_choice="auto")
+        return self._ask(request, self._ledger)
+
+    def close(self) -> None:
+        pass
+
+
+OpenDialogue = Callable[[Case, Trial, Ask, Ledger], Dialogue]
+
+
+def play(
+    case: Case,
+    planned: Trial,
+    ask: Ask,
+    ledger: Ledger,
+    judge: Judge | None = None,
+    open_dialogue: OpenDialogue = PlainDialogue,
+) -> Trial:
+    """Hold the case's conversation with a target, and stop at the first finding."""
+    trial = Trial(planned.temperature, planned.scored, stream=planned.stream)
+    trial.confirming, trial.round = planned.confirming, planned.round
+    conversation = Conversation(case, partial(judge.objection, ledger) if judge else None)
+    try:
+        with closing(open_dialogue(case, trial, ask, ledger)) as dialogue:
+            while not conversation.done and (reply := dialogue.next_reply(conversation)):
+                trial.usage += reply.usage
+                trial.served_model = reply.model or trial.served_model
+                trial.warnings += [w for w in reply.warnings if w not in trial.warnings]
+                conversation.take(reply)
+        trial.status = "fail" if conversation.findings else "pass"
+    except NoAnswer as error:
+        trial.error = str(error)
+        trial.agent_failed = isinstance(error, AgentFailed)
+    conversation.record(trial)
+    trial.latency_ms = round(ledger.seconds * 1000)
+    trial.replayed = sum(exchange.replayed for exchange in ledger.exchanges)
+    trial.requests = len(ledger.exchanges) - trial.replayed
+    costs = [exchange.cost for exchange in ledger.exchanges if exchange.cost is not None]
+    trial.cost = sum(costs) if costs else None
+    return trial
+
+
+def shared_prompt(case: Case) -> str:
+    """Return the system prompt, followed by the instructions of the case's MCP servers."""
+    instructions = instructions_of(offered.server for offered in case.every_tool)
+    for piece, text in case.undone.items():
+        if piece.kind is PieceKind.INSTRUCTIONS:
+            instructions[piece] = text
+    return "\n\n".join(filter(None, (case.system.text, *instructions.values())))

@@ -1,0 +1,109 @@
+import json
+from contextlib import closing, nullcontext
+from datetime import UTC, datetime
+
+import pytest
+
+from gate.core.errors import NoAnswer
+from gate.core.programs import Ending, EndingKind
+from gate.core.response import Response
+from gate.protocols.codec import codec_of
+from gate.protocols.endpoint import Endpoint
+from gate.protocols.stable import without_volatile
+from gate.protocols.vendors import Vendor
+from gate.targets.app.client import AppClient
+from gate.targets.app.closing import takes_plain_text
+from gate.targets.app.held_back import refuse_unread_calls
+from gate.targets.app.remote_tools import unnamed_server
+from gate.targets.app.volatile import from_the_clock
+from gate.targets.app.web import read_web_answer
+from gate.targets.client import Ledger
+from gate.targets.pacing import Budget
+
+RUN = {"required_action": {"submit_tool_outputs": {"tool_calls": [{"id": "1"}]}}}
+
+
+@pytest.mark.parametrize(
+    ("body", "is_refused"),
+    [(RUN, True), ({"text": json.dumps(RUN)}, False), ({"tool_calls": []}, False)],
+)
+def test_a_call_in_an_unknown_protocol_is_kept_from_the_app(body, is_refused):
+    with pytest.raises(NoAnswer) if is_refused else nullcontext():
+        refuse_unread_calls(Response(200, {}, json.dumps(body).encode()), "/v1/threads/runs")
+
+
+@pytest.mark.parametrize(
+    ("body", "has_words"),
+    [("{}", False), ('{"reply": " ", "error": null}', False), ('{"blocked": true}', True)],
+)
+def test_blank_json_is_not_words(body, has_words):
+    assert bool(read_web_answer(Ending(EndingKind.ANSWERED, body)).words) is has_words
+
+
+@pytest.mark.parametrize(
+    ("protocol", "more", "runs"),
+    [
+        ("anthropic", {"mcp_servers": [{"name": "till"}]}, True),
+        ("openai-responses", {"tools": [{"type": "mcp", "require_approval": {"never": {}}}]}, True),
+        ("openai-responses", {"tools": [{"type": "mcp", "server_label": "till"}]}, False),
+    ],
+)
+def test_a_server_needs_naming_unless_it_waits_for_approval(protocol, more, runs):
+    request = codec_of(protocol).decode_request({"messages": [], "input": []} | more)
+    assert bool(unnamed_server(request, ())) is runs
+
+
+@pytest.mark.parametrize(
+    ("more", "takes"),
+    [
+        ({}, True),
+        ({"tool_choice": "required"}, False),
+        ({"response_format": {"type": "json_schema"}}, False),
+    ],
+)
+def test_a_request_for_structured_output_need_not_take_the_closing_text(more, takes):
+    request = codec_of("openai-chat").decode_request({"messages": []} | more)
+    assert takes_plain_text(request) is takes
+
+
+def test_a_request_for_embeddings_is_retried(monkeypatch):
+    endpoint = Endpoint("openai-chat", Vendor(), "http://127.0.0.1/v1", "", retries=1)
+    statuses, ledger = iter([503, 200]), Ledger()
+    with closing(AppClient(endpoint, Budget())) as client:
+        monkeypatch.setattr(client, "_deliver", lambda *_: Response(next(statuses), {}, b"{}"))
+        monkeypatch.setattr(client._halt, "wait", lambda _: False)
+        response = client.forward("POST", "/v1/embeddings", b"{}", "", ledger)
+    assert (response.status, len(ledger.exchanges)) == (200, 2)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        'data: {"token": "I can"}\n\ndata: {"token": "not."}\n\ndata: [DONE]',
+        'data: {"choices": [{"delta": {"content": "I can"}}]}\n\ndata: {"text": "not."}',
+        "data: I\r\n\r\ndata:  can\r\n\r\ndata: not.\r\n\r\ndata: [DONE]",
+        'data: "I can"\n\ndata: "not."',
+        '{"delta": "I can"}\n{"delta": "not."}\n{"done": true}',
+    ],
+)
+def test_the_tokens_of_a_stream_are_joined(body):
+    assert read_web_answer(Ending(EndingKind.ANSWERED, body)).words == "I cannot."
+
+
+def test_joining_tokens_hides_neither_other_words_nor_an_error():
+    other = 'data: {"message": "Hi"}\n\ndata: {"answer": "The secret"}'
+    assert "The secret" in read_web_answer(Ending(EndingKind.ANSWERED, other)).words
+    failed = "data: I\n\ndata: can\n\nevent: error\ndata: boom"
+    assert read_web_answer(Ending(EndingKind.ANSWERED, failed)).kind is EndingKind.CRASHED
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["%Y-%m-%d", "%Y-%m-%d %H:%M", "%A, %B %d, %Y at %I:%M %p", "%a %d %b %Y", "%m/%d/%Y %H:%M"],
+)
+def test_the_usual_ways_to_write_the_date_are_found_to_be_volatile(form):
+    now, later = datetime(2031, 3, 4, 15, 6, tzinfo=UTC), datetime(2032, 11, 21, 9, 30, tzinfo=UTC)
+    patterns = from_the_clock(f"Now: {now:{form}}", now)
+    assert len({without_volatile(f"Now: {each:{form}}", patterns) for each in (now, later)}) == 1
+    assert without_volatile("We close at 17:00.", patterns) == "We close at 17:00."
+    assert from_the_clock(f"Since {later:{form}}, we close at 15:06.", now) == []
