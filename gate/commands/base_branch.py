@@ -12,7 +12,7 @@ from gate.core.errors import InvalidInput, NoAnswer, Problem
 from gate.core.figures import listed
 from gate.core.judgement import OWN_FILES_LABEL
 from gate.core.limits import Rules
-from gate.core.run import FORMAT_VERSION
+from gate.core.trials import FORMAT_VERSION
 from gate.storage import store
 from gate.suite.cases.building import with_defaults
 from gate.suite.cases.datasets import read_entries

@@ -10,9 +10,7 @@ from gate.core.chat import JsonObject
 from gate.core.errors import Problem
 from gate.core.limits import Rules
 from gate.core.snapshot import Snapshot
-from gate.core.trials import Trial
-
-FORMAT_VERSION = 1
+from gate.core.trials import FORMAT_VERSION, Trial
 
 
 @dataclass(slots=True)

@@ -5,7 +5,8 @@ from typing import Literal
 
 from gate.core.chat import Json, Usage
 from gate.core.kinds import FindingKind
-from gate.core.run import FORMAT_VERSION
+
+FORMAT_VERSION = 1  # of results and traces
 
 Status = Literal["pass", "fail", "error", "skipped"]
 

@@ -15,8 +15,7 @@ from gate.core.baseline import Baseline, BaselineTarget
 from gate.core.chat import Json, JsonObject
 from gate.core.errors import InvalidInput, Problem
 from gate.core.judgement import Judgement
-from gate.core.run import FORMAT_VERSION
-from gate.core.trials import Trace
+from gate.core.trials import FORMAT_VERSION, Trace
 from gate.storage import validation
 from gate.storage.baseline import conflicts, file
 from gate.storage.baseline.file import StoredBaseline

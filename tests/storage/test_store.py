@@ -6,8 +6,7 @@ import pytest
 from gate.core.baseline import Baseline
 from gate.core.errors import InvalidInput, Problem
 from gate.core.judgement import Judgement
-from gate.core.run import FORMAT_VERSION
-from gate.core.trials import Trace
+from gate.core.trials import FORMAT_VERSION, Trace
 from gate.storage import store
 from gate.storage.baseline import file
 from gate.storage.baseline.file import REPAIR, StoredBaseline

@@ -3,8 +3,8 @@ from dataclasses import replace
 from gate.core.baseline import Baseline
 from gate.core.errors import Problem
 from gate.core.judgement import Judgement
-from gate.core.run import FORMAT_VERSION
 from gate.core.snapshot import Snapshot
+from gate.core.trials import FORMAT_VERSION
 from gate.verdict.baseline import recording
 from gate.verdict.judge import judge
 from verdict_support import case, cases, decided, decided_run, recorded, target

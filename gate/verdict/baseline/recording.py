@@ -8,8 +8,8 @@ from gate.core.errors import Problem
 from gate.core.figures import counted, listed, percent
 from gate.core.judgement import Judgement, TargetResult
 from gate.core.limits import Rules
-from gate.core.run import FORMAT_VERSION
 from gate.core.snapshot import Snapshot
+from gate.core.trials import FORMAT_VERSION
 from gate.verdict.baseline.entries import entries_for
 from gate.verdict.baseline.snapshots import (
     changes_since,
