@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from gate.commands.options import Options
-from gate.commands.outcome import REPORTS
+from gate.commands.options import REPORTS, Options
 from gate.core.errors import InvalidInput, Problem
 from gate.core.judgement import Judgement
 from gate.storage import history_file

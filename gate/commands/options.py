@@ -10,6 +10,7 @@ from gate.suite.config.overrides import DEFAULT_CONFIG, Filters, Host, Overrides
 if TYPE_CHECKING:
     from gate.suite.config.reading import Config
 
+REPORTS = ("results.json", "junit.xml", "comment.md", "report.html", "trace.json")
 DEFAULT_OUT = "toolcall-gate-report"
 
 

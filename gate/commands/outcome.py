@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gate.commands.options import Options
+from gate.commands.options import REPORTS, Options
 from gate.core.errors import InvalidInput, NoAnswer, Problem
 from gate.core.judgement import Judgement
 from gate.core.run import Run, TargetRun
@@ -115,8 +115,6 @@ def refused(command: str, options: Options, *problems: Problem) -> Outcome:
 
 if TYPE_CHECKING:
     from gate.reports.report import Report
-
-REPORTS = ("results.json", "junit.xml", "comment.md", "report.html", "trace.json")
 
 
 def clear_reports(out: Path, files: Files) -> None:

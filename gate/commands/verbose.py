@@ -8,8 +8,7 @@ from gate.core.trials import Trace, TranscriptEntry
 from gate.grading.transcript import whole_entry
 from gate.reports.formats.conversations import Openings
 from gate.reports.masked import masked_entries
-from gate.suite.model import Case, Suite
-from gate.targets.playing import shared_prompt
+from gate.suite.model import Case, Suite, shared_prompt
 from gate.targets.traces import TraceBook
 
 

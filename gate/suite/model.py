@@ -10,8 +10,8 @@ from gate.core.chat import Json, JsonObject, Message, Tool
 from gate.core.errors import Problem
 from gate.core.jsontext import dumps
 from gate.core.limits import Rules
-from gate.core.programs import ToolServer
-from gate.core.snapshot import Piece
+from gate.core.programs import ToolServer, instructions_of
+from gate.core.snapshot import Piece, PieceKind
 from gate.privacy.masking import Masker
 from gate.protocols.endpoint import Endpoint
 from gate.schema.matchers.comparing import uses
@@ -205,3 +205,12 @@ class Suite:
     is_partial: bool  # --dataset stands in for the config's, so there may be other cases
     judge: Endpoint | None
     tool_settings: dict[str, ToolSettings] = field(default_factory=dict)
+
+
+def shared_prompt(case: Case) -> str:
+    """Return the system prompt, followed by the instructions of the case's MCP servers."""
+    instructions = instructions_of(offered.server for offered in case.every_tool)
+    for piece, text in case.undone.items():
+        if piece.kind is PieceKind.INSTRUCTIONS:
+            instructions[piece] = text
+    return "\n\n".join(filter(None, (case.system.text, *instructions.values())))

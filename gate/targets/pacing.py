@@ -11,8 +11,7 @@ from itertools import count
 from gate.core.errors import NoAnswer
 from gate.core.figures import SHORTEST_CACHED_PREFIX, prefix_tokens
 from gate.protocols.failures import Throttled
-from gate.suite.model import Case, SuiteTarget
-from gate.targets.playing import shared_prompt
+from gate.suite.model import Case, SuiteTarget, shared_prompt
 
 QUOTA_WINDOW = 62.0  # seconds: a minute, and a little for the provider's clock
 

@@ -8,11 +8,9 @@ from typing import Protocol
 
 from gate.core.chat import Reply, Request
 from gate.core.errors import AgentFailed, NoAnswer
-from gate.core.programs import instructions_of
-from gate.core.snapshot import PieceKind
 from gate.core.trials import Trial
 from gate.grading.conversation import Conversation
-from gate.suite.model import Case
+from gate.suite.model import Case, shared_prompt
 from gate.targets.client import Ledger
 from gate.targets.rubrics import Judge
 
@@ -88,12 +86,3 @@ def play(
     costs = [exchange.cost for exchange in ledger.exchanges if exchange.cost is not None]
     trial.cost = sum(costs) if costs else None
     return trial
-
-
-def shared_prompt(case: Case) -> str:
-    """Return the system prompt, followed by the instructions of the case's MCP servers."""
-    instructions = instructions_of(offered.server for offered in case.every_tool)
-    for piece, text in case.undone.items():
-        if piece.kind is PieceKind.INSTRUCTIONS:
-            instructions[piece] = text
-    return "\n\n".join(filter(None, (case.system.text, *instructions.values())))

@@ -16,7 +16,8 @@ from gate.importing.logs.exchanges import (
 )
 from gate.importing.streaming import records
 from gate.importing.traces.attributes import exchange_of, has_messages, tools_of
-from gate.importing.traces.spans import Kind, Span, TraceImporter, span_of
+from gate.importing.traces.importer import TraceImporter
+from gate.importing.traces.spans import Kind, Span, span_of
 from gate.suite.formats.document import Location
 from gate.suite.tables.records import Unusable
 

@@ -8,7 +8,8 @@ from gate.importing.gathering import Gathering
 from gate.importing.logs.exchanges import Exchange, logged_exchange, parsed
 from gate.importing.logs.messages import logged_messages
 from gate.importing.streaming import records
-from gate.importing.traces.spans import Kind, Span, TraceImporter, span_of
+from gate.importing.traces.importer import TraceImporter
+from gate.importing.traces.spans import Kind, Span, span_of
 from gate.suite.formats.document import Location
 from gate.suite.tables.records import Unusable
 

@@ -10,8 +10,9 @@ from gate.importing.gathering import Gathering, snake_keys
 from gate.importing.logs.exchanges import CUT, Exchange, parsed_if_json
 from gate.importing.streaming import records
 from gate.importing.traces.attributes import exchange_of, is_model_call
+from gate.importing.traces.importer import TraceImporter
 from gate.importing.traces.langfuse import generation
-from gate.importing.traces.spans import Kind, Span, TraceImporter, span_of
+from gate.importing.traces.spans import Kind, Span, span_of
 from gate.suite.formats.document import Location
 from gate.suite.tables.records import Unusable
 
