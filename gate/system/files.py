@@ -78,7 +78,9 @@ class Files:
 
 
 def encoding_of(raw: bytes) -> str:
-    import chardet  # slow to load, and not every command reads a file
+    if raw.isascii() and b"\0" not in raw:
+        return "utf-8"  # spares most runs a tenth of a second
+    import chardet
 
     era = chardet.EncodingEra.MODERN_WEB  # without it, short sheets pass for DOS or old Mac text
     found = chardet.detect(raw, encoding_era=era, max_bytes=len(raw) or 1, compat_names=False)

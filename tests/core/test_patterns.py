@@ -70,5 +70,5 @@ def test_a_slow_pattern_is_no_answer_and_still_decides_easy_texts(pattern, run, 
 
 
 def test_the_engine_is_not_loaded_before_a_pattern_is_met():
-    code = "import sys, gate.core.schema, gate.core.patterns; sys.exit('regex' in sys.modules)"
+    code = "import sys, gate.schema.shapes, gate.core.patterns; sys.exit('regex' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -63,7 +63,7 @@ def plan(overrides: Overrides, provider: str | None, tools: str | None, mcp: str
         target.setdefault("protocol", "openai-responses")  # its newer models take tools only there
     source = tools or ({"mcp": mcp} if mcp else "tools.json")
     if source == "tools.json" and not tools and not os.path.lexists("tools.json"):
-        examples = json.loads((_HERE.parent / "example/tools.json").read_text("utf-8"))[:2]
+        examples = json.loads((_HERE.parents[1] / "example/tools.json").read_text("utf-8"))[:2]
         files["tools.json"] = json.dumps(examples, indent=2) + "\n"
     toolbox = ToolReader(loading, {}).read(examples if files else [source], FLAGS, {})
     if toolbox == {}:

@@ -15,7 +15,6 @@ from gate.suite.formats.document import Document, Location, parse_document, read
 from gate.suite.formats.yaml12 import MAX_CASES, too_many_cases
 from gate.suite.tables.fields import ASKING, field_named
 from gate.suite.tables.records import is_table
-from gate.suite.tables.sheets import read_sheet
 from gate.system.files import Files, display
 
 USUAL_DATASET = "toolcall-cases/*.y*ml"
@@ -122,6 +121,8 @@ def _read(path: Path, loading: Loading) -> Document:
     if path.parent == _BUILTIN:
         return parse_document(path.read_text("utf-8"), f"builtin:{path.stem}")
     if is_table(path):
+        from gate.suite.tables.sheets import read_sheet  # most suites have no sheet
+
         return read_sheet(path, loading)
     return read_document(path, loading.files)
 
