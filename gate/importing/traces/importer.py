@@ -11,7 +11,7 @@ from gate.core.errors import InvalidInput, Problem
 from gate.importing.gathering import Gathering
 from gate.importing.logs.chat import ChatImporter
 from gate.importing.logs.rebuilding import Rebuilder
-from gate.importing.traces.spans import MISSHAPEN, SpanReader, why_skipped
+from gate.importing.traces.spans import MISSHAPEN, Span, SpanReader, why_skipped
 from gate.suite.formats.document import Location
 
 
