@@ -19,6 +19,7 @@ from gate.core.limits import Rules
 from gate.core.run import CaseRun, PlacedTrial, Run, TargetRun
 from gate.core.snapshot import Snapshot
 from gate.core.trials import Finding, Tally
+from gate.verdict.baseline.recording import updated
 from gate.verdict.confirmation import next_round
 from gate.verdict.judge import judge
 
@@ -114,7 +115,7 @@ def measure(row: Row) -> list[str]:
         rng.shuffle(steady)
         recording = simulate(odds, None, recording_rules, rng)
         baseline_cost += plain_runs(recording)
-        baseline = recording.updated(None, recording, ["t"]).targets["t"]
+        baseline = updated(None, recording, ["t"]).targets["t"]
         for change in reds:
             results = simulate(change(odds, steady), baseline, row.rules, rng)
             if results.verdict == "fail":

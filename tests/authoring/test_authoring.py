@@ -56,8 +56,8 @@ def test_init_with_no_flag_is_valid_and_fits_the_published_schemas(project):
         fits(folder / "toolcall-gate.yaml", "config")
     for path in (
         *project.folder.glob("*cases/*"),
-        *ROOT.glob("gate/*/cases/*"),
-        *ROOT.glob("gate/*/builtin/*"),
+        *ROOT.glob("gate/example/cases/*"),
+        *ROOT.glob("gate/suite/cases/builtin/*"),
     ):
         fits(path, "dataset")
     with pytest.raises(jsonschema.ValidationError):
