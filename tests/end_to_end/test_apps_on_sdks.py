@@ -177,13 +177,15 @@ def test_a_model_that_ignores_a_forced_choice_reaches_no_other_tool(project):
     def disobeys(request):
         return call("wipe", {"id": "A-1"}) if "wipe" in request.tools else model(request)
 
-    ran = run(desk(project, "forces", [LOOK], disobeys))
+    ran = run(desk(project, "forces", [LOOK], disobeys, run_tools=["find"]))
     assert (ran.code, marks(project)) == (3, set())
 
 
-def test_a_real_tool_that_the_app_forces_is_pointed_out(project):
-    ran = run(desk(project, "forces", [LOOK], lambda _: call("find", {"id": "A-1"})))
-    assert (marks(project), "forces a call to `find`" in ran.output) == ({"find"}, True)
+def test_a_real_tool_that_the_app_forces_runs_only_once_it_is_named(project):
+    desk(project, "forces", [LOOK], lambda _: call("find", {"id": "A-1"}))
+    assert (run(project).code, marks(project)) == (2, set())
+    desk(project, "forces", [LOOK], lambda _: call("find", {"id": "A-1"}), run_tools=["find"])
+    assert (run(project).code, marks(project)) == (0, {"find"})
 
 
 def test_a_warm_app_that_carries_a_conversation_over_is_refused(project):

@@ -196,7 +196,7 @@ def test_an_argument_is_newly_required_unless_the_old_schema_required_it(schema,
 def test_a_new_tool_and_an_unreadable_old_schema_are_passed_over():
     tools = {"broken": {"parameters": {"type": 7}}, "bare": {}}
     case = CaseResult("a", unmentioned={"new": ["id"], "broken": ["id"], "bare": ["id"]})
-    assert list(newly_required(case, BaselineTarget({}, Snapshot(tools=tools)))) == ["bare.id"]
+    assert list(newly_required(case, Snapshot(tools=tools))) == ["bare.id"]
 
 
 def summaries(before, now):
