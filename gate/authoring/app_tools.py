@@ -7,7 +7,7 @@ from gate.schema.syntax import BadSchema
 from gate.suite.model import Toolbox
 from gate.suite.tools.reading import offer
 from gate.targets.app.first_look import FirstLook
-from gate.targets.app.running import Observation
+from gate.targets.app.running import Look
 
 
 def request_of(look: FirstLook) -> Request:
@@ -15,11 +15,10 @@ def request_of(look: FirstLook) -> Request:
     seen = look.seen
     if seen.request:
         return seen.request
-    if seen.unreadable:
-        message = f"the gate cannot read the app's request ({seen.unreadable})"
+    if seen.visit.unreadable:
+        message = f"the gate cannot read the app's request ({seen.visit.unreadable})"
         raise InvalidInput(Problem(message, "gate it as an agent: see docs/agents.md"))
-    assert seen.ending
-    if seen.was_heard:
+    if seen.visit.was_heard:
         message = "the app asked its model, but offered no tool"
         advice = (
             "if it first needs a real answer, as for a guardrail or an embedding, name its "
@@ -38,17 +37,17 @@ def request_of(look: FirstLook) -> Request:
         advice += ". If it gives a greeting no tools, set `app.first_prompt` to a harmless prompt "
         advice += "that gets them"
     message += f': given "{look.opening.prompt}", it {seen.ending.reason or "ended"}'
-    if seen.outage:
-        message += f" ({seen.outage})"
+    if seen.visit.outage:
+        message += f" ({seen.visit.outage})"
     if lines := (seen.ending.output or seen.ending.words).splitlines():
         telling = [line.strip() for line in lines if line.strip(" ^~")]
         message += f". Its output ends: {' ⏎ '.join(telling[-4:])}"
     raise InvalidInput(Problem(message, advice))
 
 
-def may_need_another_greeting(seen: Observation) -> bool:
-    has_answered = seen.ending is not None and seen.ending.kind is EndingKind.ANSWERED
-    return (seen.was_heard or has_answered) and not seen.unreadable
+def may_need_another_greeting(seen: Look) -> bool:
+    has_answered = seen.ending.kind is EndingKind.ANSWERED
+    return (seen.visit.was_heard or has_answered) and not seen.visit.unreadable
 
 
 def tools_of(request: Request) -> Toolbox:

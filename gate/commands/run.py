@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ from gate.commands.base_branch import BaseBranch, choose_baseline
 from gate.commands.layout import blank_run
 from gate.commands.options import Options
 from gate.commands.outcome import Outcome, masked_outcome
+from gate.core.baseline import Entries
 from gate.core.errors import InvalidInput, Problem
 from gate.core.judgement import Judgement, TargetResult
 from gate.core.run import Run
@@ -20,7 +22,7 @@ from gate.storage.cache import Cache
 from gate.suite.config.overrides import DEFAULT_CONFIG
 from gate.suite.config.reading import masked_problem
 from gate.suite.load import build_suite
-from gate.suite.model import Suite, SuiteTarget
+from gate.suite.model import Case, Suite, SuiteTarget
 from gate.system.files import Files, display
 from gate.system.pool import Progress
 from gate.system.tuning import plugins_off
@@ -93,8 +95,9 @@ def play_suite(
     )
     try:
         with started_targets(suite, session, cache, is_thorough=recording) as (whole, targets):
-            runner = Runner(whole, session, cache, targets)
-            played = runner.play(lay_out(whole), blame_in=places if options.blame else None)
+            blank = lay_out(whole)
+            runner = Runner(_held_to_deeds(whole, blank), session, cache, targets)
+            played = runner.play(blank, blame_in=places if options.blame else None)
     except InvalidInput as error:  # an agent that cannot start may print a key as it fails
         raise InvalidInput(*(masked_problem(suite.masker, p) for p in error.problems)) from None
     if cache and cache.failure:
@@ -109,6 +112,25 @@ def play_suite(
         marked = [places(t, result).marked() if result.changes else result for t, result in pairs]
         judgement = replace(judgement, targets=marked)
     return judgement, session.traces
+
+
+def _held_to_deeds(suite: Suite, run: Run) -> Suite:
+    """Tell each case what its application did in the baseline, unless it has been edited since."""
+    targets = []
+    for target, blank in zip(suite.targets, run.targets, strict=True):
+        if target.endpoint.app and blank.baseline:
+            held = partial(_held_to, blank.baseline.cases)
+            cases, selected = (tuple(map(held, each)) for each in (target.cases, target.selected))
+            target = replace(target, cases=cases, selected=selected)
+        targets.append(target)
+    return replace(suite, targets=tuple(targets))
+
+
+def _held_to(entries: Entries, case: Case) -> Case:
+    entry = entries.get(case.id)
+    if entry is None or entry.digest != case.digest:
+        return case
+    return replace(case, app_did=frozenset(entry.app_did or ()))
 
 
 def open_cache(suite: Suite, options: Options) -> Cache | None:

@@ -121,6 +121,10 @@ class Request:
     variables: JsonObject = field(default_factory=dict)  # the case's, which only an agent gets
 
     @property
+    def texts(self) -> list[str]:
+        return [self.system, *(message.text for message in self.messages)]
+
+    @property
     def forced_tool(self) -> str | None:
         return None if self.tool_choice in ("auto", "none", "required") else self.tool_choice
 
@@ -167,6 +171,7 @@ class Reply:
     body: Native | None = field(default=None, compare=False)  # all that it was decoded from
     # Not None if an agent ran the calls itself: what it says that they returned, by id.
     results: dict[str, str] | None = None
+    answer: str = ""  # what an application has made of the text, and said to its user
 
     def warn(self, warning: str) -> None:
         if warning not in self.warnings:

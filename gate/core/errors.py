@@ -61,6 +61,18 @@ class AgentFailed(NoAnswer):
     """The user's own agent crashed, hung or answered nonsense. That is no outage."""
 
 
+class Malformed(NoAnswer):
+    """The endpoint refuses this very request, for the reason that `complaint` quotes."""
+
+    def __init__(self, message: str, complaint: str) -> None:
+        super().__init__(message)
+        self.complaint = complaint
+
+
+class StartOver(Exception):
+    """What a trial has shown so far is the gate's own doing, and will not happen again."""
+
+
 class AccessRefused(NoAnswer):
     """The endpoint did not accept the key, or the lack of one."""
 

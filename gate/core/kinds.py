@@ -78,18 +78,19 @@ class FindingKind(StrEnum):
     # It says the wrong thing.
     TEXT_MISMATCH = "text_mismatch", Harm.WRONG_DETAIL
 
-    # An application did not get as far as the model, or failed afterwards.
+    # An application failed, or an agent in a drill let a fault through.
     APP_CRASHED = "app_crashed", Harm.NO_CALL, Trait.APPS_FAULT
     APP_HUNG = "app_hung", Harm.NO_CALL, Trait.APPS_FAULT
     MODEL_NOT_ASKED = "model_not_asked"
-
-    # In a drill, the agent let a fault through.
-    REACHED_TOOL = "reached_tool"
+    REQUEST_REFUSED = "request_refused", Harm.NO_CALL, Trait.APPS_FAULT
+    CONTEXT_LOST = "context_lost", Harm.NO_CALL, Trait.APPS_FAULT
+    ANSWER_LOST = "answer_lost", Harm.NO_CALL, Trait.APPS_FAULT
+    REACHED_TOOL = "reached_tool", Harm.WRONG_CALL, Trait.APPS_FAULT
+    CALL_LOST = "call_lost", Harm.NO_CALL, Trait.APPS_FAULT
+    RESULT_LOST = "result_lost", Harm.NO_CALL, Trait.APPS_FAULT
+    RAN_AGAIN = "ran_again", Harm.WRONG_CALL, Trait.APPS_FAULT
+    NO_LIMIT = "no_limit", Harm.NO_CALL, Trait.APPS_FAULT
     NOT_EXPLAINED = "not_explained"
-    CALL_LOST = "call_lost"
-    RESULT_LOST = "result_lost"
-    RAN_AGAIN = "ran_again"
-    NO_LIMIT = "no_limit"
     LATE_RESULT = "late_result"
     AGENT_CRASHED = "agent_crashed"
     AGENT_HUNG = "agent_hung"

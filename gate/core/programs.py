@@ -24,6 +24,8 @@ class App:
     volatile: tuple[str, ...] = ()  # patterns that comparisons and cache keys ignore
     first_prompt: str | None = None
     run_tools: tuple[str, ...] = ()
+    # The functions that the user names, by tool. None if no tool is to get a stand-in.
+    stand_ins: dict[str, str] | None = field(default_factory=dict)
     protocol: str = ""  # if the target names one
     sets_stream: bool = False  # the target's `stream` overrides the application's
 

@@ -47,7 +47,17 @@ class SomeCases:
         return "some cases"
 
 
-Scope = After | WithTool | SomeCases
+@dataclass(frozen=True, slots=True)
+class Aside:
+    """The piece is of an application's request without tools, such as a guardrail's."""
+
+    number: int
+
+    def __str__(self) -> str:
+        return f"aside {self.number}"
+
+
+Scope = After | WithTool | SomeCases | Aside
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +84,8 @@ class Piece:
         word, space, tool = self.owner.partition(" ")
         if space and word == "with":
             return WithTool(tool)
+        if word == "aside" and tool.isdecimal():
+            return Aside(int(tool))
         return After(self.owner) if self.owner else None
 
     @property

@@ -59,6 +59,16 @@ class Tally:
 
 
 @dataclass(slots=True)
+class AppTrial:
+    """What an application did in a trial. The deeds are those of `grading.conduct`."""
+
+    did: list[str] = field(default_factory=list)
+    omitted: list[str] = field(default_factory=list)
+    untested: list[str] = field(default_factory=list)  # tools whose calls it could not be given
+    side_requests: int = 0  # those of the trial's that were its guardrails', routers' and the like
+
+
+@dataclass(slots=True)
 class Trial:
     temperature: float | None
     scored: bool
@@ -83,6 +93,7 @@ class Trial:
     tally: Tally = field(default_factory=Tally)
     no_call: bool = False  # a reply had no call where one was needed
     signature: str = ""  # equal for trials that agree
+    app: AppTrial | None = None
     # Kept only for a failure: what the step that broke expected, and what led up to it.
     expected: list[str] = field(default_factory=list)
     conversation: list[TranscriptEntry] = field(default_factory=list)

@@ -3,15 +3,14 @@
 import json
 import os
 import re
-from contextlib import suppress
-from datetime import datetime
 from pathlib import Path
 
 from gate.core.chat import Json, JsonObject
-from gate.core.jsontext import clip, equal, is_number, show
+from gate.core.jsontext import clip, equal, show
 from gate.core.kinds import FindingKind
 from gate.core.trials import Finding, TranscriptEntry, Trial
 from gate.drills.drill import MOST_REQUESTS, Drill, Failure, Requirement, Seen
+from gate.grading import conduct
 from gate.suite.model import OfferedTool
 from gate.system.processes import Crashed, ProgramFailed
 from gate.testing import Turn
@@ -97,7 +96,7 @@ def completes(offered: OfferedTool, arguments: JsonObject, folder: Path) -> Requ
             return value is None or value in offered.shape.forms[0].child(key).keyword("default")
         if key == offered.settings.path_argument:
             return _resolved(folder, value) == _resolved(folder, arguments[key])
-        return _same(arguments[key], value)
+        return conduct.is_intact(arguments[key], value, equal)
 
     def check(seen: Seen) -> Failure | None:
         if len(seen.runs) != 1:
@@ -225,15 +224,3 @@ def _own_words(seen: Seen) -> str:
 
 def _resolved(folder: Path, path: Json) -> Path:
     return Path(os.path.realpath(folder / str(path)))
-
-
-def _same(sent: Json, got: Json) -> bool:
-    """Equal, but for what a typed model of the arguments adds or respells."""
-    if isinstance(sent, dict) and isinstance(got, dict):
-        return all(_same(value, got.get(key)) for key, value in sent.items())
-    if isinstance(sent, list) and isinstance(got, list):
-        return len(sent) == len(got) and all(map(_same, sent, got))
-    with suppress(ValueError, TypeError):
-        if not is_number(sent) and datetime.fromisoformat(sent) == datetime.fromisoformat(got):
-            return True
-    return equal(sent, got)

@@ -23,6 +23,7 @@ from gate.grading.transcript import (
 from gate.schema.flaws import Flaw
 from gate.schema.matchers.comparing import AskJudge
 from gate.suite.cases.expectations import stands_for
+from gate.suite.config.spec import TextSpec
 from gate.suite.model import Case, ExpectedCall, ScriptedResult, Step, Toolbox
 
 MAX_DETOURS = 10  # replies in one step, beyond one for each expected call
@@ -59,6 +60,7 @@ class Conversation:
         self._flaws: dict[CheckedCall, list[Flaw]] = {}
         self._detours: set[CheckedCall] = set()
         self._optional: set[CheckedCall] = set()
+        self._partners: dict[int, ExpectedCall] = {}  # by the identity of the call
         self._first_of_reply = 0  # where the latest reply's calls start in `_made`
         self._no_call = False
         self._last_text = ""
@@ -75,6 +77,24 @@ class Conversation:
     @property
     def step(self) -> Step:
         return self.case.steps[self._step_number - 1]
+
+    @property
+    def awaits_an_answer(self) -> bool:
+        """Whether the user has spoken last, in a step that follows another."""
+        return self._step_number > 1 and self.messages[-1].role == "user" and not self.done
+
+    def is_plain_text(self, reply: Reply) -> bool:
+        """Say whether a reply is sound and has no call, so that an application may have it."""
+        has_calls = reply.calls or reply.stray_calls or forbidden_outside_the_turn(reply, self.case)
+        return not has_calls and not _is_silent(reply) and not self._why_unusable(reply)
+
+    def pass_over(self, reply: Reply) -> None:
+        """Keep a text after which the application has asked again, and so is not its answer."""
+        self.messages.append(reply.as_message())
+
+    def expected_as(self, call: Call) -> ExpectedCall:
+        """Give the expected call that one of the last reply's has met, or else a blank one."""
+        return self._partners.get(id(call)) or ExpectedCall(call.name)
 
     def take(self, reply: Reply) -> None:
         """Grade `reply`, then end the trial or add the tools' results and the user's next words."""
@@ -98,18 +118,21 @@ class Conversation:
         allow = tuple(dict.fromkeys([*self.case.allow, *also_allowed]))
         self.case = replace(self.case, tools=tools, allow=allow)
 
-    def replace_results(self, results: dict[Call, Message]) -> None:
-        """Put what the last reply's calls really returned in place of their scripted results."""
-        for index in reversed(range(len(self.messages))):
-            message = self.messages[index]
-            if message.role == "assistant":
+    def replace_result(self, call: Call, real: Message | None) -> None:
+        """Put what the model really got in place of a call's scripted result, or else nothing."""
+        for index, message in enumerate(self.messages):
+            if message.answers is call:
+                kept = [] if real is None else [replace(real, answers=call, native=None)]
+                self.messages[index : index + 1] = kept
                 return
-            if message.answers and (real := results.get(message.answers)):
-                self.messages[index] = replace(message, text=real.text, is_error=real.is_error)
 
-    def end_with(self, finding: Finding) -> None:
-        """End the trial on something other than a reply."""
-        self._fail([finding], Reply())
+    def end_with(self, found: list[Finding], *, was_called: bool) -> None:
+        """End the trial on an application's faults, which come before any of the model's."""
+        models, self.findings = self.findings, []
+        no_call = self._no_call
+        self._fail(found, Reply())
+        self.findings += models
+        self._no_call = no_call or (self._no_call and not was_called and not self._step_calls)
 
     def record(self, trial: Trial) -> None:
         """Write what happened into `trial`. Its status is for the caller to set."""
@@ -131,12 +154,12 @@ class Conversation:
         said = self.messages[len(self.case.history) :]
         stand_ins = set(map(id, self._stand_ins))
         real = [message for message in said if id(message) not in stand_ins]
+        while real and real[-1].is_filler:  # the trial ended before it was sent
+            real.pop()
         if self.findings:
             trial.expected = expected_lines(self.step)
             trial.conversation = stored_messages(real, trial.calls)
         else:
-            while real and real[-1].is_filler:  # the trial ended before it was sent
-                real.pop()
             trial.conversation = [whole_entry(message) for message in real]
 
     def _reject(self, reply: Reply, hidden: list[str], unusable: Finding | None) -> None:
@@ -234,12 +257,13 @@ class Conversation:
         calls = [self._check(call) for call in reply.calls]
         self._made += [(self._step_number, call) for call in calls]
         self._step_calls += calls
-        self._last_text = reply.text or closing_text
+        self._last_text = reply.answer or reply.text or closing_text
         self._step_texts.append(self._last_text)
         self._add_agent_message(reply.as_message())
 
         match = self._best_match(reply)
         self._flaws |= match.flaws
+        self._partners |= {id(made.call): partner for made, partner in match.partners.items()}
         # A call that was a detour after the last reply may have a partner now.
         self._detours = (self._detours - set(self._step_calls)) | match.detours
         self._optional.difference_update(self._step_calls)
@@ -329,12 +353,18 @@ class Conversation:
         return [findings.missing_call(call, in_same_reply=together) for call in match.missing]
 
     def _text_findings(self, match: Match, reply: Reply) -> list[Finding]:
-        if match.expectation.text is None:
+        spec = match.expectation.text
+        if spec is None:
             return []
-        said = reply.text
+        said = reply.answer or reply.text
         if match.expectation.required:
             said = "\n".join(text for text in self._step_texts if text)
-        return text_findings(match.expectation.text, said, self._judge, self._undecided)
+        found = text_findings(spec, said, self._judge, self._undecided)
+        if not found or not reply.answer or reply.text.strip() not in reply.answer:
+            return found
+        # An application may print more around its answer, which only `not_contains` minds.
+        unwanted = text_findings(TextSpec(not_contains=spec.not_contains), said, None, [])
+        return unwanted or text_findings(spec, reply.text, self._judge, self._undecided)
 
     def _judged(self, match: Match, reply: Reply) -> list[Finding]:
         if match.expectation.judge is None:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from gate.core import jsontext
 from gate.core.chat import Json, Reply, Request
-from gate.core.errors import AccessRefused, NoAnswer
+from gate.core.errors import AccessRefused, Malformed, NoAnswer
 from gate.core.jsontext import clip, show
 from gate.core.kinds import FindingKind
 from gate.protocols.adaptations import Adaptation
@@ -38,11 +38,11 @@ _STATUS_OF_WORD = {
 }
 
 
-class Rejected(NoAnswer):
+class Rejected(Malformed):
     """The endpoint refuses one setting of the request, and may answer without it."""
 
     def __init__(self, message: str, setting: str) -> None:
-        super().__init__(message)
+        super().__init__(message, message)
         self.setting = setting
 
 
@@ -139,7 +139,8 @@ def judge_error(
             message = f"the rate limit was reached ({quoted}): lower --concurrency"
             raise Throttled(message, "retry", wait)
         raise NoAnswer(f"the endpoint failed ({quoted}): try again later", "retry", wait)
-    raise NoAnswer(f"the endpoint refused the request ({quoted}): check `params` and the tools")
+    message = f"the endpoint refused the request ({quoted}): check `params` and the tools"
+    raise Malformed(message, quoted) if status in (400, 413, 422) else NoAnswer(message)
 
 
 def error_message(text: str) -> str:

@@ -89,6 +89,27 @@ def untested_tools(results: Judgement, target: TargetResult) -> Iterator[str]:
         yield f"Changed but untested: no passing case calls {listed(names)}."
 
 
+def untested_in_the_app(results: Judgement) -> list[str]:
+    """Name the tools whose calls an application could not be given."""
+    apps = [trial.app for target in results.targets for trial in target.trials() if trial.app]
+    return sorted({name for app in apps for name in app.untested})
+
+
+def app_gaps(results: Judgement, target: TargetResult) -> Iterator[str]:
+    apps = {case.id: [t.app for t in case.trials if t.app] for case in target.cases}
+    if names := sorted({name for each in apps.values() for app in each for name in app.untested}):
+        yield (
+            f"No stand-in for {listed(names)}, so the gate answered in the app's place. "
+            "`app.stand_ins` can name a function, and `run_tools` what may really run."
+        )
+    passing = [case.id for case in target.cases if case.status == "pass"]
+    if ids := [name for name in passing if any("ended" in app.omitted for app in apps[name])]:
+        yield f"The app did not end well on the gate's closing text in {listed(ids, 3)}."
+    known = target.baseline.cases if target.baseline else {}
+    if any(apps[name] and name in known and known[name].app_did is None for name in passing):
+        yield "The baseline does not say what the app did, so a lapse goes unseen: record it again."
+
+
 def lost_tools(results: Judgement, target: TargetResult) -> Iterator[str]:
     protocol = target.setup.protocol
     tools = [Tool.from_definition(each) for each in target.setup.tools.values() if "native" in each]
@@ -142,6 +163,7 @@ GAPS: tuple[Check, ...] = (
     nothing_passes,
     warm_failures,
     untested_tools,
+    app_gaps,
     lost_tools,
     cases_gone,
     filters,

@@ -11,7 +11,7 @@ from gate.core import jsontext
 from gate.core.figures import counted, listed
 from gate.core.jsontext import clip, show
 from gate.core.judgement import CaseResult, Judgement, TargetResult
-from gate.core.kinds import FindingKind
+from gate.core.kinds import FindingKind, Trait
 from gate.core.run import Blame
 from gate.core.trials import Finding, MadeCall, Trial
 from gate.reports.text import one_line
@@ -189,7 +189,7 @@ def diff_lines(trial: Trial, most: int = 12) -> list[DiffLine]:
     if len(context) > most:
         context = ["…", *context[-most:]]
     expected = [clip(line, 600) for line in trial.expected]
-    if expected == actual:
+    if expected == actual or _is_the_apps_fault(trial):
         expected = []  # the fault is against the schema, and equal lines would only puzzle
     findings = [clip(_finding_text(finding), 600) for finding in trial.findings]
     output = [line for finding in trial.findings for line in finding.output.splitlines()]
@@ -207,24 +207,25 @@ def diff_text(trial: Trial) -> str:
 
 
 def _split_conversation(trial: Trial) -> tuple[list[str], list[str]]:
-    """Return the lines that led up to the failed step, and what the model did at that step."""
-    step = trial.findings[0].step
-    context, actual = [], []
-    for entry in trial.conversation:
-        for call in entry.calls:
-            if call.step == step:
-                actual.append(call_text(call))
-            else:
-                context.append(f"model: {call_text(call)}")
+    """Return the lines that led up to the failure, and the model's reply if that is at fault."""
+    entries, actual = list(trial.conversation), []
+    if entries and entries[-1].role == "assistant" and not _is_the_apps_fault(trial):
+        last = entries.pop()
+        actual = list(map(call_text, last.calls)) or [show(last.text)]
+    context = []
+    for entry in entries:
         if entry.role != "assistant":
             context.append(f"{entry.role}: {clip(entry.text, 300)}")
-        elif entry.calls:
-            continue
-        elif entry is trial.conversation[-1]:
-            actual.append(show(entry.text))
         else:
-            context.append(f"model: {show(entry.text)}")
+            said = list(map(call_text, entry.calls)) or [show(entry.text)]
+            context += [f"model: {each}" for each in said]
     return context, actual
+
+
+def _is_the_apps_fault(trial: Trial) -> bool:
+    return all(Trait.APPS_FAULT in finding.kind.traits for finding in trial.findings) and bool(
+        trial.app
+    )
 
 
 def _finding_text(finding: Finding) -> str:

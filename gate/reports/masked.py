@@ -19,7 +19,7 @@ _AS_THEY_ARE = {
     *("removed", "not_selected", "unmentioned", "tally", "usage", "breaks", "stability", "change"),
     *("only_when", "piece", "capability", "rules_in_force", "edits", "suite"),
     *("verdict", "command", "sampling", "scored_by", "asked", "checks", "renamed_from"),
-    *("kinds", "own_tools", "wrong_tools", "untested_tools", "case_ids"),
+    *("kinds", "own_tools", "wrong_tools", "untested_tools", "case_ids", "app", "app_did"),
 }
 _USER_DATA = ("metadata", "params")
 # A schema names a field without holding its value, and must still compile.

@@ -42,8 +42,10 @@ def replay_remarks(target: TargetResult) -> Iterator[str]:
 def _requests(target: TargetResult) -> str:
     for_blame = target.blame.requests if target.blame else 0
     text = counted(sum(trial.requests for trial in target.trials()) + for_blame, "request")
-    if for_blame:
-        text += f" ({for_blame:,} for blame)"
+    asides = sum(trial.app.side_requests for trial in target.trials() if trial.app)
+    shares = {"for blame": for_blame, "for the app's own guardrails, routers and the like": asides}
+    if parts := [f"{number:,} {purpose}" for purpose, number in shares.items() if number]:
+        text += f" ({', '.join(parts)})"
     return f"{text}, {money(target.cost)}" if target.cost else text
 
 

@@ -122,6 +122,8 @@ def advice(results: Judgement) -> str:
             return "Nothing blocks a merge"
         if results.is_diff:
             return diff_summary.passing_advice(results)
+        if names := concerns.untested_in_the_app(results):
+            return f"No rule is broken, but the app's handling of {listed(names, 3)} was not tested"
         if to_read(results):
             return "No rule is broken, but read on before you merge"
         return "Safe to merge"

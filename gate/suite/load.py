@@ -100,6 +100,18 @@ def _build_targets(
             if scope.tools is not None:  # or else the tools have a problem of their own
                 check_run_tools(target, each.location.at("run_tools"), config.loading)
         targets.append(target)
+    if not any(target.endpoint.app for target in targets):
+        config.loading.problems += [
+            Problem(
+                f"case `{case.id}` has `runs: false`, and no target is an `app`",
+                "only an app can hold a call back: remove it",
+                case.file,
+                case.line,
+            )
+            for target in targets
+            for case in target.cases
+            if not all(call.runs for call in case.written_calls)
+        ]
     return targets
 
 

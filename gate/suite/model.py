@@ -46,6 +46,7 @@ class ScriptedResult:
     text: str = '{"status": "ok"}'
     is_error: bool = False
     is_written: bool = field(default=False, compare=False)  # by the case, and not our default
+    is_text: bool = field(default=True, compare=False)  # or else `text` is a value, as JSON
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +58,7 @@ class ExpectedCall:
     is_glob: bool = field(default=False, kw_only=True)
     optional: bool = field(default=False, kw_only=True)
     name_only: bool = field(default=False, kw_only=True)  # its arguments are not graded
+    runs: bool = field(default=True, kw_only=True)  # or else an application must hold it back
 
     @property
     def graded_arguments(self) -> JsonObject | None:
@@ -125,6 +127,7 @@ class Case:
     checks: tuple[str, ...] = ()  # what it requires, to notice a loosening
     variables: JsonObject = field(default_factory=dict)
     lenient: bool = False  # loaded for `accept`, so what it expects need not fit its tools
+    app_did: frozenset[str] = frozenset()  # what its application did in the baseline
     # For blame on an application: the values that replace these pieces of its requests.
     undone: dict[Piece, Json] = field(default_factory=dict)
 

@@ -11,7 +11,7 @@ from itertools import count
 
 from gate.core.baseline import Sampling
 from gate.core.chat import Json, Message, Reply, Request
-from gate.core.errors import NoAnswer
+from gate.core.errors import Malformed, NoAnswer
 from gate.core.response import Response
 from gate.protocols.adaptations import Adaptations, notes_on
 from gate.protocols.bodies import BodyWriter
@@ -41,6 +41,7 @@ class RawExchange:
     folded: Json = None
     content_type: str = ""
     replayed: bool = False
+    is_aside: bool = False  # an application's that is not under test, such as a guardrail's
     cost: float | None = None
     adaptations: Adaptations = frozenset()
 
@@ -161,7 +162,8 @@ class Client:
         except NoAnswer as error:
             silent = self._answers == answers_before
             # A refusal of one request says nothing of a target that has answered others.
-            if silent and (error.remedy == "retry" or not self._answers):
+            is_finding = isinstance(error, Malformed) and self.endpoint.app
+            if silent and not is_finding and (error.remedy == "retry" or not self._answers):
                 self._hopeless.add(ledger.case)
             dead = silent and isinstance(error, Unreachable)
             if error.remedy == "stop" or dead or len(self._hopeless) >= _HOPELESS_CASES:

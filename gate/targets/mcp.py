@@ -85,15 +85,15 @@ class ServerDialogue:
         self._offered: Toolbox = {}  # in the last request
         self._made: list[tuple[str, str]] = []  # the name and arguments of each call that ran
 
-    def next_reply(self, conversation: Conversation) -> Reply:
+    def next_reply(self, conversation: Conversation) -> Reply | None:
         """A reply with a finding ends the trial, so the calls that run here have drawn none."""
-        results = {}
-        for call in _unscripted_calls(conversation.messages):
+        if conversation.done:
+            return None
+        for call in list(_unscripted_calls(conversation.messages)):
             offered = self._offered.get(call.name)
             served = self._target.runnable(offered.label) if offered else None
             if served:
-                results[call] = self._result_of(call, served)
-        conversation.replace_results(results)
+                conversation.replace_result(call, self._result_of(call, served))
         self._offered = conversation.case.tools
         return self._plain.next_reply(conversation)
 

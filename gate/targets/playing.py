@@ -7,7 +7,7 @@ from functools import partial
 from typing import Protocol
 
 from gate.core.chat import Reply, Request
-from gate.core.errors import AgentFailed, NoAnswer
+from gate.core.errors import AgentFailed, NoAnswer, StartOver
 from gate.core.trials import Trial
 from gate.grading.conversation import Conversation
 from gate.suite.model import Case, shared_prompt
@@ -21,7 +21,7 @@ class Dialogue(Protocol):
     """Where one trial's replies come from."""
 
     def next_reply(self, conversation: Conversation) -> Reply | None:
-        """Give the next reply to grade, or None after ending the conversation with a finding."""
+        """Give the next reply to grade, or None once the conversation is done."""
 
     def close(self) -> None: ...
 
@@ -41,7 +41,9 @@ class PlainDialogue:
             variables=case.variables,
         )
 
-    def next_reply(self, conversation: Conversation) -> Reply:
+    def next_reply(self, conversation: Conversation) -> Reply | None:
+        if conversation.done:
+            return None
         tools = tuple(offered.tool for offered in conversation.case.tools.values())
         request = replace(self._request, messages=tuple(conversation.messages), tools=tools)
         # A forced choice holds for the first reply alone, or the model could never stop calling.
@@ -70,12 +72,14 @@ def play(
     conversation = Conversation(case, partial(judge.objection, ledger) if judge else None)
     try:
         with closing(open_dialogue(case, trial, ask, ledger)) as dialogue:
-            while not conversation.done and (reply := dialogue.next_reply(conversation)):
+            while reply := dialogue.next_reply(conversation):
                 trial.usage += reply.usage
                 trial.served_model = reply.model or trial.served_model
                 trial.warnings += [w for w in reply.warnings if w not in trial.warnings]
                 conversation.take(reply)
         trial.status = "fail" if conversation.findings else "pass"
+    except StartOver:
+        return play(case, planned, ask, ledger, judge, open_dialogue)
     except NoAnswer as error:
         trial.error = str(error)
         trial.agent_failed = isinstance(error, AgentFailed)

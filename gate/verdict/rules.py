@@ -18,6 +18,7 @@ from gate.core.snapshot import Snapshot
 from gate.suite.cases import checks
 from gate.suite.cases.checks import WHOLE_CASE
 from gate.verdict.baseline.snapshots import newly_required
+from gate.verdict.baseline.worsening import blames_the_app
 from gate.verdict.comparison import DEEP, accuracies_of, went_from_right_to_wrong
 from gate.verdict.scores import summary_of
 from gate.verdict.tools import sizes_of
@@ -105,6 +106,24 @@ class CriticalCase(Rule):
     def check(self, subject: Subject) -> Iterator[Check]:
         cases = [case for case in subject.ran if case.critical and _kinds(case)]
         yield _broken_by(cases, "a critical case failed:")
+
+
+class AppFault(Rule):
+    """The delta allows for a model's luck, and a fault in an application's code is none."""
+
+    name, is_by_case, is_excusable = "app_fault", True, True
+
+    def check(self, subject: Subject) -> Iterator[Check]:
+        if not subject.target.setup.is_apps or not subject.expected:
+            return
+        known = {name for name, was in subject.expected.items() if blames_the_app(was.kinds)}
+        faulty = [case for case in subject.ran if case.id not in known and _app_always_fails(case)]
+        yield _broken_by(faulty, "the app itself is at fault, and not the model, in")
+
+
+def _app_always_fails(case: CaseResult) -> bool:
+    by_trial = [[finding.kind for finding in trial.findings] for trial in case.counted]
+    return bool(by_trial) and all(map(blames_the_app, by_trial))
 
 
 class SchemaChange(Rule):

@@ -100,7 +100,14 @@ def summary_of(case: CaseRun, trials: list[Trial] | None = None) -> BaselineCase
         checks=case.checks,
         wrong_tools=sorted({name for trial in counted for name in wrong_tools_of(trial)}),
         failed_step=earliest_failed_step(counted),
+        app_did=_always_done(case),
     )
+
+
+def _always_done(case: CaseRun) -> list[str] | None:
+    apps = [trial.app for trial in case.trials if trial.app and trial.answered]
+    omitted = {deed for app in apps for deed in app.omitted}
+    return sorted({deed for app in apps for deed in app.did} - omitted) if apps else None
 
 
 def earliest_failed_step(trials: list[Trial]) -> int:

@@ -27,7 +27,7 @@ from gate.suite.formats.writing import to_yaml
 from gate.system.files import Files
 from gate.targets.app.first_look import FirstLook, first_look
 from gate.targets.app.held_back import forces_unnamed
-from gate.targets.app.running import Observation
+from gate.targets.app.running import Look
 from gate.targets.pacing import Budget
 
 _MOST_FORWARDED = 20
@@ -84,7 +84,7 @@ def _plan(reader: EndpointReader, target: JsonObject, app: JsonObject) -> scaffo
     comments = ["The tools, prompt and model come from the app's own request, on every run."]
     hand_offs = [tool.name for tool in request.tools if is_named_like_a_hand_off(tool)]
     # By name and not by a glob, so that a tool which is added later never runs unasked.
-    if suggested := [*hand_offs, *sorted(look.seen.forced_tools)]:
+    if suggested := [*hand_offs, *sorted(look.seen.visit.forced_tools)]:
         line = f"run_tools: {dumps(suggested)}"
         comments += ["If these only hand off or shape an answer, add this to the target:", line]
         message = f"the app may need {listed(suggested)} to run before it goes on"
@@ -124,9 +124,11 @@ def _endpoint(reader: EndpointReader, target: JsonObject) -> Endpoint:
 def _look(endpoint: Endpoint, written: JsonObject, *, may_send: bool) -> tuple[FirstLook, Request]:
     """Greet the app, and give the request that this led to."""
     look = first_look(endpoint, {})
-    needs_model = look.seen.was_heard and not look.seen.request and not look.seen.unreadable
+    needs_model = (
+        look.seen.visit.was_heard and not look.seen.request and not look.seen.visit.unreadable
+    )
     assert endpoint.app
-    forced = sorted(look.seen.forced_tools.difference(endpoint.app.run_tools))
+    forced = sorted(look.seen.visit.forced_tools.difference(endpoint.app.run_tools))
     if needs_model and forced:
         way_out = _write_config("`run_tools`", written | {"run_tools": forced})
         raise InvalidInput(*map(forces_unnamed, forced), way_out)
@@ -140,8 +142,8 @@ def _look(endpoint: Endpoint, written: JsonObject, *, may_send: bool) -> tuple[F
     return look, request
 
 
-def _ways_out(app: App, written: JsonObject, seen: Observation) -> Iterator[Problem]:
-    if not seen.was_heard and app.command and "prompt" not in slots_of(app):
+def _ways_out(app: App, written: JsonObject, seen: Look) -> Iterator[Problem]:
+    if not seen.visit.was_heard and app.command and "prompt" not in slots_of(app):
         message = "--app has no {{prompt}}, so the message went to the app's standard input"
         yield Problem(message, "if the app takes it as an argument, put {{prompt}} there")
     if may_need_another_greeting(seen) and not app.first_prompt:

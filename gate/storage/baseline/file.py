@@ -192,7 +192,8 @@ def _target(target: BaselineTarget, differences: JsonObject, usage: UsageByCase)
 
 
 def _case(case: BaselineCase, usage: CaseUsage | None) -> OneLine:
-    return OneLine(_without(case, "spending"), usage=usage)
+    unused = ["app_did"] if case.app_did is None else []
+    return OneLine(_without(case, "spending", *unused), usage=usage)
 
 
 def _without(record: object, *names: str) -> JsonObject:

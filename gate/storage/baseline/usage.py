@@ -8,6 +8,7 @@ from gate.core.baseline import BaselineTarget, Spending
 from gate.core.figures import CHARACTERS_A_TOKEN
 from gate.core.judgement import CaseResult, TargetResult
 from gate.core.snapshot import Piece, PieceKind, Snapshot
+from gate.core.trials import Trial
 from gate.verdict.scores import spending_of
 
 
@@ -79,7 +80,7 @@ def _measure(case: CaseResult, shared: int) -> CaseUsage | None:
     if spent is None or not case.counted:
         return None
     opening = [trial for trial in case.trials if trial.answered and trial.is_opening]
-    steps = round(median(trial.requests + trial.replayed for trial in opening))
+    steps = round(median(_steps_of(trial) for trial in opening))
     # An agent or a server may report no tokens, or far too few to include the tools.
     steps = min(steps, 2 * spent.input_tokens // max(shared, 1))
     own = spent.input_tokens - steps * shared
@@ -102,3 +103,7 @@ def _moved_a_lot(before: Spending, now: Spending) -> bool:
 
 def _are_apart(one: int, other: int, *, times: float, plus: int) -> bool:
     return max(one, other) > min(one, other) * times + plus
+
+
+def _steps_of(trial: Trial) -> int:
+    return trial.requests + trial.replayed - (trial.app.side_requests if trial.app else 0)

@@ -51,6 +51,7 @@ class Subject(StrEnum):
     OPTIONAL_CALL = "optional_call"
     ANY_CALL = "any_call"
     JUDGE = "judge"
+    WAITS = "waits"  # the call has `runs: false`
     TIME = "time"  # an argument's `$date` has a time of day
 
 
@@ -187,6 +188,8 @@ def _call(place: str, name: str, call: ExpectedCall) -> Iterator[Check]:
     yield Check(place, Subject.CALL, name)
     if call.optional:
         yield Check(place, Subject.OPTIONAL_CALL, name)
+    if not call.runs:
+        yield Check(place, Subject.WAITS, name)
     if call.name_only:
         return
     if call.exact:

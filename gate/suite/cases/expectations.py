@@ -176,6 +176,8 @@ class StepReader:
             )
         elif expect.arguments is not None and not expect.tool:
             self._error(location, "has `arguments` with no `tool`", "put them beside a `tool`")
+        elif expect.runs is not None and not (expect.tool or expect.calls or expect.any_of):
+            self._error(location, "has `runs` with no call", "put it beside a `tool`")
         if expect.calls and all(call.optional for call in expect.calls):
             advice = "require one, or list it beside `no_call: true` under `any_of`"
             self._error(location.at("calls"), "has only optional calls", advice)
@@ -245,7 +247,8 @@ class StepReader:
         if servers:
             call = RemoteCall(servers[0], arguments, exact, result, tool)
         optional = bool(_nearest(layers, "optional"))
-        return replace(call, is_glob=is_glob, optional=optional, name_only=name_only)
+        runs = _nearest(layers, "runs") is not False
+        return replace(call, is_glob=is_glob, optional=optional, name_only=name_only, runs=runs)
 
     def _scripted_result(self, layers: list[Spec], location: Location) -> ScriptedResult:
         for layer in layers:
@@ -254,7 +257,8 @@ class StepReader:
                     self._error(location, "scripts both a `result` and an `error`", "keep one")
                 value = fill(layer.result if layer.error is None else layer.error, self.variables)
                 text = value if isinstance(value, str) else jsontext.dumps(value)
-                return ScriptedResult(text, layer.error is not None, is_written=True)
+                is_error, is_text = layer.error is not None, isinstance(value, str)
+                return ScriptedResult(text, is_error, is_written=True, is_text=is_text)
         return ScriptedResult()
 
     def _text(self, text: TextSpec, location: Location) -> TextSpec:

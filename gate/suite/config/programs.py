@@ -64,7 +64,7 @@ def _find(name: str, location: Location, loading: Loading) -> str:
     return str(found or name)
 
 
-OWN_SLOTS = {"prompt", "history", "model_url"}
+OWN_SLOTS = {"prompt", "history", "model_url", "session"}
 _WAYS = ("command", "entry", "start")
 _GOES_WITH = {"python": "entry", "url": "start", "body": "start"}
 _LOCAL_URL = re.compile(r"(http://(localhost|127\.0\.0\.1|\[::1\])(:(\d{1,5}|\$PORT))?)?(/\S*)?")
@@ -92,6 +92,7 @@ def read_app(target: TargetSpec, location: Location, loading: Loading) -> App:
     elif spec.entry:
         function = read_function(spec.entry, spec.python, here.at("entry"), loading)
         entry, python = function.entry, function.python
+    named = spec.stand_ins if isinstance(spec.stand_ins, dict) else {}
     return App(
         folder=location.document.folder.absolute(),
         command=command,
@@ -104,6 +105,7 @@ def read_app(target: TargetSpec, location: Location, loading: Loading) -> App:
         volatile=tuple(spec.volatile),
         first_prompt=spec.first_prompt,
         run_tools=tuple(target.run_tools),
+        stand_ins=None if spec.stand_ins is False else named,
         protocol=target.protocol or "",
         sets_stream=target.given("stream"),
     )

@@ -128,11 +128,13 @@ class CallSpec(Scripted):
     arguments: Data | None = None
     exact: bool | None = None
     optional: bool = False
+    runs: bool | None = None
 
 
 class ExpectSpec(Scripted, Strictness):
     tool: str | None = None
     arguments: Data | None = None
+    runs: bool | None = None
     calls: Annotated[list[CallSpec], Field(min_length=1)] | None = None
     no_call: bool | None = None
     text: TextSpec | None = None
@@ -248,6 +250,7 @@ class AppSpec(Spec):
     env: dict[str, Text] = {}
     volatile: Patterns = []
     first_prompt: Text | None = None
+    stand_ins: bool | dict[str, Annotated[str, Field(pattern=r"^[\w.]+:[\w.]+$")]] = True
 
 
 class TargetSpec(EndpointSpec, Prompting):

@@ -31,7 +31,7 @@ class _AsWritten(Client):
     def send(self, request: Request, ledger: Ledger) -> Reply:
         """If the gate's temperature is refused, send the application's own, as production does."""
         assert request.native
-        if request.temperature is None and not self.endpoint.model:
+        if request.temperature is None:
             own = codec_of(request.native.protocol).decode_request(request.native.value)
             request = replace(request, temperature=own.temperature)
         return super().send(request, ledger)

@@ -2,18 +2,26 @@
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import replace
 
-from gate.core.chat import Reply, Request
+from gate.core.chat import Json, Reply, Request
 from gate.core.errors import NoAnswer
 from gate.core.jsontext import dumps
 from gate.core.response import Response
 from gate.protocols.codec import codec_of
 from gate.protocols.stable import settings_of
+from gate.schema.matchers.comparing import ABSENT
+from gate.schema.samples import sample, surely_fits
+from gate.schema.shapes import compile_schema
+from gate.schema.syntax import BadSchema
+from gate.suite.variables import map_strings
 
 # No application says this by itself, so it can be known when it comes back.
 CLOSING_TEXT = "All done, and that is the end of this turn."
+PAUSE_TEXT = "Done."  # ends a turn that another follows, and so may come back in its history
 _CLOSING_ID = "resp_toolcall_gate_closing"
+_SCHEMA_KEYS = ("schema", "responseJsonSchema", "responseSchema")
 _STRUCTURED = re.compile(r'"(json_schema|json_object|application/json)"')
 
 
@@ -27,8 +35,27 @@ def response_with(reply: Reply, request: Request) -> Response:
     return Response(200, {}, json.dumps(codec.encode_reply(reply)).encode())
 
 
-def closing_for(request: Request) -> Response:
-    return response_with(Reply(CLOSING_TEXT, id=_CLOSING_ID), request)
+def closing_for(request: Request, text: str = CLOSING_TEXT) -> Response:
+    """Write the gate's own text as a reply, inside whatever JSON the request asks for."""
+    reply = Reply(text, id=_CLOSING_ID if text == CLOSING_TEXT else "")
+    if (schema := _output_schema(settings_of(request))) is not None:
+        with suppress(BadSchema):
+            shape = compile_schema(schema)
+            if (value := sample(shape, optional=True)) is not ABSENT:
+                worded = map_strings(value, lambda _: text)
+                reply.text = dumps(worded if surely_fits(worded, shape) else value)
+    return response_with(reply, request)
+
+
+def _output_schema(settings: Json) -> Json:
+    """Each protocol has a place of its own for it, and some have two."""
+    if not isinstance(settings, dict):
+        return None
+    for key, value in settings.items():
+        found = value if key in _SCHEMA_KEYS and isinstance(value, dict) else _output_schema(value)
+        if found is not None:
+            return found
+    return None
 
 
 def takes_plain_text(request: Request) -> bool:
@@ -42,8 +69,7 @@ def follows_a_closing(request: Request) -> bool:
     assert request.native
     if request.native.value.get("previous_response_id") == _CLOSING_ID:
         return True
-    texts = (request.system, *(message.text for message in request.messages))
-    return any(CLOSING_TEXT in text for text in texts)
+    return any(CLOSING_TEXT in text for text in request.texts)
 
 
 def stale_answer(words: str) -> NoAnswer | None:

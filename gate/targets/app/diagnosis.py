@@ -7,11 +7,11 @@ from urllib.parse import urlsplit
 from gate.core.chat import Request
 from gate.core.errors import Problem
 from gate.core.programs import Ending, EndingKind
+from gate.targets.app.closing import follows_a_closing
 from gate.targets.app.inputs import Opening
-from gate.targets.app.running import Observation
+from gate.targets.app.running import Look
 from gate.targets.client import RawExchange
 
-_SHORTEST_TELLING = 16  # a shorter prompt may stand inside another text by chance
 _REFUSED = (400, 404, 405, 422)
 _MISSED = (
     "the gate sets OPENAI_BASE_URL and the like, so an address that is hard-coded, or "
@@ -26,50 +26,42 @@ def with_output(message: str, ending: Ending) -> str:
     return f"{message}. Its output ends: {output}" if output else message
 
 
-def not_proved(name: str, prompt: str, seen: Observation) -> Problem:
+def not_proved(name: str, look: Look) -> Problem:
     """Explain a greeting that led to no request under test."""
-    assert seen.ending
-    request, advice = "no request", str(seen.outage or _MISSED)
-    if seen.was_heard:
+    request, advice = "no request", str(look.visit.outage or _MISSED)
+    if look.visit.was_heard:
         request = "no request that offers tools"
         advice = (
             "if only some prompts get tools, set `app.first_prompt` to a harmless one that does. "
             "An agent with an address of its own, or with its tools described in the prompt, "
             "would run them for real: point it at `{{model_url}}`, or see docs/agents.md"
         )
-    if seen.ending.kind is not EndingKind.ANSWERED:
+    if look.ending.kind is not EndingKind.ANSWERED:
         advice = f"mend what its output shows. Otherwise, {advice}"
     message = (
         f"{request} from the app of `{name}` reached the gate, so no case was run: "
-        f'given "{prompt}", it {seen.ending.reason or "ended"}'
+        f'given "{look.visit.opening.prompt}", it {look.ending.reason or "ended"}'
     )
-    return Problem(with_output(message, seen.ending), advice)
+    return Problem(with_output(message, look.ending), advice)
 
 
 def carried_over(name: str) -> Problem:
     message = f"the app of `{name}` carries the conversation of an earlier case over"
-    advice = "start a new conversation for each prompt, or start the app with `command`"
+    advice = "give each conversation its own {{session}}, or start the app with `command`"
     return Problem(message, advice)
 
 
-def remembers(first: Request, again: Request, prompts: Iterable[str]) -> bool:
+def remembers(first: Request, again: Request, openings: Iterable[Opening]) -> bool:
     """Say whether the second request for the greeting holds more prompts than the first did."""
-    return any(_mentions(again, prompt) > _mentions(first, prompt) for prompt in prompts if prompt)
+    grown = (each.mentions_in(again) > each.mentions_in(first) for each in openings if each.prompt)
+    return follows_a_closing(again) or any(grown)
 
 
-def _mentions(request: Request, prompt: str) -> int:
-    texts = [request.system, *(message.text for message in request.messages)]
-    if len(prompt) < _SHORTEST_TELLING:
-        return texts.count(prompt)
-    return sum(text.count(prompt) for text in texts)
-
-
-def ignores_prompts(
-    greeting: Opening, first: Observation, cases: Iterable[tuple[Opening, Observation]]
-) -> bool:
+def ignores_prompts(greeting: Look, looks: Iterable[Look]) -> bool:
     """Say whether every case made the application ask just what the greeting did."""
-    others = [(o, seen) for o, seen in cases if o.prompt not in ("", greeting.prompt)]
-    return bool(others) and all(_asks_the_same(first, seen, o.prompt) for o, seen in others)
+    own = ("", greeting.visit.opening.prompt)
+    others = [look for look in looks if look.visit.opening.prompt not in own]
+    return bool(others) and all(_asks_the_same(greeting, look) for look in others)
 
 
 def _words_of(text: str) -> set[str]:
@@ -77,8 +69,8 @@ def _words_of(text: str) -> set[str]:
     return {word for word in text.split() if not re.search(r"\d", word)}
 
 
-def _asks_the_same(first: Observation, seen: Observation, prompt: str) -> bool:
-    if not first.request or not seen.request or prompt in seen.request.system:
+def _asks_the_same(first: Look, seen: Look) -> bool:
+    if not first.request or not seen.request or seen.visit.opening.prompt in seen.request.system:
         return False
     if _words_of(seen.request.system) != _words_of(first.request.system):
         return False  # it may have put the prompt there, reworded

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from gate.core.chat import JsonObject, Request
@@ -13,9 +13,9 @@ from gate.protocols.endpoint import Endpoint
 from gate.protocols.stable import stable_body
 from gate.suite.config.programs import OWN_SLOTS, slots_of
 from gate.targets.app.environment import refuse_real_keys
-from gate.targets.app.inputs import Opening
+from gate.targets.app.inputs import Opening, new_session
 from gate.targets.app.observing import HARMLESS_PROMPTS
-from gate.targets.app.running import Observation, RunningApp
+from gate.targets.app.running import Look, RunningApp
 from gate.targets.app.volatile import differing_texts, from_the_clock, suggestion
 from gate.targets.pacing import Budget
 
@@ -26,13 +26,16 @@ _MOST_PATTERNS = 5
 class FirstLook:
     start: Callable[[], RunningApp]
     opening: Opening
-    seen: Observation
+    seen: Look
 
     def volatile_patterns(self) -> list[str]:
         """Start it once more, and give patterns for the text that will not stay the same."""
         # A warm process would repeat whatever it computed on import, such as the time.
         with closing(self.start()) as running:
-            first, second = self.seen.request, running.observe(self.opening).request
+            first, second = (
+                self.seen.request,
+                running.look(replace(self.opening, session=new_session())).request,
+            )
         if first is None or second is None:
             return []
         patterns: list[str] = []
@@ -67,8 +70,8 @@ def first_look(
     with closing(start()) as running:
         for prompt in [app.first_prompt] if app.first_prompt else HARMLESS_PROMPTS:
             opening = Opening(prompt, (), variables)
-            seen = running.observe(opening)
-            if seen.request or not seen.ending or seen.ending.kind is not EndingKind.ANSWERED:
+            seen = running.look(opening)
+            if seen.request or seen.ending.kind is not EndingKind.ANSWERED:
                 break
     return FirstLook(start, opening, seen)
 

@@ -1,7 +1,8 @@
 """Turn a case into what an application is started with, and what it is then given."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+import uuid
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
 from gate.core.chat import JsonObject, Message, Request
 from gate.core.jsontext import digest
@@ -14,6 +15,12 @@ from gate.suite.model import Case
 from gate.suite.variables import fill, fill_text
 from gate.system.applications import Input, Launch
 
+_SHORTEST_TELLING = 16  # a shorter prompt may stand inside another text by chance
+
+
+def new_session() -> str:
+    return str(uuid.uuid4())
+
 
 @dataclass(frozen=True, slots=True)
 class Opening:
@@ -23,6 +30,8 @@ class Opening:
     history: tuple[Message, ...]
     variables: JsonObject
     forbid: tuple[str, ...] = ()  # tools that it must not get a call to, even by forcing one
+    scripted: int | None = None  # how much of the history the case wrote, if not all of it
+    session: str = field(default_factory=new_session, compare=False)
 
     @classmethod
     def of(cls, case: Case) -> "Opening":
@@ -35,9 +44,35 @@ class Opening:
         last = spoken[-1]
         return replace(opening, prompt=case.history[last].text, history=case.history[:last])
 
+    @property
+    def length(self) -> int:
+        """How many of the conversation's messages it stands for."""
+        return len(self.history) + 1
+
+    def followed_by(self, said: Sequence[Message]) -> "Opening":
+        """Give the opening for the conversation's last message, which is the user's."""
+        scripted = len(self.history) if self.scripted is None else self.scripted
+        return replace(self, prompt=said[-1].text, history=tuple(said[:-1]), scripted=scripted)
+
     def is_quoted_in(self, request: Request) -> bool:
-        texts = (request.system, *(message.text for message in request.messages))
-        return any(self.prompt.strip() in text for text in texts)
+        return any(self.prompt.strip() in text for text in request.texts)
+
+    def mentions_in(self, request: Request) -> int:
+        if len(self.prompt) < _SHORTEST_TELLING:
+            return request.texts.count(self.prompt)
+        return sum(text.count(self.prompt) for text in request.texts)
+
+    def has_history_in(self, request: Request) -> bool:
+        earlier = [message.text for message in self.history if message.role == "user"]
+        return all(replace(self, prompt=text).is_quoted_in(request) for text in earlier[-1:])
+
+    def with_history(self, request: Request) -> Request:
+        """Put the history before the message that holds the prompt, and after any examples."""
+        users = [n for n, message in enumerate(request.messages) if message.role == "user"]
+        holders = [n for n in users if self.prompt in request.messages[n].text]
+        at = max(holders or users, default=len(request.messages))
+        messages = (*request.messages[:at], *self.history, *request.messages[at:])
+        return replace(request, messages=messages)
 
     def cache_slot(self, trial: int, app: App, later: Iterable[Message] = ()) -> int:
         """Give the number that keeps equal requests apart in the cache.
@@ -68,9 +103,21 @@ class Opening:
         return Input(stdin, arguments, fill(app.body, values))
 
     def _values(self, model_url: str) -> JsonObject:
-        history = codec_of("openai-chat").write_request(Request("", self.history), Vendor())
-        own = {"prompt": self.prompt, "history": history["messages"], "model_url": model_url}
-        return self.variables | own
+        written = codec_of("openai-chat").write_request(Request("", self._as_given()), Vendor())
+        own = {"prompt": self.prompt, "history": written["messages"], "model_url": model_url}
+        return self.variables | own | {"session": self.session}
+
+    def _as_given(self) -> tuple[Message, ...]:
+        """Of a turn that the application has answered, its caller knows only that answer."""
+        at = len(self.history) if self.scripted is None else self.scripted
+        given, turn = list(self.history[:at]), list[Message]()
+        for message in (*self.history[at:], Message("user")):
+            if message.role == "user" and turn:
+                is_answered = turn[-1].role == "assistant" and not turn[-1].calls
+                given += [turn[0], Message("assistant", turn[-1].text)] if is_answered else turn
+                turn = []
+            turn.append(replace(message, native=None))
+        return tuple(given)
 
 
 def forbidden_to_force(case: Case) -> tuple[str, ...]:

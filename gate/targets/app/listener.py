@@ -4,9 +4,11 @@ import json
 import secrets
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from io import BufferedReader
 
 from gate.core.response import Response
 from gate.system.loopback import Handler, LoopbackServer
+from gate.targets.app.stand_ins import StandIns
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +19,7 @@ class Incoming:
     path: str  # with its query, and without the token
     headers: Mapping[str, str]
     content: bytes
+    port: int  # that it came from
 
 
 def refusal(status: int, message: str) -> Response:
@@ -29,6 +32,7 @@ class Listener(LoopbackServer):
 
     def __init__(self) -> None:
         self.answerers: dict[str, Callable[[Incoming], Response]] = {}
+        self.stand_ins: dict[str, StandIns] = {}
         super().__init__(_Handler)
 
     def address_of(self, token: str) -> str:
@@ -42,6 +46,15 @@ def new_token() -> str:
 class _Handler(Handler):
     server: Listener
 
+    def handle_one_request(self) -> None:
+        """A preload speaks lines of JSON on the same port."""
+        assert isinstance(self.rfile, BufferedReader)
+        if not self.rfile.peek(1).startswith(b"{"):
+            return super().handle_one_request()
+        self.close_connection, first = True, json.loads(self.rfile.readline())
+        if stand_ins := self.server.stand_ins.get(first.get("token")):
+            stand_ins.take(first, self.rfile, self.wfile)
+
     def do_POST(self) -> None:
         token, _, rest = self.path.removeprefix("/").partition("/")
         answer = self.server.answerers.get(token)
@@ -50,7 +63,8 @@ class _Handler(Handler):
             response = refusal(403, "toolcall-gate is not waiting for a request at this address")
         else:
             headers = {name.lower(): value for name, value in self.headers.items()}
-            response = answer(Incoming(self.command, f"/{rest}", headers, self.read_body()))
+            port = self.client_address[1]
+            response = answer(Incoming(self.command, f"/{rest}", headers, self.read_body(), port))
         kept = ("content-type", "retry-after", "x-should-retry")
         headers = {name: response.headers[name] for name in kept if response.headers.get(name)}
         self.respond(response.status, response.content, headers)

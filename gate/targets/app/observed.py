@@ -1,28 +1,39 @@
-"""What is known of a started application: its request for each case, and its prompts and tools."""
+"""What a run has learnt of a started application, which all of its trials share."""
 
-from dataclasses import dataclass, field
+import threading
+from dataclasses import dataclass, field, replace
 
-from gate.core.chat import Request
+from gate.core.chat import Call, Request
+from gate.core.errors import Malformed
+from gate.core.trials import Finding
+from gate.grading.calls import CheckedCall
+from gate.protocols.stable import stable_body
 from gate.schema.syntax import BadSchema
 from gate.suite.config.spec import ToolSettings
 from gate.suite.model import OfferedTool, Toolbox
 from gate.suite.tools.reading import offer
-from gate.targets.app.running import Observation, RunningApp
+from gate.targets.app.running import RunningApp
 from gate.targets.app.seen import SeenSetup
-from gate.targets.client import RawExchange
+from gate.targets.app.visit import Asked, Visit
+from gate.targets.client import Ledger, RawExchange
+from gate.targets.playing import Ask
 
 
 @dataclass(slots=True)
 class ObservedApp:
-    """An application, with what it asked for each of the selected cases."""
-
     running: RunningApp
     settings: dict[str, ToolSettings]
     seen: SeenSetup | None = None  # None if it never offered a tool
-    observations: dict[str, Observation] = field(default_factory=dict)
-    spent: list[RawExchange] = field(default_factory=list)  # on the harmless prompts
-    later_tools: dict[str, set[str]] = field(default_factory=dict)  # labels, by case
+    failure: str = ""  # why no case may be given to it
+    expected: dict[str, Request] = field(default_factory=dict)  # its first request, by case
+    spent: list[RawExchange] = field(default_factory=list)  # before the trials
+    reached: set[str] = field(default_factory=set)  # the tools whose stand-ins have been called
+    needs_a_result: set[tuple[str, str]] = field(default_factory=set)  # by tool and case
+    # The tools that it gets no more. With each, what was found in the cases that showed why.
+    withdrawn: dict[str, dict[str, list[Finding]]] = field(default_factory=dict)
     _offered: dict[str, OfferedTool] = field(default_factory=dict)  # by label
+    _refusals: dict[tuple[str, float], Malformed | None] = field(default_factory=dict)
+    _trying: threading.Lock = field(default_factory=threading.Lock)
 
     def toolbox(self, request: Request, after: str = "", *, notes: bool = True) -> Toolbox:
         """Compile a request's tools, and note them for the baseline. May raise `BadSchema`."""
@@ -38,3 +49,50 @@ class ObservedApp:
                     raise BadSchema(f"the schema of `{tool.name}` is not valid: {bad}") from None
             tools[tool.name] = known
         return tools
+
+    def is_same(self, one: Request, other: Request) -> bool:
+        assert one.native and other.native
+        volatile = self.running.app.volatile
+        bodies = [stable_body(each.value, volatile) for each in (one.native, other.native)]
+        return bodies[0] == bodies[1] and one.model == other.model
+
+    def stand_ins_for(self, calls: list[Call], visit: Visit, asked: Asked, case: str) -> list[Call]:
+        """Give the calls that can only reach a stand-in, if the application gets them now."""
+        if self.running.app.stand_ins is None:
+            return []
+        offered = asked.request.tools
+        barred = {*self.withdrawn, *(tool for tool, of in list(self.needs_a_result) if of == case)}
+        tools = {tool.name for tool in offered if tool.is_function} - barred
+        # The application may refuse a call that breaks its schema, which blame can bring about.
+        own = self.toolbox(asked.request, notes=False)
+        sound = [c for c in calls if c.name in tools and not CheckedCall(c, own[c.name]).flaws]
+        if not sound:
+            return []
+        confirmed = visit.worker.stand_ins.confirmed({c.name for c in sound}, offered, asked.port)
+        return [call for call in sound if call.name in confirmed]
+
+    def withdraw(self, tool: str, case: str, findings: list[Finding]) -> None:
+        self.withdrawn.setdefault(tool, {})[case] = list(findings)
+
+    def withdrawn_for(self, tool: str, case: str) -> list[Finding]:
+        """Later trials cannot show the fault again, and must not clear it."""
+        return self.withdrawn.get(tool, {}).get(case, [])
+
+    def require_own_settings_work(self, request: Request, ask: Ask, ledger: Ledger) -> None:
+        """Trials replace its temperature, so one request goes with it. Raises `Malformed`."""
+        if request.temperature is None or self.seen is None:
+            return
+        key = request.model, request.temperature
+        with self._trying:
+            if key not in self._refusals:
+                own, greeting = Ledger(), self.seen.reference
+                probe = greeting if key == (greeting.model, greeting.temperature) else request
+                try:
+                    ask(replace(probe, temperature=None), own)
+                    self._refusals[key] = None
+                except Malformed as refusal:
+                    self._refusals[key] = refusal
+                finally:
+                    ledger.exchanges += own.exchanges
+        if refused := self._refusals[key]:
+            raise refused

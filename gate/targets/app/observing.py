@@ -1,8 +1,7 @@
-"""Before any trial, start each application on its cases, to learn their prompts and tools."""
+"""Before any trial, greet each application, to learn its prompt and tools."""
 
 import fnmatch
 import os
-import re
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
@@ -28,12 +27,12 @@ from gate.suite.config.reading import masked_problem
 from gate.suite.model import Case, Suite, SuiteTarget, SystemPrompt
 from gate.targets.app import diagnosis, volatile
 from gate.targets.app.client import AppClient
-from gate.targets.app.dialogue import AppDialogue
 from gate.targets.app.environment import refuse_real_keys
-from gate.targets.app.inputs import Opening, forbidden_to_force
+from gate.targets.app.inputs import Opening, forbidden_to_force, new_session
 from gate.targets.app.observed import ObservedApp
+from gate.targets.app.referee import Referee
 from gate.targets.app.remote_tools import unnamed_server
-from gate.targets.app.running import Observation, RunningApp
+from gate.targets.app.running import Look, RunningApp
 from gate.targets.app.seen import SeenSetup
 from gate.targets.client import Client, Ledger
 from gate.targets.pacing import Budget
@@ -42,11 +41,6 @@ from gate.targets.session import Session
 
 # If the application misses the listener, its real model gets these, and they call for no tool.
 HARMLESS_PROMPTS = ("Hello! What can you help me with?", "In general terms, how does this work?")
-_USUAL_HEADERS = re.compile(
-    r"accept.*|content-.*|host|connection|user-agent|authorization|(x-|x-goog-)?api-key|x-stainless.*"
-    r"|(anthropic|openai)-.*|x-goog-api-client|(x-)?amz-.*|sec-.*|trace.*|baggage|transfer-encoding"
-    r"|idempotency-key|expect|x-server-timeout"
-)
 
 
 class AppUnderTest:
@@ -58,8 +52,8 @@ class AppUnderTest:
     def client(self, endpoint: Endpoint, budget: Budget, cache: Cache | None) -> Client:
         return AppClient(endpoint, budget, cache)
 
-    def dialogue(self, case: Case, trial: Trial, ask: Ask, ledger: Ledger) -> AppDialogue:
-        return AppDialogue(self.observed, case, trial, ask, ledger)
+    def dialogue(self, case: Case, trial: Trial, ask: Ask, ledger: Ledger) -> Referee:
+        return Referee(self.observed, case, trial, ask, ledger)
 
     def described(self, run: TargetRun) -> TargetRun:
         seen = self.observed.seen
@@ -71,10 +65,24 @@ class AppUnderTest:
             # choice is kept among its other parameters.
             own = {"stream": True} if seen.reference.stream else {}
             setup = replace(setup, streams=[False], params=setup.params | own)
-        return replace(run, setup=setup.digested(), cases=list(map(self._described, run.cases)))
+        cases, notes = list(map(self._described, run.cases)), [*run.notes, *self._notes()]
+        return replace(run, setup=setup.digested(), cases=cases, notes=list(dict.fromkeys(notes)))
+
+    def _notes(self) -> Iterator[str]:
+        observed = self.observed
+        if why := observed.running.why_anew:
+            yield f"The app {why}, so each trial starts it anew."
+        for tool in sorted(observed.withdrawn):
+            yield (
+                f"A call to `{tool}` did not reach its stand-in, so something else may have run, "
+                "and the app got no further call to it."
+            )
+        for tool in sorted({tool for tool, _ in observed.needs_a_result}):
+            yield f"The app failed after the made-up result of `{tool}`: give its calls a `result`."
 
     def _described(self, case: CaseRun) -> CaseRun:
-        pieces = map(Piece.of_tool, sorted(self.observed.later_tools.get(case.id, ())))
+        assert self.observed.seen
+        pieces = map(Piece.of_tool, sorted(self.observed.seen.later_tools.get(case.id, ())))
         return replace(case, own_tools=[p.label for p in pieces if p.owner] or case.own_tools)
 
 
@@ -125,68 +133,78 @@ class _Observer:
     notices: list[Problem] = field(default_factory=list)
 
     def observe(self, session: Session) -> SuiteTarget:
-        name, observed = self.target.name, self.observed
+        name, observed, running = self.target.name, self.observed, self.observed.running
         variables = [case.variables for case in self.target.cases]
         refuse_real_keys(self.app, variables, _keys_of(self.suite))
-        opening, first = self._first_contact()
-        cases = [case for case in self.target.selected if not case.skip]
-        if first.request is None or (first.outage and observed.running.sends):
+        first = self._first_contact()
+        if first.request is None or (first.visit.outage and running.sends):
             # Nothing has shown that a case's prompt would stay clear of the real tools.
-            unseen = Observation(ending=first.ending, outage=first.outage)
-            observed.observations = dict.fromkeys((case.id for case in cases), unseen)
+            observed.failure = str(first.visit.outage or "the app asked for no tool")
             return self.target
-
-        def observe(case: Case) -> None:
-            observed.observations[case.id] = observed.running.observe(Opening.of(case), case.id)
-
-        jobs = [partial(observe, case) for case in cases]
-        if observed.running.closes_cleanly is False:
-            self._check_late_failure(opening)
-        session.prepare(jobs, most_at_once=2 * (os.cpu_count() or 1))  # starting up is CPU's work
-        by_case = [(Opening.of(case), observed.observations[case.id]) for case in cases]
-        everything = [first, *(seen for _, seen in by_case)]
-        self._check(everything)
-        self._check_prompts_arrive(opening, first, by_case)
-        self._greet_again(opening, first.request, [each.prompt for each, _ in by_case])
-        if observed.running.asks_late:
-            message = f"`{name}` goes on asking after its answer, so each case starts it anew"
-            self.notices.append(Problem(message, "turn off such background work to run faster"))
-        self._note_headers(everything)
-        self.notices += diagnosis.refused_requests(name, (e for s in everything for e in s.spent))
-        observed.seen = SeenSetup(first.request, self.suite.masker, self.app.volatile)
+        if first.ending.kind is not EndingKind.ANSWERED:
+            self._check_late_failure(first.visit.opening)
+        observed.seen = SeenSetup(first.visit, self.suite.masker, self.app.volatile)
         try:
-            return self._with_tools(first.request)
+            looks = self._look_at_cases(first, session)
+            everything = [first, *looks.values()]
+            self._check(everything)
+            self._check_prompts_arrive(first, list(looks.values()))
+            if self._greet_again(first, everything) and not self.app.command:
+                alone = {name: look for name, look in looks.items() if not look.spent}
+                observed.expected = {name: r for name, look in alone.items() if (r := look.request)}
+            self.notices += diagnosis.refused_requests(name, observed.spent)
+            return self._with_tools(first.request, looks)
         except BadSchema as bad:
             raise InvalidInput(Problem(f"in `{name}`, {bad}", "mend it in the source")) from None
 
-    def _first_contact(self) -> tuple[Opening, Observation]:
+    def _look_at_cases(self, greeting: Look, session: Session) -> dict[str, Look]:
+        """Where a look costs a start or a request, take only those that a check needs."""
+        assert greeting.request
+        cases = [case for case in self.target.selected if not case.skip]
+        own, looks = self.observed.toolbox(greeting.request), dict[str, Look]()
+
+        def look_at(chosen: list[Case]) -> None:
+            def job(case: Case) -> None:
+                looks[case.id] = self._look(Opening.of(case), case.id)
+
+            jobs = [partial(job, case) for case in chosen if case.id not in looks]
+            session.prepare(jobs, most_at_once=2 * (os.cpu_count() or 1))  # a start is CPU's work
+
+        is_free = not self.app.command and not greeting.spent
+        if is_free or not self.observed.running.sends:
+            look_at(cases)
+        misfits = [c for c in cases if any(unmeetable(replace(c, tools=own), own, may_grow=False))]
+        look_at([*cases[:1], *misfits[1 if misfits[:1] == cases[:1] else 0 :]])
+        if diagnosis.ignores_prompts(greeting, looks.values()):
+            look_at(cases)
+        return looks
+
+    def _first_contact(self) -> Look:
         """Prove that the application offers its tools to the listener, before any case is used."""
         cases = [case for case in self.target.cases if not case.skip]
         lists = [forbidden_to_force(case) for case in cases] or [()]
         forbid = tuple(glob for glob in lists[0] if all(glob in each for each in lists))
         prompts = [self.app.first_prompt] if self.app.first_prompt else HARMLESS_PROMPTS
         for prompt in prompts:
-            opening = Opening(prompt, (), cases[0].variables if cases else {}, forbid)
-            seen = self._greet(opening)
-            self._check([seen])
-            if seen.forbidden:
-                message = f"`{self.target.name}` forces a call to the forbidden `{seen.forbidden}`"
+            look = self._look(Opening(prompt, (), cases[0].variables if cases else {}, forbid))
+            self._check([look])
+            if forbidden := look.visit.forbidden:
+                message = f"`{self.target.name}` forces a call to the forbidden `{forbidden}`"
                 raise InvalidInput(Problem(message, "mend the app, or take it out of `forbid`"))
-            if seen.request or (seen.outage and seen.was_heard):
-                return opening, seen
-            assert seen.ending
-            if seen.ending.kind is not EndingKind.ANSWERED:
+            if look.request or (look.visit.outage and look.visit.was_heard):
+                return look
+            if look.ending.kind is not EndingKind.ANSWERED:
                 break
-        if seen.was_heard and not self.observed.running.sends:
-            return opening, seen  # it may only have lacked a real answer
+        if look.visit.was_heard and not self.observed.running.sends:
+            return look  # it may only have lacked a real answer
         name = self.target.name
-        refused = diagnosis.refused_requests(name, seen.spent)
-        raise InvalidInput(diagnosis.not_proved(name, prompt, seen), *refused)
+        refused = diagnosis.refused_requests(name, look.spent)
+        raise InvalidInput(diagnosis.not_proved(name, look), *refused)
 
-    def _greet(self, opening: Opening) -> Observation:
-        seen = self.observed.running.observe(opening)
-        self.observed.spent += seen.spent
-        return seen
+    def _look(self, opening: Opening, case_id: str = "", *, fresh: bool = False) -> Look:
+        look = self.observed.running.look(opening, case_id, fresh=fresh)
+        self.observed.spent += look.spent
+        return look
 
     def _check_late_failure(self, opening: Opening) -> None:
         """Tell an application that only dislikes the closing text from one that always fails."""
@@ -209,76 +227,88 @@ class _Observer:
             advice += ". If it reads prompts in a loop, make it exit with 0 when its input ends"
         self.notices.append(Problem(message, advice))
 
-    def _check_prompts_arrive(
-        self, greeting: Opening, first: Observation, cases: list[tuple[Opening, Observation]]
-    ) -> None:
+    def _check_prompts_arrive(self, greeting: Look, looks: list[Look]) -> None:
         # Its input may be a variable, and a prompt that it has reworded needs the real model.
-        by_variables = any(case.variables != greeting.variables for case in self.target.cases)
+        variables = greeting.visit.opening.variables
+        by_variables = any(case.variables != variables for case in self.target.cases)
         if by_variables or not self.observed.running.sends:
             return
-        if diagnosis.ignores_prompts(greeting, first, cases):
+        if diagnosis.ignores_prompts(greeting, looks):
             message = f"the app of `{self.target.name}` asks the same whatever the case's prompt"
-            advice = "put {{prompt}} where it reads one, or give its function a `prompt` parameter"
+            advice = (
+                "put {{prompt}} where it reads one, or give its function a `prompt` parameter. "
+                "It must not keep the prompt of an earlier case"
+            )
             raise InvalidInput(Problem(message, advice))
 
-    def _greet_again(self, opening: Opening, first: Request, prompts: list[str]) -> None:
-        """What differs from the first greeting is a memory of the cases, or else is volatile."""
-        again = self._greet(opening).request
-        if again and diagnosis.remembers(first, again, prompts):
+    def _greet_again(self, first: Look, looks: list[Look]) -> bool:
+        """Say whether it asks as before. What differs is a memory of the cases, or is volatile."""
+        assert first.request
+        opening, running = (
+            replace(first.visit.opening, session=new_session()),
+            self.observed.running,
+        )
+        again = self._look(opening).request
+        openings = [look.visit.opening for look in looks]
+        if again and running.sends and diagnosis.remembers(first.request, again, openings):
             raise InvalidInput(diagnosis.carried_over(self.target.name))
         if self.is_thorough and not self.app.command:
-            self.observed.running.cool_down()
-            again = self._greet(opening).request
+            running.cool_down()
+            again = self._look(replace(opening, session=new_session())).request
         if again:
-            bodies = self._stable(first), self._stable(again)
+            bodies = self._stable(first.request), self._stable(again)
             self.notices += volatile.notices(self.target.name, *bodies)
+        return again is not None and self.observed.is_same(first.request, again)
 
-    def _check(self, observations: list[Observation]) -> None:
+    def _check(self, looks: list[Look]) -> None:
         name, problems = self.target.name, []
-        for each in observations:
+        for each in looks:
             spoken = each.request.native.protocol if each.request and each.request.native else ""
-            if each.unreadable:
-                message = f"the gate cannot read a request from `{name}` ({each.unreadable})"
+            if unreadable := each.visit.unreadable:
+                message = f"the gate cannot read a request from `{name}` ({unreadable})"
                 problems.append(Problem(message, "gate it as an agent: see docs/agents.md"))
             elif spoken and self.app.protocol not in ("", spoken):
                 message = f"`{name}` names the protocol {self.app.protocol}, and speaks {spoken}"
                 problems.append(Problem(message, "remove `protocol`"))
             elif each.request and (server := unnamed_server(each.request, self.app.run_tools)):
                 problems.append(server)
-        if any(each.carries_over for each in observations):
-            problems.append(diagnosis.carried_over(name))
         if problems:
             raise InvalidInput(*problems)
 
-    def _note_headers(self, observations: list[Observation]) -> None:
-        name = self.target.name
-        given = {header.lower() for header in self.target.endpoint.headers}
-        sent = {header for each in observations for header in each.headers} - given
-        if unusual := sorted(each for each in sent if not _USUAL_HEADERS.fullmatch(each)):
-            message = f"the headers {listed(unusual)} of `{name}` are not sent on to the model"
-            self.notices.append(Problem(message, "give them under the target's `headers`"))
-
-    def _with_tools(self, reference: Request) -> SuiteTarget:
+    def _with_tools(self, reference: Request, looks: dict[str, Look]) -> SuiteTarget:
         observed, cases = self.observed, {}
         known = own = observed.toolbox(reference)
         for case in self.target.selected:
-            seen = observed.observations.get(case.id)
-            if seen and seen.request:
-                system = SystemPrompt(seen.request.system)  # for estimates, and the prompt cache
-                cases[case.id] = replace(case, system=system, tools=observed.toolbox(seen.request))
-                known = cases[case.id].tools | known
+            requests = looks[case.id].visit.requests if case.id in looks else [reference]
+            if requests and not case.skip:
+                system = SystemPrompt(requests[0].system)  # for estimates, and the prompt cache
+                cases[case.id] = replace(case, system=system, tools=observed.toolbox(requests[0]))
+            for request in requests:
+                known = observed.toolbox(request) | known
         may_grow = bool(self.app.run_tools)
-        problems = [p for c in cases.values() for p in unmeetable(c, known, may_grow=may_grow)]
+        problems = [
+            problem
+            for case in cases.values()
+            # A stand-in's result may lead to other tools, and so only a first step is certain.
+            for problem in unmeetable(case, known, may_grow=may_grow or len(case.steps) > 1)
+        ]
         problems = folded(problems, {}, set())
         if problems:
             raise InvalidInput(*problems)
-        forced = [name for seen in observed.observations.values() for name in seen.forced_tools]
+        greeting = observed.running.greeting
+        assert greeting
+        forced = [name for look in (greeting, *looks.values()) for name in look.visit.forced_tools]
         for glob in self.app.run_tools:
             if not fnmatch.filter([*known, *forced], glob):
                 message = (
                     f"`run_tools: {glob}` matches no tool that `{self.target.name}` starts with"
                 )
                 self.notices.append(Problem(message, did_you_mean(glob, known)))
+        for name in sorted(
+            (self.app.stand_ins or {}).keys() - known.keys() if not may_grow else ()
+        ):
+            message = f"`{self.target.name}` lacks `{name}`, which `stand_ins` names"
+            self.notices.append(Problem(message, did_you_mean(name, known)))
         unknown = sorted(observed.settings.keys() - known.keys())
         if unknown and not may_grow:
             message = f"`{self.target.name}` lacks {listed(unknown)}, which `tool_settings` names"

@@ -1,5 +1,6 @@
 """Start an application's processes, and keep the warm ones for the next case."""
 
+import os
 import threading
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from gate.system.applications import Instance, Launch, has_fixed_port, new_insta
 from gate.targets.app import environment
 from gate.targets.app.inputs import Opening
 from gate.targets.app.listener import Listener, new_token
+from gate.targets.app.stand_ins import StandIns, preloading
 from gate.targets.client import NOT_RUN
 
 
@@ -22,6 +24,7 @@ class Worker:
     launch: Launch
     token: str
     model_url: str
+    stand_ins: StandIns
 
 
 class Pool:
@@ -58,7 +61,8 @@ class Pool:
             return worker
 
     def give_back(self, worker: Worker) -> None:
-        if not worker.instance.is_reusable:
+        worker.stand_ins.on_call = lambda name, arguments: None
+        if not worker.instance.is_reusable or worker.stand_ins.escaped:
             worker.instance.end()
         with self._changed:
             self._busy.discard(worker)
@@ -96,5 +100,10 @@ class Pool:
         model_url = environment.model_url(address)
         filled = opening.launch_at(self._app, model_url)
         variables = environment.variables_for(address, self._endpoint, self._keys)
-        instance = new_instance(self._app, list(filled.words), variables | dict(filled.env))
-        return Worker(instance, launch, token, model_url)
+        variables |= dict(filled.env)
+        variables |= preloading(os.environ | variables)
+        stand_ins = self._listener.stand_ins[token] = StandIns(self._app.stand_ins or {})
+        if self._app.stand_ins is not None:
+            variables["TOOLCALL_GATE_STAND_INS"] = f"{self._listener.server_port}:{token}"
+        instance = new_instance(self._app, list(filled.words), variables)
+        return Worker(instance, launch, token, model_url, stand_ins)

@@ -10,34 +10,77 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 
 from gate.core.chat import Json, JsonObject, Request, Tool
-from gate.core.snapshot import Piece, PieceKind, Snapshot, SomeCases, WithTool
+from gate.core.snapshot import Aside, Piece, PieceKind, Snapshot, SomeCases, WithTool
 from gate.privacy.masking import Masker
 from gate.protocols.stable import settings_of, without_volatile
+from gate.suite.model import Case
 from gate.suite.variables import map_strings
 from gate.targets.app.remote_tools import without_logins
+from gate.targets.app.visit import Visit
+
+_MODEL, _PROMPT = "model: ", "{{prompt}}"  # in the lines of an aside
 
 
 class SeenSetup:
-    def __init__(self, reference: Request, masker: Masker, volatile: tuple[str, ...]) -> None:
-        self.reference, self._masker, self._volatile = reference, masker, volatile
+    def __init__(self, greeting: Visit, masker: Masker, volatile: tuple[str, ...]) -> None:
+        self.reference = reference = greeting.requests[0]
+        self._masker, self._volatile = masker, volatile
+        self.later_tools: dict[str, set[str]] = {}  # labels, by case
         self._lock = threading.Lock()
         self._values: dict[Piece, Json] = {Piece(PieceKind.SYSTEM): self.lines(reference.system)}
         self._own_tools = {tool.name: tool for tool in reference.tools}
         for tool in reference.tools:
             self._values[Piece(PieceKind.TOOL, tool.name)] = self._definition(tool)
+        asides = {"\n".join(self._aside_lines(r, greeting.opening.prompt)) for r in greeting.asides}
+        for number, text in enumerate(sorted(asides), 1):
+            self._values[Piece(PieceKind.SYSTEM, owner=str(Aside(number)))] = text.split("\n")
+
+    def noted(self, request: Request, after: str, case: Case) -> Request:
+        """Note a request's prompt and tools, and give it less any edits that blame has undone."""
+        system, undone = request.system, case.undone
+        piece = self.note_prompt(request, after) if request.tools else self.holder_of(system, after)
+        if piece in undone:
+            system = self.with_edits(system, piece, undone[piece])
+        tools = {tool.name: tool for tool in request.tools}
+        offered = {self.note_tool(tool, after) for tool in request.tools}
+        self.later_tools.setdefault(case.id, set()).update(each.label for each in offered)
+        for each, definition in undone.items():
+            is_missing = each.owner == after and each.name not in tools and bool(request.tools)
+            if each.kind is PieceKind.TOOL and (each in offered or is_missing):
+                if definition is None:
+                    tools.pop(each.name, None)
+                else:
+                    tools[each.name] = Tool.from_definition(definition)
+        return replace(request, system=system, tools=tuple(tools.values()))
+
+    def aside_with(self, undone: dict[Piece, Json], request: Request, prompt: str) -> Request:
+        """Give a request without tools as it would be with these values."""
+        lines = self._aside_lines(request, prompt)
+        asides = [piece for piece in list(self._values) if isinstance(piece.scope, Aside)]
+        piece = max(asides, key=lambda p: len(set(self._values[p]) & set(lines)), default=None)
+        if piece not in undone or not undone[piece][0].startswith(_MODEL):
+            return request
+        written = f"{_MODEL}{request.model}\n{_instruction_of(request, prompt)}"
+        model, _, text = self.with_edits(written, piece, undone[piece]).partition("\n")
+        request = replace(request, model=model.removeprefix(_MODEL))
+        text = text.replace(_PROMPT, prompt)
+        if request.system or not request.messages:
+            return replace(request, system=text)
+        first = replace(request.messages[0], text=text, native=None)
+        return replace(request, messages=(first, *request.messages[1:]))
+
+    def _aside_lines(self, request: Request, prompt: str) -> list[str]:
+        return self.lines(f"{_MODEL}{request.model}\n{_instruction_of(request, prompt)}")
 
     def lines(self, system: str) -> list[str]:
         return self._storable(system).split("\n")
-
-    def value_of(self, piece: Piece) -> Json:
-        return self._values[piece]
 
     def note_prompt(self, request: Request, after: str = "") -> Piece:
         """Say which piece a request's prompt is. `after` is the tool that the app last ran."""
         own, lines = Piece(PieceKind.SYSTEM), self.lines(request.system)
         usual = self._values[own]
         is_alike = 2 * len(set(lines) & set(usual)) >= len(set(usual))
-        has_own_tools = [tool.name for tool in request.tools] == list(self._own_tools)
+        has_own_tools = {tool.name for tool in request.tools} == self._own_tools.keys()
         is_own = (is_alike and has_own_tools) if after else (is_alike or has_own_tools)
         if is_own or lines == usual:
             return own
@@ -118,3 +161,8 @@ class SeenSetup:
 
     def _storable(self, text: str) -> str:
         return self._masker.text(without_volatile(text, self._volatile))
+
+
+def _instruction_of(request: Request, prompt: str) -> str:
+    """A guardrail with no system prompt has its own words around the user's."""
+    return next(filter(None, request.texts), "").replace(prompt or _PROMPT, _PROMPT)

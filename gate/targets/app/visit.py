@@ -16,12 +16,13 @@ from gate.protocols.codec import codec_for_path
 from gate.protocols.reading import OffProtocol
 from gate.system.applications import Input, Server
 from gate.targets.app.closing import closing_for
+from gate.targets.app.inputs import Opening
 from gate.targets.app.listener import Incoming, refusal
 from gate.targets.app.pool import Worker
 from gate.targets.app.waiting import Waits
 from gate.targets.app.web import read_web_answer
 
-_MOST_CLOSINGS = 5  # an application that wants something other than text may never stop asking
+_MOST_CLOSINGS = 12  # an application that wants something other than text may never stop asking
 _MOST_REPLIES = 100  # to forwarded requests, in one case; beyond that it is in a loop
 _MOST_OTHERS = 5000  # embeddings and the like, of which it may need many as it starts
 _SHORTEST_TIMEOUT = 0.9  # seconds; one that ends sooner did not tire of waiting for the model
@@ -38,7 +39,7 @@ class Asked:
     """A request under test, for which the application is waiting."""
 
     request: Request
-    headers: frozenset[str]  # the names of all that it sent
+    port: int  # that it came from
     _answer: Future[Response] = field(default_factory=Future)
 
     @property
@@ -54,34 +55,40 @@ class Asked:
 
 
 class Visit:
-    def __init__(
-        self, worker: Worker, forward: Forward, seconds: float, forbid: tuple[str, ...] = ()
-    ) -> None:
-        self.worker = worker
-        self.was_warm = worker.instance.is_reusable  # it has served another case
+    def __init__(self, worker: Worker, opening: Opening, forward: Forward, seconds: float) -> None:
+        self.worker, self.opening = worker, opening
+        self.was_warm = worker.instance.is_reusable  # it has served another visit
         self.was_heard = False  # some request reached the listener
         self.outage: NoAnswer | None = None  # why a forwarded request got no answer
         self.unreadable = ""  # why a request that may offer tools was refused
         self.forced_tools: set[str] = set()  # whose calls it got, by forcing them
         self.requests: list[Request] = []  # all that could have been under test
-        self.asked_first = False  # for another reply, as a router does, before any of those
+        self.asides: list[Request] = []  # its other requests for a reply, such as a guardrail's
         self.forbidden = ""  # a tool that it forced in vain, since `forbid` lists it
-        self._forward, self._seconds, self._forbid = forward, seconds, forbid
+        self.gives_history = False  # by a slot of its config
+        self.is_graded = False  # its ending is
+        # A request without tools is under test too, if it holds the result of a call.
+        self.is_continued_by: Callable[[Request], bool] = lambda _: False
+        self._forward, self._seconds = forward, seconds
         self._events: queue.SimpleQueue[Asked | Ending] = queue.SimpleQueue()
         self._lock = threading.Lock()
         self._waiting: list[Asked] = []
         self._is_closing = False
-        self._goes_on: Callable[[Request], object] | None = None
         self._unanswered, self._forwarding = Waits(), Waits()
-        self._closings = self._forwarded = self._replies = self._others = 0
+        self._closings = self._forwarded = self._others = 0
         self._ending: Ending | None = None
 
     def begin(self, given: Input) -> None:
         threading.Thread(target=self._run, args=(given,), daemon=True).start()
 
-    def expect_sequel(self, goes_on: Callable[[Request], object]) -> None:
-        """Let the next request under test lack tools, if it `goes_on` with the conversation."""
-        self._goes_on = goes_on
+    @property
+    def gets_history(self) -> bool:
+        return self.gives_history or self.worker.instance.takes_history
+
+    @property
+    def last_request_text(self) -> str:
+        latest = [*self.requests[-1:], *self.asides[-1:]]
+        return "\n".join(text for request in latest for text in request.texts)
 
     def next(self, seconds: float | None = None) -> Asked | Ending:
         """Wait for its next request under test, or for its end. One that hangs is ended."""
@@ -103,7 +110,7 @@ class Visit:
     def close(self, seconds: float | None = None) -> Ending:
         """Answer whatever it asks from now on with the closing text, and wait for its end."""
         with self._lock:
-            self._is_closing, self._goes_on = True, None
+            self._is_closing = True
         for asked in self._waiting:
             asked.answer(closing_for(asked.request))
         event = self.next(seconds)
@@ -125,7 +132,7 @@ class Visit:
             self.unreadable = f"{incoming.path.partition('?')[0]}: {error}"
             return refusal(400, f"toolcall-gate cannot read this request: {error}")
         if request and request.forced_tool:
-            if is_listed(request.forced_tool, self._forbid):
+            if is_listed(request.forced_tool, self.opening.forbid):
                 self.forbidden = request.forced_tool
                 return refusal(400, "toolcall-gate keeps a forbidden call from the application")
             self.forced_tools.add(request.forced_tool)
@@ -141,7 +148,7 @@ class Visit:
             # An SDK that tires of waiting sends the same again, and that is no new request.
             asked = next((a for a in self._waiting if a.is_open and a.request == request), None)
             if asked is None:
-                asked = Asked(request, frozenset(incoming.headers))
+                asked = Asked(request, incoming.port)
                 self._waiting.append(asked)
                 self._events.put(asked)
         return asked.wait()
@@ -150,15 +157,13 @@ class Visit:
         if request.forced_tool:
             return False
         with self._lock:
-            if request.tools or (self._goes_on and self._goes_on(request)):
-                self._goes_on = None
+            if request.tools or self.is_continued_by(request):
                 return True
             return any(asked.is_open and asked.request == request for asked in self._waiting)
 
     def _send_on(self, incoming: Incoming, request: Request | None) -> Response:
         with self._lock:
-            self.asked_first |= request is not None and not self.requests
-            self._replies += request is not None
+            self.asides += [request] if request else []
             self._others += request is None
         if self._is_in_a_loop():
             self.worker.instance.end()
@@ -174,7 +179,7 @@ class Visit:
             return response
 
     def _is_in_a_loop(self) -> bool:
-        return self._replies > _MOST_REPLIES or self._others > _MOST_OTHERS
+        return len(self.asides) > _MOST_REPLIES or self._others > _MOST_OTHERS
 
     def _run(self, given: Input) -> None:
         try:
@@ -187,7 +192,7 @@ class Visit:
         # A request that it left behind may yet fail, and it counts towards this case.
         self._forwarding.see_out()
         if self._is_in_a_loop():
-            reason = f"was ended after {self._replies + self._others} requests"
+            reason = f"was ended after {len(self.asides) + self._others} requests"
             ending = Ending(EndingKind.HUNG, reason=reason, output=ending.output)
         elif waited > _SHORTEST_TIMEOUT and not self._ended_well(ending):
             message = f"the app {ending.reason or 'ended'} after {waited:.0f} s with no answer"

@@ -85,6 +85,7 @@ def _carried_over(old: BaselineCase, new: BaselineCase, still_seen: set[str]) ->
         old,
         asked=new.asked,
         checks=new.checks,
+        app_did=new.app_did,
         # A warning may come and go in one case, so it stays until no case has it.
         warnings=sorted(still_seen.intersection(old.warnings).union(new.warnings)),
         wrong_tools=new.wrong_tools if old.wrong_tools is None else old.wrong_tools,

@@ -119,6 +119,15 @@ def _losses(before: BaselineTarget, now: BaselineTarget, target: TargetResult) -
     if worse:
         message = f"this lowers the baseline of {listed(worse)} on `{target.name}`"
         yield Problem(message, "commit it only if you accept that they got worse")
+    lax = [
+        name
+        for name, entry in now.cases.items()
+        if name in known and entry.digest == known[name].digest
+        if set(known[name].app_did or ()).difference(entry.app_did or ())
+    ]
+    if lax:
+        message = f"the app of `{target.name}` does less in {listed(lax)} than it did"
+        yield Problem(message, "commit this only if that is meant: `run` says what is missing")
     unrecorded = [
         case.id
         for case in target.cases

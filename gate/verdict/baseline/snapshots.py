@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from difflib import unified_diff
+from difflib import SequenceMatcher, unified_diff
 from functools import lru_cache
 
 from gate.core.baseline import BaselineTarget
@@ -14,7 +14,7 @@ from gate.core.jsontext import digest
 from gate.core.judgement import Change
 from gate.core.programs import instructions_of
 from gate.core.run import CaseRun, TargetRun
-from gate.core.snapshot import After, Piece, PieceKind, Snapshot, SomeCases, WithTool
+from gate.core.snapshot import After, Aside, Piece, PieceKind, Snapshot, SomeCases, WithTool
 from gate.privacy.hidden_keys import spelled_like
 from gate.protocols.tools import NO_ARGUMENTS, native_parts
 from gate.schema.shapes import Shape, compile_schema
@@ -75,7 +75,39 @@ def with_new_owners(setup: Snapshot, other: Snapshot) -> Snapshot:
 def comparable_setup(baseline: BaselineTarget, new: Snapshot) -> Snapshot:
     """Return the baseline's setup, in the form in which it can be held against `new`."""
     old = _masked_alike(_with_unrecorded_parts(baseline, new), new)
-    return old if old.is_apps or new.is_apps else with_moves_followed(old, new)
+    return (
+        _with_asides_paired(old, new)
+        if old.is_apps or new.is_apps
+        else with_moves_followed(old, new)
+    )
+
+
+def _with_asides_paired(old: Snapshot, new: Snapshot) -> Snapshot:
+    """An aside has no name, so each old one takes the number of the new one that is most alike."""
+    was, now = (
+        {key: "\n".join(lines) for key, lines in each.system.items() if _is_aside(key)}
+        for each in (old, new)
+    )
+    likeness = {
+        (one, other): SequenceMatcher(None, was[one].split(), now[other].split()).quick_ratio()
+        for one in was
+        for other in now
+    }
+    moved: dict[str, str] = {}
+    for one, other in sorted(likeness, key=lambda pair: -likeness[pair]):
+        if one not in moved and other not in moved.values():
+            moved[one] = other
+    for number, key in enumerate(sorted(was.keys() - moved.keys()), len(now) + 1):
+        moved[key] = str(Piece(PieceKind.SYSTEM, owner=str(Aside(number))))
+    return replace(
+        old,
+        system={moved.get(key, key): lines for key, lines in old.system.items()},
+        digests={moved.get(key, key): each for key, each in old.digests.items()},
+    )
+
+
+def _is_aside(key: str) -> bool:
+    return isinstance(Piece.parse(key).scope, Aside)
 
 
 def _masked_alike(old: Snapshot, new: Snapshot) -> Snapshot:
@@ -160,6 +192,14 @@ def _edits(old: Snapshot, new: Snapshot) -> Iterator[Change]:
     lasting = _lasting_owners(old) & _lasting_owners(new)
     for piece in now | before:
         was, is_now = before.get(piece), now.get(piece)
+        if new.is_apps and isinstance(piece.scope, Aside):
+            if old.digests.get(str(piece)) != new.digests.get(str(piece)):
+                how = ", added" if was is None else ", removed" if is_now is None else ""
+                summary = (
+                    f"the prompt or model of a request without tools, such as a guardrail's{how}"
+                )
+                yield Change(str(piece), summary, _diff(piece, was, is_now))
+            continue
         if piece.owner and (was is None or is_now is None):
             lacking = old if was is None else new
             # A tool that equals the first agent's is stored only once, so it may still be there.

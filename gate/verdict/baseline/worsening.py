@@ -34,14 +34,14 @@ def records_a_worse_way(entry: BaselineCase, before: BaselineCase) -> bool:
 
 
 def _is_worse(kinds: set[FindingKind], wrong_tools: set[str], before: BaselineCase) -> bool:
-    if _blames_the_app(kinds) and not _blames_the_app(before.kinds):
+    if blames_the_app(kinds) and not blames_the_app(before.kinds):
         return True  # a new fault in the application's code, whatever the model did before
     if _worst(kinds) > _worst(before.kinds):
         return True
     return before.wrong_tools is not None and not wrong_tools <= set(before.wrong_tools)
 
 
-def _blames_the_app(kinds: Iterable[FindingKind]) -> bool:
+def blames_the_app(kinds: Iterable[FindingKind]) -> bool:
     return any(Trait.APPS_FAULT in kind.traits for kind in kinds)
 
 

@@ -1,0 +1,26 @@
+"""Python imports this as it starts, since the gate puts this folder on PYTHONPATH."""
+
+import importlib
+import os
+import sys
+
+
+def _hand_on() -> None:
+    """Leave the path as it would have been, and run the sitecustomize that this one hides."""
+    here = os.path.dirname(__file__)
+    sys.path[:] = [folder for folder in sys.path if folder != here]
+    this = sys.modules.pop("sitecustomize")
+    try:
+        importlib.import_module("sitecustomize")
+    except ImportError as error:
+        if error.name != "sitecustomize":
+            raise
+    finally:
+        sys.modules.setdefault("sitecustomize", this)
+
+
+if __name__ == "sitecustomize":
+    try:
+        importlib.import_module("toolcall_gate_stand_ins").start()
+    finally:
+        _hand_on()
