@@ -28,16 +28,23 @@ def command(out: str) -> int:
         codes = [play(record_baseline)]
         say("\n2. Run again with nothing changed", "cyan")
         codes.append(play(run))
-        say(f"\n3. Reword {len(demo.EDITS)} lines of {demo.APP_FILE}, one carelessly", "cyan")
-        demo.edit_app()
-        for old, new in demo.EDITS:
-            say(f"  - {old}", "red")
-            say(f"  + {new}", "green")
-        say("\n4. Run again: confirm the drop on fresh trials, and find the guilty line", "cyan")
+
+        def edit(*edits: tuple[str, str]) -> None:
+            demo.edit_app(edits)
+            for old, new in edits:
+                say(f"  - {old}", "red")
+                say(f"  + {new}", "green")
+
+        say("\n3. Break the app's loop, with no change to its prompt or tools", "cyan")
+        edit(demo.LOOP_EDIT)
         codes.append(play(run))
-    if codes != [0, 0, 1]:
-        say(f"The demo went wrong: its exit codes were {codes}, not [0, 0, 1].", "red", err=True)
+        say(f"\n4. Undo that, and reword {len(demo.EDITS)} lines, one carelessly", "cyan")
+        edit(*demo.EDITS)
+        say("\n5. Run again: confirm the drop on fresh trials, and find the guilty line", "cyan")
+        codes.append(play(run))
+    if codes != [0, 0, 1, 1]:
+        say(f"The demo went wrong: its exit codes were {codes}, not [0, 0, 1, 1].", "red", err=True)
         return 3
-    say(f"\nThe gate caught it, with exit code 1. A reviewer would see {out}/comment.md.", "cyan")
+    say(f"\nThe gate caught both, with exit code 1. A reviewer would see {out}/comment.md.", "cyan")
     say(f"The app, its config and its cases are in {out}/example/app.", "cyan")
     return 0

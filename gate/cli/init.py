@@ -17,12 +17,18 @@ from gate.suite.config.overrides import DEFAULT_CONFIG, Overrides
 @click.option(
     "--app",
     metavar="COMMAND",
-    help='Your app: a command such as "python -m support {{prompt}}", or module:function.',
+    help='Your app: a command such as "python -m support {{prompt}}", or module:name.',
 )
 @click.option("--url", metavar="PATH", help="For a web app, the route that takes a message.")
 @click.option("--body", metavar="JSON", help="For a web app, what to post, holding {{prompt}}.")
 @click.option("--app-env", metavar="NAME=VALUE", multiple=True, help="A variable for the app.")
-@click.option("--python", metavar="PATH", help="The interpreter for --app module:function.")
+@click.option("--python", metavar="PATH", help="The interpreter for --app module:name.")
+@click.option(
+    "--timeout",
+    type=click.IntRange(1),
+    metavar="SECONDS",
+    help="How long the app may take to start, and over each step. Default: 120.",
+)
 @click.option("--tools", metavar="FILE", help="Tool definitions, in any provider's spelling.")
 @click.option("--mcp", metavar="SERVER", help="An MCP server: its command in quotes, or its URL.")
 @click.option(
@@ -38,6 +44,7 @@ def command(
     body: str | None,
     app_env: tuple[str, ...],
     python: str | None,
+    timeout: int | None,
     tools: str | None,
     mcp: str | None,
     provider: str | None,
@@ -52,14 +59,16 @@ def command(
     from gate.system import user_files
 
     if app is None:
-        if url or body or app_env or python:
-            message = "--url, --body, --app-env and --python have no effect without --app"
+        if url or body or app_env or python or timeout:
+            message = (
+                "--url, --body, --app-env, --python and --timeout have no effect without --app"
+            )
             raise InvalidInput(Problem(message, "add --app. A model's address goes in --base-url"))
         plan = scaffold.plan(Overrides(**given), provider, tools, mcp)
     elif tools or mcp:
         raise InvalidInput(Problem("an app brings its own tools", "leave out --tools and --mcp"))
     else:
-        app_flags = AppFlags(app, url, body, app_env, python)
+        app_flags = AppFlags(app, url, body, app_env, python, timeout)
         plan = apps.plan(Overrides(**given), provider, app_flags)
     for line in plan.summary:
         say(line)

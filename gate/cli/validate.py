@@ -27,10 +27,11 @@ def command(*, show_all: bool, **given: Any) -> int:
     options = Options.from_flags(given)
     config = options.read_config()
     spec = config.spec
-    if spec.drill and not (spec.dataset or spec.cases or options.overrides.dataset):
+    has_agent = spec.drill and (spec.drill.agent or spec.drill.command)
+    if has_agent and not (spec.dataset or spec.cases or options.overrides.dataset):
         from gate.drills.running import drillable
 
-        say(f"Valid. Drills for {counted(len(drillable(load_drill(config)[2])), 'tool')}.", "green")
+        say(f"Valid. Drills for {counted(len(drillable(load_drill(config)[1])), 'tool')}.", "green")
         return 0
     try:
         suite = build_suite(config, options.filters, live=False)

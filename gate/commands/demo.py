@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import chdir, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -24,6 +24,8 @@ EDITS = (
     ("Give the amount in cents.", "Give the amount as a whole number."),
     ("The money goes back to the card that paid.", "The money returns to the original card."),
 )
+# This one changes nothing that the model sees: a result goes back with no id to link it.
+LOOP_EDIT = ('"tool_call_id": call["id"], "content": result', '"content": result')
 
 
 @contextmanager
@@ -37,13 +39,12 @@ def staged(out: Path) -> Iterator[Options]:
     _copy(EXAMPLE, out / "example")
 
 
-def edit_app() -> None:
-    """Reword the staged app's prompt and docstrings."""
-    app = Path(APP_FILE)
-    source = app.read_text("utf-8")
-    for old, new in EDITS:
+def edit_app(edits: Iterable[tuple[str, str]]) -> None:
+    """Make these edits to the example app, in place of any earlier ones."""
+    source = (EXAMPLE / "app" / APP_FILE).read_text("utf-8")
+    for old, new in edits:
         source = source.replace(old, new)
-    app.write_text(source, "utf-8")
+    Path(APP_FILE).write_text(source, "utf-8")
 
 
 def _copy(source: Path, destination: Path) -> None:

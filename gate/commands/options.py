@@ -10,7 +10,7 @@ from gate.suite.config.overrides import DEFAULT_CONFIG, Filters, Host, Overrides
 if TYPE_CHECKING:
     from gate.suite.config.reading import Config
 
-REPORTS = ("results.json", "junit.xml", "comment.md", "report.html", "trace.json")
+REPORTS = ("results.json", "junit.xml", "comment.md", "report.html", "trace.json", "app.log")
 DEFAULT_OUT = "toolcall-gate-report"
 
 

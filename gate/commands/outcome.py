@@ -1,7 +1,7 @@
 """The steps that `run`, `probe` and `drill` share: start the results, decide, mask and write."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cache, cached_property
@@ -113,10 +113,6 @@ def refused(command: str, options: Options, *problems: Problem) -> Outcome:
     return reported(command, options, lambda: Outcome(results))
 
 
-if TYPE_CHECKING:
-    from gate.reports.report import Report
-
-
 def clear_reports(out: Path, files: Files) -> None:
     """Before anything can go wrong, so that a stale green never stays."""
     with explained(out):
@@ -144,3 +140,16 @@ def write_reports(out: Path, report: "Report", trace: Trace) -> None:
     write_file(out / "comment.md", [comment.render(report)], 0o600)
     write_file(out / "report.html", page.render(report, trace), 0o600)
     write_file(out / "trace.json", records.render(trace), 0o600)
+    if log := list(_app_log(report.judgement)):
+        write_file(out / "app.log", log, 0o600)
+
+
+def _app_log(results: Judgement) -> Iterator[str]:
+    """Give what an application printed each time that it failed, once for each case."""
+    outputs = {each.message: each.output for each in results.problems if each.output}
+    for target in results.targets:
+        for case in target.cases:
+            findings = (finding for trial in case.trials for finding in trial.findings)
+            outputs |= {f"{target.name}, {case.id}": f.output for f in findings if f.output}
+    for title, output in outputs.items():
+        yield f"== {title}\n{output}\n"

@@ -93,6 +93,7 @@ class Message:
     reasoning: str | None = None
     unread: tuple[str, ...] = ()  # the types of its parts that are neither text nor calls
     is_filler: bool = field(default=False, compare=False)  # a result that no case has scripted
+    is_echo: bool = field(default=False, compare=False)  # a reply that the gate itself sends back
 
     @property
     def flagged_text(self) -> str:
@@ -102,6 +103,16 @@ class Message:
     def native_in(self, protocol: str) -> Json:
         """Return the message as that protocol wrote it, or None if it did not."""
         return self.native.value if self.native and self.native.protocol == protocol else None
+
+
+@dataclass(frozen=True, slots=True)
+class Envelope:
+    """How an application sent a request, less its credentials."""
+
+    method: str = "POST"
+    path: str = ""  # with its query; empty if the gate wrote the request
+    headers: tuple[tuple[str, str], ...] = ()
+    route: str = ""  # the vendor that it was meant for
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,7 +128,7 @@ class Request:
     max_tokens: int | None = None
     # The body that it was decoded from. Encoding changes only what differs from that.
     native: Native | None = field(default=None, compare=False)
-    headers: tuple[tuple[str, str], ...] = ()  # an application's own, which must go with it
+    envelope: Envelope = field(default=Envelope(), compare=False)
     variables: JsonObject = field(default_factory=dict)  # the case's, which only an agent gets
 
     @property
@@ -134,12 +145,14 @@ class Usage:
     input_tokens: int = 0
     output_tokens: int = 0
     cached_tokens: int = 0  # those of the input that came from the provider's prompt cache
+    written_tokens: int = 0  # those of the input that went into it
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(
             self.input_tokens + other.input_tokens,
             self.output_tokens + other.output_tokens,
             self.cached_tokens + other.cached_tokens,
+            self.written_tokens + other.written_tokens,
         )
 
 
@@ -183,4 +196,4 @@ class Reply:
             self.fault, self.fault_detail = fault, detail
 
     def as_message(self) -> Message:
-        return Message("assistant", self.text, tuple(self.calls), native=self.native)
+        return Message("assistant", self.text, tuple(self.calls), native=self.native, is_echo=True)

@@ -26,6 +26,7 @@ class Problem:
     line: int = 0
     excerpt: str = ""
     misfit: Misfit | None = None
+    output: str = ""  # what an application printed as it failed
 
     @property
     def place(self) -> str:

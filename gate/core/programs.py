@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
 
-from gate.core.chat import Json
+from gate.core.chat import Json, JsonObject
 from gate.core.snapshot import Piece, PieceKind
 
 
@@ -20,6 +20,8 @@ class App:
     start: tuple[str, ...] = ()
     url: str = ""
     body: Json = None
+    headers: dict[str, str] = field(default_factory=dict, repr=False)
+    before: list[JsonObject] = field(default_factory=list)  # each a method, a url and a body
     env: dict[str, str] = field(default_factory=dict, repr=False)
     volatile: tuple[str, ...] = ()  # patterns that comparisons and cache keys ignore
     first_prompt: str | None = None

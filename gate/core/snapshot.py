@@ -17,6 +17,7 @@ class PieceKind(StrEnum):
     TEMPERATURES = auto()
     STREAM = auto()
     SAMPLING = auto()
+    OWN_SETTING = auto()  # an application's
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,6 +114,9 @@ class Snapshot:
     tools: dict[str, JsonObject] = field(default_factory=dict)
     digests: dict[str, str] = field(default_factory=dict)  # of each piece, before any masking
     is_apps: bool = False  # it was seen in an application's requests, and not read from files
+    # The model and temperature that an application itself asks for, as `model` or `model@TOOL`.
+    own: JsonObject = field(default_factory=dict)
+    overrides_model: bool = False  # the target's `model` is sent in place of the application's
 
     def pieces(self) -> dict[Piece, Json]:
         return {

@@ -35,6 +35,7 @@ class Deed(StrEnum):
     PASSED_ARGUMENTS = auto()
     PASSED_RESULT = auto()
     PASSED_REASONING = auto()
+    ASKED_AGAIN = auto()
     ALLOWED_ANSWER = auto()
     PASSED_TEXT = auto()
     ENDED = auto()
@@ -53,6 +54,7 @@ _LAPSES = {
     Deed.PASSED_ARGUMENTS: (FindingKind.CALL_LOST, "changed the arguments of the call to {}"),
     Deed.PASSED_RESULT: (FindingKind.RESULT_LOST, "did not pass the result of {} on"),
     Deed.PASSED_REASONING: (FindingKind.CONTEXT_LOST, "did not send the model's reasoning back"),
+    Deed.ASKED_AGAIN: (FindingKind.ANSWER_LOST, "did not go back to the model after {}"),
     Deed.ALLOWED_ANSWER: (FindingKind.NO_LIMIT, "goes on forcing calls, so no answer can come"),
     Deed.PASSED_TEXT: (FindingKind.ANSWER_LOST, "did not pass the model's answer on"),
 }

@@ -120,7 +120,7 @@ class Conversation:
 
     def replace_result(self, call: Call, real: Message | None) -> None:
         """Put what the model really got in place of a call's scripted result, or else nothing."""
-        for index, message in enumerate(self.messages):
+        for index, message in reversed(list(enumerate(self.messages))):
             if message.answers is call:
                 kept = [] if real is None else [replace(real, answers=call, native=None)]
                 self.messages[index : index + 1] = kept

@@ -1,10 +1,11 @@
 """The ways in which a request may be reworded when an endpoint refuses it as it is."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from gate.core.chat import JsonObject, Request
+from gate.core.chat import Json, JsonObject, Message, Request
 from gate.protocols.endpoint import Endpoint
 from gate.protocols.merging import merged
 
@@ -23,7 +24,11 @@ class Adaptation(StrEnum):
     EMPTY_REASONING = "empty_reasoning"
 
 
-Adaptations = frozenset[Adaptation]
+Adaptations = frozenset[str]  # each an `Adaptation`, or a field's name after `_WITHOUT`
+_WITHOUT = "without:"
+# A turn makes no sense without the first of these, and the others hold the user's own data.
+_NEEDED = ("role", "type", "id", "call_id", "name", "content", "text", "tool_calls", "function")
+_DATA = ("arguments", "args", "input")
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,23 +84,54 @@ _RULES = {
 }
 
 
-def suggested_by(complaint: str) -> list[Adaptation]:
+def suggested_by(complaint: str, request: Request) -> list[str]:
     """Return the adaptations that an endpoint's error message may be asking for."""
-    return [
+    suggested: list[str] = [
         adaptation
         for adaptation, rule in _RULES.items()
         if all(re.search(sign, complaint, re.IGNORECASE) for sign in rule.signs)
     ]
+    if re.search(_REFUSAL, complaint, re.IGNORECASE):
+        turns = [each.native.value for each in request.messages if each.is_echo and each.native]
+        named = set(re.findall(r"\w+", complaint)).intersection(_spare_fields(turns))
+        suggested += sorted(_WITHOUT + name for name in named)
+    return suggested
+
+
+def _spare_fields(turn: Json) -> Iterator[str]:
+    if isinstance(turn, dict):
+        yield from (key for key in turn if key not in (*_NEEDED, *_DATA))
+        turn = [value for key, value in turn.items() if key not in _DATA]
+    if isinstance(turn, list):
+        for item in turn:
+            yield from _spare_fields(item)
+
+
+def _without(turn: Json, name: str) -> Json:
+    if isinstance(turn, dict):
+        return {k: v if k in _DATA else _without(v, name) for k, v in turn.items() if k != name}
+    return [_without(item, name) for item in turn] if isinstance(turn, list) else turn
+
+
+def _echoed_without(message: Message, name: str) -> Message:
+    if not (message.is_echo and message.native):
+        return message
+    native = replace(message.native, value=_without(message.native.value, name))
+    return replace(message, native=native)
 
 
 def notes_on(adaptations: Adaptations) -> list[str]:
-    return [rule.note for adaptation, rule in _RULES.items() if adaptation in adaptations]
+    notes = [rule.note for adaptation, rule in _RULES.items() if adaptation in adaptations]
+    fields = sorted(each.removeprefix(_WITHOUT) for each in adaptations - _RULES.keys())
+    return notes + [
+        f"The endpoint refuses its own `{n}`, so that was not sent back." for n in fields
+    ]
 
 
 def permitted(adaptations: Adaptations, endpoint: Endpoint, request: Request) -> Adaptations:
     """Leave out the adaptations that would override a choice of the user's, or lose something."""
-    if request.native:  # an application wrote it
-        return frozenset()
+    if request.native:  # an application wrote it, all but the turns that the gate has added
+        return adaptations - _RULES.keys()
     if Adaptation.RESPONSES in adaptations and not _can_switch(endpoint, request):
         return adaptations - {Adaptation.RESPONSES}
     return adaptations
@@ -135,6 +171,10 @@ def adapted(
                 vendor = replace(vendor, takes_default_limit=False)
             case Adaptation.EMPTY_REASONING:
                 vendor = replace(vendor, wants_reasoning_back=True)
+            case _:
+                name = adaptation.removeprefix(_WITHOUT)
+                turns = (_echoed_without(message, name) for message in request.messages)
+                request = replace(request, messages=tuple(turns))
     return replace(endpoint, vendor=vendor), request
 
 

@@ -19,6 +19,7 @@ _PATHS = {
     "anthropic": r"/messages$",
     "gemini": r":(streamG|g)enerateContent$",
     "bedrock": r"/converse(-stream)?$",
+    "bedrock-invoke": r"/model/.*(anthropic|inference-profile).*/invoke(-with-response-stream)?$",
 }
 
 

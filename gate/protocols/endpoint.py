@@ -7,6 +7,8 @@ from gate.core.programs import App, Program
 from gate.protocols.signing import AwsCredentials
 from gate.protocols.vendors import AGENT_PROTOCOLS, Vendor
 
+_CACHE_WRITE_SURCHARGE = 0.25  # of the price of input, at OpenAI and at Anthropic
+
 
 @dataclass(frozen=True, slots=True)
 class TokenPrices:
@@ -18,7 +20,8 @@ class TokenPrices:
 
     def cost_of(self, usage: Usage) -> float:
         cached_price = self.input if self.cached is None else self.cached
-        fresh = usage.input_tokens - usage.cached_tokens
+        fresh: float = usage.input_tokens - usage.cached_tokens
+        fresh += usage.written_tokens * _CACHE_WRITE_SURCHARGE
         asked = fresh * self.input + usage.cached_tokens * cached_price
         return (asked + usage.output_tokens * self.output) / 1e6
 

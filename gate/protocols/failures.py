@@ -9,7 +9,6 @@ from gate.core.chat import Json, Reply, Request
 from gate.core.errors import AccessRefused, Malformed, NoAnswer
 from gate.core.jsontext import clip, show
 from gate.core.kinds import FindingKind
-from gate.protocols.adaptations import Adaptation
 from gate.protocols.endpoint import Endpoint
 
 _BAD_CALL = re.compile(
@@ -27,6 +26,10 @@ _NO_MODEL = re.compile(
     r"model_not_found|DeploymentNotFound|model identifier is invalid|(invalid|unknown) model"
     r"|not a valid model|model\b.{0,80}\b(not found|not exist)",
     re.IGNORECASE,
+)
+_RETIRED = re.compile(
+    r"(?i)\bmodel\b[^.]{0,20}\S* (has been|is|was|has) "
+    r"(deprecated|retired|decommissioned|shut down|no longer available|reached the end)"
 )
 # What an error inside a 200 would have been as a status.
 _STATUS_OF_WORD = {
@@ -49,7 +52,7 @@ class Rejected(Malformed):
 class Adaptable(NoAnswer):
     """The endpoint refuses the request as it is worded, and may take it with an adaptation."""
 
-    def __init__(self, message: str, adaptation: Adaptation) -> None:
+    def __init__(self, message: str, adaptation: str) -> None:
         super().__init__(message)
         self.adaptation = adaptation
 
@@ -128,10 +131,14 @@ def judge_error(
             raise Rejected(quoted, "temperature")
         if request.tool_choice != "auto" and re.search(r"(?i)tool_?choice|forc", text):
             raise Rejected(f"the model refuses this `tool_choice` ({quoted})", "tool_choice")
-    if status in (404, 405) or (status < 500 and status != 429 and _NO_MODEL.search(text)):
+    is_gone = _NO_MODEL.search(text) or _RETIRED.search(text)
+    if status in (404, 405, 410) or (status < 500 and status != 429 and is_gone):
+        model = f"`{request.model}`" if request.model else "of that name"
+        if _RETIRED.search(text):
+            raise NoAnswer(f"the model {model} is retired, so move to another. {quoted}", "stop")
         advice = "check `model`, and that `base_url` ends as the provider says, often in /v1"
-        message = f"the endpoint has no model {endpoint.model}, or no such path ({quoted})"
-        raise NoAnswer(f"{message}: {advice}", "stop")
+        message = f"the endpoint has no model {model}, or no such path: {advice}"
+        raise NoAnswer(f"{message}. {quoted}", "stop")
     told = headers.get("x-should-retry")
     passing = (status in (402, 408, 409, 424, 429) or status >= 500) and not _BAD_CALL.search(text)
     if told == "true" or (passing and told != "false"):

@@ -46,6 +46,12 @@ def number_in(holder: JsonObject, *keys: str) -> Json:
     return next((holder[key] for key in keys if jsontext.is_number(holder.get(key))), None)
 
 
+_CACHE_WRITES = (
+    *("prompt_tokens_details.cache_write_tokens", "input_tokens_details.cache_write_tokens"),
+    *("cache_creation_input_tokens", "cacheWriteInputTokens"),
+)
+
+
 def usage_of(
     usage: Json, inputs: tuple[str, ...], outputs: tuple[str, ...], cached: tuple[str, ...] = ()
 ) -> Usage:
@@ -59,7 +65,9 @@ def usage_of(
 
     asked = sum(map(count, inputs))
     from_cache = next(filter(None, map(count, cached)), 0)
-    return Usage(asked, sum(map(count, outputs)), min(from_cache, asked))
+    from_cache = min(from_cache, asked)
+    written = min(sum(map(count, _CACHE_WRITES)), asked - from_cache)
+    return Usage(asked, sum(map(count, outputs)), from_cache, written)
 
 
 def call_with_text(name: str, arguments: Json, call_id: str, reply: Reply) -> Call:

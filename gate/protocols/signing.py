@@ -23,16 +23,16 @@ class AwsCredentials:
 
 
 def signature_headers(
-    credentials: AwsCredentials, url: str, body: bytes, now: datetime
+    credentials: AwsCredentials, url: str, body: bytes, now: datetime, method: str = "POST"
 ) -> dict[str, str]:
-    """Return the headers that authenticate a POST of `body` to `url`."""
+    """Return the headers that authenticate a request with this `body` to `url`."""
     parts, moment = urlsplit(url), now.astimezone(UTC).strftime("%Y%m%dT%H%M%SZ")
     signed = {"host": parts.netloc, "x-amz-date": moment}  # in the order of their names
     if credentials.session_token:
         signed["x-amz-security-token"] = credentials.session_token
     names = ";".join(signed)
     canonical = [
-        "POST",
+        method,
         quote(re.sub("/+", "/", parts.path)),  # AWS encodes an encoded path once more
         _canonical_query(parts.query),
         "".join(f"{name}:{value}\n" for name, value in signed.items()),

@@ -8,6 +8,7 @@ from gate.core.chat import Json, JsonObject, Request
 _IN_PLACE_OF_VOLATILE = "…"
 # These label a request for the provider's logs, and cannot change its answer.
 _LABELS = ("user", "metadata", "prompt_cache_key", "safety_identifier", "requestMetadata", "labels")
+_TOOL_LISTS = {"tools", "toolConfig", "functions", "functionDeclarations", "function_declarations"}
 _NOT_SETTINGS = (
     *("model", "messages", "input", "contents", "instructions", "system", "tools", "functions"),
     *("systemInstruction", "system_instruction", "stream", "stream_options", "temperature"),
@@ -27,7 +28,21 @@ def without_volatile(value: Json, volatile: Iterable[str]) -> Json:
 
 
 def stable_body(body: JsonObject, volatile: Iterable[str]) -> Json:
-    return without_volatile({k: v for k, v in body.items() if k not in _LABELS}, volatile)
+    stable = without_volatile({k: v for k, v in body.items() if k not in _LABELS}, volatile)
+    return _with_tools_sorted(stable)
+
+
+def _with_tools_sorted(holder: Json) -> Json:
+    """Some frameworks keep their tools in a set, and so list them in another order each time."""
+    if not isinstance(holder, dict):
+        return holder
+    result = dict(holder)
+    for key in holder.keys() & _TOOL_LISTS:
+        if isinstance(holder[key], list):
+            result[key] = sorted(map(_with_tools_sorted, holder[key]), key=repr)
+        else:
+            result[key] = _with_tools_sorted(holder[key])
+    return result
 
 
 def settings_of(request: Request) -> JsonObject:

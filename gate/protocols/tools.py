@@ -71,6 +71,8 @@ def is_lost(tool: Tool, protocol: str) -> bool:
 
 def carrier_of(protocol: str) -> str:
     """Name the protocol in whose spelling a target gets its tools."""
+    if protocol == "bedrock-invoke":
+        return "anthropic"
     return "openai-chat" if protocol in AGENT_PROTOCOLS else protocol
 
 

@@ -19,6 +19,7 @@ class Vendor:
     token_limit_field: str = "max_tokens"  # on Chat Completions, where vendors differ
     stream_options: bool = True
     cache_marks: bool = False  # on Chat Completions, it passes `cache_control` on to its models
+    cache_breakpoints: bool = False  # its newer models take `prompt_cache_breakpoint`
     wants_reasoning_back: bool = False  # in every assistant turn, even if empty
     separate_results: bool = False  # on Converse, it refuses a result and text in one turn
     encrypted_reasoning: bool = True  # on Responses, it can hand reasoning back when asked
@@ -43,7 +44,12 @@ def aws_region() -> str:
 
 _NEW_LIMIT = "max_completion_tokens"
 VENDORS = {
-    "openai": Vendor("https://api.openai.com/v1", "OPENAI_API_KEY", token_limit_field=_NEW_LIMIT),
+    "openai": Vendor(
+        "https://api.openai.com/v1",
+        "OPENAI_API_KEY",
+        token_limit_field=_NEW_LIMIT,
+        cache_breakpoints=True,
+    ),
     "azure": Vendor(
         key_variable="AZURE_OPENAI_API_KEY",
         hosts=r"[\w-]+\.(openai|cognitiveservices|services\.ai)\.azure\.com",
@@ -91,10 +97,19 @@ PROTOCOLS = {
     "bedrock": "bedrock",
 }
 
+BREAKPOINT = {"prompt_cache_breakpoint": {"mode": "explicit"}}
+
 AGENT_PROTOCOLS = ("python", "command", "http")
 
 # These answer 200 whatever the temperature, so only a table can tell.
 _IGNORE_TEMPERATURE = re.compile(r"gemini-(3\.(5-flash-lite|[678]-flash)|4\b)|deepseek-reasoner")
+
+
+def takes_breakpoints(model: str, vendor: Vendor) -> bool:
+    """From GPT-5.6 on, a prefix that requests share is reused only if it is marked."""
+    version = re.match(r"gpt-(\d+)(?:\.(\d+))?\b", model)
+    is_new = version is not None and (5, 6) <= (int(version[1]), int(version[2] or 0)) < (35, 0)
+    return is_new and vendor.cache_breakpoints
 
 
 def ignores_temperature(model: str, vendor: Vendor, params: JsonObject) -> bool:

@@ -6,10 +6,10 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from urllib.parse import unquote, urlsplit, urlunsplit
+from urllib.parse import quote, unquote, urlsplit, urlunsplit
 
 from gate.core import jsontext
-from gate.core.chat import Call, Json, JsonObject, Reply, Request
+from gate.core.chat import Call, Envelope, Json, JsonObject, Reply, Request
 from gate.core.errors import NoAnswer
 from gate.core.kinds import FindingKind
 from gate.core.response import Response
@@ -36,6 +36,11 @@ _TOKEN_LIMITS = (
     *("max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens", "maxTokens"),
 )
 _REFUSALS = (400, 403, 422)  # Bedrock refuses a cache point with 403
+_VERSION = re.compile(r"v\d\w*")
+_ONLY_ABOUT_THE_CALLER = re.compile(
+    r"user-agent|accept.*|sec-.*|x-stainless-.*|x-goog-api-client|amz-sdk-.*|baggage|.*trace.*"
+    r"|idempotency-key|.*-(request|session|correlation|span|parent)-id|x-datadog-.*|x-b3-.*"
+)
 _NOT_A_STREAM = re.compile(rb"(\xef\xbb\xbf)?\s*[{\[<]")
 
 
@@ -45,12 +50,12 @@ class OpaqueRequest:
 
     endpoint: Endpoint
     url: str
-    method: str
+    envelope: Envelope
     content: bytes
 
     @property
     def cached_as(self) -> Json:
-        return [self.method, self.url, hashlib.sha256(self.content).hexdigest()]
+        return [_deciding(self.envelope), hashlib.sha256(self.content).hexdigest()]
 
 
 class EncodedRequest:
@@ -78,8 +83,25 @@ class EncodedRequest:
         self.body = merged(body, request.params)  # all that can change the answer
         path = codec.path(endpoint.base_url, self.request.model, request.stream)
         self.url = join_url(endpoint.base_url, path)
+        if request.envelope.path:
+            self.url = under(endpoint, self._own_path(path))
         self.streamed = False
         self.folded: Json = None  # what the stream added up to
+
+    def _own_path(self, usual: str) -> str:
+        """Give an application's path, unless the target overrides a model or stream in it."""
+        request, path = self.request, self.request.envelope.path
+        assert request.native
+        if "/deployments/" in path and self.endpoint.model:
+            return re.sub(r"(?<=/deployments/)[^/]+", quote(self.endpoint.model, ""), path)
+        own = self._codec.read_request(request.native.value, path)
+        is_in_path = "model" not in request.native.value and "/deployments/" not in path
+        if is_in_path and (own.model, own.stream) != (request.model, request.stream):
+            return usual
+        bare, mark, query = path.partition("?")
+        return (
+            usual + mark + query if usual.removeprefix("/v1") == bare.removeprefix("/v1") else path
+        )
 
     @cached_property
     def sent(self) -> JsonObject:
@@ -95,7 +117,7 @@ class EncodedRequest:
     def cached_as(self) -> Json:
         """What two requests have in common if one's reply may stand for the other's."""
         if app := self.endpoint.app:
-            return stable_body(self.body, app.volatile)
+            return [_deciding(self.request.envelope), stable_body(self.body, app.volatile)]
         return self.body
 
     def read(self, response: Response) -> Reply:
@@ -140,7 +162,7 @@ class EncodedRequest:
             blames_setting = isinstance(error, Rejected) and error.setting in complaint.lower()
             if status not in _REFUSALS or blames_setting:
                 raise
-            for adaptation in suggested_by(complaint):
+            for adaptation in suggested_by(complaint, self.request):
                 other = EncodedRequest(*self._as_given, self.adaptations | {adaptation})
                 if other.sent != self.sent:
                     raise Adaptable(str(error), adaptation) from None
@@ -203,6 +225,31 @@ def join_url(base_url: str, path: str) -> str:
     query = "&".join(filter(None, (base.query, query)))
     whole = base.path.rstrip("/").removesuffix(path) + path if path else base.path
     return urlunsplit((base.scheme, base.netloc.rpartition("@")[2], whole, query, ""))
+
+
+def under(endpoint: Endpoint, path: str) -> str:
+    """Put an application's path under an address. SDKs disagree on where the one ends."""
+    base = urlsplit(endpoint.base_url)
+    bare, _, query = path.partition("?")
+    above, below = base.path.rstrip("/").split("/"), bare.split("/")[1:]
+    if below[0] in above[1:]:
+        above = above[: above.index(below[0], 1)]
+    elif _VERSION.fullmatch(below[0]) and any(map(_VERSION.fullmatch, above)):
+        # The gate's own variables end in /v1. Any other version is the application's choice.
+        if below[0] == "v1" or not _VERSION.fullmatch(above[-1]):
+            below = below[1:]
+        else:
+            above = above[:-1]
+    named = {pair.partition("=")[0] for pair in base.query.split("&")}
+    own = [pair for pair in query.split("&") if pair.partition("=")[0] not in named]
+    whole = base._replace(path="").geturl()
+    return join_url(whole, "/".join([*above, *below]) + "?" + "&".join(own))
+
+
+def _deciding(envelope: Envelope) -> Json:
+    """Give what may decide a reply, as a header that a gateway routes by does."""
+    headers = [pair for pair in envelope.headers if not _ONLY_ABOUT_THE_CALLER.fullmatch(pair[0])]
+    return [envelope.method, envelope.path, sorted(headers)]
 
 
 def headers_for(endpoint: Endpoint) -> dict[str, str]:

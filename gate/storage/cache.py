@@ -17,7 +17,7 @@ from gate.core.errors import InvalidInput, NoAnswer
 from gate.core.jsontext import dumps, loads
 from gate.core.response import Response, text_of
 from gate.privacy.masking import Masker
-from gate.protocols.adaptations import Adaptation, Adaptations
+from gate.protocols.adaptations import Adaptations
 from gate.protocols.endpoint import Endpoint
 from gate.protocols.wire import EncodedRequest, OpaqueRequest
 from gate.suite.model import Case
@@ -173,7 +173,7 @@ class Cache:
             about = json.loads(line)
             if about["at"] >= self._oldest:
                 response = Response(about["status"], {"content-type": about["type"]}, content)
-                adaptations = frozenset(map(Adaptation, about["adaptations"]))
+                adaptations = frozenset(map(str, about["adaptations"]))
                 return CachedReply(response, about["seconds"], about["rejected"], adaptations)
         return None
 

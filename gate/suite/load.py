@@ -16,7 +16,6 @@ from gate.suite.cases.selection import select
 from gate.suite.config.overrides import Filters
 from gate.suite.config.programs import missing_variables, read_command, read_function
 from gate.suite.config.reading import Config, ConfiguredTarget
-from gate.suite.config.spec import DrillSpec
 from gate.suite.formats.document import FLAGS, Location
 from gate.suite.model import Case, Suite, SuiteTarget, Toolbox
 from gate.suite.tools.losses import report_losses
@@ -172,7 +171,7 @@ def load_tools(config: Config, target: ConfiguredTarget | None) -> Toolbox:
     return tools or {}
 
 
-def load_drill(config: Config) -> tuple[DrillSpec, Program, Toolbox]:
+def load_drill(config: Config) -> tuple[Program, Toolbox]:
     spec, location = config.spec.drill, config.location.at("drill")
     if not spec or bool(spec.agent) == bool(spec.command):
         if config.is_sound:
@@ -185,7 +184,7 @@ def load_drill(config: Config) -> tuple[DrillSpec, Program, Toolbox]:
         program = read_command(spec.command, location.at("command"), config.loading)
     else:
         program = read_function(spec.agent, spec.python, location.at("agent"), config.loading)
-    return spec, program, load_tools(config, None)
+    return program, load_tools(config, None)
 
 
 def _applicable(

@@ -31,12 +31,20 @@ class Launch:
 
 
 @dataclass(frozen=True, slots=True)
+class WebCall:
+    method: str
+    url: str
+    body: Json
+
+
+@dataclass(frozen=True, slots=True)
 class Input:
     """What a started application is given for one case."""
 
     stdin: str
     arguments: JsonObject  # a function takes those that it names
-    body: Json
+    calls: list[WebCall]  # the last one's answer is the application's
+    headers: dict[str, str]
 
 
 class Instance:
@@ -48,7 +56,8 @@ class Instance:
         self._app, self._words, self._variables = app, words, variables
         self._child: Child | None = None
         self._lock, self._is_ended = threading.Lock(), False
-        self.takes_history = False  # by a function's own parameter
+        self.takes: set[str] = set()  # the names of a function's parameters
+        self.has_started = bool(app.command)  # it has been imported, or listens
         self.seconds_to_start = 0.0
 
     def run(self, given: Input) -> Ending:
@@ -101,7 +110,7 @@ class Function(Instance):
             ready = self._calls.answer(_UNTIL_ENDED)
             if ready is None:
                 return self._exited(self._calls.child)
-            self.takes_history = "history" in ready.get("takes", ())
+            self.takes, self.has_started = set(ready.get("takes", ())), True
             self.seconds_to_start, self.is_reusable = time.monotonic() - started, True
         child, answer = self._calls.child, self._calls.call({"app": given.arguments}, _UNTIL_ENDED)
         if answer is None:
@@ -119,8 +128,8 @@ class Server(Instance):
         words = [_PORT.sub(port, word) for word in words]
         super().__init__(app, words, variables | {"PORT": port})
         address = app.url if "://" in app.url else f"http://localhost:$PORT{app.url}"
-        self._url = urlsplit(_PORT.sub(port, address))
-        self._address = (self._url.hostname or "", self._url.port or 80)
+        url = urlsplit(_PORT.sub(port, address))
+        self._address = (url.hostname or "", url.port or 80)
 
     def run(self, given: Input) -> Ending:
         child = self._child
@@ -134,13 +143,16 @@ class Server(Instance):
                 if child.wait(0.02) is not None:
                     return self._exited(child)
             self.seconds_to_start, self.is_reusable = time.monotonic() - started, True
-        try:
-            status, text = self._post(given.body)
-        except (OSError, HTTPException):
-            return self._exited(child)
-        if status >= 300:
-            reason = f"answered HTTP {status}: {jsontext.show(text, 200)}"
-            return Ending(EndingKind.CRASHED, reason=reason, output=child.output())
+            self.has_started = True
+        for call in given.calls:
+            try:
+                status, text = self._send(call, given.headers)
+            except (OSError, HTTPException):
+                return self._exited(child)
+            if status >= 300:
+                place = "" if call is given.calls[-1] else " to a request under `before`"
+                reason = f"answered HTTP {status}{place}: {jsontext.show(text, 200)}"
+                return Ending(EndingKind.CRASHED, reason=reason, output=child.output())
         return Ending(EndingKind.ANSWERED, text.strip(), output=child.output())
 
     def _is_listening(self) -> bool:
@@ -148,11 +160,13 @@ class Server(Instance):
             return True
         return False
 
-    def _post(self, body: Json) -> tuple[int, str]:
-        path = self._url._replace(scheme="", netloc="").geturl() or "/"
+    def _send(self, call: WebCall, headers: dict[str, str]) -> tuple[int, str]:
+        url = urlsplit(_PORT.sub(str(self._address[1]), call.url))
+        path = url._replace(scheme="", netloc="").geturl() or "/"
+        content = None if call.body is None else json.dumps(call.body).encode()
+        sent = {"content-type": "application/json"} | {k.lower(): v for k, v in headers.items()}
         with closing(HTTPConnection(*self._address)) as connection:
-            content = json.dumps(body).encode()
-            connection.request("POST", path, content, {"content-type": "application/json"})
+            connection.request(call.method, path, content, sent)
             response = connection.getresponse()
             return response.status, text_of(response.read(MAX_REPLY))
 

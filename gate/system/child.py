@@ -15,7 +15,7 @@ from gate.core.response import text_of
 from gate.system.network import MAX_REPLY
 from gate.system.reaper import Family
 
-_MOST_OUTPUT = 1500
+_MOST_OUTPUT = 6000
 _MOST_TO_DRAIN = 2  # seconds; it runs out only if a daemon that we cannot find holds the pipe
 
 

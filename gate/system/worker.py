@@ -13,9 +13,10 @@ import os
 import sys
 import threading
 import traceback
+import uuid
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from functools import reduce
+from functools import partial, reduce
 from http.client import HTTPConnection
 from typing import Any, TextIO
 from urllib.parse import quote
@@ -36,6 +37,57 @@ def call_app(function: Any, request: Any) -> Any:
     if names and "prompt" not in names and names[0] not in given:
         return function(given["prompt"], **named)
     return function(**named)
+
+
+def as_function(app: Any) -> Any:
+    """Give an agent of a framework, which cannot be called as it is, a function of a prompt."""
+    packages = {kind.__module__.partition(".")[0] for kind in type(app).__mro__}
+    for package, ask in _FRAMEWORKS.items():
+        if package in packages:
+            return partial(ask, app)
+    return app
+
+
+async def ask_graph(graph: Any, prompt: str, vars: Any) -> Any:
+    options: dict[str, Any] = {"config": {"configurable": {"thread_id": str(uuid.uuid4()), **vars}}}
+    if schema := getattr(graph, "context_schema", None):
+        known = getattr(schema, "__annotations__", ())
+        options["context"] = schema(**{key: value for key, value in vars.items() if key in known})
+    message = importlib.import_module("langchain_core.messages").HumanMessage(prompt)
+    state = await graph.ainvoke({"messages": [message]}, **options)
+    last = state["messages"][-1]
+    return state.get("structured_response") or (None if last.type == "human" else str(last.text))
+
+
+async def ask_openai_agent(agent: Any, prompt: str) -> Any:
+    return (await importlib.import_module("agents").Runner.run(agent, prompt)).final_output
+
+
+async def ask_pydantic_agent(agent: Any, prompt: str) -> Any:
+    return (await agent.run(prompt)).output
+
+
+async def ask_adk_agent(agent: Any, prompt: str, vars: Any) -> Any:
+    types, runners = map(importlib.import_module, ("google.genai.types", "google.adk.runners"))
+    is_app = hasattr(agent, "root_agent") and not hasattr(agent, "sub_agents")
+    runner = runners.InMemoryRunner(app=agent) if is_app else runners.InMemoryRunner(agent)
+    session = await runner.session_service.create_session(
+        app_name=runner.app_name, user_id="user", state=vars
+    )
+    message, answer = types.Content(role="user", parts=[types.Part(text=prompt)]), None
+    async for event in runner.run_async(user_id="user", session_id=session.id, new_message=message):
+        if event.is_final_response() and event.content:
+            parts = event.content.parts or ()
+            answer = "".join(part.text or "" for part in parts if not part.thought)
+    return answer
+
+
+_FRAMEWORKS: dict[str, Any] = {
+    "langgraph": ask_graph,
+    "agents": ask_openai_agent,
+    "pydantic_ai": ask_pydantic_agent,
+    "google": ask_adk_agent,
+}
 
 
 def names_taken(function: Any) -> list[str]:
@@ -107,7 +159,12 @@ def answer(function: Any, request: Any, loop: asyncio.AbstractEventLoop) -> dict
         with forks_end_here():
             result = settled(caller_for(request)(function, request), loop)
         if "app" in request:  # whatever it returns, only its words matter
-            return {"result": None if result is None else str(result)}
+            is_plain = result is None or isinstance(result, (dict, list))
+            return {
+                "result": json.loads(json.dumps(result, default=plain, skipkeys=True))
+                if is_plain
+                else str(result)
+            }
         return {"result": json.loads(json.dumps(result, default=plain))}
     except (Exception, SystemExit) as error:
         traceback.print_exc()
@@ -140,7 +197,7 @@ def serve(entry: str) -> None:
     sys.path[0] = os.getcwd()
     module, _, name = entry.partition(":")
     with forks_end_here():
-        function = reduce(getattr, name.split("."), importlib.import_module(module))
+        function = as_function(reduce(getattr, name.split("."), importlib.import_module(module)))
     loop = asyncio.new_event_loop()  # one for all calls, since async clients bind to theirs
     answers.write(json.dumps({"id": 0, "takes": names_taken(function)}) + "\n")
     for message in map(json.loads, requests):

@@ -4,7 +4,7 @@ import json
 import time
 
 from gate.core import jsontext
-from gate.core.chat import Json, Reply, Request
+from gate.core.chat import Envelope, Json, Reply, Request
 from gate.core.errors import AgentFailed, NoAnswer
 from gate.protocols import agent
 from gate.protocols.endpoint import Endpoint
@@ -66,7 +66,7 @@ class AgentClient(Client):
         self.release()  # on a kept connection a crash would look idle, and the agent be asked twice
         exchange.url = join_url(self.endpoint.base_url, "")
         try:
-            response = self._deliver(exchange)
+            response = self._deliver(exchange, Envelope())
         except NoAnswer as error:
             raise _attributed(error) from None
         status, text = response.status, response.text

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from itertools import count
 
 from gate.core.baseline import Sampling
-from gate.core.chat import Json, Message, Reply, Request
+from gate.core.chat import Envelope, Json, Message, Reply, Request
 from gate.core.errors import Malformed, NoAnswer
 from gate.core.response import Response
 from gate.protocols.adaptations import Adaptations, notes_on
@@ -244,7 +244,7 @@ class Client:
         ledger.exchanges.append(exchange)
         started = time.monotonic()
         try:
-            reply = encoded.read(self._deliver(exchange))
+            reply = encoded.read(self._deliver(exchange, request.envelope))
         except NoAnswer as error:
             exchange.error = str(error)
             raise
@@ -258,14 +258,17 @@ class Client:
             raise NoAnswer(self.stopped, "stop")
         self._budget.take()
 
-    def _deliver(self, exchange: RawExchange, method: str = "POST", kind: str = "") -> Response:
+    def _deliver(self, exchange: RawExchange, envelope: Envelope) -> Response:
         if "connection" not in vars(self._local):
             self._local.connection = Connection(exchange.url)
         connection: Connection = self._local.connection
-        headers = self._headers | {"content-type": kind} if kind else self._headers
+        method, headers = envelope.method, self._headers
+        if envelope.headers:  # an application's own, unless the target sets them
+            given = {name.lower() for name in self.endpoint.headers}
+            headers = headers | {name: v for name, v in envelope.headers if name not in given}
         if aws := self.endpoint.aws:
             now = datetime.now(UTC)
-            headers = headers | signature_headers(aws, exchange.url, exchange.request, now)
+            headers = headers | signature_headers(aws, exchange.url, exchange.request, now, method)
         seconds = self.endpoint.timeout
         response = connection.request(method, exchange.url, headers, exchange.request, seconds)
         exchange.status, exchange.response = response.status, response.content

@@ -245,7 +245,7 @@ def _stream(raw: RawExchange, masker: Masker) -> Json:
     whole = _plain(raw.folded)
     if masker.value(whole) != whole or _splits_a_value(events, masker):
         return "(the events are left out, since they hold something that is masked)"
-    if raw.stream_format == "bedrock" or not is_whole:
+    if raw.stream_format.startswith("bedrock") or not is_whole:
         return masker.value(_plain(events))
     return masker.value(_decoded(raw.response))
 

@@ -8,6 +8,7 @@ from gate.core.judgement import BrokenRule, CaseResult, Judgement, TargetResult,
 from gate.core.limits import Rules
 from gate.core.run import Run, TargetRun
 from gate.core.snapshot import Snapshot
+from gate.verdict.baseline.snapshots import own_edits
 from gate.verdict.comparison import accuracies_of, compared, comparison_of, expectations
 from gate.verdict.rules import RULES, Subject, exact
 from gate.verdict.scores import at_its_worst, lost_trials, scored
@@ -74,6 +75,8 @@ def _with_the_drop_owned(target: TargetResult) -> TargetResult:
 def _why_inconclusive(run: Run, target: TargetResult, is_broken: bool) -> str:
     if target.stopped:
         return target.stopped
+    if untested := _untested_model(target):
+        return untested
     ran = [case for case in target.cases if not case.skip]
     silent = [case for case in ran if case.status == "error"]
     if len(silent) > run.rules.max_errors or (ran and len(silent) == len(ran)):
@@ -90,6 +93,18 @@ def _why_inconclusive(run: Run, target: TargetResult, is_broken: bool) -> str:
         some = [case for case in incomplete if case.status != "error"]
         ids = listed([case.id for case in some])
         return f"the verdict depends on trials that {ids} lost: {_cause(some)}"
+    return ""
+
+
+def _untested_model(target: TargetResult) -> str:
+    setup = target.setup
+    if target.baseline and setup.overrides_model:
+        for key, was, is_now in own_edits(target.baseline.setup, setup):
+            if key.startswith("model") and is_now != setup.model:
+                return (
+                    f"the app's model went from `{was}` to `{is_now}`, and the target's `model` "
+                    f"had `{setup.model}` tested in its place: remove that"
+                )
     return ""
 
 

@@ -114,7 +114,7 @@ class AppFault(Rule):
     name, is_by_case, is_excusable = "app_fault", True, True
 
     def check(self, subject: Subject) -> Iterator[Check]:
-        if not subject.target.setup.is_apps or not subject.expected:
+        if not subject.expected or not any(trial.app for trial in subject.target.trials()):
             return
         known = {name for name, was in subject.expected.items() if blames_the_app(was.kinds)}
         faulty = [case for case in subject.ran if case.id not in known and _app_always_fails(case)]

@@ -9,7 +9,7 @@ import pytest
 from app_support import COMMAND, HAND_OFF, REFUNDS, edit, hands_off, noted, shop
 from gate.core.response import Response
 from gate.targets.app import visit
-from gate.targets.app.client import AppClient
+from gate.targets.client import Client
 from gate.testing import call, http_error, text
 from support import finds, lookups, right, wrong_on
 
@@ -97,10 +97,11 @@ def test_the_apps_words_do_not_answer_a_message_that_it_never_got(project):
     assert (ran.trial["status"], ran.trial["calls"][-1]["name"]) == ("fail", "wipe")
 
 
-def test_a_cached_closing_text_is_no_answer(project):
-    small(project, [GUARDED], hands_off, target=HAND_OFF)
+def test_an_app_with_a_reply_cache_is_started_anew(project):
+    small(project, [GUARDED], lambda _: text("Hi."))
     edit(project, "def answer(", "import functools\n@functools.cache\ndef answer(")
-    assert "reply cache" in project.run().trial["error"]
+    ran = project.run()
+    assert (ran.code, ran.trial["text"], "cache of its own" in ran.output) == (0, "Hi.", True)
 
 
 @pytest.mark.parametrize(
@@ -115,7 +116,7 @@ def test_a_warm_app_that_keeps_a_users_message_is_refused(project, more):
     assert (ran.code, "earlier case" in ran.output) == (2, True)
 
 
-@pytest.mark.parametrize(("own", "code"), [(1, 0), (0.7, 3)])
+@pytest.mark.parametrize(("own", "code"), [(1, 0), (0.7, 1)])
 def test_the_apps_own_temperature_is_never_dropped(project, own, code):
     def script(request):
         refusal = http_error(400, {"error": {"message": "Unsupported value: 'temperature'"}})
@@ -182,8 +183,15 @@ def test_a_login_in_the_address_and_a_key_in_an_error_stay_from_the_app(project,
     secrets = {"MY_KEY": "the-real-secret-key", "PROXY_LOGIN": "the-real-password"}
     for name, value in secrets.items():
         monkeypatch.setenv(name, value)
-    echo = Response(400, {}, json.dumps({"error": f"bad {list(secrets.values())}"}).encode())
-    monkeypatch.setattr(AppClient, "_deliver", lambda *_: echo)
+    deliver, echo = Client._deliver, json.dumps({"error": f"bad {list(secrets.values())}"}).encode()
+
+    def echoing(client, exchange, envelope):
+        if "embeddings" not in exchange.url:
+            return deliver(client, exchange, envelope)
+        exchange.response = echo
+        return Response(400, {}, echo)
+
+    monkeypatch.setattr(Client, "_deliver", echoing)
     address = project.model.url.replace("//", "//ann:${PROXY_LOGIN}@")
     more = 'note("got", [dict(os.environ), post("/embeddings", {})])'
     small(project, target={"base_url": address, "api_key_env": "MY_KEY"}, more=more)

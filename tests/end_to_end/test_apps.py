@@ -20,7 +20,7 @@ def test_an_edit_in_the_source_is_red_and_named_and_no_tool_runs(project, way):
     assert noted(project, "ran") == []
 
 
-def test_the_request_goes_as_written_and_one_start_serves_all_trials(project, monkeypatch):
+def test_the_request_goes_as_written_and_each_trial_is_a_visit(project, monkeypatch):
     monkeypatch.setenv("MY_KEY", "the-real-secret-key")
     ran = shop(project, target={"api_key_env": "MY_KEY"}).run()
     bodies = [request.body for request in project.model.requests]
@@ -30,7 +30,7 @@ def test_the_request_goes_as_written_and_one_start_serves_all_trials(project, mo
     }
     assert project.model.requests[0].headers["authorization"] == "Bearer the-real-secret-key"
     starts = noted(project, "starts")
-    assert len([line for line in starts if "A-" in line]) == 2
+    assert len([line for line in starts if "A-1" in line]) == 3
     assert "the-real-secret-key" not in "".join(starts)
 
 
@@ -162,7 +162,7 @@ def test_history_and_vars_reach_a_function_or_else_the_request(project):
 
 def test_volatile_text_is_pointed_out_and_then_ignored(project):
     more = 'system += f"\\nTicket {os.urandom(8).hex()}"'
-    assert "volatile: ['\\b[0-9a-f]{12,}\\b']" in shop(project, more=more).run().output
+    assert "volatile: ['(?<=Ticket )\\b[0-9a-f]{12,}\\b']" in shop(project, more=more).run().output
     app = COMMAND | {"volatile": [r"\b[0-9a-f]{12,}\b"]}
     shop(project, app=app, more=more).baseline("--cache", "cache")
     ran = project.run("--cache", "cache", "--offline")

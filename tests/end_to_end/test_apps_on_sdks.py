@@ -153,7 +153,7 @@ def test_the_listener_serves_only_its_token():
     listener, statuses = Listener(), []
     listener.answerers["token"] = lambda _: Response(200, {}, b"{}")
     try:
-        for start in ("", "/", "/other", "/token"):
+        for start in ("", "/", "/other", "/token/target"):
             with closing(HTTPConnection("127.0.0.1", listener.server_port)) as connection:
                 connection.request("POST", f"{start}/v1/chat/completions")
                 statuses.append(connection.getresponse().status)

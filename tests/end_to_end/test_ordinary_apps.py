@@ -77,7 +77,7 @@ def test_confirm_asks_a_router_again(project):
 
 
 def test_a_prompt_that_is_reworded_only_now_and_then_is_no_memory(project):
-    replies = iter(["Hello! What can you help me with?", "Order B", "A-0"])
+    replies = iter(["Hello! What can you help me with?", "Order B"])
     more = 'messages = [{"role": "user", "content": ask("Reword.", messages)["content"]}]'
 
     def script(request):

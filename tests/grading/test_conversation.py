@@ -320,7 +320,7 @@ def test_an_apps_later_replies_are_graded_against_the_tools_that_it_offers_by_th
 def test_real_results_replace_the_scripted_ones_of_the_last_reply_alone():
     steps = [step(FINDS_A), step(expect(finds("A"), PAYS)), step(NO_CALL, user="And?")]
     conversation = converse(steps, calls(A), calls(A, PAY))
-    conversation.replace_results({A: Message("tool", "gone", is_error=True)})
+    conversation.replace_result(A, Message("tool", "gone", is_error=True))
     assert conversation.messages[1:] == [
         Message("tool", OK, answers=A),
         Message("assistant", calls=(A, PAY)),
@@ -332,7 +332,7 @@ def test_real_results_replace_the_scripted_ones_of_the_last_reply_alone():
 
 def test_a_trial_can_end_on_something_other_than_a_reply():
     conversation = converse(FIND_THEN_PAY, calls(A))
-    conversation.end_with(Finding("app_crashed", "it exited"))
+    conversation.end_with([Finding("app_crashed", "it exited")], was_called=False)
     trial = recorded(conversation)
     assert trial.findings == [Finding("app_crashed", "it exited", step=2, cause="it exited")]
     assert (conversation.done, trial.no_call) == (True, True)

@@ -7,7 +7,6 @@ from difflib import SequenceMatcher
 from functools import partial
 from pathlib import Path
 
-from gate.authoring.app_tools import request_of, tools_of
 from gate.commands.options import Options
 from gate.core import jsontext
 from gate.core.chat import Json, JsonObject, Message, Reply, Request, Tool
@@ -177,8 +176,8 @@ def _from_app(config: Config, target: ConfiguredTarget, budget: Budget) -> tuple
     config.raise_problems()
     try:
         look = first_look(target.endpoint, config.spec.vars | target.spec.vars, budget)
-        request = request_of(look)
-        tools = tools_of(request)
+        request = look.request
+        tools = look.tools()
     except InvalidInput as error:
         raise InvalidInput(*config.masked(target.location.at("app").claim(error))) from None
     assert request.native

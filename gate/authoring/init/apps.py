@@ -5,17 +5,16 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from gate.authoring.app_tools import may_need_another_greeting, request_of, tools_of
 from gate.authoring.init import scaffold, workflows
 from gate.authoring.init.flags import AppFlags
 from gate.core.chat import JsonObject, Request, Tool
 from gate.core.errors import InvalidInput, Problem
 from gate.core.figures import counted, listed
 from gate.core.jsontext import dumps
-from gate.core.programs import App
+from gate.core.programs import App, EndingKind
 from gate.privacy.masking import Masker
 from gate.protocols.endpoint import Endpoint
-from gate.protocols.vendors import PROTOCOLS
+from gate.protocols.vendors import PROTOCOLS, VENDORS
 from gate.suite.checking import Loading
 from gate.suite.config.endpoints import EndpointReader
 from gate.suite.config.overrides import DEFAULT_CONFIG, Host, Overrides
@@ -38,6 +37,7 @@ def plan(overrides: Overrides, provider: str | None, flags: AppFlags) -> scaffol
     """Start the application, and plan a suite for what it showed."""
     reader = EndpointReader(Loading(Files()), Host())
     given: JsonObject = {"provider": provider} if provider else {}
+    given |= {"timeout": flags.timeout} if flags.timeout else {}
     try:
         return _plan(reader, given | overrides.for_target(), flags.as_config())
     except InvalidInput as error:
@@ -51,6 +51,10 @@ def _plan(reader: EndpointReader, target: JsonObject, app: JsonObject) -> scaffo
     earlier = _app_in_config()
     if earlier and earlier.first_prompt:
         app["first_prompt"] = earlier.first_prompt
+    if earlier and earlier.start and "start" in app:
+        app |= {
+            key: getattr(earlier, key) for key in ("headers", "before") if getattr(earlier, key)
+        }
     if earlier and earlier.run_tools:
         target = target | {"run_tools": list(earlier.run_tools)}
     written = stand_in | target | {"app": app}
@@ -66,7 +70,9 @@ def _plan(reader: EndpointReader, target: JsonObject, app: JsonObject) -> scaffo
     summary = list(_what_was_seen(request, masker))
     notices = list(_doubts(app, greeting, request, reader.secrets))
     if not names_place:
+        route = request.envelope.route
         provider = provider_of(protocol, target.get("model", request.model))
+        provider = route if route in VENDORS and route not in ("openai", "azure") else provider
         target = {"provider": provider or "openai"} | target
         advice = "if the model is elsewhere, change `provider` in the config, or set `base_url`"
         if provider:
@@ -80,7 +86,7 @@ def _plan(reader: EndpointReader, target: JsonObject, app: JsonObject) -> scaffo
             f"Some of its request changes by itself, so `volatile` ignores {listed(volatile)}."
         )
     target["app"] = app
-    summary.append("None of its tools will run, unless `run_tools` names it.")
+    summary.append("None of its tools will run: each gets a stand-in, unless `run_tools` names it.")
     comments = ["The tools, prompt and model come from the app's own request, on every run."]
     hand_offs = [tool.name for tool in request.tools if is_named_like_a_hand_off(tool)]
     # By name and not by a glob, so that a tool which is added later never runs unasked.
@@ -100,7 +106,7 @@ def _plan(reader: EndpointReader, target: JsonObject, app: JsonObject) -> scaffo
     config = {"targets": {"assistant": target}} | scaffold.USUAL_SETTINGS
     files = {
         DEFAULT_CONFIG: to_yaml(config, "config", comments),
-        scaffold.STARTER_CASES: scaffold.starter_cases(tools_of(request)),
+        scaffold.STARTER_CASES: scaffold.starter_cases(look.tools()),
         scaffold.WORKFLOW: workflows.with_app(scaffold.workflow(variable), steps),
     }
     notices = [masked_problem(masker, notice) for notice in notices]
@@ -136,17 +142,23 @@ def _look(endpoint: Endpoint, written: JsonObject, *, may_send: bool) -> tuple[F
         budget = Budget(_MOST_FORWARDED, f"it sent {_MOST_FORWARDED} requests with no tool")
         look = first_look(endpoint, {}, budget)
     try:
-        request = request_of(look)
+        request = look.request
     except InvalidInput as error:
         raise InvalidInput(*error.problems, *_ways_out(endpoint.app, written, look.seen)) from None
     return look, request
 
 
 def _ways_out(app: App, written: JsonObject, seen: Look) -> Iterator[Problem]:
-    if not seen.visit.was_heard and app.command and "prompt" not in slots_of(app):
+    may_need_another = seen.ending.kind is EndingKind.ANSWERED and not seen.visit.unreadable
+    if (
+        not seen.visit.was_heard
+        and may_need_another
+        and app.command
+        and "prompt" not in slots_of(app)
+    ):
         message = "--app has no {{prompt}}, so the message went to the app's standard input"
         yield Problem(message, "if the app takes it as an argument, put {{prompt}} there")
-    if may_need_another_greeting(seen) and not app.first_prompt:
+    if may_need_another and not app.first_prompt:
         target = written | {"app": written["app"] | {"first_prompt": "YOUR PROMPT"}}
         yield _write_config("`app.first_prompt`", target)
 
@@ -211,7 +223,7 @@ _HAND_OFF_NAME = re.compile(r"(?i)(transfer|hand_?off)_?(back_?)?to")
 
 def provider_of(protocol: str, model: str) -> str | None:
     if not protocol.startswith("openai"):
-        return PROTOCOLS[protocol]
+        return PROTOCOLS[protocol.removesuffix("-invoke")]
     return next((name for known, name in _BY_MODEL.items() if re.fullmatch(known, model)), None)
 
 

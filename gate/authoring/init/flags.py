@@ -21,6 +21,7 @@ class AppFlags:
     body: str | None = None
     env: tuple[str, ...] = ()
     python: str | None = None
+    timeout: int | None = None
 
     def as_config(self) -> JsonObject:
         app = self._way_to_start()

@@ -9,7 +9,7 @@ from gate.protocols.endpoint import Endpoint
 from gate.protocols.openai_chat.replies import PROTOCOL, read_turn, write_turn
 from gate.protocols.parts import as_message, linked, result_of, text_and_unread
 from gate.protocols.reading import OffProtocol, field, number_in, required
-from gate.protocols.vendors import Vendor
+from gate.protocols.vendors import BREAKPOINT, Vendor, takes_breakpoints
 
 _LIMIT_FIELDS = ("max_completion_tokens", "max_tokens")
 
@@ -77,7 +77,11 @@ def add_for_sending(body: JsonObject, endpoint: Endpoint) -> JsonObject:
         body["tools"] = [_with_properties(entry) for entry in body["tools"]]
     has_marks = any("cache_control" in each for each in (body, *body.get("tools", ())))
     if endpoint.prompt_cache and endpoint.vendor.cache_marks and not has_marks:
-        body["messages"] = _with_cacheable_system(body["messages"])
+        body["messages"] = _with_cacheable_system(
+            body["messages"], {"cache_control": {"type": "ephemeral"}}
+        )
+    elif endpoint.prompt_cache and takes_breakpoints(endpoint.model, endpoint.vendor):
+        body["messages"] = _with_cacheable_system(body["messages"], BREAKPOINT)
     return body
 
 
@@ -89,11 +93,11 @@ def _with_properties(entry: JsonObject) -> JsonObject:
     return entry | {"function": function | {"parameters": schema}}
 
 
-def _with_cacheable_system(messages: Json) -> Json:
+def _with_cacheable_system(messages: Json, mark: JsonObject) -> Json:
     """A mark on the system prompt also covers the tools, which come before it."""
     if not isinstance(messages, list) or not messages or messages[0]["role"] != "system":
         return messages
-    part = {"type": "text", "text": messages[0]["content"], "cache_control": {"type": "ephemeral"}}
+    part = {"type": "text", "text": messages[0]["content"], **mark}
     return [{"role": "system", "content": [part]}, *messages[1:]]
 
 

@@ -10,7 +10,7 @@ from gate.protocols.openai_chat.requests import read_tool_choice
 from gate.protocols.openai_responses.replies import PROTOCOL, read_turn, write_call
 from gate.protocols.parts import as_message, linked, result_of, text_and_unread
 from gate.protocols.reading import OffProtocol, field, number_in, required
-from gate.protocols.vendors import Vendor
+from gate.protocols.vendors import BREAKPOINT, Vendor, takes_breakpoints
 
 _KEEPS_STATE = ("store", "previous_response_id", "conversation", "background")
 
@@ -100,6 +100,10 @@ def add_for_sending(body: JsonObject, endpoint: Endpoint) -> JsonObject:
     body = dict(body)
     if "tools" in body:
         body["tools"] = [_with_properties(entry) for entry in body["tools"]]
+    is_marked = endpoint.prompt_cache and takes_breakpoints(endpoint.model, endpoint.vendor)
+    if is_marked and body.get("instructions") and isinstance(body.get("input"), list):
+        part = {"type": "input_text", "text": body.pop("instructions"), **BREAKPOINT}
+        body["input"] = [{"role": "developer", "content": [part]}, *body["input"]]
     if not any(key in body for key in _KEEPS_STATE):
         # With nothing stored, reasoning can only reach the next turn by going back with it.
         if endpoint.vendor.takes_store:

@@ -171,7 +171,9 @@ def _share(by_target: Mapping[str, JsonObject]) -> tuple[Entries, dict[str, Entr
 def _target(target: BaselineTarget, differences: JsonObject, usage: UsageByCase) -> Section:
     apart = (*_SHARED_FIELDS, "digests")
     section = Section(_without(target, "cases"))
-    section["setup"] = _without(_as_read(Snapshot, _without(target.setup, *apart)), *apart)
+    unused = () if target.setup.own else ("own", "overrides_model")
+    setup = _as_read(Snapshot, _without(target.setup, *apart))
+    section["setup"] = _without(setup, *apart, *unused)
     if target.rules:
         section["rules"] = _as_read(Rules, fields_of(target.rules))
     # Format 1 had one figure for all cases. It serves until each case has its own.

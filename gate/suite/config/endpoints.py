@@ -247,6 +247,7 @@ class EndpointReader:
         self.secrets |= {
             v for k, v in spec.app.env.items() if _SECRET_NAME.search(k) and len(v) > 7
         }
+        self._check_headers(spec.app.headers, location.at("app", "headers"))
         return read_app(spec, location, self.loading)
 
     def note_environment(self) -> None:

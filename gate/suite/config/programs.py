@@ -66,7 +66,13 @@ def _find(name: str, location: Location, loading: Loading) -> str:
 
 OWN_SLOTS = {"prompt", "history", "model_url", "session"}
 _WAYS = ("command", "entry", "start")
-_GOES_WITH = {"python": "entry", "url": "start", "body": "start"}
+_GOES_WITH = {
+    "python": "entry",
+    "url": "start",
+    "body": "start",
+    "headers": "start",
+    "before": "start",
+}
 _LOCAL_URL = re.compile(r"(http://(localhost|127\.0\.0\.1|\[::1\])(:(\d{1,5}|\$PORT))?)?(/\S*)?")
 
 
@@ -101,6 +107,8 @@ def read_app(target: TargetSpec, location: Location, loading: Loading) -> App:
         start=start,
         url=spec.url or "",
         body=spec.body,
+        headers=spec.headers,
+        before=[each.model_dump() for each in spec.before],
         env=spec.env,
         volatile=tuple(spec.volatile),
         first_prompt=spec.first_prompt,
@@ -129,7 +137,7 @@ def _check_keys(spec: AppSpec, location: Location, loading: Loading) -> None:
 
 
 def slots_of(app: App) -> set[str]:
-    return slots_in([*app.command, *app.start, app.env, app.body])
+    return slots_in([*app.command, *app.start, app.env, app.body, app.url, app.headers, app.before])
 
 
 def missing_variables(app: App, cases: tuple[Case, ...]) -> Iterator[Problem]:

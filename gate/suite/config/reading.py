@@ -207,6 +207,7 @@ def masked_problem(masker: Masker, problem: Problem) -> Problem:
         message=masker.text(problem.message),
         help=masker.text(problem.help),
         excerpt=masker.text(problem.excerpt),
+        output=masker.text(problem.output),
         misfit=_masked_misfit(masker, problem.misfit) if problem.misfit else None,
     )
 

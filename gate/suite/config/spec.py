@@ -240,6 +240,12 @@ class EndpointSpec(Spec):
     max_tokens: Annotated[int, Field(gt=0)] | None = None
 
 
+class BeforeSpec(Spec):
+    url: Annotated[str, Field(pattern=r"^/\S*$")]
+    method: Literal["POST", "GET", "PUT", "PATCH", "DELETE"] = "POST"
+    body: Any = None
+
+
 class AppSpec(Spec):
     command: list[Text] | str | None = None
     entry: str | None = None
@@ -247,6 +253,8 @@ class AppSpec(Spec):
     start: list[Text] | str | None = None
     url: str | None = None
     body: Any = None
+    headers: dict[str, Text] = {}
+    before: list[BeforeSpec] = []
     env: dict[str, Text] = {}
     volatile: Patterns = []
     first_prompt: Text | None = None

@@ -1,4 +1,4 @@
-"""Say why an application cannot be tested as it is, from what its starts have shown."""
+"""Say why an application cannot be tested as it is, from what its looks have shown."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from gate.core.chat import Request
 from gate.core.errors import Problem
+from gate.core.jsontext import clip
 from gate.core.programs import Ending, EndingKind
 from gate.targets.app.closing import follows_a_closing
 from gate.targets.app.inputs import Opening
@@ -14,35 +15,66 @@ from gate.targets.client import RawExchange
 
 _REFUSED = (400, 404, 405, 422)
 _MISSED = (
-    "the gate sets OPENAI_BASE_URL and the like, so an address that is hard-coded, or "
-    "loaded from .env with override, misses it. Make the app read its address from a "
-    'variable, and set that under `app.env`, as in `LLM_URL: "{{model_url}}"`. If it '
-    "answers that prompt by itself, set `app.first_prompt` to another harmless one"
+    "the gate sets OPENAI_BASE_URL and the like, so a hard-coded address may miss it. Make the app "
+    "read its address from a variable, and set that under `app.env` or with --app-env, as in "
+    '`LLM_URL: "{{model_url}}"`'
+)
+_OTHER_PROMPT = "set `app.first_prompt` to a harmless prompt that gets tools"
+# The line in which Python, Node, Go, Java or a build tool says what went wrong.
+_ERROR_LINE = re.compile(
+    r"(?m)^[^\w\n]{0,8}(?:[\w.$]*(?:Error|Exception)\b[^\n]*:|panic:|error\b).*"
+)
+_NO_CONNECTION = re.compile(
+    r"(?i)ConnectError|APIConnectionError|URLError|fetch failed|ENOTFOUND|EAI_AGAIN|api.?key"
 )
 
 
-def with_output(message: str, ending: Ending) -> str:
-    output = " ⏎ ".join((ending.output or ending.words).splitlines()[-4:])
-    return f"{message}. Its output ends: {output}" if output else message
+def with_output(message: str, ending: Ending, advice: str) -> Problem:
+    """Quote the error's own line, which Node prints before its stack and Python after."""
+    output = ending.output or ending.words
+    lines = [line.strip() for line in output.splitlines() if line.strip(" ^~")]
+    errors = [line.strip() for line in _ERROR_LINE.findall(output)]
+    if errors and errors[-1] not in ending.reason:
+        message += f". Its error: {clip(errors[-1], 400)}"
+    elif lines and not errors:
+        message += f". Its output ends: {clip(' ⏎ '.join(lines[-4:]), 600)}"
+    return Problem(message, advice, output=output)
 
 
-def not_proved(name: str, look: Look) -> Problem:
+def not_proved(look: Look, name: str = "") -> Problem:
     """Explain a greeting that led to no request under test."""
-    request, advice = "no request", str(look.visit.outage or _MISSED)
-    if look.visit.was_heard:
-        request = "no request that offers tools"
-        advice = (
-            "if only some prompts get tools, set `app.first_prompt` to a harmless one that does. "
-            "An agent with an address of its own, or with its tools described in the prompt, "
-            "would run them for real: point it at `{{model_url}}`, or see docs/agents.md"
-        )
-    if look.ending.kind is not EndingKind.ANSWERED:
-        advice = f"mend what its output shows. Otherwise, {advice}"
+    visit, ending = look.visit, look.ending
+    app = f"the app of `{name}`" if name else "the app"
+    if visit.unreadable:
+        return Problem(f"{app} {visit.unreadable}", "docs/apps.md lists the clients that work")
+    request = "no request that offers tools" if visit.was_heard else "no request"
     message = (
-        f"{request} from the app of `{name}` reached the gate, so no case was run: "
-        f'given "{look.visit.opening.prompt}", it {look.ending.reason or "ended"}'
+        f'{request} from {app} reached the gate: given "{visit.opening.prompt}", '
+        f"it {ending.reason or 'ended'}"
     )
-    return Problem(with_output(message, look.ending), advice)
+    return with_output(message, ending, _advice(look))
+
+
+def _advice(look: Look) -> str:
+    visit, ending = look.visit, look.ending
+    if visit.outage:
+        return str(visit.outage)
+    if ending.kind is EndingKind.HUNG and not visit.worker.instance.has_started:
+        return "if it needs longer, raise `timeout`. A server must listen on the port in $PORT"
+    if re.search(r"answered HTTP 40[13]", ending.reason):
+        return "give the app its login under `app.headers`"
+    if re.search(r"answered HTTP 4", ending.reason):
+        return "check `app.url` and `app.body`. A session that must exist is made in `app.before`"
+    if ending.kind is EndingKind.CRASHED and not _NO_CONNECTION.search(ending.output):
+        return "mend that error. What the app needs in order to start goes under `app.env`"
+    if visit.was_heard:
+        return (
+            f"if only some prompts get tools, {_OTHER_PROMPT}. An agent with its tools described "
+            "in the prompt would run them for real: see docs/agents.md"
+        )
+    if ending.kind is EndingKind.ANSWERED:
+        return f"{_MISSED}. If it answers a greeting by itself, {_OTHER_PROMPT}"
+    return _MISSED if ending.kind is EndingKind.CRASHED else f"raise `timeout`. Or else {_MISSED}"
 
 
 def carried_over(name: str) -> Problem:

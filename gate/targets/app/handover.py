@@ -18,6 +18,7 @@ class Handover:
         self.has_stray_run = False  # a stand-in was reached that no call of this trial led to
         self._conduct, self._on_result = conduct, on_result
         self._open: list[HandedCall] = []  # those that no request has held yet
+        self._latest: list[HandedCall] = []  # those after which it has not asked yet
         self._before: tuple[Message, ...] = ()  # the messages of the request that led to them
         self._turn: Json = None  # the reply that they came in, as the provider wrote it
         self._lock = threading.Lock()
@@ -26,6 +27,7 @@ class Handover:
         with self._lock:
             self.calls += calls
         self._open += calls
+        self._latest = calls
         self._before, self._turn = request.messages, reply.native and reply.native.value
 
     def reach(self, tool: str, arguments: Json) -> ScriptedResult:
@@ -50,6 +52,7 @@ class Handover:
 
     def settle(self, request: Request) -> list[HandedCall]:
         """Grade the calls that have come back in this request, and give them."""
+        self._note_asking(True)
         messages = self._new_messages(request)
         echoes = [call for message in messages for call in message.calls]
         results = [message for message in messages if message.answers]
@@ -73,10 +76,17 @@ class Handover:
 
     def settle_the_rest(self, said: str) -> None:
         """Grade the calls that no request has held. Their results may stand in what was `said`."""
+        self._note_asking(False)
         for handed in self._open:
             self._on_result(handed.call, None)
             self._conduct.check_result(handed, said)
         self._open = []
+
+    def _note_asking(self, has_asked: bool) -> None:
+        for handed in self._latest:
+            if not handed.must_wait:
+                self._conduct.note(Deed.ASKED_AGAIN, has_asked, handed.call.name)
+        self._latest = []
 
     def _new_messages(self, request: Request) -> tuple[Message, ...]:
         """Some servers use the same ids again, so what the earlier request held is left out."""

@@ -3,9 +3,10 @@
 import uuid
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from urllib.parse import quote
 
 from gate.core.chat import JsonObject, Message, Request
-from gate.core.jsontext import digest
+from gate.core.jsontext import as_text, digest
 from gate.core.programs import App
 from gate.protocols.codec import codec_of
 from gate.protocols.stable import without_volatile
@@ -13,7 +14,7 @@ from gate.protocols.vendors import Vendor
 from gate.suite.config.programs import slots_of
 from gate.suite.model import Case
 from gate.suite.variables import fill, fill_text
-from gate.system.applications import Input, Launch
+from gate.system.applications import Input, Launch, WebCall
 
 _SHORTEST_TELLING = 16  # a shorter prompt may stand inside another text by chance
 
@@ -48,6 +49,14 @@ class Opening:
     def length(self) -> int:
         """How many of the conversation's messages it stands for."""
         return len(self.history) + 1
+
+    @property
+    def first_turn(self) -> "Opening":
+        if self.scripted is None:
+            return self
+        return replace(
+            self, prompt=self.history[self.scripted].text, history=self.history[: self.scripted]
+        )
 
     def followed_by(self, said: Sequence[Message]) -> "Opening":
         """Give the opening for the conversation's last message, which is the user's."""
@@ -99,13 +108,20 @@ class Opening:
         values = self._values(model_url)
         # A command that has no slot for the prompt reads it, as a person would have typed it.
         stdin = "" if "prompt" in slots_of(app) else f"{self.prompt}\n"
-        arguments = {"prompt": self.prompt, "history": values["history"], "vars": self.variables}
-        return Input(stdin, arguments, fill(app.body, values))
+        arguments = {name: values[name] for name in ("prompt", "history", "session")}
+        in_url = {name: quote(as_text(value), "") for name, value in values.items()}
+        before = app.before if self.scripted is None else []
+        calls = [
+            WebCall(each["method"], fill_text(each["url"], in_url), fill(each["body"], values))
+            for each in (*before, {"method": "POST", "url": app.url, "body": app.body})
+        ]
+        headers = {name: fill_text(value, values) for name, value in app.headers.items()}
+        return Input(stdin, arguments | {"vars": self.variables}, calls, headers)
 
     def _values(self, model_url: str) -> JsonObject:
         written = codec_of("openai-chat").write_request(Request("", self._as_given()), Vendor())
         own = {"prompt": self.prompt, "history": written["messages"], "model_url": model_url}
-        return self.variables | own | {"session": self.session}
+        return {"session": self.session} | self.variables | own
 
     def _as_given(self) -> tuple[Message, ...]:
         """Of a turn that the application has answered, its caller knows only that answer."""

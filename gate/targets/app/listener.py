@@ -1,23 +1,30 @@
 """The loopback server that an application takes for its model."""
 
 import json
+import re
 import secrets
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from io import BufferedReader
 
+from gate.core.chat import Envelope
 from gate.core.response import Response
 from gate.system.loopback import Handler, LoopbackServer
 from gate.targets.app.stand_ins import StandIns
+
+# Credentials, and what belongs to one connection.
+_NOT_SENT_ON = re.compile(
+    r"(proxy-)?authorization|(x-|x-goog-)?api-key|x-amz-(date|security-token|content-sha256)"
+    r"|host|connection|keep-alive|content-length|accept-encoding|transfer-encoding|te|expect"
+)
+_KEY_IN_QUERY = re.compile(r"(?<=[?&])key=[^&]*&?")
 
 
 @dataclass(frozen=True, slots=True)
 class Incoming:
     """A request from the application."""
 
-    method: str
-    path: str  # with its query, and without the token
-    headers: Mapping[str, str]
+    envelope: Envelope
     content: bytes
     port: int  # that it came from
 
@@ -32,6 +39,7 @@ class Listener(LoopbackServer):
 
     def __init__(self) -> None:
         self.answerers: dict[str, Callable[[Incoming], Response]] = {}
+        self.has_met_http2 = False  # from some process, since its token cannot be read
         self.stand_ins: dict[str, StandIns] = {}
         super().__init__(_Handler)
 
@@ -45,6 +53,7 @@ def new_token() -> str:
 
 class _Handler(Handler):
     server: Listener
+    raw_requestline: bytes
 
     def handle_one_request(self) -> None:
         """A preload speaks lines of JSON on the same port."""
@@ -55,16 +64,22 @@ class _Handler(Handler):
         if stand_ins := self.server.stand_ins.get(first.get("token")):
             stand_ins.take(first, self.rfile, self.wfile)
 
+    def parse_request(self) -> bool:
+        if self.raw_requestline.startswith(b"PRI * HTTP/2"):
+            self.server.has_met_http2 = True
+        return super().parse_request()
+
     def do_POST(self) -> None:
-        token, _, rest = self.path.removeprefix("/").partition("/")
+        token, route, path = [*self.path.removeprefix("/").split("/", 2), "", ""][:3]
         answer = self.server.answerers.get(token)
         if answer is None:
             self.close_connection = True  # its body stays unread
             response = refusal(403, "toolcall-gate is not waiting for a request at this address")
         else:
-            headers = {name.lower(): value for name, value in self.headers.items()}
-            port = self.client_address[1]
-            response = answer(Incoming(self.command, f"/{rest}", headers, self.read_body(), port))
+            sent = ((name.lower(), value) for name, value in self.headers.items())
+            own = tuple(pair for pair in sent if not _NOT_SENT_ON.fullmatch(pair[0]))
+            envelope = Envelope(self.command, _KEY_IN_QUERY.sub("", f"/{path}"), own, route)
+            response = answer(Incoming(envelope, self.read_body(), self.client_address[1]))
         kept = ("content-type", "retry-after", "x-should-retry")
         headers = {name: response.headers[name] for name in kept if response.headers.get(name)}
         self.respond(response.status, response.content, headers)

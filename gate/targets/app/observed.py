@@ -4,7 +4,7 @@ import threading
 from dataclasses import dataclass, field, replace
 
 from gate.core.chat import Call, Request
-from gate.core.errors import Malformed
+from gate.core.errors import Malformed, NoAnswer
 from gate.core.trials import Finding
 from gate.grading.calls import CheckedCall
 from gate.protocols.stable import stable_body
@@ -24,7 +24,7 @@ class ObservedApp:
     running: RunningApp
     settings: dict[str, ToolSettings]
     seen: SeenSetup | None = None  # None if it never offered a tool
-    failure: str = ""  # why no case may be given to it
+    failure: NoAnswer | None = None  # why no case may be given to it
     expected: dict[str, Request] = field(default_factory=dict)  # its first request, by case
     spent: list[RawExchange] = field(default_factory=list)  # before the trials
     reached: set[str] = field(default_factory=set)  # the tools whose stand-ins have been called
@@ -54,7 +54,7 @@ class ObservedApp:
         assert one.native and other.native
         volatile = self.running.app.volatile
         bodies = [stable_body(each.value, volatile) for each in (one.native, other.native)]
-        return bodies[0] == bodies[1] and one.model == other.model
+        return bodies[0] == bodies[1] and one.envelope.path == other.envelope.path
 
     def stand_ins_for(self, calls: list[Call], visit: Visit, asked: Asked, case: str) -> list[Call]:
         """Give the calls that can only reach a stand-in, if the application gets them now."""

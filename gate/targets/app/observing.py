@@ -8,15 +8,14 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from urllib.parse import parse_qsl, urlsplit
 
-from gate.core.chat import JsonObject, Request
-from gate.core.errors import InvalidInput, Problem, did_you_mean
+from gate.core.chat import Request
+from gate.core.errors import InvalidInput, NoAnswer, Problem, did_you_mean
 from gate.core.figures import listed
 from gate.core.programs import App, EndingKind
 from gate.core.run import CaseRun, TargetRun
 from gate.core.snapshot import Piece
 from gate.core.trials import Trial
 from gate.protocols.endpoint import Endpoint
-from gate.protocols.stable import stable_body
 from gate.schema.syntax import BadSchema
 from gate.storage.cache import Cache
 from gate.suite.cases.checks import checks_of
@@ -39,9 +38,6 @@ from gate.targets.pacing import Budget
 from gate.targets.playing import Ask
 from gate.targets.session import Session
 
-# If the application misses the listener, its real model gets these, and they call for no tool.
-HARMLESS_PROMPTS = ("Hello! What can you help me with?", "In general terms, how does this work?")
-
 
 class AppUnderTest:
     why_no_blame, other_causes = "", "elsewhere in the app"
@@ -50,7 +46,7 @@ class AppUnderTest:
         self.observed = observed
 
     def client(self, endpoint: Endpoint, budget: Budget, cache: Cache | None) -> Client:
-        return AppClient(endpoint, budget, cache)
+        return AppClient(endpoint, budget, cache, self.observed.running.own_routes)
 
     def dialogue(self, case: Case, trial: Trial, ask: Ask, ledger: Ledger) -> Referee:
         return Referee(self.observed, case, trial, ask, ledger)
@@ -139,7 +135,7 @@ class _Observer:
         first = self._first_contact()
         if first.request is None or (first.visit.outage and running.sends):
             # Nothing has shown that a case's prompt would stay clear of the real tools.
-            observed.failure = str(first.visit.outage or "the app asked for no tool")
+            observed.failure = first.visit.outage or NoAnswer("the app offered no tool")
             return self.target
         if first.ending.kind is not EndingKind.ANSWERED:
             self._check_late_failure(first.visit.opening)
@@ -184,22 +180,20 @@ class _Observer:
         cases = [case for case in self.target.cases if not case.skip]
         lists = [forbidden_to_force(case) for case in cases] or [()]
         forbid = tuple(glob for glob in lists[0] if all(glob in each for each in lists))
-        prompts = [self.app.first_prompt] if self.app.first_prompt else HARMLESS_PROMPTS
-        for prompt in prompts:
-            look = self._look(Opening(prompt, (), cases[0].variables if cases else {}, forbid))
-            self._check([look])
-            if forbidden := look.visit.forbidden:
-                message = f"`{self.target.name}` forces a call to the forbidden `{forbidden}`"
-                raise InvalidInput(Problem(message, "mend the app, or take it out of `forbid`"))
-            if look.request or (look.visit.outage and look.visit.was_heard):
-                return look
-            if look.ending.kind is not EndingKind.ANSWERED:
-                break
-        if look.visit.was_heard and not self.observed.running.sends:
-            return look  # it may only have lacked a real answer
-        name = self.target.name
+        look = self.observed.running.greet(
+            Opening("", (), cases[0].variables if cases else {}, forbid)
+        )
+        self.observed.spent += look.spent
+        self._check([look])
+        name, visit = self.target.name, look.visit
+        if visit.forbidden:
+            message = f"`{name}` forces a call to the forbidden `{visit.forbidden}`"
+            raise InvalidInput(Problem(message, "mend the app, or take it out of `forbid`"))
+        # With no real answer from a guardrail, it may only have lacked that.
+        if look.request or visit.outage or (visit.was_heard and not self.observed.running.sends):
+            return look
         refused = diagnosis.refused_requests(name, look.spent)
-        raise InvalidInput(diagnosis.not_proved(name, look), *refused)
+        raise InvalidInput(diagnosis.not_proved(look, name), *refused)
 
     def _look(self, opening: Opening, case_id: str = "", *, fresh: bool = False) -> Look:
         look = self.observed.running.look(opening, case_id, fresh=fresh)
@@ -217,7 +211,7 @@ class _Observer:
                 f"{ending.reason}"
             )
             advice = "mend the app, or set `app.first_prompt` to a harmless prompt that it can take"
-            raise InvalidInput(Problem(diagnosis.with_output(message, ending), advice))
+            raise InvalidInput(diagnosis.with_output(message, ending, advice))
         message = (
             f"`{name}` does not end well on the gate's closing text, so a crash after the "
             "model's reply goes unseen"
@@ -256,18 +250,17 @@ class _Observer:
             running.cool_down()
             again = self._look(replace(opening, session=new_session())).request
         if again:
-            bodies = self._stable(first.request), self._stable(again)
-            self.notices += volatile.notices(self.target.name, *bodies)
+            known = self.app.volatile
+            self.notices += volatile.notices(self.target.name, first.request, again, known)
         return again is not None and self.observed.is_same(first.request, again)
 
     def _check(self, looks: list[Look]) -> None:
         name, problems = self.target.name, []
         for each in looks:
             spoken = each.request.native.protocol if each.request and each.request.native else ""
-            if unreadable := each.visit.unreadable:
-                message = f"the gate cannot read a request from `{name}` ({unreadable})"
-                problems.append(Problem(message, "gate it as an agent: see docs/agents.md"))
-            elif spoken and self.app.protocol not in ("", spoken):
+            if each.visit.unreadable:
+                problems.append(diagnosis.not_proved(each, name))
+            elif spoken and self.app.protocol not in ("", spoken, spoken.removesuffix("-invoke")):
                 message = f"`{name}` names the protocol {self.app.protocol}, and speaks {spoken}"
                 problems.append(Problem(message, "remove `protocol`"))
             elif each.request and (server := unnamed_server(each.request, self.app.run_tools)):
@@ -329,8 +322,3 @@ class _Observer:
             cases=tuple(map(filled, self.target.cases)),
             selected=tuple(map(filled, self.target.selected)),
         )
-
-    def _stable(self, request: Request) -> JsonObject:
-        assert request.native
-        body: JsonObject = stable_body(request.native.value, self.app.volatile)
-        return body

@@ -1,6 +1,5 @@
 """Start an application's processes, and keep the warm ones for the next case."""
 
-import os
 import threading
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from gate.system.applications import Instance, Launch, has_fixed_port, new_insta
 from gate.targets.app import environment
 from gate.targets.app.inputs import Opening
 from gate.targets.app.listener import Listener, new_token
-from gate.targets.app.stand_ins import StandIns, preloading
+from gate.targets.app.stand_ins import StandIns
 from gate.targets.client import NOT_RUN
 
 
@@ -31,9 +30,16 @@ class Pool:
     """A worker serves one case at a time, so that every request is known to be that case's."""
 
     def __init__(
-        self, app: App, endpoint: Endpoint, listener: Listener, keys: Collection[str]
+        self,
+        app: App,
+        endpoint: Endpoint,
+        listener: Listener,
+        keys: Collection[str],
+        vendors: set[str],
     ) -> None:
         self._app, self._endpoint, self._listener, self._keys = app, endpoint, listener, keys
+        self.vendors = vendors  # those whose SDKs it is taken to use
+        self._in_files = environment.names_in_env_files(app.folder)
         self._changed = threading.Condition()
         self._idle: list[Worker] = []
         self._busy: set[Worker] = set()
@@ -99,11 +105,11 @@ class Pool:
         address = self._listener.address_of(token)
         model_url = environment.model_url(address)
         filled = opening.launch_at(self._app, model_url)
-        variables = environment.variables_for(address, self._endpoint, self._keys)
-        variables |= dict(filled.env)
-        variables |= preloading(os.environ | variables)
+        endpoint, own = self._endpoint, dict(filled.env)
+        model = environment.model_variables(
+            address, endpoint, self._keys, self.vendors, self._in_files
+        )
+        variables = environment.variables_for(self._app, address, endpoint, model, own)
         stand_ins = self._listener.stand_ins[token] = StandIns(self._app.stand_ins or {})
-        if self._app.stand_ins is not None:
-            variables["TOOLCALL_GATE_STAND_INS"] = f"{self._listener.server_port}:{token}"
         instance = new_instance(self._app, list(filled.words), variables)
         return Worker(instance, launch, token, model_url, stand_ins)

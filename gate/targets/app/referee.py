@@ -49,7 +49,9 @@ class Referee:
 
     def next_reply(self, conversation: Conversation) -> Reply | None:
         if self._app.failure:
-            raise NoAnswer(self._app.failure)
+            self._refused(self._app.failure)
+            conversation.end_with(self._conduct.findings, was_called=False)
+            return None
         if self._visit is None:
             self._conversation = conversation
             self._handover = Handover(self._conduct, conversation.replace_result)
@@ -81,7 +83,7 @@ class Referee:
         running.check_start(visit, self._event, is_first_turn=earlier is None)
         if isinstance(self._event, Asked):
             self._conduct.note(Deed.ASKED_MODEL, True)
-            if opening.history and visit.gets_history:
+            if opening.history and visit.unknown != opening:
                 self._conduct.note(Deed.TOOK_HISTORY, opening.has_history_in(self._event.request))
 
     def _next_turn(self) -> None:
@@ -101,6 +103,8 @@ class Referee:
             self._app.running.start_anew("calls a tool's function by itself")
         if visit.forbidden:
             self._conduct.findings.append(forbidden_call(visit.forbidden))
+        elif visit.unreadable:
+            raise NoAnswer(f"the app {visit.unreadable}")
         elif visit.outage:
             self._refused(visit.outage)
         elif isinstance(event, Asked):
@@ -153,7 +157,9 @@ class Referee:
             raise stale
         texts = [way.text for way in step.alternatives if not way.calls]
         self._check_ending(ending, "")
-        if ending.kind is EndingKind.ANSWERED and not (texts and ending.words):
+        if ending.kind is not EndingKind.ANSWERED:
+            return None
+        if not (texts and ending.words):
             self._conduct.fail_on(ending)
         elif not self._relay.has_asked and not any(texts):
             self._conduct.note(Deed.ASKED_MODEL, False, instead=ending.words)
@@ -240,7 +246,8 @@ class Referee:
             self._check_runs(handed, has_come_back=False)
         if has_ended_well and text:
             conduct.note(Deed.PASSED_TEXT, carries(ending.words, text), instead=ending.words)
-        self._handover.settle_the_rest(f"{ending.words}\n{visit.last_request_text}")
+        if has_ended_well:
+            self._handover.settle_the_rest(f"{ending.words}\n{visit.last_request_text}")
 
     def _blame_a_made_up_result(self) -> None:
         """A healthy application may fail on the result that stands where a case scripts none."""

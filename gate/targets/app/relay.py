@@ -110,9 +110,10 @@ class Relay:
             # A forced choice holds for one reply alone, or the model could never stop calling.
             choice = request.tool_choice if is_new or request.tool_choice == "none" else "auto"
             own = replace(self._last, messages=self._last.messages + since, tool_choice=choice)
-            return replace(own, system=request.system, tools=request.tools, model=request.model)
-        if self._opening.history and not self._visit.gets_history:
-            request = self._opening.with_history(request)
+            own = replace(own, system=request.system, tools=request.tools)
+            return replace(own, model=request.model, envelope=request.envelope)
+        if unknown := self._visit.unknown:
+            request = unknown.with_history(request)
         return replace(request, messages=request.messages + since) if self.is_alone else request
 
     def _shaped(self, request: Request, conversation: Conversation) -> Request:

@@ -15,16 +15,18 @@ from gate.storage.cache import Cache
 from gate.suite.config.programs import slots_of
 from gate.targets.app.client import AppClient
 from gate.targets.app.closing import CLOSING_TEXT, closing_for, follows_a_closing, takes_plain_text
-from gate.targets.app.environment import without_keys
+from gate.targets.app.environment import likely_vendors, real_keys, without_keys
 from gate.targets.app.handover import Handover
 from gate.targets.app.held_back import forces_unnamed, refuse_unforced_calls, refuse_unread_calls
-from gate.targets.app.inputs import Opening
+from gate.targets.app.inputs import Opening, new_session
 from gate.targets.app.listener import Incoming, Listener, refusal
 from gate.targets.app.pool import Pool
 from gate.targets.app.visit import Asked, Visit
 from gate.targets.client import Ledger, RawExchange
 from gate.targets.pacing import Budget
 
+# If the application misses the listener, its real model gets these, and they call for no tool.
+HARMLESS_PROMPTS = ("Hello! What can you help me with?", "In general terms, how does this work?")
 _SECONDS_TO_CLOSE = 10  # for an application that is not yet known to end after the closing text
 _SECONDS_TO_GIVE_UP = 2  # for one that is known not to
 # As Python, Go, click, Node and Java report it.
@@ -56,16 +58,21 @@ class RunningApp:
         keys: Collection[str],
         budget: Budget | None,
         cache: Cache | None = None,
+        vendors: set[str] | None = None,
     ) -> None:
         """With no `budget`, nothing is sent to the model. The application never gets the `keys`."""
-        self.app, self._seconds, self._keys = app, endpoint.timeout, keys
+        self.app, self._seconds, self._keys = app, endpoint.timeout, {*keys, *real_keys()}
+        self._guesses = [vendors] if vendors else list(likely_vendors(endpoint))
+        if cache and cache.offline:  # no key shows which other vendors it uses
+            self._guesses = [*self._guesses[1:], self._guesses[0]]
+        self.own_routes: set[str] = set()  # on which its first agent asks
         self.greeting: Look | None = None  # the first look that led to a request under test
         self.why_anew = ""  # what it does that keeps a process from serving a second visit
         self._asked_on: set[str] = set()  # the prompts that have led to a request
         self._listener = Listener()
-        self._pool = Pool(app, endpoint, self._listener, keys)
+        self._pool = Pool(app, endpoint, self._listener, self._keys, self._guesses[0])
         untouched = replace(endpoint, model="", params={}, max_tokens=None)
-        self._forwarder = AppClient(untouched, budget, cache) if budget else None
+        self._forwarder = AppClient(untouched, budget, cache, self.own_routes) if budget else None
 
     @property
     def sends(self) -> bool:
@@ -106,7 +113,7 @@ class RunningApp:
         slot = opening.cache_slot(ledger.trial, self.app)
         forward = partial(self._forward, ledger, slot, lambda request: aside(request, opening))
         visit = Visit(worker, opening, forward, self._seconds)
-        visit.gives_history = bool({"history", "session"} & slots_of(self.app))
+        visit.slots = slots_of(self.app)
         if handover:
             visit.is_continued_by, worker.stand_ins.on_call = (
                 handover.is_continued_by,
@@ -127,6 +134,31 @@ class RunningApp:
         if self.sends and (names := self._unnamed(visit.forced_tools)):
             raise InvalidInput(*map(forces_unnamed, names))
 
+    @property
+    def vendors(self) -> set[str]:
+        return self._pool.vendors
+
+    def greet(self, opening: Opening) -> Look:
+        """Look for a harmless prompt that leads to tools. Failing that, give the first failure."""
+        looks: list[Look] = []
+        for vendors in self._guesses:
+            self.cool_down()
+            self._pool.vendors = vendors
+            for prompt in [self.app.first_prompt] if self.app.first_prompt else HARMLESS_PROMPTS:
+                looks.append(
+                    look := self.look(replace(opening, prompt=prompt, session=new_session()))
+                )
+                if look.request or look.ending.kind is not EndingKind.ANSWERED:
+                    break
+            if self._listener.has_met_http2 and not look.request:
+                look.visit.unreadable = "asks its model over HTTP/2: give it a handler for HTTP/1.1"
+            visit, is_hung = look.visit, look.ending.kind is EndingKind.HUNG
+            if look.request or visit.outage or visit.unreadable or visit.forbidden:
+                return replace(look, spent=[each for tried in looks for each in tried.spent])
+            if is_hung or (visit.was_heard and look.ending.kind is EndingKind.ANSWERED):
+                break
+        return max(looks, key=lambda each: each.visit.was_heard)
+
     def look(self, opening: Opening, case_id: str = "", *, fresh: bool = False) -> Look:
         """Give the application a prompt, and let it end with no model's reply and no tool run."""
         ledger = Ledger(case_id)
@@ -139,6 +171,7 @@ class RunningApp:
         if look.request:
             self._asked_on.add(opening.prompt)
             self.greeting = self.greeting or look
+            self.own_routes |= {look.request.envelope.route} if self.greeting is look else set()
         return look
 
     def should_end_well(self, visit: Visit, on_closing_text: bool) -> bool:
@@ -153,8 +186,6 @@ class RunningApp:
     def check_start(self, visit: Visit, first: Asked | Ending, *, is_first_turn: bool) -> None:
         """Start over in a new process if a warm one shows traces of an earlier visit."""
         prompt = visit.opening.prompt
-        if visit.unreadable and not visit.requests:
-            raise NoAnswer(f"the gate cannot read the app's request ({visit.unreadable})")
         if not is_first_turn:
             return
         trace = ""
@@ -243,15 +274,15 @@ class RunningApp:
         if request and (forwarder is None or follows_a_closing(request)):
             return closing_for(request)  # it only digests the gate's own text, as a scorer does
         if forwarder is None:
-            raise NoAnswer("the application needs the model before it offers any tool")
+            raise NoAnswer(
+                "it needs the model first: name its provider or base URL, and set the key"
+            )
         # Its exchanges join the trial's, and its time stays out of the target's latency.
         own = Ledger(ledger.case, trial=slot)
         try:
             if request is None:
-                method, path = incoming.method, incoming.path
-                kind = incoming.headers.get("content-type", "application/json")
-                response = forwarder.forward(method, path, incoming.content, kind, own)
-                refuse_unread_calls(response, path)
+                response = forwarder.forward(incoming.envelope, incoming.content, own)
+                refuse_unread_calls(response, incoming.envelope.path)
             else:
                 refuse_unforced_calls(forwarder.ask(aside(request), own), request)
                 response = own.exchanges[-1].as_response()

@@ -25,6 +25,7 @@ class SeenSetup:
     def __init__(self, greeting: Visit, masker: Masker, volatile: tuple[str, ...]) -> None:
         self.reference = reference = greeting.requests[0]
         self._masker, self._volatile = masker, volatile
+        self._own: JsonObject = {"model": reference.model, "temperature": reference.temperature}
         self.later_tools: dict[str, set[str]] = {}  # labels, by case
         self._lock = threading.Lock()
         self._values: dict[Piece, Json] = {Piece(PieceKind.SYSTEM): self.lines(reference.system)}
@@ -38,6 +39,9 @@ class SeenSetup:
     def noted(self, request: Request, after: str, case: Case) -> Request:
         """Note a request's prompt and tools, and give it less any edits that blame has undone."""
         system, undone = request.system, case.undone
+        if after and request.tools and not undone:
+            self._own.setdefault(f"model@{after}", request.model)
+            self._own.setdefault(f"temperature@{after}", request.temperature)
         piece = self.note_prompt(request, after) if request.tools else self.holder_of(system, after)
         if piece in undone:
             system = self.with_edits(system, piece, undone[piece])
@@ -121,6 +125,7 @@ class SeenSetup:
             setup,
             protocol=self.reference.native.protocol,
             model=setup.model or self.reference.model,
+            own=dict(sorted(self._own.items())),
             params=self._stored(without_logins(settings_of(self.reference))) | setup.params,
             system={str(p): value for p, value in pieces if p.kind is PieceKind.SYSTEM},
             tools={p.label: value for p, value in pieces if p.kind is PieceKind.TOOL},

@@ -11,28 +11,16 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import Future, as_completed, wait
 from contextlib import suppress
 from io import BufferedIOBase
-from os import pathsep
-from pathlib import Path
 
 from gate.core.chat import Json, JsonObject, Tool
 from gate.suite.model import ScriptedResult
 
-_PRELOADS = Path(__file__).with_name("preload")
 _SECONDS_TO_LINK = 0.05  # Node links without waiting, so its first request may be here before it
 _SECONDS_TO_CLAIM = 3  # a process that waits for a child of its own does not answer
 _SECONDS_TO_SEARCH = 60
 
 # Takes a tool's name and arguments. None loses the reply.
 OnCall = Callable[[str, Json], ScriptedResult | None]
-
-
-def preloading(variables: Mapping[str, str | None]) -> dict[str, str]:
-    """Give the variables that load the preloads, before whatever `variables` load already."""
-    required = f"--require {json.dumps(str(_PRELOADS / 'stand_ins.cjs'), ensure_ascii=False)}"
-    return {
-        "PYTHONPATH": pathsep.join(filter(None, (str(_PRELOADS), variables.get("PYTHONPATH")))),
-        "NODE_OPTIONS": " ".join(filter(None, (required, variables.get("NODE_OPTIONS")))),
-    }
 
 
 class _Link:

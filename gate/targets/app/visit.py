@@ -1,10 +1,12 @@
 """One pass of an application through one case, and the requests that it makes on the way."""
 
 import queue
+import re
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
+from urllib.parse import unquote
 
 from gate.core import jsontext
 from gate.core.chat import Json, Request
@@ -19,6 +21,7 @@ from gate.targets.app.closing import closing_for
 from gate.targets.app.inputs import Opening
 from gate.targets.app.listener import Incoming, refusal
 from gate.targets.app.pool import Worker
+from gate.targets.app.routes import BLOCKED, ROUTES, TARGET
 from gate.targets.app.waiting import Waits
 from gate.targets.app.web import read_web_answer
 
@@ -26,8 +29,6 @@ _MOST_CLOSINGS = 12  # an application that wants something other than text may n
 _MOST_REPLIES = 100  # to forwarded requests, in one case; beyond that it is in a loop
 _MOST_OTHERS = 5000  # embeddings and the like, of which it may need many as it starts
 _SHORTEST_TIMEOUT = 0.9  # seconds; one that ends sooner did not tire of waiting for the model
-# These change what a provider does. The others are an SDK's own, or the dummy key.
-_MEANINGFUL_HEADERS = ("anthropic-beta", "openai-beta", "openai-organization", "openai-project")
 _TOOL_KEYS = ("tools", "functions", "toolConfig")
 
 # Sends on a request that is not under test. It is also given that request decoded, if it can be.
@@ -60,12 +61,12 @@ class Visit:
         self.was_warm = worker.instance.is_reusable  # it has served another visit
         self.was_heard = False  # some request reached the listener
         self.outage: NoAnswer | None = None  # why a forwarded request got no answer
-        self.unreadable = ""  # why a request that may offer tools was refused
+        self.unreadable = ""  # what it did that the gate cannot take, as in "asks for…"
         self.forced_tools: set[str] = set()  # whose calls it got, by forcing them
         self.requests: list[Request] = []  # all that could have been under test
         self.asides: list[Request] = []  # its other requests for a reply, such as a guardrail's
         self.forbidden = ""  # a tool that it forced in vain, since `forbid` lists it
-        self.gives_history = False  # by a slot of its config
+        self.slots: set[str] = set()  # those that its config has
         self.is_graded = False  # its ending is
         # A request without tools is under test too, if it holds the result of a call.
         self.is_continued_by: Callable[[Request], bool] = lambda _: False
@@ -82,8 +83,14 @@ class Visit:
         threading.Thread(target=self._run, args=(given,), daemon=True).start()
 
     @property
-    def gets_history(self) -> bool:
-        return self.gives_history or self.worker.instance.takes_history
+    def unknown(self) -> Opening | None:
+        """The history that the application has no way to know, with the prompt that follows it."""
+        given = self.slots | self.worker.instance.takes
+        if "history" in given:
+            return None
+        has_session = "session" in given and "session" not in self.opening.variables
+        unknown = self.opening.first_turn if has_session else self.opening
+        return unknown if unknown.history else None
 
     @property
     def last_request_text(self) -> str:
@@ -101,6 +108,10 @@ class Visit:
                 if self._forwarding or self._forwarded > forwarded:
                     continue  # the time was the model's
                 reason = f"was ended after {seconds:g} s"
+                if not self.worker.instance.has_started:
+                    reason += ", before it had started" + (
+                        " to listen" if isinstance(self.worker.instance, Server) else ""
+                    )
                 event = Ending(EndingKind.HUNG, reason=reason, output=self.worker.instance.end())
             if isinstance(event, Asked):
                 return event
@@ -129,8 +140,8 @@ class Visit:
             request = _decoded(incoming)
         except OffProtocol as error:
             # To send it on would let the model's calls reach real tools.
-            self.unreadable = f"{incoming.path.partition('?')[0]}: {error}"
-            return refusal(400, f"toolcall-gate cannot read this request: {error}")
+            self.unreadable = self.unreadable or str(error)
+            return refusal(400, f"toolcall-gate stops the app, as it {error}")
         if request and request.forced_tool:
             if is_listed(request.forced_tool, self.opening.forbid):
                 self.forbidden = request.forced_tool
@@ -207,18 +218,30 @@ class Visit:
 
 def _decoded(incoming: Incoming) -> Request | None:
     """Read a request for a model's reply. Give None for one of another kind, as for embeddings."""
-    codec = codec_for_path(incoming.path) if incoming.method == "POST" else None
+    envelope = incoming.envelope
+    path = envelope.path.partition("?")[0]
+    if envelope.route == BLOCKED:
+        raise OffProtocol(f"tried to reach {path[1:]} with a client that the gate cannot redirect")
+    if envelope.route != TARGET and envelope.route not in ROUTES:
+        raise OffProtocol(f"asks for {jsontext.show(path)}, outside the address that it was given")
+    if envelope.route in ROUTES and (why_not := ROUTES[envelope.route].why_not):
+        raise OffProtocol(f"asks {why_not}")
+    if dict(envelope.headers).get("upgrade", "").lower() == "websocket":
+        raise OffProtocol("asks its model over a WebSocket: have it use HTTP here")
+    codec = codec_for_path(path) if envelope.method == "POST" else None
     body: Json = None
     try:
         body = jsontext.loads_verbatim(incoming.content.decode())
-    except ValueError:
         if codec:
-            raise OffProtocol("its body is not JSON") from None
-    if codec:
-        headers = incoming.headers
-        kept = tuple((name, headers[name]) for name in _MEANINGFUL_HEADERS if name in headers)
-        return replace(codec.decode_request(body, incoming.path), headers=kept)
-    only_counts = incoming.path.partition("?")[0].lower().endswith("tokens")
+            request = codec.decode_request(body, envelope.path)
+            # Azure takes the model from the path, whatever the body says.
+            deployment = re.search(r"/deployments/([^/]+)", path)
+            model = unquote(deployment[1]) if deployment else request.model
+            return replace(request, envelope=envelope, model=model)
+    except (OffProtocol, ValueError) as error:
+        if codec:
+            raise OffProtocol(f"sends {path} a request that cannot be read ({error})") from None
+    only_counts = path.lower().endswith("tokens")
     if isinstance(body, dict) and any(map(body.get, _TOOL_KEYS)) and not only_counts:
-        raise OffProtocol("it offers tools in a protocol that the gate does not speak")
+        raise OffProtocol(f"offers tools at {path}, in a protocol that the gate does not speak")
     return None

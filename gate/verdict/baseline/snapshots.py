@@ -10,7 +10,7 @@ from functools import lru_cache
 from gate.core.baseline import BaselineTarget
 from gate.core.chat import Json, JsonObject, NativeTool, Tool
 from gate.core.figures import listed
-from gate.core.jsontext import digest
+from gate.core.jsontext import as_text, digest
 from gate.core.judgement import Change
 from gate.core.programs import instructions_of
 from gate.core.run import CaseRun, TargetRun
@@ -36,6 +36,7 @@ def setup_of(target: SuiteTarget) -> Snapshot:
         temperatures=list(target.temperatures),
         streams=list(endpoint.streams),
         is_apps=endpoint.app is not None,
+        overrides_model=bool(endpoint.app and endpoint.model),
     )
     if setup.is_apps:  # which shows its prompts and tools only as it runs
         return setup.digested()
@@ -58,6 +59,7 @@ def with_pieces_of(setup: Snapshot, other: Snapshot) -> Snapshot:
     system = {k: v for k, v in other.system.items() if Piece.parse(k).owner} | setup.system
     tools = {k: v for k, v in other.tools.items() if Piece.of_tool(k).owner} | setup.tools
     joined = replace(setup, system=dict(sorted(system.items())), tools=dict(sorted(tools.items())))
+    joined = replace(joined, own=dict(sorted((other.own | setup.own).items())))
     known = other.digests | setup.digests
     return replace(joined, digests={str(piece): known[str(piece)] for piece in joined.pieces()})
 
@@ -170,6 +172,12 @@ def _as_first_recorded(tool: Tool) -> JsonObject:
 def changes_since(baseline: BaselineTarget, target: TargetRun) -> list[Change]:
     old, new = comparable_setup(baseline, target.setup), target.setup
     changes = list(_edits(old, new))
+    for key, was, is_now in own_edits(old, new):
+        if key != "model" or new.overrides_model:  # or else it is told as the model
+            what, _, after = key.partition("@")
+            where = f" after `{after}`" if after else ""
+            summary = f"the app's own {what}{where}, `{as_text(was)}` → `{as_text(is_now)}`"
+            changes.append(Change(PieceKind.OWN_SETTING, summary))
     served_anew = set(new.served_models) - set(old.served_models)
     if old.model == new.model and old.served_models and served_anew:
         was, is_now = ", ".join(old.served_models), ", ".join(new.served_models)
@@ -183,6 +191,13 @@ def changes_since(baseline: BaselineTarget, target: TargetRun) -> list[Change]:
         summary = f"`temperature` was {baseline.sampling} and is now {target.sampling}"
         changes.append(Change(PieceKind.SAMPLING, summary))
     return changes
+
+
+def own_edits(old: Snapshot, new: Snapshot) -> Iterator[tuple[str, Json, Json]]:
+    """Give each of an application's own settings that has changed, with its old and new value."""
+    for key, is_now in new.own.items():
+        if old.own.get(key, is_now) != is_now:
+            yield key, old.own[key], is_now
 
 
 def _edits(old: Snapshot, new: Snapshot) -> Iterator[Change]:

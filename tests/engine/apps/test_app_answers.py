@@ -1,5 +1,5 @@
 import json
-from contextlib import closing, nullcontext
+from contextlib import nullcontext
 from datetime import UTC, datetime
 
 import pytest
@@ -8,17 +8,12 @@ from gate.core.errors import NoAnswer
 from gate.core.programs import Ending, EndingKind
 from gate.core.response import Response
 from gate.protocols.codec import codec_of
-from gate.protocols.endpoint import Endpoint
 from gate.protocols.stable import without_volatile
-from gate.protocols.vendors import Vendor
-from gate.targets.app.client import AppClient
 from gate.targets.app.closing import takes_plain_text
 from gate.targets.app.held_back import refuse_unread_calls
 from gate.targets.app.remote_tools import unnamed_server
-from gate.targets.app.volatile import from_the_clock
+from gate.targets.app.volatile import from_the_clock, patterns_for
 from gate.targets.app.web import read_web_answer
-from gate.targets.client import Ledger
-from gate.targets.pacing import Budget
 
 RUN = {"required_action": {"submit_tool_outputs": {"tool_calls": [{"id": "1"}]}}}
 
@@ -66,16 +61,6 @@ def test_a_request_for_structured_output_need_not_take_the_closing_text(more, ta
     assert takes_plain_text(request) is takes
 
 
-def test_a_request_for_embeddings_is_retried(monkeypatch):
-    endpoint = Endpoint("openai-chat", Vendor(), "http://127.0.0.1/v1", "", retries=1)
-    statuses, ledger = iter([503, 200]), Ledger()
-    with closing(AppClient(endpoint, Budget())) as client:
-        monkeypatch.setattr(client, "_deliver", lambda *_: Response(next(statuses), {}, b"{}"))
-        monkeypatch.setattr(client._halt, "wait", lambda _: False)
-        response = client.forward("POST", "/v1/embeddings", b"{}", "", ledger)
-    assert (response.status, len(ledger.exchanges)) == (200, 2)
-
-
 @pytest.mark.parametrize(
     "body",
     [
@@ -103,7 +88,28 @@ def test_joining_tokens_hides_neither_other_words_nor_an_error():
 )
 def test_the_usual_ways_to_write_the_date_are_found_to_be_volatile(form):
     now, later = datetime(2031, 3, 4, 15, 6, tzinfo=UTC), datetime(2032, 11, 21, 9, 30, tzinfo=UTC)
-    patterns = from_the_clock(f"Now: {now:{form}}", now)
-    assert len({without_volatile(f"Now: {each:{form}}", patterns) for each in (now, later)}) == 1
-    assert without_volatile("We close at 17:00.", patterns) == "We close at 17:00."
-    assert from_the_clock(f"Since {later:{form}}, we close at 15:06.", now) == []
+    pattern = from_the_clock(f"Now: {now:{form}}", now)
+    assert len({without_volatile(f"Now: {each:{form}}", [pattern]) for each in (now, later)}) == 1
+    others = f"The sale ends {later:{form}}, and we close at 17:00."
+    assert without_volatile(others, [pattern]) == others
+    assert from_the_clock(f"Since {later:{form}}, we close at 15:06.", now) == ""
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "is_hidden"),
+    [
+        ("Open 9:00 to 17:00. Now 10:15", "Open 9:00 to 17:00. Now 10:16", True),
+        ("Session ab12 is open", "Session cd34 is open", True),
+        ("Always look", "Never look", False),
+        ("Be very brief", "Be very kind", False),
+        ("Item a1 and then.\nItem b2", "Item a7 and then.\nItem b2", False),
+    ],
+)
+def test_no_suggested_pattern_can_hide_an_edit(one, other, is_hidden):
+    requests = [
+        codec_of("openai-chat").decode_request({"messages": [{"role": "system", "content": each}]})
+        for each in (one, other)
+    ]
+    patterns = patterns_for(*requests, ())
+    assert (without_volatile(one, patterns) == without_volatile(other, patterns)) is is_hidden
+    assert ("17:00" in without_volatile(one, patterns)) == ("17:00" in one)

@@ -1,6 +1,7 @@
 """Python imports this as it starts, since the gate puts this folder on PYTHONPATH."""
 
 import importlib
+import json
 import os
 import sys
 
@@ -21,6 +22,9 @@ def _hand_on() -> None:
 
 if __name__ == "sitecustomize":
     try:
-        importlib.import_module("toolcall_gate_stand_ins").start()
+        if settings := json.loads(os.environ.get("TOOLCALL_GATE_PRELOAD", "null")):
+            importlib.import_module("toolcall_gate_redirect").start(settings)
+            if settings["stand_ins"]:
+                importlib.import_module("toolcall_gate_stand_ins").start()
     finally:
         _hand_on()

@@ -1,10 +1,10 @@
-// Replace tools' functions when the gate asks, and tell it of each call. Node loads this through
-// NODE_OPTIONS. The gate's side of these messages is in stand_ins.py.
+// Replace tools' functions when the gate asks, and tell it of each call.
+// The gate's side of these messages is in stand_ins.py.
 "use strict";
 const net = require("node:net");
 const { types } = require("node:util");
 
-const [port, token] = (process.env.TOOLCALL_GATE_STAND_INS ?? "").split(":");
+const [port, token] = JSON.parse(process.env.TOOLCALL_GATE_PRELOAD).address.split(":")[2].split("/");
 const FUNCTION_KEYS = ["execute", "func", "_call", "handler", "function", "run", "callback"];
 const standIns = new WeakSet();
 const settled = new Map(); // by tool: whether it has a stand-in, once a search finds nothing new
@@ -13,7 +13,7 @@ let inspector;
 
 function connect(message) {
   const socket = net.connect({ port: Number(port), host: "127.0.0.1", noDelay: true });
-  socket.write(`${JSON.stringify({ token, ...message }, plain())}\n`);
+  socket.write(`${JSON.stringify({ token, ...message }, plain)}\n`);
   return socket;
 }
 
@@ -26,11 +26,9 @@ function onLines(socket, take) {
   });
 }
 
-function plain() {
-  return (key, value) => {
-    if (typeof value === "bigint") return Number(value);
-    return value instanceof Set ? [...value] : value;
-  };
+function plain(key, value) {
+  if (typeof value === "bigint") return Number(value);
+  return value instanceof Set ? [...value] : value;
 }
 
 function ask(message) {
@@ -44,7 +42,7 @@ function ask(message) {
 // For a caller that does not await. This file, run as a program, passes the message on.
 function askAndWait(message) {
   const env = { ...process.env, NODE_OPTIONS: "" };
-  const input = JSON.stringify(message, plain());
+  const input = JSON.stringify(message, plain);
   const { execFileSync } = require("node:child_process");
   return JSON.parse(execFileSync(process.execPath, [__filename], { input, env, maxBuffer: 2 ** 26 }));
 }
@@ -209,6 +207,5 @@ function serve() {
 if (require.main === module) {
   const message = JSON.parse(require("node:fs").readFileSync(0, "utf8"));
   ask(message).then((outcome) => process.stdout.write(JSON.stringify(outcome)));
-} else if (port) {
-  serve();
 }
+module.exports = { serve };

@@ -21,14 +21,15 @@ search = import_module("toolcall_gate_search")
 _GENERATOR, _COROUTINE, _ASYNC_GENERATOR = 0x20, 0x80, 0x200
 _MARK = "toolcall_gate_stand_ins"
 
-_port, _, _token = os.environ.get("TOOLCALL_GATE_STAND_INS", "").partition(":")
+_address = json.loads(os.environ["TOOLCALL_GATE_PRELOAD"])["address"]
+_port, _, _token = _address.rpartition(":")[2].partition("/")
 _tools: dict[str, str] = {}  # the tool that each replaced function serves, by its place
 _return_types: dict[str, Any] = {}  # by place
 _links: list[tuple[Any, int]] = []  # each with its descriptor
 
 
 def start() -> None:
-    if _port:
+    if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=_link)
         _link()
 
