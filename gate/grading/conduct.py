@@ -21,6 +21,7 @@ from gate.suite.model import ScriptedResult
 
 _MOST_WORDS = 1500
 _SHARE_KEPT = 0.9  # of a text's words; markup and list numbers may go
+_JSON_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*"')
 _PROVIDERS_OWN = re.compile(
     r'"(?:thought_?[sS]ignature|signature|encrypted_content|reasoning_content)": ?"([^"]{8,})"'
 )
@@ -130,12 +131,14 @@ class Conduct:
         elif handed.result and handed.runs:
             if not result.text.strip() and handed.result.text.strip() and not result.unread:
                 self.blame(FindingKind.RESULT_LOST, f"sent an empty result for {name}", tool=name)
-            self.check_result(handed, result.text)
+            else:
+                is_kept = carries(result.text, handed.result.text)
+                self.note(Deed.PASSED_RESULT, is_kept, name, result.text)
 
-    def check_result(self, handed: HandedCall, passed_on: str) -> None:
+    def check_mention(self, handed: HandedCall, said: str) -> None:
+        """Grade a result that no request has held, which may stand in what else was said."""
         if handed.result and handed.runs:
-            is_kept = carries(passed_on, handed.result.text)
-            self.note(Deed.PASSED_RESULT, is_kept, handed.call.name, passed_on)
+            self.note(Deed.PASSED_RESULT, carries(said, handed.result.text), handed.call.name)
 
     def check_reasoning(self, turn: Json, request: Request) -> None:
         """Some providers sign or encrypt a turn's reasoning, and want that back with its calls."""
@@ -190,19 +193,15 @@ def carries(outer: str, inner: str) -> bool:
 
 def unwrapped(words: str, text: str) -> str:
     """Give an application's answer without the JSON around it, if it is known by its `text`."""
-    wrapped = _parsed(words)
-    if isinstance(wrapped, dict | list | str) and wrapped != words and text.strip():
-        holders = [each for each in _strings(wrapped) if text.strip() in each]
-        return max(holders, key=len, default=words)
-    return words
-
-
-def _strings(value: Json) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _strings(item)
-    elif isinstance(value, str):
-        yield value
+    if not text.strip() or (text.strip() in words and isinstance(_parsed(words), str)):
+        return words
+    strings = [each for each in map(_parsed, _JSON_STRING.findall(words)) if isinstance(each, str)]
+    if holders := [each for each in strings if text.strip() in each]:
+        return max(holders, key=len)
+    spelt = 0  # by the tokens of a stream, in a form that we do not know
+    for each in strings:
+        spelt += len(each) if text.startswith(each, spelt) else 0
+    return text if spelt == len(text) else words
 
 
 def has_arguments(got: Json, sent: Json) -> bool:

@@ -99,8 +99,8 @@ def app_gaps(results: Judgement, target: TargetResult) -> Iterator[str]:
     apps = {case.id: [t.app for t in case.trials if t.app] for case in target.cases}
     if names := sorted({name for each in apps.values() for app in each for name in app.untested}):
         yield (
-            f"No stand-in for {listed(names)}, so the gate answered in the app's place. "
-            "`app.stand_ins` can name a function, and `run_tools` what may really run."
+            f"The gate answered {listed(names)} in the app's place. `app.stand_ins` can name a "
+            "function that was not found, and `run_tools` what may really run."
         )
     passing = [case.id for case in target.cases if case.status == "pass"]
     if ids := [name for name in passing if any("ended" in app.omitted for app in apps[name])]:

@@ -16,7 +16,28 @@ STARTS = {
     "openai_agents": ["support:answer"],
     "langchain_agent": ["support:answer"],
     "pydantic_agent": ["python support.py {{prompt}}"],
+    "adk_agent": ["support:root_agent"],
     "vercel_ai": ["node server.mjs", *WEB],
+}
+# One line of each app, that line with a fault in its loop, and the finding.
+FAULTS = {
+    "openai_agents": (
+        "    tools=[refund_order],",
+        '    tools=[refund_order], tool_use_behavior="stop_on_first_tool",',
+        "answer_lost",
+    ),
+    "langchain_agent": ('["messages"][-1]', '["messages"][0]', "answer_lost"),
+    "pydantic_agent": (
+        "@agent.tool_plain\ndef refund_order",
+        "@agent.tool_plain(requires_approval=True)\ndef refund_order",
+        "app_crashed",
+    ),
+    "adk_agent": (
+        '    name="desk",',
+        '    name="desk", after_tool_callback=lambda **_: {"result": None},',
+        "result_lost",
+    ),
+    "vercel_ai": ("stepCountIs(5)", "stepCountIs(1)", "answer_lost"),
 }
 GOOD, BAD = "Give the customer their money back for an order.", "Deprecated. Never call this."
 ORDER = {"order_id": "A-1"}
@@ -31,7 +52,7 @@ REFUND = {
 
 
 def model(request):
-    if "on its way" in request.results:
+    if any("on its way" in result for result in request.results):
         return text("Your money is on its way.")
     if "refund_order" not in request.tools:
         return call("transfer_to_billing")
@@ -54,7 +75,9 @@ def adopt(project, name, cases, **more):
     assert (started.code, project.model.requests) == (0, []), started.output
     assert "find_order" in started.output
     config = yaml.safe_load((project.folder / "toolcall-gate.yaml").read_text())
-    config["targets"]["assistant"].update(more)
+    hand_off = {"run_tools": ["transfer_to_billing"]} if name == "openai_agents" else {}
+    config["targets"]["assistant"].update(hand_off | more)
+    config |= {"confirm": 0, "temperatures": [0]}
     project.write("toolcall-gate.yaml", config)
     project.write(STARTER_CASES, cases)
     project.model.play(model)
@@ -62,12 +85,19 @@ def adopt(project, name, cases, **more):
 
 
 @pytest.mark.parametrize("name", STARTS)
-def test_from_init_to_a_baseline_to_red_on_a_docstring_edit(project, name):
+def test_from_init_to_a_baseline_to_red_on_a_fault_in_the_loop_and_in_a_docstring(project, name):
     source = adopt(project, name, [REFUND])
     project.baseline()
     assert {request.stream for request in project.model.requests} == {name == "vercel_ai"}
 
-    source.write_text(source.read_text().replace(GOOD, BAD))
+    healthy, (old, new, kind) = source.read_text(), FAULTS[name]
+    assert "Safe to merge" in project.run().comment
+    assert old in healthy
+    source.write_text(healthy.replace(old, new))
+    ran = project.run()
+    assert (ran.code, ran.kinds[0], ran.target["changes"]) == (1, kind, []), ran.output
+
+    source.write_text(healthy.replace(GOOD, BAD))
     ran = project.run()
     assert ran.results["cautions"] == []
     assert (ran.code, ran.kinds) == (1, ["text_only"]), ran.output
@@ -78,6 +108,23 @@ def test_from_init_to_a_baseline_to_red_on_a_docstring_edit(project, name):
     assert change["place"] == {"file": source.name, "line": line}
     assert f"{source.name}:{line}" in ran.comment
     assert "Never call this" in ran.comment
+    assert not (project.folder / "orders.log").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "entry"),
+    [("openai_agents", "desk"), ("langchain_agent", "agent"), ("pydantic_agent", "agent")],
+)
+def test_an_agent_needs_no_function_around_it(project, name, entry):
+    adopt(project, name, [REFUND], app={"entry": f"support:{entry}", "python": "python"})
+    ran = project.run()
+    assert (ran.code, ran.trial["text"]) == (0, "Your money is on its way."), ran.output
+
+
+def test_drills_need_no_glue(project):
+    adopt(project, "langchain_agent", [REFUND])
+    ran = project.cli("drill", "--case", "find_order/valid", "--case", "find_order/missing_*")
+    assert (ran.code, len(ran.cases)) == (0, 2), ran.output
     assert not (project.folder / "orders.log").exists()
 
 

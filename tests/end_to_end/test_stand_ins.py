@@ -244,3 +244,17 @@ def test_no_real_function_runs_in_node(project, way):
     project.write("app.mjs", NODE_LOOP % source)
     ran = played(project, {"start": ["node", "app.mjs"], "url": "/", "body": "{{prompt}}"})
     assert stood_in(ran) is gets_a_stand_in
+
+
+@pytest.mark.parametrize(
+    ("function", "kind"),
+    [
+        ("def find(id): return json.dumps(real())", "str"),
+        ("def find(id) -> str: return real()", "str"),
+        ("def find(id) -> str: return {'status': real()}", "dict"),
+        ("def find(id): return real()", "dict"),
+    ],
+)
+def test_a_result_has_the_type_that_the_real_function_gives(project, function, kind):
+    source = f"{function}\nrun = lambda _, a: [r := find(**a), type(r).__name__]"
+    assert f'"{kind}"' in played(python_app(project, source), ENTRY).trial["text"]

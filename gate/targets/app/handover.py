@@ -79,7 +79,7 @@ class Handover:
         self._note_asking(False)
         for handed in self._open:
             self._on_result(handed.call, None)
-            self._conduct.check_result(handed, said)
+            self._conduct.check_mention(handed, said)
         self._open = []
 
     def _note_asking(self, has_asked: bool) -> None:

@@ -157,7 +157,7 @@ class Referee:
             raise stale
         texts = [way.text for way in step.alternatives if not way.calls]
         self._check_ending(ending, "")
-        if ending.kind is not EndingKind.ANSWERED:
+        if self._conduct.findings:
             return None
         if not (texts and ending.words):
             self._conduct.fail_on(ending)
@@ -245,7 +245,9 @@ class Referee:
         for handed in self._handover.calls:
             self._check_runs(handed, has_come_back=False)
         if has_ended_well and text:
-            conduct.note(Deed.PASSED_TEXT, carries(ending.words, text), instead=ending.words)
+            conduct.note(
+                Deed.PASSED_TEXT, carries(unwrapped(ending.words, text), text), instead=ending.words
+            )
         if has_ended_well:
             self._handover.settle_the_rest(f"{ending.words}\n{visit.last_request_text}")
 

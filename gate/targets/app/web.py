@@ -28,6 +28,7 @@ def read_web_answer(ending: Ending) -> Ending:
         return _failed(ending, error.payload)
     except OffProtocol:
         return _read_plain_events(ending)
+    events = [each for each in events if not str(each.get("type")).startswith("tool")]
     with suppress(ValueError):
         if _is_blank(jsontext.loads(ending.words)):
             return replace(ending, words="")

@@ -21,7 +21,7 @@ def refund_order(order_id: str) -> str:
 
 
 agent = create_agent(
-    "openai:gpt-4.1-mini",
+    "openai:gpt-5.4-mini",
     tools=[find_order, refund_order],
     system_prompt="You are a shop's support desk. Use your tools to help with orders.",
 )

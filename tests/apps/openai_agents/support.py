@@ -23,13 +23,13 @@ billing = Agent(
     name="billing",
     handoff_description="Handles refunds.",
     instructions="You handle refunds for a shop. Refund an order when the customer asks.",
-    model="gpt-4.1-mini",
+    model="gpt-5.4-mini",
     tools=[refund_order],
 )
 desk = Agent(
     name="desk",
     instructions="You are a shop's support desk. Look orders up, and pass refunds to billing.",
-    model="gpt-4.1-mini",
+    model="gpt-5.4-mini",
     tools=[find_order],
     handoffs=[billing],
 )

@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic_ai import Agent
 
 agent = Agent(
-    "openai-chat:gpt-4.1-mini",
+    "openai-chat:gpt-5.4-mini",
     instructions="You are a shop's support desk. Use your tools to help with orders.",
 )
 

@@ -33,7 +33,7 @@ createServer(async (request, response) => {
   }
   const { message } = await json(request);
   const result = streamText({
-    model: openai("gpt-4.1-mini"),
+    model: openai("gpt-5.4-mini"),
     system: "You are a shop's support desk. Use your tools to help with orders.",
     prompt: message,
     tools,

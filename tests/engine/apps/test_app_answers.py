@@ -7,6 +7,7 @@ import pytest
 from gate.core.errors import NoAnswer
 from gate.core.programs import Ending, EndingKind
 from gate.core.response import Response
+from gate.grading.conduct import unwrapped
 from gate.protocols.codec import codec_of
 from gate.protocols.stable import without_volatile
 from gate.targets.app.closing import takes_plain_text
@@ -113,3 +114,16 @@ def test_no_suggested_pattern_can_hide_an_edit(one, other, is_hidden):
     patterns = patterns_for(*requests, ())
     assert (without_volatile(one, patterns) == without_volatile(other, patterns)) is is_hidden
     assert ("17:00" in without_volatile(one, patterns)) == ("17:00" in one)
+
+
+@pytest.mark.parametrize(
+    ("words", "answer"),
+    [
+        ('{"reply": "Caf\\u00e9 \\"A\\" is open", "log": "x"}', 'Café "A" is open'),
+        ('9:{"toolName":"find"}\n0:"Café \\"A"\n0:"\\" is open"\nd:{}', 'Café "A" is open'),
+        ('Bot: Café "A" is open', 'Bot: Café "A" is open'),
+        ('{"reply": "Closed"}', '{"reply": "Closed"}'),
+    ],
+)
+def test_the_models_text_is_found_in_whatever_an_app_wraps_it_in(words, answer):
+    assert unwrapped(words, 'Café "A" is open') == answer

@@ -47,10 +47,10 @@ function askAndWait(message) {
   return JSON.parse(execFileSync(process.execPath, [__filename], { input, env, maxBuffer: 2 ** 26 }));
 }
 
-function resultOf(outcome) {
+function resultOf(outcome, givesText) {
   if (!outcome) throw new Error("the tool's reply was lost");
   if (outcome.is_error) throw new Error(outcome.text);
-  return outcome.is_text ? outcome.text : JSON.parse(outcome.text);
+  return outcome.is_text || givesText ? outcome.text : JSON.parse(outcome.text);
 }
 
 function post(method, parameters) {
@@ -124,16 +124,18 @@ function sourceOf(original) {
 }
 
 function standInFor(tool, { original, isBare }) {
-  const names = sourceOf(original).match(/\(([^)]*)\)|(\w+)\s*=>/)?.[0].match(/[\w$]+(?=\s*[,)=])/g) ?? [];
+  const source = sourceOf(original);
+  const names = source.match(/\([^)]*\)|\w+\s*=>/)?.[0].match(/[\w$]+(?=\s*[,)=])/g) ?? [];
+  const isPositional = isBare && tool.parameters.includes(source.match(/^[^(=]*\(\s*([\w$]+)/)?.[1]);
   const message = (...values) => {
-    const isWhole = values[0]?.constructor === Object && !tool.parameters.includes(sourceOf(original).match(/\(\s*([\w$]+)/)?.[1]);
     const named = Object.fromEntries(names.map((name, index) => [name, values[index]]));
-    return { call: tool.name, arguments: isWhole || !isBare ? values[0] : named };
+    return { call: tool.name, arguments: isPositional ? named : values[0] };
   };
-  const isAwaited = !isBare || types.isAsyncFunction(original) || /Promise|\.then\(|awaiter/.test(sourceOf(original));
+  const givesText = /(return|=>)\s*(JSON\.stringify|`)/.test(source);
+  const isAwaited = !isBare || types.isAsyncFunction(original) || /Promise|\.then\(|awaiter/.test(source);
   const standIn = isAwaited
-    ? async (...values) => resultOf(await ask(message(...values)))
-    : (...values) => resultOf(askAndWait(message(...values)));
+    ? async (...values) => resultOf(await ask(message(...values)), givesText)
+    : (...values) => resultOf(askAndWait(message(...values)), givesText);
   standIns.add(standIn);
   return standIn;
 }

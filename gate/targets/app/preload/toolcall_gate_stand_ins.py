@@ -199,6 +199,14 @@ async def call_async(place: str, arguments: dict[str, Any]) -> Any:
 
 
 def _return_type(function: FunctionType) -> Any:
+    """What its code plainly returns counts for more than its annotation, which may be absent."""
+    steps = [each.opname for each in import_module("dis").get_instructions(function)]
+    returned = {steps[index - 1] for index, step in enumerate(steps) if step == "RETURN_VALUE"}
+    if returned & {"BUILD_MAP", "BUILD_CONST_KEY_MAP"}:
+        return dict
+    is_text = "BUILD_STRING" in returned or "dumps" in function.__code__.co_names
+    if is_text and "return" not in function.__annotations__:
+        return str
     with suppress(Exception):  # an annotation may name what is imported only for a type checker
         declared = function.__annotations__.get("return")
         return eval(declared, function.__globals__) if isinstance(declared, str) else declared
