@@ -43,7 +43,9 @@ WAYS = {
     "entry": {"entry": "shop:answer", "python": sys.executable},
     "command": {"command": [sys.executable, "shop.py", "{{prompt}}"]},
 }
-ROWS = (("entry", 30, 8), ("entry", 30, 32), ("command", 10, 8))  # the cases, and how many at once
+WAYS["entry, no stand-ins"] = WAYS["entry"] | {"stand_ins": False}
+# The way, the cases, and how many trials run at once.
+ROWS = (("entry", 30, 8), ("entry", 30, 32), ("entry, no stand-ins", 30, 32), ("command", 10, 8))
 
 
 def app_run(port: str, way: str) -> list[str]:
@@ -61,7 +63,7 @@ def app_run(port: str, way: str) -> list[str]:
 
 
 def allowed_for(way: str, cases: int, model: float, start: float) -> float:
-    if way == "entry":
+    if way != "command":
         return start + 1.3 * model
     starts = cases * TRIALS + 3  # two greetings, and a look at one case
     return 1.15 * start * (3 + (starts - 3) / (os.cpu_count() or 1)) + model
@@ -78,7 +80,7 @@ def main(port: str) -> bool:
         model, start, app = map(statistics.median, zip(*rounds, strict=True))
         allowed = allowed_for(way, cases, model, start)
         cells = " | ".join(f"{seconds:.2f} s" for seconds in (model, start, allowed, app))
-        print(f"| `{way}` | {cases} | {workers} | {cells} |", flush=True)
+        print(f"| {way} | {cases} | {workers} | {cells} |", flush=True)
         is_within = is_within and app <= allowed
     return is_within
 

@@ -1,6 +1,7 @@
 """Start an application's processes, and keep the warm ones for the next case."""
 
 import threading
+import time
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -13,6 +14,8 @@ from gate.targets.app.inputs import Opening
 from gate.targets.app.listener import Listener, new_token
 from gate.targets.app.stand_ins import StandIns
 from gate.targets.client import NOT_RUN
+
+_BRIEF_VISIT = 0.1  # seconds
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -44,6 +47,7 @@ class Pool:
         self._idle: list[Worker] = []
         self._busy: set[Worker] = set()
         self._seconds_to_start = 0.0
+        self._served = 0  # visits, by all workers
         self._is_closed = False
 
     def take(self, opening: Opening, *, fresh: bool = False) -> Worker:
@@ -53,7 +57,7 @@ class Pool:
             if has_fixed_port(self._app):
                 self._changed.wait_for(lambda: not self._busy or self._is_closed)
             elif not self._app.command and not fresh:
-                self._changed.wait_for(lambda: self._need_not_wait(launch), self._patience())
+                self._wait_for_one(launch)
             if self._is_closed:
                 raise NoAnswer(NOT_RUN)
             worker = next((each for each in self._idle if each.launch == launch), None)
@@ -72,6 +76,7 @@ class Pool:
             worker.instance.end()
         with self._changed:
             self._busy.discard(worker)
+            self._served += 1
             self._seconds_to_start = max(self._seconds_to_start, worker.instance.seconds_to_start)
             if worker.instance.is_reusable:
                 self._idle.append(worker)
@@ -90,6 +95,15 @@ class Pool:
             self._changed.notify_all()
         for worker in workers:
             worker.instance.end()
+
+    def _wait_for_one(self, launch: Launch) -> None:
+        """Where visits are brief, they wait for no model, and more copies would be no faster."""
+        while True:
+            started, served = time.monotonic(), self._served
+            if self._changed.wait_for(lambda: self._need_not_wait(launch), self._patience()):
+                return
+            if (self._served - served) * _BRIEF_VISIT <= time.monotonic() - started:
+                return
 
     def _need_not_wait(self, launch: Launch) -> bool:
         will_come = any(each.launch == launch for each in self._busy)
