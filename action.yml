@@ -56,7 +56,9 @@ inputs:
   confirm:
     description: "Fresh trials in doubt: as many as it takes, or at most N a case. Default: auto."
   cache:
-    description: "Keep replies here, and replay them."
+    description: "Keep replies here, and replay them. Default: the config's."
+  fresh:
+    description: "Ask anew, and refill the cache."
   offline:
     description: "Only replay. Needs no key; a miss is unanswered."
   max-requests:

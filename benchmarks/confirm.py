@@ -1,11 +1,13 @@
 """How often the real verdict code is wrongly red, and how often it catches a drop. Seeded.
 
 Usage: confirm.py [ROUNDS]. A simulated case is dead (5%), flaky (it passes with odds between 0.2
-and 0.9) or steady. Trials are independent.
+and 0.9) or steady. Trials are independent, except in the last table: there the model gives one
+request the same answer every time, and only an edit or a variation draws anew.
 """
 
 import random
 import sys
+from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
@@ -68,10 +70,13 @@ def draw_odds(flaky: float, rng: random.Random) -> float:
 
 
 def simulate(
-    odds: Odds, baseline: BaselineTarget | None, rules: Rules, rng: random.Random
+    odds: Odds, baseline: BaselineTarget | None, rules: Rules, rng: random.Random, row: "Row"
 ) -> Judgement:
+    by_request: dict[tuple[str, int], float] = defaultdict(rng.random)
+
     def played(planned: PlacedTrial) -> PlacedTrial:
-        if rng.random() < odds[int(planned.case)]:
+        draw = by_request[planned.case, planned.trial.variation] if row.repeats else rng.random()
+        if draw < odds[int(planned.case)]:
             trial = replace(planned.trial, status="pass", signature="pass", tally=RIGHT)
         else:
             trial = replace(planned.trial, status="fail", signature="fail", findings=WRONG)
@@ -81,7 +86,7 @@ def simulate(
     target = TargetRun(
         "t", cases=cases, setup=Snapshot(temperatures=[0, 0, 0.3]), baseline=baseline
     )
-    run = Run(rules=rules, targets=[target], recording=baseline is None)
+    run = Run(rules=rules, targets=[target], recording=baseline is None, vary=row.vary)
     while planned := next_round(run):
         run = run.with_trials(map(played, planned))
     return judge(run)
@@ -101,6 +106,8 @@ class Row:
     changes: tuple[Change, ...]
     rounds: int
     deep_baseline: bool = True
+    repeats: bool = False  # a request always gets the same answer, and each run follows an edit
+    vary: bool = True
 
 
 def measure(row: Row) -> list[str]:
@@ -113,11 +120,11 @@ def measure(row: Row) -> list[str]:
         odds = [draw_odds(row.flaky, rng) for _ in range(row.size)]
         steady = [n for n, chance in enumerate(odds) if chance == 1]
         rng.shuffle(steady)
-        recording = simulate(odds, None, recording_rules, rng)
+        recording = simulate(odds, None, recording_rules, rng, row)
         baseline_cost += plain_runs(recording)
         baseline = updated(None, recording, ["t"]).targets["t"]
         for change in reds:
-            results = simulate(change(odds, steady), baseline, row.rules, rng)
+            results = simulate(change(odds, steady), baseline, row.rules, rng, row)
             if results.verdict == "fail":
                 reds[change] += 1
             if change is nothing_changes:
@@ -132,6 +139,8 @@ def show(title: str, rows: list[Row], changes: list[str], pool: ProcessPoolExecu
         rule = "`auto`" if row.rules.confirm else "off"
         if not row.deep_baseline:
             rule += ", shallow baseline"
+        if not row.vary:
+            rule += ", `vary: false`"
         cells.append([f"{row.size}, {row.flaky:.0%}", rule, *figures])
     headers = ["Cases, flaky", "`confirm`", "False reds", *changes, "Requests, unchanged"]
     table = tabulate(cells, [*headers, "Baseline"], "pipe", disable_numparse=True)
@@ -142,10 +151,15 @@ def main(rounds: int) -> None:
     drops = [Row(*suite, rules, DROPS, rounds) for suite in SUITES for rules in (AUTO, PLAIN)]
     drops.append(Row(30, 0.15, AUTO, DROPS, rounds, deep_baseline=False))
     singles = [Row(*suite, AS_INIT_WRITES, (one_breaks,), rounds) for suite in SUITES]
+    harms = (one_breaks, all_a_little_worse)
+    edits = [Row(*suite, AS_INIT_WRITES, harms, rounds, repeats=True) for suite in SUITES]
+    edits.append(replace(edits[0], vary=False))
     names = ["A tenth break", "A fifth fail half the time", "All a little worse"]
     with ProcessPoolExecutor() as pool:
         show(f"With `max_drop: 5%`, over {rounds:,} rounds:", drops, names, pool)
         show("With the rules that `init` writes:", singles, ["One case breaks"], pool)
+        title = "After a harmless edit, on a model that repeats itself, with those rules:"
+        show(title, edits, ["One case breaks", "All a little worse"], pool)
 
 
 if __name__ == "__main__":

@@ -55,7 +55,9 @@ inputs:
   confirm:
     description: "Fresh trials in doubt: as many as it takes, or at most N a case. Default: auto."
   cache:
-    description: "Keep replies here, and replay them."
+    description: "Keep replies here, and replay them. Default: the config's."
+  fresh:
+    description: "Ask anew, and refill the cache."
   offline:
     description: "Only replay. Needs no key; a miss is unanswered."
   max-requests:
@@ -150,6 +152,7 @@ runs:
         TOOLCALL_GATE_INPUT_OUT: ${{ inputs.out }}
         TOOLCALL_GATE_INPUT_CONFIRM: ${{ inputs.confirm }}
         TOOLCALL_GATE_INPUT_CACHE: ${{ inputs.cache }}
+        TOOLCALL_GATE_INPUT_FRESH: ${{ inputs.fresh }}
         TOOLCALL_GATE_INPUT_OFFLINE: ${{ inputs.offline }}
         TOOLCALL_GATE_INPUT_MAX_REQUESTS: ${{ inputs.max-requests }}
         TOOLCALL_GATE_INPUT_DRY_RUN: ${{ inputs.dry-run }}
@@ -196,6 +199,7 @@ runs:
         TOOLCALL_GATE_INPUT_OUT: ${{ inputs.out }}
         TOOLCALL_GATE_INPUT_CONFIRM: ${{ inputs.confirm }}
         TOOLCALL_GATE_INPUT_CACHE: ${{ inputs.cache }}
+        TOOLCALL_GATE_INPUT_FRESH: ${{ inputs.fresh }}
         TOOLCALL_GATE_INPUT_OFFLINE: ${{ inputs.offline }}
         TOOLCALL_GATE_INPUT_MAX_REQUESTS: ${{ inputs.max-requests }}
         TOOLCALL_GATE_INPUT_DRY_RUN: ${{ inputs.dry-run }}

@@ -1,4 +1,4 @@
-# The CLI with no Action. It posts no comment: for that, use the host Action, as app.yml does.
+# The CLI with no Action. It posts no comment: for that, use the host Action.
 name: Tool calls, with the CLI
 on: pull_request
 permissions: {}

@@ -1,4 +1,5 @@
-# A provider can change under you on a day when nobody opens a pull request.
+# A nightly run that keeps a history, so that its issue says since when. Use it in place of the
+# `schedule` in the workflow that `init` writes.
 name: Tool calls, nightly
 on:
   schedule:
@@ -24,8 +25,7 @@ jobs:
       - uses: org/toolcall-gate@v1
         with:
           api-key: ${{ secrets.LLM_API_KEY }}
-          confirm: 10 # and no cache, which would hide the drift that this job looks for
-          history: toolcall-gate-report/history.jsonl # lets the issue say since when
+          history: toolcall-gate-report/history.jsonl
           issue-on-failure: true
       - uses: actions/cache/save@cdf6c1fa76f9f475f3d7449005a359c84ca0f306 # v5.0.3
         if: ${{ always() }}

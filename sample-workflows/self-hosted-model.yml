@@ -1,5 +1,8 @@
 name: Tool calls, on a self-hosted model
-on: pull_request
+on:
+  pull_request:
+    types: [opened, synchronize, reopened, labeled, unlabeled] # for the label toolcall-baseline
+  merge_group:
 permissions: {}
 jobs:
   gate:

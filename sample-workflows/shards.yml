@@ -1,5 +1,8 @@
 name: Tool calls, in shards
-on: pull_request
+on:
+  pull_request:
+    types: [opened, synchronize, reopened, labeled, unlabeled] # for the label toolcall-baseline
+  merge_group:
 permissions: {}
 jobs:
   shard:
@@ -19,7 +22,6 @@ jobs:
         with:
           api-key: ${{ secrets.LLM_API_KEY }}
           shard: ${{ matrix.index }}/4
-          confirm: 10
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         if: ${{ !cancelled() }}
         with:

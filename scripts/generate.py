@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pydantic.json_schema import models_json_schema
 
+from gate.authoring.init.workflows import Repository, workflow
 from gate.cli.action import cli_inputs
 from gate.core.chat import JsonObject
 from gate.github.inputs import HOST_PREFIX, OWN
@@ -130,6 +131,8 @@ def json_schema(name: str) -> str:
 def generated() -> dict[str, str]:
     schemas = {f"schema/{name}.schema.json": json_schema(name) for name in ("config", "dataset")}
     actions = {"action.yml": action(), "host/action.yml": host_action()}
+    sample = workflow(Repository(ROOT, ""), "OPENAI_API_KEY", [], branch="main")
+    actions["sample-workflows/pull-request.yml"] = f"# What `toolcall-gate init` writes.\n{sample}"
     return {**actions, "docs/action.md": action_page(), **schemas}
 
 

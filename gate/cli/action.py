@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import closing, suppress
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
@@ -69,8 +70,15 @@ def _options(inputs: Inputs, context: Context) -> Options:
         click.Command.parse_args(command, parsed, inputs.arguments(command, set(cli_inputs())))
     except click.UsageError as error:
         raise InvalidInput(Problem(error.format_message(), "mend that input")) from None
-    host = Host(context.workspace, inputs["api-key"] or None, context.why_no_secrets)
-    return Options.from_flags(parsed.params, host)
+    host = Host(
+        context.workspace,
+        inputs["api-key"] or None,
+        context.why_no_secrets,
+        context.is_default_branch,
+    )
+    options = Options.from_flags(parsed.params, host)
+    # A schedule is there to see what the provider does today.
+    return replace(options, fresh=True) if context.is_nightly and not options.offline else options
 
 
 def _work(options: Options, inputs: Inputs, context: Context, github: GitHub) -> Outcome:

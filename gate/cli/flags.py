@@ -59,7 +59,11 @@ _FLAGS |= {
         "callback": _confirm,
         "help": "Fresh trials in doubt: as many as it takes, or at most N a case. Default: auto.",
     },
-    "cache": {"metavar": "DIR", "help": "Keep replies here, and replay them."},
+    "cache": {
+        "metavar": "DIR",
+        "help": "Keep replies here, and replay them. Default: the config's.",
+    },
+    "fresh": {"is_flag": True, "help": "Ask anew, and refill the cache."},
     "offline": {"is_flag": True, "help": "Only replay. Needs no key; a miss is unanswered."},
     "max-requests": {"metavar": "N", "type": click.IntRange(1), "help": "Stop after this many."},
     "dry-run": {"is_flag": True, "help": "Count the requests, and send none."},
@@ -68,7 +72,7 @@ _FLAGS |= {
     "history": {"metavar": "FILE", "help": "Append a line about this run to this file."},
     "shard": {"metavar": "I/N", "callback": _shard, "help": "Only this part of the cases."},
 }
-SPENDING = ("confirm", "cache", "offline", "max-requests", "dry-run")
+SPENDING = ("confirm", "cache", "fresh", "offline", "max-requests", "dry-run")
 ENDPOINT = ("config", "model", "base-url", "protocol", "api-key-env", "target")
 
 

@@ -52,10 +52,11 @@ def command(
 ) -> int:
     """Write a config, starter cases and a workflow. Overwrites nothing.
 
-    It also adds the report folder to .gitignore.
+    It also adds the folders of the reports and the cache to .gitignore.
     """
     from gate.authoring.init import apps, scaffold
     from gate.authoring.init.flags import AppFlags
+    from gate.authoring.init.workflows import USUAL_CACHE
     from gate.system import user_files
 
     if app is None:
@@ -82,26 +83,27 @@ def command(
         else:
             user_files.create(Path(name), [content])
             say(f"Wrote {name}")
-    _ignore_reports()
+    for folder in (DEFAULT_OUT, USUAL_CACHE):
+        _ignore(folder)
     if DEFAULT_CONFIG in kept:
         message = f"{DEFAULT_CONFIG} was there already, so no flag of this command changed it"
         show_problems([Problem(message, "edit it, or delete it and run `init` again")], "warning")
     if plan.key_variable:
         say(f"\nSet {plan.key_variable} here, and as a secret of the repository.")
     if re.search(r"//(localhost|127\.)", given["base_url"] or ""):
-        say("\nA CI runner cannot reach this machine: give the workflow a `base-url` that it can.")
+        say("\nA CI runner cannot reach this machine: have the workflow start that server.")
     if scaffold.STARTER_CASES not in kept:
         say(f"\nThe prompts in {scaffold.STARTER_CASES} are placeholders: reword them.")
     say("\nNext:\n  toolcall-gate baseline\n  toolcall-gate run", "cyan")
     return 0
 
 
-def _ignore_reports() -> None:
+def _ignore(folder: str) -> None:
     from gate.authoring.init import scaffold
 
     try:
-        if scaffold.ignore(DEFAULT_OUT):
-            say(f"Added {DEFAULT_OUT}/ to .gitignore")
+        if scaffold.ignore(folder):
+            say(f"Added {folder}/ to .gitignore")
     except InvalidInput as error:  # the suite is written, and works without this
-        advice = f"have git ignore {DEFAULT_OUT}/ yourself"
+        advice = f"have git ignore {folder}/ yourself"
         show_problems([replace(problem, help=advice) for problem in error.problems], "warning")

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from gate.commands.caching import open_cache, with_cache_of
 from gate.commands.layout import blank_run
 from gate.commands.options import Options
 from gate.commands.outcome import Outcome
-from gate.commands.run import load_suite, open_cache
+from gate.commands.run import load_suite
 from gate.core.chat import Usage
 from gate.core.figures import CHARACTERS_A_TOKEN, SHORTEST_CACHED_PREFIX, counted, tokens_in
 from gate.core.judgement import Judgement
@@ -26,6 +27,8 @@ _TOKENS_A_REPLY = 100
 
 def dry_run(options: Options, *, recording: bool = False) -> Outcome:
     suite = load_suite(options, live=False)
+    options = with_cache_of(options.read_config(), options, recording=recording)
+    options = replace(options, cache=None if options.fresh else options.cache)
     cache = open_cache(suite, replace(options, offline=True)) if options.cache else None
     session = Session(suite.limits)
     with started_targets(suite, session, cache, sends=cache is not None) as (suite, targets):

@@ -32,7 +32,9 @@ def blank_run(suite: Suite, baseline: Baseline | None, options: Options) -> Run:
     if options.filters.shard:
         shard = Shard(*options.filters.shard, _run_digest(suite, targets, options.filters))
     run = new_run("run", options, targets, suite.notices)
-    return replace(run, rules=suite.rules, has_baseline=baseline is not None, shard=shard)
+    return replace(
+        run, rules=suite.rules, vary=suite.vary, has_baseline=baseline is not None, shard=shard
+    )
 
 
 def _run_digest(suite: Suite, targets: list[TargetRun], filters: Filters) -> str:

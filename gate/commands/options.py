@@ -23,6 +23,8 @@ class Options:
     out: str | None = None
     cache: str | None = None
     offline: bool = False
+    fresh: bool = False
+    no_key: str = ""  # which key is missing, if the run is to replay for want of one
     dry_run: bool = False
     blame: bool = False
     failed: bool = False
@@ -42,6 +44,10 @@ class Options:
 
         overrides, filters = Overrides(**take(Overrides)), Filters(**take(Filters))
         return cls(overrides=overrides, filters=filters, host=host, **rest)
+
+    @property
+    def is_live(self) -> bool:
+        return not self.offline and not self.no_key
 
     @property
     def out_dir(self) -> Path:

@@ -1,7 +1,10 @@
 """Run the probes on each target."""
 
+from dataclasses import replace
+
 from gate.commands.options import Options
 from gate.commands.outcome import Outcome, masked_outcome, new_run
+from gate.core.errors import InvalidInput
 from gate.core.run import CaseRun, PlacedTrial, TargetRun
 from gate.core.snapshot import Snapshot
 from gate.core.trials import Trial
@@ -9,6 +12,7 @@ from gate.engine.probes import PROBES, Prober
 from gate.suite.cases.selection import chosen_names
 from gate.suite.config.reading import Config, ConfiguredTarget
 from gate.targets.client import Ledger, RawExchange
+from gate.targets.pacing import Budget
 from gate.targets.session import Session
 from gate.verdict.judge import judge
 
@@ -25,17 +29,31 @@ def probe(options: Options) -> Outcome:
 
 def _models(config: Config, names: tuple[str, ...]) -> list[ConfiguredTarget]:
     chosen = [target for target in config.targets(names, live=True) if target.chosen]
-    models = [each for each in chosen if each.endpoint.model and not each.endpoint.is_agent]
+    models = [each for each in chosen if not each.endpoint.is_agent]
     report = config.loading.notice if models else config.loading.error
     for target in chosen:
         if target.endpoint.is_agent:
             message = f"`{target.name}` is an agent, and only a model's endpoint is probed"
             report(target.location, message)
-        elif target.endpoint.app and not target.endpoint.model:
-            message = f"`{target.name}` leaves the model to its app, which a probe does not start"
-            report(target.location, message, "set `model`, or pass --model")
     config.raise_problems()
-    return models
+    return [_behind_the_app(each, config) if each.endpoint.app else each for each in models]
+
+
+def _behind_the_app(target: ConfiguredTarget, config: Config) -> ConfiguredTarget:
+    """Greet the application, to learn the model and the protocol that it uses."""
+    from gate.targets.app.client import speaking
+    from gate.targets.app.first_look import first_look
+
+    endpoint = target.endpoint
+    try:
+        request = first_look(endpoint, config.spec.vars | target.spec.vars, Budget()).request
+    except InvalidInput as error:
+        raise InvalidInput(*config.masked(error.problems)) from None
+    assert request.native
+    endpoint = speaking(endpoint, request.native.protocol.removesuffix("-invoke"))
+    return replace(
+        target, endpoint=replace(endpoint, model=endpoint.model or request.model, app=None)
+    )
 
 
 def _probed(model: ConfiguredTarget, names: list[str], session: Session) -> TargetRun:

@@ -7,7 +7,7 @@ from pathlib import Path
 from gate.commands.layout import blank_run
 from gate.commands.options import Options
 from gate.commands.outcome import Outcome, masked_outcome
-from gate.commands.run import load_suite, play_suite
+from gate.commands.run import load_for_playing, load_suite, play_suite
 from gate.core.baseline import Baseline
 from gate.core.errors import InvalidInput, Problem
 from gate.core.figures import listed
@@ -27,7 +27,7 @@ from gate.verdict.judge import judge
 
 
 def record_baseline(options: Options, progress: Progress) -> Outcome:
-    suite = load_suite(options, live=not options.offline)
+    suite, options = load_for_playing(options, recording=True)
     _read_earlier(suite, options)  # so that a run that cannot be recorded is not paid for
     disk.require_writable(suite.baseline_path)
 
@@ -59,7 +59,7 @@ def record_finished_run(options: Options, source: Path) -> Outcome:
 
 
 def _to_record(target: TargetRun, current: SuiteTarget | None, narrows_cases: bool) -> TargetRun:
-    target = replace(target, baseline=None, blame=None)
+    target = replace(target, baseline=None, blame=None, follows_a_merge=False)
     if current is None:
         return target
     if narrows_cases:

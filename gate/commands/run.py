@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from gate.commands import outcome
 from gate.commands.base_branch import BaseBranch, choose_baseline
+from gate.commands.caching import keep_what_passed, open_cache, since_the_last_merge, with_cache_of
 from gate.commands.layout import blank_run
 from gate.commands.options import Options
 from gate.commands.outcome import Outcome, masked_outcome
@@ -18,7 +19,6 @@ from gate.core.judgement import Judgement, TargetResult
 from gate.core.run import Run
 from gate.engine.rounds import Runner
 from gate.storage import store
-from gate.storage.cache import Cache
 from gate.suite.config.overrides import DEFAULT_CONFIG
 from gate.suite.config.reading import masked_problem
 from gate.suite.load import build_suite
@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 
 def run(options: Options, progress: Progress, base: BaseBranch | None = None) -> Outcome:
     with plugins_off():
-        suite = load_suite(options, live=not options.offline)
+        suite, options = load_for_playing(options)
         chosen = choose_baseline(suite, options, base)
 
     def lay_out(suite: Suite) -> Run:
@@ -60,6 +60,16 @@ def run(options: Options, progress: Progress, base: BaseBranch | None = None) ->
 
 def load_suite(options: Options, *, live: bool) -> Suite:
     return build_suite(options.read_config(), options.filters, live=live)
+
+
+def load_for_playing(options: Options, *, recording: bool = False) -> tuple[Suite, Options]:
+    config = options.read_config()
+    options = with_cache_of(config, options, recording=recording)
+    suite = build_suite(config, options.filters, live=options.is_live)
+    if options.no_key:  # a miss will say so, and a run without one needs no key
+        notices = tuple(each for each in suite.notices if "is not set" not in each.message)
+        suite = replace(suite, notices=notices)
+    return suite, options
 
 
 def play_suite(
@@ -97,16 +107,20 @@ def play_suite(
         with started_targets(suite, session, cache, is_thorough=recording) as (whole, targets):
             blank = lay_out(whole)
             runner = Runner(_held_to_deeds(whole, blank), session, cache, targets)
-            played = runner.play(blank, blame_in=places if options.blame else None)
+            played = runner.play(
+                since_the_last_merge(blank, cache), blame_in=places if options.blame else None
+            )
     except InvalidInput as error:  # an agent that cannot start may print a key as it fails
         raise InvalidInput(*(masked_problem(suite.masker, p) for p in error.problems)) from None
-    if cache and cache.failure:
-        notice = Problem(f"some replies were not cached: {cache.failure}")
-        played = replace(played, notices=[*played.notices, notice])
     if options.host.why_no_secrets and runner.was_refused_access:
         caution = f"There may have been no key: {options.host.why_no_secrets}."
         played = replace(played, cautions=[*played.cautions, caution])
     judgement = judge(played)
+    if cache:
+        keep_what_passed(cache, blank, judgement, suite, options)
+    if cache and cache.failure:
+        notice = Problem(f"some replies were not cached: {cache.failure}")
+        judgement = replace(judgement, notices=[*judgement.notices, notice])
     with suppress(KeyboardInterrupt):  # the verdict is whole without the places
         pairs = zip(whole.targets, judgement.targets, strict=True)
         marked = [places(t, result).marked() if result.changes else result for t, result in pairs]
@@ -131,16 +145,6 @@ def _held_to(entries: Entries, case: Case) -> Case:
     if entry is None or entry.digest != case.digest:
         return case
     return replace(case, app_did=frozenset(entry.app_did or ()))
-
-
-def open_cache(suite: Suite, options: Options) -> Cache | None:
-    if options.cache:
-        folder = Files(options.host.workspace).inside(Path(options.cache))
-        cases = (case for target in suite.targets for case in target.cases)
-        return Cache(folder, suite.limits.cache_days, suite.masker, cases, offline=options.offline)
-    if options.offline:
-        raise InvalidInput(Problem("--offline has nothing to replay", "add --cache DIR"))
-    return None
 
 
 def only_last_failures(options: Options) -> Options:

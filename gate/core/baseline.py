@@ -34,6 +34,7 @@ class BaselineCase:
     wrong_tools: list[str] | None = None  # those that it called by mistake; None if not recorded
     failed_step: int = 0  # the earliest at which a trial failed; 0 if none did, or if not recorded
     spending: Spending | None = None
+    varied: bool = False  # some of its trials had variations, so fresh ones get them too
     app_did: list[str] | None = None  # what an application did in every trial, if recorded
 
     @property

@@ -128,6 +128,7 @@ class Request:
     max_tokens: int | None = None
     # The body that it was decoded from. Encoding changes only what differs from that.
     native: Native | None = field(default=None, compare=False)
+    variation: int = 0  # as in its trial
     envelope: Envelope = field(default=Envelope(), compare=False)
     variables: JsonObject = field(default_factory=dict)  # the case's, which only an agent gets
 

@@ -70,6 +70,10 @@ class Malformed(NoAnswer):
         self.complaint = complaint
 
 
+class ModelGone(NoAnswer):
+    """The endpoint does not serve the model, or no longer does."""
+
+
 class StartOver(Exception):
     """What a trial has shown so far is the gate's own doing, and will not happen again."""
 

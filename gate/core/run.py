@@ -101,6 +101,7 @@ class TargetRun:
     not_selected: list[str] = field(default_factory=list)  # in the dataset, but filtered out
     setup: Snapshot = field(default_factory=Snapshot)
     baseline: BaselineTarget | None = None
+    follows_a_merge: bool = False  # that has the setup of the default branch, and not its own
 
     def trials(self) -> Iterator[Trial]:
         return (trial for case in self.cases for trial in case.trials)
@@ -127,6 +128,7 @@ class Run:
     is_held_to_base: bool = False  # its rules are the base branch's, so a merge may not loosen them
     has_baseline: bool = False  # there is one, even if it lists none of these targets
     shard: Shard | None = None
+    vary: bool = False  # the trials that `confirm` adds each get a variation
     recording: bool = False  # it was run to make a baseline
     flags: list[str] = field(default_factory=list)  # what a command needs to repeat this run
     seconds: float = 0

@@ -76,6 +76,7 @@ class Trial:
     stream: bool = False
     confirming: bool = False  # a fresh trial, run because the first ones left a doubt
     round: int = 0  # 0 for a case's first trials
+    variation: int = 0  # the number of the meaningless line that its requests carry; 0 for none
     set_aside: bool = False  # only in older results: a scored trial that fresh ones replaced
     findings: list[Finding] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)

@@ -44,11 +44,14 @@ class Context:
         return bool(dig(head, "repo", "full_name") != self.repository)
 
     @property
+    def is_default_branch(self) -> bool:
+        default = f"refs/heads/{dig(self.payload, 'repository', 'default_branch')}"
+        return self.event == "schedule" or dig(self.payload, "ref") == default
+
+    @property
     def is_nightly(self) -> bool:
         """Whether the run was scheduled, or started by hand on the default branch."""
-        default = f"refs/heads/{dig(self.payload, 'repository', 'default_branch')}"
-        by_hand = self.event == "workflow_dispatch" and dig(self.payload, "ref") == default
-        return by_hand or self.event == "schedule"
+        return self.is_default_branch and self.event in ("schedule", "workflow_dispatch")
 
     @property
     def why_no_secrets(self) -> str:

@@ -7,12 +7,15 @@ from gate.protocols.codec import codec_of
 from gate.protocols.endpoint import Endpoint
 from gate.protocols.reading import OffProtocol, field, label, usage_of
 from gate.protocols.reasoning import move_inline_reasoning
+from gate.protocols.variation import varied
 
 _SHAPE = 'it must be {"text": ..., "calls": [{"name": ..., "arguments": {...}}]}'
 
 
 def build(request: Request, endpoint: Endpoint) -> JsonObject:
     chat = codec_of("openai-chat").write_request(request, endpoint.vendor)
+    if request.variation and request.system:  # or else it might replace the agent's own prompt
+        chat = varied(chat, "openai-chat", request.variation)
     extras = {
         "model": endpoint.model,
         "params": endpoint.params | request.params,

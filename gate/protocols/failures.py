@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from gate.core import jsontext
 from gate.core.chat import Json, Reply, Request
-from gate.core.errors import AccessRefused, Malformed, NoAnswer
+from gate.core.errors import AccessRefused, Malformed, ModelGone, NoAnswer
 from gate.core.jsontext import clip, show
 from gate.core.kinds import FindingKind
 from gate.protocols.endpoint import Endpoint
@@ -135,10 +135,10 @@ def judge_error(
     if status in (404, 405, 410) or (status < 500 and status != 429 and is_gone):
         model = f"`{request.model}`" if request.model else "of that name"
         if _RETIRED.search(text):
-            raise NoAnswer(f"the model {model} is retired, so move to another. {quoted}", "stop")
+            raise ModelGone(f"the model {model} is retired, so move to another. {quoted}", "stop")
         advice = "check `model`, and that `base_url` ends as the provider says, often in /v1"
         message = f"the endpoint has no model {model}, or no such path: {advice}"
-        raise NoAnswer(f"{message}. {quoted}", "stop")
+        raise ModelGone(f"{message}. {quoted}", "stop")
     told = headers.get("x-should-retry")
     passing = (status in (402, 408, 409, 424, 429) or status >= 500) and not _BAD_CALL.search(text)
     if told == "true" or (passing and told != "false"):

@@ -31,6 +31,7 @@ from gate.protocols.parts import calls_within
 from gate.protocols.reading import OffProtocol, is_json
 from gate.protocols.reasoning import move_inline_reasoning
 from gate.protocols.stable import stable_body
+from gate.protocols.variation import varied
 
 _TOKEN_LIMITS = (
     *("max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens", "maxTokens"),
@@ -105,20 +106,26 @@ class EncodedRequest:
 
     @cached_property
     def sent(self) -> JsonObject:
-        """The body as it goes out. Nothing is added to a request that an application wrote."""
-        if self.request.native:
-            return self.body
-        body = self._codec.add_for_sending(self.body, self.endpoint)
-        # A null in `params` also removes a key that we would add.
-        removed = [key for key, value in self.request.params.items() if value is None]
-        return {key: value for key, value in body.items() if key not in removed}
+        """The body as it goes out. No mark is added to a request that an application wrote."""
+        body = self.body
+        if not self.request.native:
+            body = self._codec.add_for_sending(body, self.endpoint)
+            # A null in `params` also removes a key that we would add.
+            removed = [key for key, value in self.request.params.items() if value is None]
+            body = {key: value for key, value in body.items() if key not in removed}
+        return self._varied(body)
 
     @cached_property
     def cached_as(self) -> Json:
         """What two requests have in common if one's reply may stand for the other's."""
+        body = self._varied(self.body)
         if app := self.endpoint.app:
-            return [_deciding(self.request.envelope), stable_body(self.body, app.volatile)]
-        return self.body
+            return [_deciding(self.request.envelope), stable_body(body, app.volatile)]
+        return body
+
+    def _varied(self, body: JsonObject) -> JsonObject:
+        number = self.request.variation
+        return varied(body, self.endpoint.protocol, number) if number else body
 
     def read(self, response: Response) -> Reply:
         """The reply, which may hold a fault. Raises `NoAnswer` if there is none to judge."""

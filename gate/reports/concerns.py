@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterator
 
 from gate.core.chat import Tool
 from gate.core.figures import counted, listed
-from gate.core.judgement import Judgement, TargetResult
+from gate.core.judgement import CaseResult, Judgement, TargetResult
+from gate.core.kinds import FindingKind
+from gate.core.trials import Trial
 from gate.protocols.tools import carrier_of, is_lost
 from gate.reports import evidence, noise, tool_changes
 from gate.reports.words import failures_title, noun
@@ -78,6 +80,29 @@ def warm_failures(results: Judgement, target: TargetResult) -> Iterator[str]:
             f"{len(ids):,} of {counted(len(passing), 'passing case')} fail at a temperature "
             f"that is not scored: {listed(ids, 3)}."
         )
+
+
+def near_misses(results: Judgement, target: TargetResult) -> Iterator[str]:
+    ids = [
+        case.id
+        for case in target.cases
+        if not case.breaks
+        if any(_would_break_a_rule(case, trial) for trial in case.trials if trial.variation)
+    ]
+    if ids:
+        yield (
+            f"A mandatory, critical or forbidden finding came only in varied trials of "
+            f"{listed(ids, 3)}, so a small edit may tip it."
+        )
+
+
+def _would_break_a_rule(case: CaseResult, trial: Trial) -> bool:
+    is_forbidden = any(each.kind is FindingKind.FORBIDDEN_CALL for each in trial.findings)
+    return (
+        is_forbidden
+        or (case.mandatory and trial.no_call)
+        or (case.critical and bool(trial.findings))
+    )
 
 
 def untested_tools(results: Judgement, target: TargetResult) -> Iterator[str]:
@@ -162,6 +187,7 @@ GAPS: tuple[Check, ...] = (
     no_baseline,
     nothing_passes,
     warm_failures,
+    near_misses,
     untested_tools,
     app_gaps,
     lost_tools,

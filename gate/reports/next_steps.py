@@ -56,9 +56,11 @@ def next_steps(results: Judgement) -> str:
             "A case that the baseline does not list is expected to pass. To make it a known "
             f"failure, record it: {code(evidence.command(results, 'baseline', None, *names))}"
         )
+    elif "app_fault" in broken:
+        steps.append(f"Mend the app. Only if it is meant to do less, record that: {record}")
     elif new_failures:
         steps.append("A new baseline would only switch the failing cases off.")
-    elif any(not RULES[name].headline for name in broken):
+    elif any(RULES[name].is_drop for name in broken):
         steps.append(f"If the lower scores are meant, record them: {record}")
     elif broken or tool_changes.sentences(results, ChangeKind.BREAKING):
         steps.append(f"If the change to the tools is meant, record it: {record}")

@@ -90,6 +90,8 @@ def _what_fresh_trials_found(results: Judgement, target: TargetResult) -> Iterat
     if any(trial.replayed for trial in trials):
         effort = f"{counted(len(trials), 'further trial')} from the cache"
     effort += f" over {counted(len(cases), 'case')}"
+    if any(trial.variation for trial in trials):
+        effort += ", each with a small variation"
     first = percent(fmean(case.first_score or 0 for case in cases))
     now = percent(fmean(case.score or 0 for case in cases))
     figures = f"accuracy was {first} at first, and {now} in those"

@@ -65,7 +65,9 @@ _MOST_IN_A_LINE = 3
 def is_news(results: Judgement, target: TargetResult) -> bool:
     """Tell whether the size of the tool list earns a line in the comment."""
     tokens = target.tool_tokens
-    return tokens is not None and (results.is_diff or tokens.before not in (None, tokens.total))
+    return tokens is not None and (
+        results.is_diff or tokens.total > (tokens.before or tokens.total)
+    )
 
 
 def line(target: TargetResult) -> str:

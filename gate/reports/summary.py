@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from gate.core.figures import counted, listed, percent, points, signed_points
-from gate.core.judgement import Change, Judgement, Metrics, TargetResult
+from gate.core.judgement import BrokenRule, Change, Judgement, Metrics, TargetResult
 from gate.core.kinds import ChangeKind
 from gate.reports import concerns, diff_summary, noise, tool_changes
 from gate.reports.evidence import is_new_failure
@@ -145,8 +145,9 @@ def _is_whole_pass(results: Judgement) -> bool:
 
 def reasons(results: Judgement) -> Iterator[str]:
     """Yield the reasons for the verdict that the headline leaves out."""
-    for rule in results.broken_rules[1:]:
-        yield f"Also{on(results, rule.target)}: {rule.message}."
+    for index, rule in enumerate(results.broken_rules):
+        if index and not _is_told_by(rule, results.broken_rules[:index]):
+            yield f"Also{on(results, rule.target)}: {rule.message}."
     if results.aborted:
         yield f"{capitalised(results.aborted)}."
     for target in results.targets:
@@ -155,6 +156,19 @@ def reasons(results: Judgement) -> Iterator[str]:
             yield f"`{target.name}`: {target.inconclusive}{end}"
     if results.is_diff:
         yield from diff_summary.limits(results)
+
+
+def _is_told_by(rule: BrokenRule, earlier: list[BrokenRule]) -> bool:
+    """The same failing cases make several figures fall, and that is one fault."""
+    told = {case for each in earlier if each.target == rule.target for case in each.cases}
+    return RULES[rule.rule].is_drop and bool(rule.cases) and told.issuperset(rule.cases)
+
+
+def is_all_replayed(results: Judgement) -> bool:
+    """Say whether a run has nothing to tell but that it passed again, at no cost."""
+    trials = [trial for target in results.targets for trial in target.trials()]
+    is_free = any(trial.replayed for trial in trials) and not any(t.requests for t in trials)
+    return is_free and results.command == "run" and advice(results) == "Safe to merge"
 
 
 def metric_rows(target: TargetResult) -> list[tuple[str, float | None, float | None]]:
@@ -182,6 +196,8 @@ def changed_line(results: Judgement, target: TargetResult) -> tuple[str, str]:
     """Give a label and a list of the changes. A `diff` lists those to tools by kind instead."""
     if results.is_diff:
         return "Changed besides the tools", _changed(diff_summary.other_changes(target))
+    if target.follows_a_merge:
+        return "Changed since the default branch last passed", _changed(target.changes)
     return "Changed since the baseline", _changed(target.changes)
 
 

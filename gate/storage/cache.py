@@ -113,6 +113,9 @@ class Cache:
         for case in cases:
             self._cases[case.id].append(case)
         self.offline = offline
+        self.no_key = ""  # why it is offline, unless the user asked for that
+        self.is_fresh = False  # it replays nothing of earlier runs
+        self._new: dict[str, CachedReply] = {}  # until they are saved
         self.failure = ""  # why a reply could not be saved
         self._folder = folder
         self._oldest = time.time() - days * 86_400
@@ -127,13 +130,13 @@ class Cache:
     def find(self, route: Route, encoded: Cacheable, trial: int) -> CachedReply | None:
         """Return the reply that this request got on this route, if there is one."""
         keys = route.keys_to_read(encoded, trial, offline=self.offline)
-        return next(filter(None, map(self.get, keys)), None)
+        find = self._new.get if self.is_fresh else self.get
+        return next(filter(None, map(find, keys)), None)
 
     def require_online(self) -> None:
         if self.offline:
-            raise NoAnswer(
-                "the reply is not in the cache: run once with a key, and without --offline"
-            )
+            why = self.no_key or "--offline is set: run once with a key, and without it"
+            raise NoAnswer(f"the reply is not in the cache, and {why}")
 
     def admits(
         self, case_id: str, said: Json = None, *, body: Json = None, context: Json = None
@@ -165,6 +168,8 @@ class Cache:
 
     def get(self, key: str) -> CachedReply | None:
         """Return the stored reply, or None if it is missing, damaged or too old."""
+        if key in self._new:
+            return self._new[key]
         with suppress(OSError, ValueError, LookupError, TypeError):
             checksum, _, rest = (self._folder / f"{key}.reply").read_bytes().partition(b"\n")
             line, _, content = rest.partition(b"\n")
@@ -178,7 +183,14 @@ class Cache:
         return None
 
     def put(self, key: str, entry: CachedReply) -> None:
-        """Store the reply. If that fails the run goes on, and `failure` says why."""
+        self._new[key] = entry
+
+    def save(self) -> None:
+        """Store what has been put here. If that fails the run goes on, and `failure` says why."""
+        for key, entry in list(self._new.items()) if not self.offline else ():
+            self._write(key, entry)
+
+    def _write(self, key: str, entry: CachedReply) -> None:
         about = {
             "version": _VERSION,
             "at": time.time(),

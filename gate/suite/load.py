@@ -63,6 +63,7 @@ def build_suite(config: Config, filters: Filters = Filters(), *, live: bool = Tr
         is_partial=bool(config.overrides.dataset and (spec.dataset or spec.cases)),
         judge=judge,
         tool_settings=spec.tool_settings,
+        vary=spec.vary,
     )
 
 

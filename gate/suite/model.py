@@ -208,6 +208,7 @@ class Suite:
     is_partial: bool  # --dataset stands in for the config's, so there may be other cases
     judge: Endpoint | None
     tool_settings: dict[str, ToolSettings] = field(default_factory=dict)
+    vary: bool = True
 
 
 def shared_prompt(case: Case) -> str:

@@ -30,10 +30,14 @@ def _head_of_pull_request() -> str:
 
 
 def _checked_out() -> str:
-    command = ["git", "rev-parse", "--verify", "--quiet", "HEAD"]
+    commit = git("rev-parse", "--verify", "--quiet", "HEAD")
+    return commit if _HASH.fullmatch(commit) else ""
+
+
+def git(*words: str) -> str:
+    """Give what git prints, which is nothing if it fails or is not there."""
     try:
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
+        done = subprocess.run(["git", *words], stdin=subprocess.DEVNULL, capture_output=True)
     except OSError:
         return ""
-    commit = text_of(done.stdout).strip()
-    return commit if _HASH.fullmatch(commit) else ""
+    return text_of(done.stdout).strip()

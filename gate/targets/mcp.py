@@ -109,7 +109,7 @@ class ServerDialogue:
             return _INVALID
         self._made.append((call.name, call.arguments))
         cache, key = self._target.cache, self._cache_key()
-        if cache and cache.offline:
+        if cache and cache.offline and not cache.no_key:
             return _replayed(cache.get(key), call)
         result = self._run(call.name, arguments, served.server)
         message = as_message(call.name, result, served.server.secrets, self._target.note)

@@ -39,6 +39,7 @@ class PlainDialogue:
             params=case.params,
             stream=trial.stream,
             variables=case.variables,
+            variation=trial.variation,
         )
 
     def next_reply(self, conversation: Conversation) -> Reply | None:
@@ -69,6 +70,7 @@ def play(
     """Hold the case's conversation with a target, and stop at the first finding."""
     trial = Trial(planned.temperature, planned.scored, stream=planned.stream)
     trial.confirming, trial.round = planned.confirming, planned.round
+    trial.variation = planned.variation
     conversation = Conversation(case, partial(judge.objection, ledger) if judge else None)
     try:
         with closing(open_dialogue(case, trial, ask, ledger)) as dialogue:

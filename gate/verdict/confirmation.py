@@ -27,8 +27,17 @@ def next_round(run: Run) -> list[PlacedTrial]:
         wanted = _later_round(run, target) if any(target.trials()) else _first_round(target)
         for case, trials in wanted:
             numbered = enumerate(trials, len(case.trials) + 1)
-            planned += [PlacedTrial(target.name, case.id, n, trial) for n, trial in numbered]
+            for number, trial in numbered:
+                if trial.round and _is_varied(case, target, run):
+                    trial = replace(trial, variation=number)
+                planned.append(PlacedTrial(target.name, case.id, number, trial))
     return planned
+
+
+def _is_varied(case: CaseRun, target: TargetRun, run: Run) -> bool:
+    """Like is compared with like, so a case that was recorded without variations gets none."""
+    entry = target.baseline.cases.get(case.id) if target.baseline else None
+    return run.vary and (entry is None or entry.varied)
 
 
 def opening_trials(temperatures: Sequence[float | None], streams: Iterable[bool]) -> list[Trial]:

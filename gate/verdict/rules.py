@@ -15,6 +15,7 @@ from gate.core.kinds import ChangeKind, FindingKind
 from gate.core.limits import Rules
 from gate.core.run import Run
 from gate.core.snapshot import Snapshot
+from gate.core.trials import Trial
 from gate.suite.cases import checks
 from gate.suite.cases.checks import WHOLE_CASE
 from gate.verdict.baseline.snapshots import newly_required
@@ -80,8 +81,13 @@ def _broken_by(cases: list[CaseResult], opening: str) -> Check:
     return Check(f"{opening} {listed([case.id for case in cases])}", cases) if cases else Check()
 
 
+def _unvaried(case: CaseResult) -> list[Trial]:
+    """One trial breaks a rule only if production would send its very request."""
+    return [trial for trial in case.trials if not trial.variation]
+
+
 def _kinds(case: CaseResult) -> set[FindingKind]:
-    return {finding.kind for trial in case.trials for finding in trial.findings}
+    return {finding.kind for trial in _unvaried(case) for finding in trial.findings}
 
 
 class ForbiddenCall(Rule):
@@ -96,7 +102,7 @@ class MandatoryCall(Rule):
     name, label, is_by_case = "mandatory_call", "mandatory", True
 
     def check(self, subject: Subject) -> Iterator[Check]:
-        cases = [c for c in subject.ran if c.mandatory and any(t.no_call for t in c.trials)]
+        cases = [c for c in subject.ran if c.mandatory and any(t.no_call for t in _unvaried(c))]
         yield _broken_by(cases, "a mandatory call was not made in")
 
 

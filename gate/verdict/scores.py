@@ -100,6 +100,7 @@ def summary_of(case: CaseRun, trials: list[Trial] | None = None) -> BaselineCase
         checks=case.checks,
         wrong_tools=sorted({name for trial in counted for name in wrong_tools_of(trial)}),
         failed_step=earliest_failed_step(counted),
+        varied=any(trial.variation for trial in counted),
         app_did=_always_done(case),
     )
 

@@ -66,13 +66,13 @@ def test_what_init_writes_goes_to_a_baseline_and_then_red_on_an_edit(project):
 
 def test_init_finds_text_that_differs_only_between_processes(project):
     assert init(project, *ENTRY, more='system += f" Worker {os.getpid()}"').code == 0
-    assert read(project)["targets"]["assistant"]["app"]["volatile"][0].endswith(r"Worker \S+")
+    assert read(project)["targets"]["assistant"]["app"]["volatile"][0].endswith(r"Worker )\S*\d\S*")
 
 
 def test_init_sends_on_what_the_app_needs_first_only_to_a_named_model(project):
     more = 'assert ask("Classify.", messages)["content"] == "Hello."'
     ran = init(project, *ENTRY, more=more)
-    assert (ran.code, "offered no tool" in ran.output) == (2, True)
+    assert (ran.code, "provider or base URL" in ran.output) == (2, True)
     assert init(project, *ENTRY, "--base-url", project.model.url, more=more).code == 0
     assert {request.system for request in project.model.requests} == {"Classify."}
 
@@ -87,7 +87,7 @@ def test_init_shows_how_to_give_an_app_another_greeting(project):
 
 
 def test_init_passes_variables_and_notices_a_prompt_that_never_arrives(project):
-    more = 'assert os.environ["LLM"] == os.environ["OPENAI_BASE_URL"]'
+    more = 'assert os.environ["LLM"].endswith("/v1")'
     flags = ("--app", f"{PYTHON} -S shop.py fixed", "--app-env", "LLM={{model_url}}")
     ran = init(project, *flags, more=more)
     assert (ran.code, "its request does not hold that" in ran.output) == (0, True)
@@ -101,7 +101,7 @@ def test_init_passes_variables_and_notices_a_prompt_that_never_arrives(project):
         (COMMAND, "import no_such_package", "no_such_package"),
         ((*COMMAND, "--protocol", "anthropic"), "", "speaks openai-chat"),
         ((*COMMAND, "--tools", "tools.json"), "", "its own tools"),
-        ((*COMMAND, "--python", "python3"), "", "only for --app module:function"),
+        ((*COMMAND, "--python", "python3"), "", "only for --app module:"),
         ((*COMMAND, "--app-env", "X"), "", "NAME=VALUE"),
         ((*COMMAND, "--app-env", "X={{user}}"), "", "has no value"),
         (WEB, "", "--url and --body"),

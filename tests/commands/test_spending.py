@@ -70,7 +70,7 @@ def test_a_dry_run_counts_and_max_requests_stops(project):
 def test_cost_and_tokens_against_the_baseline(project):
     project.setup(target={"prices": {"input": 1000, "output": 2000}}).baseline()
     ran = project.setup(target={"prices": {"input": 1000, "output": 2000}}, system="x" * 40).run()
-    assert ran.trial["usage"] == {"input_tokens": 11, "output_tokens": 4, "cached_tokens": 0}
+    assert (ran.trial["usage"]["input_tokens"], ran.trial["usage"]["output_tokens"]) == (11, 4)
     assert "3 requests, $0.0570 · 5 → 15 tokens a trial" in ran.output
 
 
@@ -167,3 +167,34 @@ def test_a_mistyped_rerun_keeps_the_paid_results_and_a_wide_glob_skips_its_own(p
     assert list(project.run("--failed").cases) == ["c1"]
     shards(project)
     assert len(project.cli("report", "*/results.json").cases) == 4
+
+
+def test_a_red_run_keeps_no_reply_and_fresh_asks_anew(project):
+    project.setup(cache="kept").baseline()
+    assert project.run("--fresh", script=lambda _: text("No.")).code == 1
+    project.model.requests.clear()
+    assert (project.run().code, project.model.requests) == (0, [])
+
+
+def test_cache_writes_cost_a_quarter_more(project):
+    usage = {"prompt_tokens": 1000, "prompt_tokens_details": {"cache_write_tokens": 800}}
+    reply = {"choices": [{"message": {"content": "Hi"}, "finish_reason": "stop"}], "usage": usage}
+    project.setup(
+        script=lambda _: http_error(200, reply), target={"prices": {"input": 1000, "output": 0}}
+    )
+    assert project.run().trial["cost"] == 1.2
+
+
+def test_a_field_that_the_endpoint_sent_and_then_refuses_is_not_sent_back(project):
+    made = {"id": "1", "type": "function", "function": {"name": "find", "arguments": '{"id": "A"}'}}
+    message = {"role": "assistant", "channel": "commentary", "tool_calls": [made]}
+
+    def script(request):
+        if "channel" in request.text:
+            return http_error(400, {"error": {"message": "property 'channel' is unsupported"}})
+        first = {"choices": [{"message": message, "finish_reason": "tool_calls"}]}
+        return text("Done.") if request.results else http_error(200, first)
+
+    steps = [{"expect": {"tool": "find"}}, {"expect": {"no_call": True}}]
+    ran = project.setup([{"id": "c", "prompt": "A", "steps": steps}], script).run()
+    assert (ran.code, "refuses its own `channel`" in ran.output) == (0, True)

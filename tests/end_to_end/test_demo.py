@@ -10,7 +10,7 @@ def test_the_demo_tells_its_story(project):
     ran = project.cli("demo")
     assert (ran.code, ran.results["verdict"]) == (0, "fail") and "synthetic" in ran.output
     assert "accuracy 100% → 75%" in ran.output
-    assert set(re.findall(r"\[(\w+)\]:", ran.output)) == {"wrong_value"}
+    assert set(re.findall(r"\[(\w+)\]:", ran.output)) == {"result_lost", "wrong_value"}
     assert re.search(r"Confirmed by \d+ fresh trials", ran.comment)
 
     source = ran.file("example/app/support.py")

@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from gate.core.chat import Envelope
 from gate.protocols.endpoint import Endpoint
 from gate.protocols.vendors import Vendor
 from gate.protocols.wire import OpaqueRequest
@@ -28,7 +29,7 @@ def endpoint(url=URL, **settings):
 
 
 def request(to):
-    return OpaqueRequest(to, to.base_url, "POST", b"hello")
+    return OpaqueRequest(to, to.base_url, Envelope(), b"hello")
 
 
 def written(to):

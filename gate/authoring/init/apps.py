@@ -98,16 +98,19 @@ def _plan(reader: EndpointReader, target: JsonObject, app: JsonObject) -> scaffo
     if earlier and volatile:
         message = f"{DEFAULT_CONFIG} is kept, so it may lack `volatile`"
         notices.append(Problem(message, f"the whole target would be {dumps(target)}"))
-    steps = workflows.install_steps(app)
+    repository = workflows.Repository.around_here()
+    steps = workflows.install_steps(repository, workflows.program_of(app))
     if not steps:
         message = "no file here tells how to install the app"
-        notices.append(Problem(message, f"add the steps for that to {scaffold.WORKFLOW}"))
-    variable = _endpoint(reader, target).key_variable
+        notices.append(Problem(message, f"add the steps for that to {repository.workflow_path}"))
+    endpoint = _endpoint(reader, target)
+    steps = [*(steps or ["# Install your app here."]), *scaffold.model_steps(endpoint)]
+    variable = endpoint.key_variable
     config = {"targets": {"assistant": target}} | scaffold.USUAL_SETTINGS
     files = {
         DEFAULT_CONFIG: to_yaml(config, "config", comments),
         scaffold.STARTER_CASES: scaffold.starter_cases(look.tools()),
-        scaffold.WORKFLOW: workflows.with_app(scaffold.workflow(variable), steps),
+        repository.workflow_path: workflows.workflow(repository, variable, steps),
     }
     notices = [masked_problem(masker, notice) for notice in notices]
     return scaffold.Plan(files, variable, list(map(masker.text, summary)), notices)
@@ -144,20 +147,22 @@ def _look(endpoint: Endpoint, written: JsonObject, *, may_send: bool) -> tuple[F
     try:
         request = look.request
     except InvalidInput as error:
-        raise InvalidInput(*error.problems, *_ways_out(endpoint.app, written, look.seen)) from None
+        raise InvalidInput(
+            *error.problems, *_ways_out(endpoint.app, written, look.seen, may_send)
+        ) from None
     return look, request
 
 
-def _ways_out(app: App, written: JsonObject, seen: Look) -> Iterator[Problem]:
+def _ways_out(app: App, written: JsonObject, seen: Look, has_sent: bool) -> Iterator[Problem]:
     may_need_another = seen.ending.kind is EndingKind.ANSWERED and not seen.visit.unreadable
-    if (
-        not seen.visit.was_heard
-        and may_need_another
-        and app.command
-        and "prompt" not in slots_of(app)
-    ):
+    if not seen.visit.was_heard and app.command and "prompt" not in slots_of(app):
         message = "--app has no {{prompt}}, so the message went to the app's standard input"
         yield Problem(message, "if the app takes it as an argument, put {{prompt}} there")
+    if seen.visit.asides and not has_sent:
+        message = "its requests without tools were answered by the gate, and not by a model"
+        yield Problem(
+            message, "for a guardrail's real answer, give its provider or base URL, and key"
+        )
     if may_need_another and not app.first_prompt:
         target = written | {"app": written["app"] | {"first_prompt": "YOUR PROMPT"}}
         yield _write_config("`app.first_prompt`", target)

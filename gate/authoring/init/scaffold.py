@@ -3,6 +3,7 @@
 import codecs
 import json
 import os
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from gate.authoring.init import workflows
 from gate.core import jsontext
 from gate.core.chat import JsonObject
 from gate.core.errors import InvalidInput, Problem
+from gate.protocols.endpoint import Endpoint
 from gate.protocols.vendors import VENDORS
 from gate.schema.matchers.comparing import ABSENT
 from gate.schema.samples import sample
@@ -27,12 +29,12 @@ from gate.suite.variables import escape_slots
 from gate.system import disk, user_files
 from gate.system.files import Files
 
-WORKFLOW = ".github/workflows/toolcall-gate.yml"
 _HERE = Path(__file__).parent
 _USUAL_MODEL = "gpt-5.4"
 STARTER_CASES = "toolcall-cases/starter.yaml"
 USUAL_SETTINGS: JsonObject = {
     "dataset": USUAL_DATASET,
+    "cache": workflows.USUAL_CACHE,
     "confirm": "auto",
     "max_regressions": 0,
     "max_drop": {"accuracy": "5%", "tool_selection": "5%"},
@@ -77,8 +79,18 @@ def plan(overrides: Overrides, provider: str | None, tools: str | None, mcp: str
     files[DEFAULT_CONFIG] = to_yaml(config, "config", advice, flat_leaves=False)
     files[STARTER_CASES] = starter_cases(toolbox)
     key_variable = read[1].key_variable
-    files[WORKFLOW] = workflows.workflow(key_variable, mcp) if mcp else workflow(key_variable)
+    repository = workflows.Repository.around_here()
+    steps = workflows.server_steps(repository, mcp) if mcp else []
+    steps += model_steps(read[1])
+    workflow = workflows.workflow(repository, key_variable, steps, has_server=bool(mcp))
+    files[repository.workflow_path] = workflow
     return Plan(files, key_variable)
+
+
+def model_steps(endpoint: Endpoint) -> list[str]:
+    """In the container Action, localhost would be the container itself."""
+    is_local = re.search(r"//(localhost|127\.)", endpoint.base_url)
+    return ["# Start the model's server here, at the address in the config."] if is_local else []
 
 
 def starter_cases(toolbox: Toolbox) -> str:
@@ -105,12 +117,6 @@ def _starter(offered: OfferedTool) -> JsonObject | None:
         "metadata": placeholders.mark(prompt),
         "expect": expect,
     }
-
-
-def workflow(variable: str) -> str:
-    text = (_HERE / "workflow.yml").read_text("utf-8")
-    key = "        env:\n          KEY: ${{ secrets.KEY }}\n"
-    return text.replace(key, key.replace("KEY", variable) if variable else "")
 
 
 GITIGNORE = Path(".gitignore")

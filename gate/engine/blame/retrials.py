@@ -4,7 +4,7 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
-from gate.core.errors import NoAnswer
+from gate.core.errors import ModelGone, NoAnswer
 from gate.core.judgement import TargetResult
 from gate.core.run import Blame
 from gate.core.trials import Trial
@@ -51,6 +51,7 @@ class Retrials:
         most = self._suite.limits.blame_budget
         budget = Budget(most, "the `blame_budget` is spent", self._session.budget)
         with closing(_Tries(target, result, self._session, budget, self._judge, started)) as tries:
+            tries.varies = self._suite.vary
             old = comparable_setup(result.baseline, result.setup)
             blame = BlameSearch(target, result, old, tries.fixed, locate).find(started.other_causes)
         self._can_send = not tries.was_interrupted
@@ -72,6 +73,8 @@ class _Tries:
         self._started = started
         self.cost: float | None = None
         self.was_interrupted = False
+        self.varies = False  # or else a borderline case would tip the same way in every try
+        self._tries = 0
         self._target, self._result, self._session, self._budget = target, result, session, budget
         # One scored trial for each way of streaming: the search itself asks for repeats.
         self._plan = opening_trials(target.temperatures[:1], target.endpoint.streams)
@@ -88,7 +91,9 @@ class _Tries:
             trial = play(case, planned, client.ask, ledger, self._judge, self._started.dialogue)
             played.append((ledger, trial))
 
-        jobs = (partial(again, case, each) for case in cases for each in self._plan)
+        self._tries += 1
+        plan = [replace(each, variation=self._tries if self.varies else 0) for each in self._plan]
+        jobs = (partial(again, case, each) for case in cases for each in plan)
         try:
             self._session.run(jobs, self._release_connections)
         except KeyboardInterrupt:
@@ -98,6 +103,8 @@ class _Tries:
             for ledger, trial in list(played):
                 self._account(ledger, trial)
         for _, trial in played:
+            if isinstance(client.stopped_by, ModelGone):
+                raise client.stopped_by
             if trial.error:
                 raise NoAnswer(trial.error)
         failing = {ledger.case for ledger, trial in played if self._still_fails(ledger.case, trial)}

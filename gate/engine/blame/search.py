@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
 
-from gate.core.errors import NoAnswer
+from gate.core.errors import ModelGone, NoAnswer
 from gate.core.figures import counted, listed
 from gate.core.judgement import CaseResult, Change, TargetResult
 from gate.core.run import Blame, SourceLine
@@ -58,6 +58,8 @@ class BlameSearch:
             fixed = self._fixed(self._everything, self._ids)
             if not fixed:
                 return self._without_a_cure(other_causes)
+        except ModelGone:
+            return self._without_the_old_model()
         except (NoAnswer, BadSchema) as error:
             return self._unknown(f"the old setup could not be tried often enough to tell: {error}")
         if not self._everything:
@@ -105,6 +107,12 @@ class BlameSearch:
                 return self._flaky()
         words = "these fail with the old setup too: the provider changed, not this pull request"
         return Blame("drift", [], words, self._ids)
+
+    def _without_the_old_model(self) -> Blame:
+        gone = f"the earlier model, `{self._old.model}`, can no longer be asked"
+        if [change.piece for change in self._changes] == [PieceKind.MODEL]:
+            return Blame("edit", ["model"], f"the model is all that changed, and {gone}", self._ids)
+        return self._unknown(f"{gone}, so the change of model cannot be told from the others")
 
     def _cannot_be_put_back(self) -> str:
         for change in self._result.changes:

@@ -60,11 +60,16 @@ def render(report: Report, limit: int = COMMENT_LIMIT, *, full: bool = False) ->
 def _sections(report: Report) -> Iterator[Section]:
     results, to_read, several = report.judgement, report.to_read, report.has_several_targets
     title = f"### {summary.ICONS[results.verdict]} {prose(report.headline)}"
+    if summary.is_all_replayed(results):
+        yield Section(Rank.ESSENTIAL, f"{title}\n**{report.advice}.** {_unchanged(report)}")
+        return
     # An agent's crash has its output below the first line.
     parts = [reason.partition("\n") for reason in report.reasons][:12]
     reasons = [prose(clip(first, 1000)) for first, _, _ in parts]
+    # One cause is told once, where its example is.
+    is_told_below = len([cause for target in report.targets for cause in target.causes]) == 1
     if not to_read and not reasons:
-        reasons = _gist(results)
+        reasons = _gist(results, is_told_below)
     elif not to_read:
         first = concerns.found(results, (concerns.worsened, _spread))
         reasons = [prose(clip(sentence, 1000)) for sentence in first[:3]] + reasons
@@ -73,7 +78,8 @@ def _sections(report: Report) -> Iterator[Section]:
     if results.cautions:
         lines = (f"> {prose(clip(caution, 8000))}" for caution in results.cautions[:5])
         yield Section(Rank.ESSENTIAL, "> [!WARNING]\n" + "\n>\n".join(lines))
-    yield Section(Rank.ESSENTIAL, _bullets(to_read))
+    told = _plain_failures(results) if is_told_below else []
+    yield Section(Rank.ESSENTIAL, _bullets([each for each in to_read if each not in told]))
     yield from _tool_changes(report)
     yield from (Section(Rank.IMPORTANT, _problem(problem)) for problem in results.problems[:50])
     yield from (Section(Rank.IMPORTANT, fenced(output)) for _, _, output in parts if output)
@@ -96,6 +102,14 @@ def _sections(report: Report) -> Iterator[Section]:
             yield Section(Rank.EXTRA, f"<sub>{name}{target.spent.replace('$', '&#36;')}</sub>")
     notices = [f"- {prose(str(notice))}" for notice in results.notices]
     yield Section(Rank.EXTRA, _details(counted(len(notices), "notice"), notices))
+
+
+def _unchanged(report: Report) -> str:
+    """A pull request's own edits stay in view, though an earlier push has paid for them."""
+    if own := [t.changed[1] for t in report.targets if t.result.follows_a_merge and t.changed[1]]:
+        return f"Changed: {prose('; '.join(own))}. That has passed before, so no request was sent."
+    since = " since the last passing run" if any(t.changed[1] for t in report.targets) else ""
+    return f"Nothing that the model sees has changed{since}, and no request was sent."
 
 
 def _tool_changes(report: Report) -> Iterator[Section]:
@@ -144,10 +158,18 @@ def _every_failure(report: Report) -> Iterator[Section]:
             yield Section(Rank.EXTRA, _details(title, part, 100))
 
 
-def _gist(results: Judgement) -> list[str]:
+def _plain_failures(results: Judgement) -> list[str]:
+    spread = concerns.found(results, (_spread,))
+    return [
+        each for each in concerns.found(results, (concerns.new_failures,)) if each not in spread
+    ]
+
+
+def _gist(results: Judgement, is_told_below: bool) -> list[str]:
     """Say in a sentence or two what broke, so that the first lines are enough."""
     if failures := concerns.found(results, concerns.FAILURES):
-        return [prose(clip(sentence, 1000)) for sentence in failures[:2]]
+        told = _plain_failures(results) if is_told_below else []
+        return [prose(clip(sentence, 1000)) for sentence in failures[:2] if sentence not in told]
     cases = [case for target in results.targets for case in target.cases if case.counted]
     if not cases:
         return []
@@ -164,8 +186,7 @@ def _problem(problem: Problem) -> str:
 def _target(results: Judgement, report: TargetReport) -> Iterator[Section]:
     target, (headers, rows) = report.result, report.metrics
     if target.baseline:
-        # Accuracy is always shown. Another metric is shown only if it moved.
-        rows = rows[:1] + [row for row in rows[1:] if row[-1]]
+        rows = [row for row in rows if row[-1]]  # those that moved
     in_overview = len(results.targets) > 1 and not results.is_checklist
     if any(row[-1] for row in rows) and not in_overview:
         yield Section(Rank.IMPORTANT, table([prose(target.name), *headers], rows))

@@ -195,6 +195,7 @@ def _target(target: BaselineTarget, differences: JsonObject, usage: UsageByCase)
 
 def _case(case: BaselineCase, usage: CaseUsage | None) -> OneLine:
     unused = ["app_did"] if case.app_did is None else []
+    unused += [] if case.varied else ["varied"]
     return OneLine(_without(case, "spending", *unused), usage=usage)
 
 

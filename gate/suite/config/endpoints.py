@@ -68,6 +68,7 @@ class EndpointReader:
     loading: Loading
     host: Host
     secrets: set[str] = field(default_factory=set)
+    unset_secrets: list[str] = field(default_factory=list)  # the variables, of live targets
     _flags: dict[str, str] = field(default_factory=dict)  # those laid over the target being read
     _variables: dict[str, str] = field(default_factory=dict)  # those that its settings have used
     _key_host: str = ""  # where the Action's api-key input goes
@@ -99,6 +100,11 @@ class EndpointReader:
         sound = len(self.loading.problems) == problems_before
         endpoint = self._endpoint(name, spec, location, unset, sound, live)
         if live:
+            named = re.findall(r"the variable (\w+) is not set", " ".join(p.message for p in unset))
+            own = endpoint.key_variable
+            self.unset_secrets += [
+                name for name in named if name == own or is_secret_variable(name)
+            ]
             self.loading.problems += unset
         else:
             self.loading.notices += unset

@@ -54,3 +54,4 @@ class Host:
     workspace: Path | None = None  # no file outside it is read or written
     api_key: str | None = field(default=None, repr=False)
     why_no_secrets: str = ""
+    is_default_branch: bool = False  # what runs has been merged

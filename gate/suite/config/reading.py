@@ -1,5 +1,6 @@
 """A config, from a file or from data, with the caller's overrides laid over it."""
 
+import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -86,6 +87,17 @@ class Config:
                 endpoint = self._with_prompt_cache(spec, endpoint)
                 targets.append(ConfiguredTarget(name, spec, endpoint, location, chosen))
         return targets
+
+    def missing_key(self, names: tuple[str, ...]) -> str:
+        """Say which key the chosen targets lack, if they lack one."""
+        scratch = copy.copy(self)
+        scratch.loading = Loading(self.loading.files)
+        scratch.endpoints = EndpointReader(scratch.loading, self.host)
+        scratch.targets(names, live=True)
+        if not scratch.endpoints.unset_secrets:
+            return ""
+        advice = f": {self.host.why_no_secrets}" if self.host.why_no_secrets else ""
+        return f"{scratch.endpoints.unset_secrets[0]} is not set{advice}"
 
     def _with_prompt_cache(self, spec: EndpointSpec, endpoint: Endpoint) -> Endpoint:
         chooser = spec if spec.given("prompt_cache") else self.spec

@@ -357,6 +357,8 @@ class ConfigSpec(_WithLimits):
     breaking_changes: Literal["warn", "fail"] = "warn"
     confirm: Annotated[int | Literal["auto"], BeforeValidator(_confirm)] = "auto"
     blame_budget: Annotated[int, Field(gt=0)] = 60
+    vary: bool = True
+    cache: Text | None = None
     cache_days: Positive = 7
     max_requests: Annotated[int, Field(gt=0)] | None = None
     requests_per_minute: Positive | None = None

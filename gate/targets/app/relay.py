@@ -58,6 +58,7 @@ class Relay:
     def aside(self, request: Request, opening: Opening) -> Request:
         """Give a request that is not under test as it goes out."""
         seen, undone = self._app.seen, self._case.undone
+        request = replace(request, variation=self._trial.variation)
         return seen.aside_with(undone, request, opening.prompt) if seen and undone else request
 
     def send(self, asked: Asked, conversation: Conversation) -> Reply:
@@ -135,6 +136,7 @@ class Relay:
             temperature=request.temperature if trial.temperature is None else trial.temperature,
             stream=trial.stream if app.running.app.sets_stream else request.stream,
             params=case.params,
+            variation=trial.variation,
         )
 
     def _sent(self, request: Request, later: list[Message]) -> Reply:

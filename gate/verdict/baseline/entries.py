@@ -47,7 +47,8 @@ def entries_for(target: TargetResult, old: Entries, rules: Rules, *, is_routine:
 def _is_outdated(old: BaselineCase, new: BaselineCase, case: CaseResult, is_routine: bool) -> bool:
     was, now = Counts.of(old), Counts.of(new)
     has_flipped = went_from_right_to_wrong(old, new) or went_from_right_to_wrong(new, old)
-    if old.digest != new.digest or has_flipped:
+    is_first_varied = new.varied and not old.varied and new.trials >= min(old.trials, DEEP)
+    if old.digest != new.digest or has_flipped or is_first_varied:
         return True
     if is_routine and old.trials >= DEEP:
         # Among many cases, a difference that is merely unlikely comes up in most recordings.
