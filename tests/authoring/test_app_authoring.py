@@ -47,7 +47,8 @@ def test_init_lists_what_it_saw_and_writes_a_config_with_no_copy_of_it(project, 
     target = config["targets"]["assistant"]
     assert list(target) == ["provider", "app"]
     assert not {"tools", "system"} & config.keys()
-    assert read(project, WORKFLOW)["jobs"]["gate"]["steps"][-1]["uses"].endswith("/host@v1")
+    steps = read(project, WORKFLOW)["jobs"]["gate"]["steps"]
+    assert "org/toolcall-gate/host@v1" in [step.get("uses") for step in steps]
     assert (noted(project, "ran"), len(noted(project, "starts"))) == ([], 2)
 
 
@@ -141,12 +142,12 @@ def test_the_provider_is_guessed(protocol, model, provider):
         ("requirements.txt", "python", "run: pip install -r requirements.txt"),
         ("pyproject.toml", ".venv/bin/python", "venv .venv && .venv/bin/pip install -e ."),
         ("uv.lock", "python", "uv sync"),
-        ("package-lock.json", "node", "npm ci"),
+        ("package.json", "node", "npm install"),
     ],
 )
 def test_the_workflow_installs_the_app(project, file, program, words):
     project.write(file, "")
-    steps = "\n".join(workflows.install_steps({"command": [program]}))
+    steps = "\n".join(workflows.install_steps(workflows.Repository(project.folder, ""), program))
     assert words in steps
     assert yaml.safe_load(steps)[-1].keys() == {"run"}
 

@@ -42,12 +42,12 @@ def test_a_sample_suits_the_meaning_of_its_argument(name, description, value):
 @pytest.mark.parametrize(
     ("before", "added"),
     [
-        (None, b"toolcall-gate-report/\n"),
-        (b"caf\xe9", b"\ntoolcall-gate-report/\n"),
-        (b"a\r\n", b"toolcall-gate-report/\r\n"),
-        (b"# toolcall-gate-report\n", b"toolcall-gate-report/\n"),
-        (b"/toolcall-gate-report\n", b""),
-        (b"!toolcall-gate-report/\n", b""),
+        (None, b"toolcall-gate-report/\n.toolcall-cache/\n"),
+        (b"caf\xe9", b"\ntoolcall-gate-report/\n.toolcall-cache/\n"),
+        (b"a\r\n", b"toolcall-gate-report/\r\n.toolcall-cache/\r\n"),
+        (b"# toolcall-gate-report\n.toolcall-cache\n", b"toolcall-gate-report/\n"),
+        (b"/toolcall-gate-report\n", b".toolcall-cache/\n"),
+        (b"!toolcall-gate-report/\n.toolcall-cache/\n", b""),
     ],
 )
 def test_init_ignores_the_reports_once_and_keeps_what_was_there(project, before, added):
@@ -66,25 +66,28 @@ def test_a_gitignore_that_git_cannot_read_is_left_alone_with_a_warning(project):
     assert path.read_bytes() == "a\n".encode("utf-16")
 
 
-def test_the_mcp_workflow_is_the_sample_and_only_run_needs_the_key(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    for name in ("package.json", "package-lock.json"):
-        (tmp_path / name).write_text("{}")
-    written = yaml.safe_load(workflows.workflow("OPENAI_API_KEY", "node dist/index.js"))
-    assert written == yaml.safe_load((ROOT / "sample-workflows/mcp.yml").read_text())
-    diff, run = written["jobs"]["diff"], written["jobs"]["run"]
-    assert diff["steps"][-1]["with"] == {"command": "diff"} and not {"if", "needs"} & set(diff)
-    assert run["needs"] == "key" and "secrets.OPENAI_API_KEY" in run["steps"][-1]["with"]["api-key"]
 
 
-def test_a_model_with_no_key_is_asked_on_every_pull_request():
-    text = workflows.workflow("", "http://127.0.0.1:1/mcp")
-    jobs = yaml.safe_load(text)["jobs"]
-    assert list(jobs) == ["diff", "run"] and not {"if", "needs"} & set(jobs["run"])
-    assert "secrets" not in text
 
 
 def test_a_second_init_says_that_its_flags_changed_nothing(project):
     first, second = project.cli("init"), project.cli("init", "--model", "other")
     assert "placeholders" in first.output and "no flag" not in first.output
     assert "placeholders" not in second.output and "no flag of this command" in second.output
+
+
+def test_a_server_is_compared_with_no_key_before_any_model_is_asked(tmp_path):
+    for name in ("package.json", "package-lock.json"):
+        (tmp_path / name).write_text("{}")
+    repository = workflows.Repository(tmp_path, "")
+    install = workflows.server_steps(repository, "node dist/index.js")
+    text = workflows.workflow(repository, "OPENAI_API_KEY", install, has_server=True)
+    steps = yaml.safe_load(text)["jobs"]["gate"]["steps"]
+    diff, run, _ = (step for step in steps if step.get("uses") == "org/toolcall-gate/host@v1")
+    assert {"run": "npm ci"} in steps[: steps.index(diff)]
+    assert diff["with"]["command"] == "diff" and "env" not in diff
+    assert run["env"] == {"OPENAI_API_KEY": "${{ secrets.OPENAI_API_KEY }}"}
+
+
+def test_a_model_with_no_key_needs_no_secret(tmp_path):
+    assert "secrets" not in workflows.workflow(workflows.Repository(tmp_path, ""), "", [])

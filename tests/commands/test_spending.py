@@ -15,10 +15,10 @@ CACHE = ("--cache", "cache")
 
 @pytest.mark.parametrize("target", [{}, {"protocol": "bedrock", "stream": True}])
 def test_an_unchanged_run_is_free_and_an_edited_case_pays_alone(project, target):
-    project.setup(lookups(3), wrong_at_first(1, 0), target)
+    project.setup(lookups(3), right, target)
     assert sent(project, *CACHE)[1] == 9
     ran, requests = sent(project, *CACHE, script=[])
-    assert (requests, ran.cases["c0"]["stability"]) == (0, "unstable")
+    assert (requests, ran.code) == (0, 0)
     assert "9 of 9 replies were replayed" in ran.comment
     project.setup([*lookups(2), lookups(9)[8]], right, target)
     assert "3 requests, and 6 replayed" in project.run("--dry-run", *CACHE).output

@@ -19,7 +19,7 @@ def test_a_case_runs_twice_at_zero_and_once_warmer_with_no_forcing(project):
 def test_a_drop_equal_to_the_limit_passes(project, broken, code):
     ran = project.setup(lookups(20)).baseline().run(script=wrong_on(*broken))
     assert ran.code == code
-    assert "c0" in "\n".join(ran.comment.splitlines()[:5])
+    assert "`c0`" in ran.comment.partition("<details>")[0]
 
 
 def test_a_fix_does_not_hide_a_break(project):

@@ -59,7 +59,8 @@ def test_blame_knows_an_edited_case_an_outage_and_its_budget(project):
     assert project.setup(cases).run("--blame").target["blame"]["edits"] == ["case"]
     retired = lambda r: thrown_off(r) if "BAD" in r.text else http_error(404)  # noqa: E731
     ran = project.setup(lookups(3), retired, **EDITS["model"]).run("--blame")
-    assert (ran.code, ran.target["blame"]["cause"]) == (1, "unknown")
+    assert (ran.code, ran.target["blame"]["edits"]) == (1, ["model"])
+    assert "can no longer be asked" in ran.comment
     project.setup(lookups(3), thrown_off, blame_budget=4, **EDITS["system"])
     ran, requests = sent(project, "--blame")
     assert (requests, ran.target["blame"]["cause"]) == (9 + 4, "unknown")

@@ -73,7 +73,7 @@ def test_a_rule_about_tools_is_no_regression_and_a_baseline_accepts_it(
     assert [name for name, passed in outcomes(ran.file("junit.xml")).items() if not passed] == [
         rule
     ]
-    assert ran.comment.count("Tool list: an estimated") == 1
+    assert ran.comment.count("Tool list: an estimated") == (rule == "max_token_growth")
     again = project.baseline().run()
     assert again.code == 0 and "Tool list" not in again.comment and "Tool list" in again.output
 

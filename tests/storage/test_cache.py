@@ -31,7 +31,13 @@ def folder(tmp_path):
 def cache(folder):
     filled = Cache(folder, 1, Masker(), (), offline=False)
     filled.put(KEY, REPLY)
+    filled.save()
     return filled
+
+
+def reopened(cache, folder):
+    cache.save()
+    return Cache(folder, 1, Masker(), (), offline=True)
 
 
 def asking(cache, prompt="hello", trial=0, **settings):
@@ -46,9 +52,10 @@ def test_a_reply_comes_back_whole_in_a_later_run(cache, folder):
     assert (cache.offline, later.offline, cache.failure) == (False, True, "")
 
 
-def test_no_header_but_the_content_type_is_stored(cache):
+def test_no_header_but_the_content_type_is_stored(cache, folder):
     cache.put(KEY, CachedReply(Response(200, {"set-cookie": "secret"}, b""), 0, False))
-    assert cache.get(KEY) == CachedReply(Response(200, {"content-type": ""}, b""), 0, False)
+    stored = reopened(cache, folder).get(KEY)
+    assert stored == CachedReply(Response(200, {"content-type": ""}, b""), 0, False)
 
 
 def test_whatever_could_change_the_reply_gets_an_entry_of_its_own(cache):
@@ -91,7 +98,7 @@ def test_whatever_could_change_the_reply_gets_an_entry_of_its_own(cache):
 )
 def test_an_offline_run_with_no_secrets_finds_the_entry(cache, folder, monkeypatch, live, unset):
     cache.keep(*asking(cache, **live, expanded={"A": "s3cret"}), REPLY)
-    offline = Cache(folder, 1, Masker(), (), offline=True)
+    offline = reopened(cache, folder)
     assert offline.find(*asking(offline, **unset)) == REPLY
     assert not any(b"s3cret" in path.read_bytes() for path in folder.iterdir())
 
@@ -109,6 +116,7 @@ def test_an_offline_run_with_no_secrets_finds_the_entry(cache, folder, monkeypat
 def test_a_reply_that_repeats_a_secret_is_not_kept(cache, folder, settings):
     reply = CachedReply(Response(200, {}, b"you sent twelve-chars"), 0, False)
     cache.keep(*asking(cache, **settings), reply)
+    cache.save()
     assert set(os.listdir(folder)) == {".gitignore", f"{KEY}.reply"}
 
 
@@ -120,19 +128,18 @@ def test_a_short_secret_may_stand_in_a_reply_by_chance(cache):
 
 def test_only_an_offline_run_is_kept_from_sending(cache, folder):
     cache.require_online()
-    with pytest.raises(NoAnswer) as raised:
-        Cache(folder, 1, Masker(), (), offline=True).require_online()
-    advice = "run once with a key, and without --offline"
-    assert str(raised.value) == f"the reply is not in the cache: {advice}"
+    with pytest.raises(NoAnswer, match="the reply is not in the cache, and --offline is set"):
+        reopened(cache, folder).require_online()
 
 
-def test_a_reply_remembers_how_its_request_was_adapted(cache):
+def test_a_reply_remembers_how_its_request_was_adapted(cache, folder):
     adapted = replace(REPLY, adaptations=frozenset({Adaptation.NO_STORE, Adaptation.RESPONSES}))
     cache.put(KEY, adapted)
-    assert cache.get(KEY) == adapted
+    assert reopened(cache, folder).get(KEY) == adapted
 
 
 def test_a_damaged_or_renamed_entry_is_a_miss(cache, folder):
+    cache = reopened(cache, folder)
     whole = (folder / f"{KEY}.reply").read_bytes()
     (folder / f"{OTHER_KEY}.reply").write_bytes(whole)
     assert cache.get(OTHER_KEY) is None
@@ -143,6 +150,7 @@ def test_a_damaged_or_renamed_entry_is_a_miss(cache, folder):
 
 @pytest.mark.parametrize("line", [b"not JSON", b"{}", b"[]"])
 def test_an_entry_in_an_unknown_form_is_a_miss_though_its_checksum_fits(cache, folder, line):
+    cache = reopened(cache, folder)
     rest = line + b"\nbody"
     checksum = hashlib.sha256(KEY.encode() + rest).hexdigest().encode()
     (folder / f"{KEY}.reply").write_bytes(checksum + b"\n" + rest)
@@ -153,6 +161,7 @@ def test_an_entry_in_an_unknown_form_is_a_miss_though_its_checksum_fits(cache, f
 def test_an_entry_expires_after_its_days(cache, folder, monkeypatch, age, found):
     monkeypatch.setattr(time, "time", lambda: 1000)
     cache.put(KEY, REPLY)
+    cache.save()
     monkeypatch.setattr(time, "time", lambda: 1000 + age)
     assert Cache(folder, 2, Masker(), (), offline=True).get(KEY) == found
 
@@ -194,5 +203,5 @@ def test_a_folder_that_cannot_be_made_is_refused_by_name(folder):
 def test_a_reply_that_cannot_be_saved_is_noted_and_the_run_goes_on(cache, folder):
     (folder / f"{OTHER_KEY}.reply").mkdir()
     cache.put(OTHER_KEY, REPLY)
+    assert reopened(cache, folder).get(OTHER_KEY) is None
     assert cache.failure.startswith("cannot write")
-    assert cache.get(OTHER_KEY) is None

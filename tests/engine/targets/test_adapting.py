@@ -124,7 +124,7 @@ def test_a_switch_holds_a_conversation_and_is_no_change_from_the_baseline(projec
     for flags in ((), ("--offline", *CACHE)):
         ran = project.run(*flags)
         assert (ran.code, ran.target["changes"], ran.target["sampling"]) == (0, [], "rejected")
-        assert "openai-responses" in ran.comment
+        assert "openai-responses" in ran.output
 
 
 def test_a_named_protocol_is_kept_even_with_switched_replies_in_the_cache(project):
