@@ -75,6 +75,8 @@ inputs:
     description: "Append a line about this run to this file."
   from:
     description: "Record a finished run's results.json."
+  tools-only:
+    description: "For baseline: record the tools, and ask no model."
   results:
     description: "For report: the results.json files, or globs."
   tool-files:

@@ -1,8 +1,10 @@
 """How often the real verdict code is wrongly red, and how often it catches a drop. Seeded.
 
-Usage: confirm.py [ROUNDS]. A simulated case is dead (5%), flaky (it passes with odds between 0.2
-and 0.9) or steady. Trials are independent, except in the last table: there the model gives one
-request the same answer every time, and only an edit or a variation draws anew.
+Usage: confirm.py [ROUNDS [noise|edits]].
+
+A simulated case is dead (5%), flaky (it passes with odds between 0.2 and 0.9) or steady. For
+`noise`, trials are independent. For `edits`, the model gives one request the same answer every
+time, and only an edit or a variation draws anew.
 """
 
 import random
@@ -147,20 +149,20 @@ def show(title: str, rows: list[Row], changes: list[str], pool: ProcessPoolExecu
     print(f"{title}\n\n{table}\n", flush=True)
 
 
-def main(rounds: int) -> None:
-    drops = [Row(*suite, rules, DROPS, rounds) for suite in SUITES for rules in (AUTO, PLAIN)]
-    drops.append(Row(30, 0.15, AUTO, DROPS, rounds, deep_baseline=False))
-    singles = [Row(*suite, AS_INIT_WRITES, (one_breaks,), rounds) for suite in SUITES]
+def main(rounds: int, tables: list[str]) -> None:
     harms = (one_breaks, all_a_little_worse)
     edits = [Row(*suite, AS_INIT_WRITES, harms, rounds, repeats=True) for suite in SUITES]
     edits.append(replace(edits[0], vary=False))
-    names = ["A tenth break", "A fifth fail half the time", "All a little worse"]
+    drops = [Row(*suite, rules, DROPS, rounds) for suite in SUITES for rules in (AUTO, PLAIN)]
+    drops.append(Row(30, 0.15, AUTO, DROPS, rounds, deep_baseline=False))
     with ProcessPoolExecutor() as pool:
-        show(f"With `max_drop: 5%`, over {rounds:,} rounds:", drops, names, pool)
-        show("With the rules that `init` writes:", singles, ["One case breaks"], pool)
-        title = "After a harmless edit, on a model that repeats itself, with those rules:"
-        show(title, edits, ["One case breaks", "All a little worse"], pool)
+        if "noise" in tables:
+            names = ["A tenth break", "A fifth fail half the time", "All a little worse"]
+            show(f"With `max_drop: 5%`, over {rounds:,} rounds:", drops, names, pool)
+        if "edits" in tables:
+            title = "After a harmless edit, with the rules that `init` writes:"
+            show(title, edits, ["One case breaks", "All a little worse"], pool)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 4000)
+    main(int(sys.argv[1]) if sys.argv[1:] else 4000, sys.argv[2:] or ["noise", "edits"])

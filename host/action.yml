@@ -74,6 +74,8 @@ inputs:
     description: "Append a line about this run to this file."
   from:
     description: "Record a finished run's results.json."
+  tools-only:
+    description: "For baseline: record the tools, and ask no model."
   results:
     description: "For report: the results.json files, or globs."
   tool-files:
@@ -161,6 +163,7 @@ runs:
         TOOLCALL_GATE_INPUT_SHARD: ${{ inputs.shard }}
         TOOLCALL_GATE_INPUT_HISTORY: ${{ inputs.history }}
         TOOLCALL_GATE_INPUT_FROM: ${{ inputs.from }}
+        TOOLCALL_GATE_INPUT_TOOLS_ONLY: ${{ inputs.tools-only }}
         TOOLCALL_GATE_INPUT_RESULTS: ${{ inputs.results }}
         TOOLCALL_GATE_INPUT_TOOL_FILES: ${{ inputs.tool-files }}
     # Git's bash would put its own programs first on the user's PATH.
@@ -208,5 +211,6 @@ runs:
         TOOLCALL_GATE_INPUT_SHARD: ${{ inputs.shard }}
         TOOLCALL_GATE_INPUT_HISTORY: ${{ inputs.history }}
         TOOLCALL_GATE_INPUT_FROM: ${{ inputs.from }}
+        TOOLCALL_GATE_INPUT_TOOLS_ONLY: ${{ inputs.tools-only }}
         TOOLCALL_GATE_INPUT_RESULTS: ${{ inputs.results }}
         TOOLCALL_GATE_INPUT_TOOL_FILES: ${{ inputs.tool-files }}

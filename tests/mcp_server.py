@@ -22,7 +22,8 @@ async def list_tools(_, params):
 
 async def call_tool(_, params):
     """Log the call, and then do as its `id` says."""
-    wish = params.arguments.get("id")
+    fault = Path("fault.txt")
+    wish = fault.read_text() if fault.exists() else params.arguments.get("id")
     with Path("calls.log").open("a") as log:
         log.write(f"{params.name} {wish}\n")
     if wish == "die":

@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 @click.command("baseline")
 @flags(*SHARED, *SPENDING)
 @click.option("--from", "source", metavar="RESULTS", help="Record a finished run's results.json.")
+@click.option(
+    "--tools-only", is_flag=True, help="For baseline: record the tools, and ask no model."
+)
 def command(**given: Any) -> int:
     """Run the cases, and record the baseline."""
     options = Options.from_flags(given)
@@ -24,12 +27,14 @@ def command(**given: Any) -> int:
 def work(options: Options) -> "Outcome":
     from gate.commands.dry_run import dry_run
     from gate.commands.outcome import reported
-    from gate.commands.record import record_baseline, record_finished_run
+    from gate.commands.record import record_baseline, record_finished_run, record_tools
     from gate.reports.next_steps import raised_to_cautions
 
     def warned(outcome: "Outcome") -> "Outcome":
         return replace(outcome, results=raised_to_cautions(outcome.results))
 
+    if options.tools_only:
+        return record_tools(options)
     if options.dry_run:
         return dry_run(options, recording=True)
     if options.source:

@@ -17,7 +17,8 @@ _DIFF_COLOURS = {"+": "green", "-": "red"}
 def command(old: str, new: str, **given: Any) -> int:
     """Rename a tool or TOOL.ARGUMENT in the cases, the config and the baseline.
 
-    No model is asked. The tool's own definition is yours to rename, before or after.
+    TOOL may be a glob there, as in 'browser_*.ref'. No model is asked.
+    The tool's own definition is yours to rename, before or after.
     An app is started, to see whether that is still to do.
     """
     from gate.authoring.rename.plan import plan_rename

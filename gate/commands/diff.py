@@ -12,15 +12,15 @@ from gate.core.errors import InvalidInput, NoAnswer, Problem, did_you_mean
 from gate.core.figures import listed
 from gate.core.limits import Rules, strictest
 from gate.core.run import Run, TargetRun
-from gate.core.snapshot import Piece, PieceKind, Snapshot
+from gate.core.snapshot import Piece, Snapshot
 from gate.privacy.masking import Masker
+from gate.protocols.vendors import Vendor
 from gate.reports.masked import masked
 from gate.storage import store
 from gate.suite.config.reading import Config, empty_config
 from gate.suite.formats.document import FLAGS
 from gate.suite.tools.reading import ToolReader
 from gate.system.files import Files, display
-from gate.verdict.baseline.snapshots import with_pieces_of
 from gate.verdict.baseline.weakening import accepted_breaks
 from gate.verdict.judge import judge
 
@@ -31,20 +31,23 @@ def diff(options: Options, branch: BaseBranch | None = None) -> Outcome:
     config = options.read_config()
     baseline, run = _baseline(config, options, branch)
     present, targets = present_tools(options), []
-    for name, setup in present.setups.items():
+    for name in present.setups:
         if name not in baseline.targets:
             advice = f"{did_you_mean(name, baseline.targets)} Record it, or choose with --target"
             raise InvalidInput(Problem(f"the baseline has no target `{name}`", advice))
-        stopped = _tools_out_of_sight(baseline.targets[name].setup) if present.case_problems else ""
-        targets.append(replace(_target(name, baseline.targets[name], setup), stopped=stopped))
+        recorded = baseline.targets[name]
+        stopped = _tools_out_of_sight(recorded.setup) if present.case_problems else ""
+        target = _target(name, recorded, present.in_place_of(name, recorded.setup))
+        targets.append(replace(target, stopped=stopped))
+    notices = [each for each in present.suite.notices if "is not set" not in each.message]
+    run = replace(run, notices=[*run.notices, *notices])
     if present.case_problems:
         fates = with_fates(present.case_problems, baseline, present.setups)
-        caution = (
-            "The cases do not load, so `run` will refuse them, and any tool that only a dataset "
-            "defines was not compared."
-        )
-        run = replace(run, notices=[*run.notices, *fates], cautions=[*run.cautions, caution])
-    return _judged(replace(run, targets=targets), present.masker)
+        run = replace(run, notices=[*run.notices, *fates])
+        if not all(problem.misfit for problem in fates):
+            caution = "The cases do not load, so `run` will refuse them."
+            run = replace(run, cautions=[*run.cautions, caution])
+    return _judged(replace(run, targets=targets), present.suite.masker)
 
 
 def _tools_out_of_sight(recorded: Snapshot) -> str:
@@ -76,7 +79,7 @@ def _setup_in(name: str, config: Config) -> Snapshot:
     if tools == {}:
         config.loading.problems.append(Problem("no tool was found here", "check the file", name))
     definitions = {label: each.tool.definition() for label, each in (tools or {}).items()}
-    return Snapshot(tools=definitions).digested()
+    return Snapshot(Vendor().protocol, tools=definitions).digested()
 
 
 def _baseline(config: Config, options: Options, branch: BaseBranch | None) -> tuple[Baseline, Run]:
@@ -100,7 +103,7 @@ def _baseline(config: Config, options: Options, branch: BaseBranch | None) -> tu
         cautions = [f"{opening} {words}." for words in accepted_breaks(base.baseline, own)]
         run = replace(run, cautions=cautions)
     if own is None:
-        advice = "record one with `toolcall-gate baseline`, or compare two files: `diff OLD NEW`"
+        advice = "run `toolcall-gate baseline --tools-only`, or compare two files: `diff OLD NEW`"
         raise InvalidInput(Problem("there is no baseline to compare with", advice, display(path)))
     return own, run
 
@@ -114,25 +117,9 @@ def _with_target_renamed(base: Baseline, own: Baseline | None) -> Baseline:
     return replace(base, targets=base.targets | {added.pop(): base.targets[gone.pop()]})
 
 
-def _target(name: str, recorded: BaselineTarget, now: Snapshot) -> TargetRun:
-    """Lay out a target that differs from its baseline in nothing but its tools."""
-    if not recorded.setup.tools and not now.tools:
-        raise InvalidInput(Problem(f"`{name}` has no tool to compare", "name them under `tools:`"))
-    if now.is_apps and not now.tools:
-        message = f"the app of `{name}` offered no tool without a real model"
-        raise InvalidInput(Problem(message, "use `toolcall-gate run`, which compares them too"))
-    old = recorded.setup
-    digests = {piece: value for piece, value in old.digests.items() if not _is_tool(piece)}
-    digests |= {piece: value for piece, value in now.digests.items() if _is_tool(piece)}
-    setup = replace(old, tools=now.tools, digests=digests, served_models=[])
-    if old.is_apps:  # no hand-off was made, so what lies behind one stays as it was
-        setup = with_pieces_of(setup, old)
-    baseline = replace(recorded, cases={})
+def _target(name: str, recorded: BaselineTarget, setup: Snapshot) -> TargetRun:
+    setup, baseline = replace(setup, served_models=[]), replace(recorded, cases={})
     return TargetRun(name, sampling=recorded.sampling, setup=setup, baseline=baseline)
-
-
-def _is_tool(piece: str) -> bool:
-    return Piece.parse(piece).kind is PieceKind.TOOL
 
 
 def _judged(run: Run, masker: Masker) -> Outcome:

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, replace
+from functools import partial
 
 from gate.commands.options import Options
 from gate.commands.outcome import new_run
-from gate.core.baseline import Baseline, BaselineTarget
+from gate.core.baseline import Baseline, BaselineTarget, Entries
 from gate.core.chat import Json
+from gate.core.errors import InvalidInput, Problem
 from gate.core.jsontext import digest
 from gate.core.run import CaseRun, ExpectedTools, Run, Shard, TargetRun
 from gate.privacy.masking import Masker
@@ -17,7 +19,7 @@ from gate.suite.cases.expectations import called_name
 from gate.suite.config.overrides import Filters
 from gate.suite.model import Case, Suite, SuiteTarget
 from gate.verdict.baseline import renames
-from gate.verdict.baseline.snapshots import setup_of
+from gate.verdict.baseline.snapshots import changed_tools, setup_of
 
 _DEEPEST = 4  # levels of arguments in which a newly required one is looked for
 
@@ -35,6 +37,39 @@ def blank_run(suite: Suite, baseline: Baseline | None, options: Options) -> Run:
     return replace(
         run, rules=suite.rules, vary=suite.vary, has_baseline=baseline is not None, shard=shard
     )
+
+
+def with_misfits(run: Run, misfits: list[Problem]) -> Run:
+    """Mark the cases that no longer fit their tools. One that never did is a mistake."""
+    ids = {case for each in misfits if each.misfit for case in each.misfit.cases}
+    targets = []
+    for target in run.targets:
+        known = target.baseline.cases if target.baseline else {}
+        cases = [replace(case, misfit=True) if case.id in ids else case for case in target.cases]
+        if any(c.id not in known or known[c.id].digest != c.digest for c in cases if c.misfit):
+            raise InvalidInput(*misfits)
+        targets.append(replace(target, cases=cases))
+    return replace(run, targets=targets)
+
+
+def held_to_baseline(suite: Suite, run: Run) -> Suite:
+    """Tell each case what was so in the baseline, unless it has been edited since."""
+    targets = []
+    for target, blank in zip(suite.targets, run.targets, strict=True):
+        if blank.baseline:
+            held = partial(_held_to, blank.baseline.cases, changed_tools(blank.baseline, blank))
+            cases, selected = (tuple(map(held, each)) for each in (target.cases, target.selected))
+            target = replace(target, cases=cases, selected=selected)
+        targets.append(target)
+    return replace(suite, targets=tuple(targets))
+
+
+def _held_to(entries: Entries, changed: frozenset[str], case: Case) -> Case:
+    entry = entries.get(case.id)
+    deeds = entry.app_did if entry and entry.digest == case.digest else None
+    if not deeds and not changed:
+        return case
+    return replace(case, app_did=frozenset(deeds or ()), changed_tools=changed)
 
 
 def _run_digest(suite: Suite, targets: list[TargetRun], filters: Filters) -> str:

@@ -31,6 +31,7 @@ class Options:
     history: str | None = None  # the file to which a run appends its line
     verbose: int = 0
     source: str | None = None  # for `baseline --from`
+    tools_only: bool = False  # for `baseline`
     results: tuple[str, ...] = ()  # for `report`
     tool_files: tuple[str, ...] = ()  # for `diff`
 

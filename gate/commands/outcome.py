@@ -34,7 +34,7 @@ class Outcome:
     results: Judgement
     trace: Trace = field(default_factory=Trace)
     recorded: str = ""  # the baseline's path, if one was written
-    plan: str = ""  # from a dry run, which has no verdict
+    plan: str = ""  # all that is said, by a command that has no verdict
     history: list[PastRun] = field(default_factory=list)  # with `--history`; it has this run too
 
     @cached_property

@@ -6,19 +6,32 @@ from gate.commands.options import Options
 from gate.core.errors import InvalidInput, Problem
 from gate.core.run import TargetRun
 from gate.core.snapshot import Snapshot
-from gate.privacy.masking import Masker
 from gate.suite.load import build_suite, load_tools
 from gate.suite.model import Suite, SuiteTarget
 from gate.targets.session import Session
 from gate.targets.started import started_targets
-from gate.verdict.baseline.snapshots import setup_of
+from gate.verdict.baseline.snapshots import setup_of, with_pieces_of, with_tools_of
 
 
 @dataclass(frozen=True, slots=True)
 class PresentTools:
     setups: dict[str, Snapshot]  # by target
-    masker: Masker
+    suite: Suite
     case_problems: list[Problem]  # why the cases could not be read, with any tools that they define
+
+    def in_place_of(self, name: str, old: Snapshot) -> Snapshot:
+        """Give a target's recorded setup with today's tools. Those that were not seen stay."""
+        now = self.setups[name]
+        if not old.tools and not now.tools:
+            raise InvalidInput(Problem(f"`{name}` has no tool", "name them under `tools:`"))
+        if now.is_apps and not now.tools:
+            message = f"the app of `{name}` offered no tool without a real model"
+            raise InvalidInput(Problem(message, "use `toolcall-gate run`, which compares them too"))
+        if not old.digests:
+            return now
+        setup = with_tools_of(old, now)
+        # No hand-off was made, and a case that does not load defines nothing.
+        return with_pieces_of(setup, old) if old.is_apps or self.case_problems else setup
 
 
 def present_tools(options: Options) -> PresentTools:
@@ -38,7 +51,7 @@ def present_tools(options: Options) -> PresentTools:
         for target in seen.targets:
             blank = TargetRun(target.name, setup=setup_of(target))
             setups[target.name] = targets[target.name].described(blank).setup
-    return PresentTools(setups, suite.masker, list(problems))
+    return PresentTools(setups, suite, list(problems))
 
 
 def _suite_without_cases(options: Options) -> Suite:
@@ -56,7 +69,7 @@ def _suite_without_cases(options: Options) -> Suite:
         baseline_named=config.names_baseline,
         limits=config.limits,
         masker=config.masker(),
-        notices=(),
+        notices=tuple(config.masked(config.loading.notices)),
         is_partial=True,
         judge=None,
     )

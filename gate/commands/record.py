@@ -7,12 +7,14 @@ from pathlib import Path
 from gate.commands.layout import blank_run
 from gate.commands.options import Options
 from gate.commands.outcome import Outcome, masked_outcome
+from gate.commands.present_tools import present_tools
 from gate.commands.run import load_for_playing, load_suite, play_suite
-from gate.core.baseline import Baseline
+from gate.core.baseline import Baseline, BaselineTarget
 from gate.core.errors import InvalidInput, Problem
-from gate.core.figures import listed
+from gate.core.figures import counted, listed
 from gate.core.judgement import Judgement, TargetResult
 from gate.core.run import Run, TargetRun
+from gate.core.trials import FORMAT_VERSION
 from gate.reports.masked import masked, without_keys
 from gate.storage import store
 from gate.storage.baseline.file import StoredBaseline
@@ -56,6 +58,34 @@ def record_finished_run(options: Options, source: Path) -> Outcome:
     judged = judge(replace(run, targets=targets, recording=True, cautions=[]))
     results, recorded = _record(judged, suite, options)
     return Outcome(masked(results, suite.masker), recorded=recorded)
+
+
+def record_tools(options: Options) -> Outcome:
+    """Record today's tools and the rules on them, and keep all else. No model is asked."""
+    present = present_tools(options)
+    suite, now = present.suite, present.suite.rules
+    path = Files(options.host.workspace).inside(suite.baseline_path)
+    with disk.locked(path):
+        earlier = store.read_earlier_baseline(path, Files(options.host.workspace))
+        if earlier.is_beyond_repair or earlier.disputed:
+            advice = "resolve it, or record every case with `toolcall-gate baseline`"
+            raise InvalidInput(Problem("the baseline has a merge conflict", advice, display(path)))
+        stored = earlier.stored or StoredBaseline(Baseline(FORMAT_VERSION, {}), {})
+        targets = dict(stored.baseline.targets)
+        for name in present.setups:
+            old = targets.get(name, BaselineTarget({}))
+            setup = without_keys(present.in_place_of(name, old.setup), suite.masker)
+            rules = replace(old.rules or now, max_token_growth=now.max_token_growth)
+            targets[name] = replace(old, setup=setup, rules=rules)
+        baseline = replace(stored.baseline, targets=dict(sorted(targets.items())))
+        if not options.dry_run:
+            store.write_baseline(path, replace(stored, baseline=baseline), earlier.text, ())
+    tools = counted(
+        len({label for each in present.setups.values() for label in each.tools}), "tool"
+    )
+    if options.dry_run:
+        return Outcome(Judgement(), plan=f"This would record {tools} in {display(path)}.")
+    return Outcome(Judgement(), plan=f"Recorded {tools} in {display(path)}. Commit it.")
 
 
 def _to_record(target: TargetRun, current: SuiteTarget | None, narrows_cases: bool) -> TargetRun:

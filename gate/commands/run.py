@@ -3,17 +3,15 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gate.commands import outcome
 from gate.commands.base_branch import BaseBranch, choose_baseline
 from gate.commands.caching import keep_what_passed, open_cache, since_the_last_merge, with_cache_of
-from gate.commands.layout import blank_run
+from gate.commands.layout import blank_run, held_to_baseline, with_misfits
 from gate.commands.options import Options
 from gate.commands.outcome import Outcome, masked_outcome
-from gate.core.baseline import Entries
 from gate.core.errors import InvalidInput, Problem
 from gate.core.judgement import Judgement, TargetResult
 from gate.core.run import Run
@@ -22,7 +20,7 @@ from gate.storage import store
 from gate.suite.config.overrides import DEFAULT_CONFIG
 from gate.suite.config.reading import masked_problem
 from gate.suite.load import build_suite
-from gate.suite.model import Case, Suite, SuiteTarget
+from gate.suite.model import Suite, SuiteTarget
 from gate.system.files import Files, display
 from gate.system.pool import Progress
 from gate.system.tuning import plugins_off
@@ -36,16 +34,30 @@ if TYPE_CHECKING:
 
 
 def run(options: Options, progress: Progress, base: BaseBranch | None = None) -> Outcome:
+    try:
+        return _run(options, progress, base, [])
+    except InvalidInput as error:
+        if not all(problem.misfit for problem in error.problems):
+            raise
+        from gate.commands.misfits import explained
+
+        return _run(options, progress, base, explained(error.problems, options))
+
+
+def _run(
+    options: Options, progress: Progress, base: BaseBranch | None, misfits: list[Problem]
+) -> Outcome:
+    """With `misfits`, the cases that no longer fit their tools are loaded all the same."""
     with plugins_off():
-        suite, options = load_for_playing(options)
+        suite, options = load_for_playing(options, lenient=bool(misfits))
         chosen = choose_baseline(suite, options, base)
 
     def lay_out(suite: Suite) -> Run:
         blank = blank_run(suite, chosen.baseline, options)
         return replace(
-            blank,
+            with_misfits(blank, misfits),
             cautions=chosen.cautions,
-            notices=[*blank.notices, *chosen.notices],
+            notices=[*misfits, *blank.notices, *chosen.notices],
             is_held_to_base=chosen.is_held_to_base,
         )
 
@@ -62,8 +74,11 @@ def load_suite(options: Options, *, live: bool) -> Suite:
     return build_suite(options.read_config(), options.filters, live=live)
 
 
-def load_for_playing(options: Options, *, recording: bool = False) -> tuple[Suite, Options]:
+def load_for_playing(
+    options: Options, *, recording: bool = False, lenient: bool = False
+) -> tuple[Suite, Options]:
     config = options.read_config()
+    config.loading.lenient = lenient
     options = with_cache_of(config, options, recording=recording)
     suite = build_suite(config, options.filters, live=options.is_live)
     if options.no_key:  # a miss will say so, and a run without one needs no key
@@ -106,7 +121,7 @@ def play_suite(
     try:
         with started_targets(suite, session, cache, is_thorough=recording) as (whole, targets):
             blank = lay_out(whole)
-            runner = Runner(_held_to_deeds(whole, blank), session, cache, targets)
+            runner = Runner(held_to_baseline(whole, blank), session, cache, targets)
             played = runner.play(
                 since_the_last_merge(blank, cache), blame_in=places if options.blame else None
             )
@@ -126,25 +141,6 @@ def play_suite(
         marked = [places(t, result).marked() if result.changes else result for t, result in pairs]
         judgement = replace(judgement, targets=marked)
     return judgement, session.traces
-
-
-def _held_to_deeds(suite: Suite, run: Run) -> Suite:
-    """Tell each case what its application did in the baseline, unless it has been edited since."""
-    targets = []
-    for target, blank in zip(suite.targets, run.targets, strict=True):
-        if target.endpoint.app and blank.baseline:
-            held = partial(_held_to, blank.baseline.cases)
-            cases, selected = (tuple(map(held, each)) for each in (target.cases, target.selected))
-            target = replace(target, cases=cases, selected=selected)
-        targets.append(target)
-    return replace(suite, targets=tuple(targets))
-
-
-def _held_to(entries: Entries, case: Case) -> Case:
-    entry = entries.get(case.id)
-    if entry is None or entry.digest != case.digest:
-        return case
-    return replace(case, app_did=frozenset(entry.app_did or ()))
 
 
 def only_last_failures(options: Options) -> Options:

@@ -7,6 +7,7 @@ from gate.core.kinds import FindingKind
 
 Json = Any
 JsonObject = dict[str, Any]
+OUTPUT_SCHEMA = "outputSchema"
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +38,7 @@ class Tool:
     strict: bool | None = None
     native: NativeTool | None = None
     annotations: JsonObject = field(default_factory=dict)  # MCP's hints, which no model gets
+    output_schema: JsonObject = field(default_factory=dict)  # of its results; no model gets it
 
     @property
     def is_function(self) -> bool:
@@ -54,9 +56,8 @@ class Tool:
 
     def definition(self) -> JsonObject:
         """Return the whole tool, as a baseline stores it."""
-        if self.annotations:
-            return self.sent_definition() | {"annotations": self.annotations}
-        return self.sent_definition()
+        unsent = {"annotations": self.annotations, OUTPUT_SCHEMA: self.output_schema}
+        return self.sent_definition() | {key: value for key, value in unsent.items() if value}
 
     def sent_definition(self) -> JsonObject:
         """Return the part of the definition that a model may get."""
@@ -69,8 +70,9 @@ class Tool:
     def from_definition(cls, stored: JsonObject) -> "Tool":
         native = NativeTool(**stored["native"]) if "native" in stored else None
         description = stored.get("description", "")
-        strict, annotations = stored.get("strict"), stored.get("annotations", {})
-        return cls(stored["name"], description, stored["parameters"], strict, native, annotations)
+        unsent = stored.get("annotations", {}), stored.get(OUTPUT_SCHEMA, {})
+        strict = stored.get("strict")
+        return cls(stored["name"], description, stored["parameters"], strict, native, *unsent)
 
 
 @dataclass(frozen=True, slots=True)

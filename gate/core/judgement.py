@@ -39,7 +39,8 @@ class ToolChange:
     kind: ChangeKind
     path: str  # of the argument, as in `filters[].state`; empty for the tool as a whole
     summary: str
-    renamed_to: str = ""  # the tool's new name
+    renamed_to: str = ""  # the new name of the tool, or of the argument
+    predicate: str = ""  # the summary without the tool's name, which like changes share
 
 
 @dataclass(frozen=True, slots=True)

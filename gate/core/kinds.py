@@ -90,6 +90,7 @@ class FindingKind(StrEnum):
     RESULT_LOST = "result_lost", Harm.NO_CALL, Trait.APPS_FAULT
     RAN_AGAIN = "ran_again", Harm.WRONG_CALL, Trait.APPS_FAULT
     NO_LIMIT = "no_limit", Harm.NO_CALL, Trait.APPS_FAULT
+    TOOL_FAILED = "tool_failed", Harm.NO_CALL, Trait.APPS_FAULT
     NOT_EXPLAINED = "not_explained"
     LATE_RESULT = "late_result"
     AGENT_CRASHED = "agent_crashed"

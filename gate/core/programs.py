@@ -70,6 +70,8 @@ class ToolServer:
     variables: tuple[str, ...] = ()  # those that its command may see
     key_variable: str = ""
     timeout: float = 60  # seconds to start, and for each call
+    is_older: bool = False  # it must be greeted with `initialize`, and over HTTP it speaks only SSE
+    stray_line: str = ""  # the first on its standard output that was no message
     secrets: tuple[str, ...] = field(default=(), repr=False)
 
     @property

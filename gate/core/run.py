@@ -73,6 +73,7 @@ class CaseRun:
     asked: str = ""  # a digest of what it asks, by which it is known after a rename
     checks: list[str] = field(default_factory=list)  # what it requires, to notice a loosening
     renamed_from: str = ""
+    misfit: bool = False  # it expects of a tool what that no longer offers
     # By tool: the required arguments that the case says nothing of.
     unmentioned: dict[str, list[str]] = field(default_factory=dict)
     trials: list[Trial] = field(default_factory=list)

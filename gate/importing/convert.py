@@ -11,7 +11,7 @@ from gate.core.errors import InvalidInput, Problem
 from gate.core.figures import counted, listed
 from gate.core.jsontext import digest
 from gate.importing.formats import Importer, importer_for
-from gate.importing.gathering import TEXT_KEYS, Asked, Gathering
+from gate.importing.gathering import MISSHAPEN, TEXT_KEYS, Asked, Gathering
 from gate.importing.made_up import replace_secrets
 from gate.importing.sample import Sample, steps_of
 from gate.importing.trying import fault_of
@@ -22,8 +22,6 @@ from gate.suite.variables import escape_slots
 from gate.system import user_files
 from gate.system.files import display
 
-# What an entry of an unforeseen shape raises as it is picked apart.
-_MISSHAPEN = (LookupError, TypeError, AttributeError, ValueError, RecursionError)
 _MOST_EXPLAINED = 50
 _DOES_NOT_LOAD = "its case would not load, or could never pass"
 
@@ -82,7 +80,7 @@ def _converted(
     for entry, location in importer.combine(found):
         try:
             cases = list(importer.convert(entry, location, gathering))
-        except (Unusable, InvalidInput, *_MISSHAPEN) as error:
+        except (Unusable, InvalidInput, *MISSHAPEN) as error:
             why = f"it has no {error}" if isinstance(error, KeyError) else str(error)
             gathering.skip(location, why)
         else:
@@ -95,7 +93,7 @@ def _entries(
 ) -> Iterator[tuple[Json, Location]]:
     try:
         yield from importer.entries_in(path, gathering)
-    except _MISSHAPEN as error:
+    except MISSHAPEN as error:
         message = f"this is not in that format ({error})"
         raise InvalidInput(Problem(message, "check the format", display(path), 1)) from None
 

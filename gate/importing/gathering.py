@@ -14,6 +14,8 @@ from gate.suite.notices import Notices
 from gate.suite.tables.records import Reading, read_records
 from gate.system.files import display
 
+# What an entry of an unforeseen shape raises as it is picked apart.
+MISSHAPEN = (LookupError, TypeError, AttributeError, ValueError, RecursionError)
 # The keys of a case whose text may hold `{{variables}}` or personal data.
 TEXT_KEYS = ("prompt", "system", "history", "expect", "steps")
 

@@ -132,7 +132,8 @@ def app_gaps(results: Judgement, target: TargetResult) -> Iterator[str]:
         yield f"The app did not end well on the gate's closing text in {listed(ids, 3)}."
     known = target.baseline.cases if target.baseline else {}
     if any(apps[name] and name in known and known[name].app_did is None for name in passing):
-        yield "The baseline does not say what the app did, so a lapse goes unseen: record it again."
+        what = "the app did" if target.setup.is_apps else "the tools returned"
+        yield f"The baseline does not say what {what}, so a lapse goes unseen: record it again."
 
 
 def lost_tools(results: Judgement, target: TargetResult) -> Iterator[str]:

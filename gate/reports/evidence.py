@@ -223,9 +223,8 @@ def _split_conversation(trial: Trial) -> tuple[list[str], list[str]]:
 
 
 def _is_the_apps_fault(trial: Trial) -> bool:
-    return all(Trait.APPS_FAULT in finding.kind.traits for finding in trial.findings) and bool(
-        trial.app
-    )
+    is_in_a_drill = any(finding.layer for finding in trial.findings)
+    return not is_in_a_drill and all(Trait.APPS_FAULT in f.kind.traits for f in trial.findings)
 
 
 def _finding_text(finding: Finding) -> str:

@@ -1,7 +1,8 @@
 """The comment's answer to: what do I do now?"""
 
+import shlex
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from gate.core.errors import Problem
@@ -17,11 +18,14 @@ from gate.verdict.baseline.recording import SwitchedOff
 from gate.verdict.rules import RULES
 
 _MOST_NAMED = 50
+_FLAGS_OF_RENAME = ("--config", "--dataset", "--baseline")
 
 
 def next_steps(results: Judgement) -> str:
     if results.is_diff and results.verdict in ("pass", "fail"):
         return _after_diff(results)
+    if any(case.misfit for target in results.targets for case in target.cases):
+        return _for_misfits(results)
     steps = []
     new_failures = [(t, case) for t in results.targets for case in t.cases if is_new_failure(case)]
     if new_failures:
@@ -57,7 +61,8 @@ def next_steps(results: Judgement) -> str:
             f"failure, record it: {code(evidence.command(results, 'baseline', None, *names))}"
         )
     elif "app_fault" in broken:
-        steps.append(f"Mend the app. Only if it is meant to do less, record that: {record}")
+        what = "app" if any(target.setup.is_apps for target in results.targets) else "tool"
+        steps.append(f"Mend the {what}. Only if it is meant to do less, record that: {record}")
     elif new_failures:
         steps.append("A new baseline would only switch the failing cases off.")
     elif any(RULES[name].is_drop for name in broken):
@@ -71,6 +76,14 @@ def next_steps(results: Judgement) -> str:
     if results.cautions or not inexcusable:
         steps += _label(results)
     return " · ".join(steps)
+
+
+def _for_misfits(results: Judgement) -> str:
+    if renames := list(_renames(results)):
+        return f"If the new names are meant, run {', then '.join(map(code, renames))}"
+    ids = [case.id for target in results.targets for case in target.cases if case.misfit]
+    accept = code(command(results, list(dict.fromkeys(ids))))
+    return f"If the change to the tools is meant, edit or delete those cases, or run {accept}"
 
 
 def _label(results: Judgement) -> list[str]:
@@ -98,8 +111,36 @@ def _after_diff(results: Judgement) -> str:
     repeat = f"Reproduce: {code(evidence.command(results, 'diff'))}"
     if len(results.flags) == 2 and not results.flags[0].startswith("-"):  # `diff OLD NEW`
         return f"{repeat} · If the change is meant, tell the tools' users when you release it."
-    record = code(evidence.command(results, "baseline"))
-    return " · ".join([repeat, f"If the change is meant, record it: {record}", *_label(results)])
+    has_misfits = any(notice.misfit for notice in results.notices)
+    commands = [*_renames(results)]
+    if not commands or _breaks_beyond_renames(results):
+        commands.append(f"{evidence.command(results, 'baseline')} --tools-only")
+    steps = [repeat, f"If the change is meant, run {', then '.join(map(code, commands))}"]
+    if has_misfits and _breaks_beyond_renames(results):
+        steps.append(
+            f"Then mend the cases that no longer fit: {code(evidence.command(results, 'accept'))}"
+        )
+    return " · ".join([*steps, *_label(results)])
+
+
+def _breaks_beyond_renames(results: Judgement) -> bool:
+    changes = (change for target in results.targets for change in target.tool_changes)
+    has_grown = any(rule.rule == "max_token_growth" for rule in results.broken_rules)
+    return has_grown or any(c.kind == ChangeKind.BREAKING and not c.renamed_to for c in changes)
+
+
+def _renames(results: Judgement) -> Iterator[str]:
+    """Write a `rename` for each new name, with a glob for an argument that many tools share."""
+    tools_of: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for change in dict.fromkeys(c for target in results.targets for c in target.tool_changes):
+        if change.renamed_to:
+            tools_of[change.path, change.renamed_to].append(change.tool)
+    pairs = zip(results.flags[::2], results.flags[1::2], strict=False)
+    flags = [word for pair in pairs if pair[0] in _FLAGS_OF_RENAME for word in pair]
+    for (path, new), tools in sorted(tools_of.items(), key=lambda each: bool(each[0][0])):
+        owner = tools[0] if len(tools) == 1 else "*"
+        old = f"{owner}.{path}" if path else owner
+        yield shlex.join(["toolcall-gate", "rename", old, new, *flags])
 
 
 def acceptable(results: Judgement, case_ids: Iterable[str]) -> list[str]:

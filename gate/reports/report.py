@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from gate.core.judgement import CaseResult, Judgement, TargetResult
+from gate.core.kinds import ChangeKind
 from gate.core.trials import Finding
 from gate.reports import capabilities, evidence, noise, spending, summary, tool_changes, words
 from gate.reports.evidence import DiffLine, Group
@@ -97,7 +98,10 @@ def _target(judgement: Judgement, target: TargetResult, has_verdict: bool) -> Ta
                 evidence.before_and_now(target, [case]),
                 evidence.command(judgement, judgement.command, target, case.id),
             )
-    groups = evidence.causes_of([case for case in target.cases if evidence.is_new_failure(case)])
+    failing = [case for case in target.cases if evidence.is_new_failure(case)]
+    if tool_changes.tools_with(target, ChangeKind.BREAKING):  # which says why the misfits fail
+        failing = [case for case in failing if not case.misfit]
+    groups = evidence.causes_of(failing)
     causes = [
         Cause(
             words.failures_title(judgement, target, group.cases),

@@ -8,9 +8,11 @@ from gate.core.figures import counted, listed
 from gate.core.jsontext import clip
 from gate.core.judgement import Judgement, TargetResult
 from gate.core.kinds import ChangeKind
+from gate.reports.words import capitalised
+from gate.verdict.compatibility.tools import told_once
 
 _MEANINGS = {
-    ChangeKind.BREAKING: "a call that was valid may no longer be, or a read became a write",
+    ChangeKind.BREAKING: "a caller that worked may no longer do so",
     ChangeKind.ADDITIVE: "every call that was valid still is",
     ChangeKind.WORDING: "the same calls are valid, but a model may choose differently",
 }
@@ -43,9 +45,8 @@ def sentences(results: Judgement, kind: ChangeKind) -> list[str]:
     """Give each change once, since targets mostly share their tools. Name those that do not."""
     targets_of: dict[str, set[str]] = defaultdict(set)
     for target in results.targets:
-        for change in target.tool_changes:
-            if change.kind == kind:
-                targets_of[change.summary].add(target.name)
+        for summary in told_once(each for each in target.tool_changes if each.kind == kind):
+            targets_of[capitalised(summary)].add(target.name)
     found = []
     for summary, names in targets_of.items():
         where = f" (on {listed(sorted(names))})" if len(names) < len(results.targets) else ""

@@ -126,8 +126,9 @@ class Case:
     asked: str = ""  # a digest of how it opens, by which it is known after a rename
     checks: tuple[str, ...] = ()  # what it requires, to notice a loosening
     variables: JsonObject = field(default_factory=dict)
-    lenient: bool = False  # loaded for `accept`, so what it expects need not fit its tools
-    app_did: frozenset[str] = frozenset()  # what its application did in the baseline
+    lenient: bool = False  # what it expects need not fit its tools
+    app_did: frozenset[str] = frozenset()  # what its application or MCP server did in the baseline
+    changed_tools: frozenset[str] = frozenset()  # those edited or added since the baseline
     # For blame on an application: the values that replace these pieces of its requests.
     undone: dict[Piece, Json] = field(default_factory=dict)
 

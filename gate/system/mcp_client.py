@@ -6,17 +6,19 @@ import os
 import tempfile
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import httpx2
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, MCPError, StdioServerParameters, stdio_client, types
+from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
+from pydantic import ValidationError
 
 from gate.core.chat import JsonObject
-from gate.core.jsontext import clip
+from gate.core.jsontext import as_text, clip
 from gate.core.programs import ToolServer
 from gate.privacy.masking import Masker
 from gate.system.child import Tail, readable_end
@@ -33,11 +35,17 @@ logging.getLogger("mcp").addHandler(logging.NullHandler())
 class ServerFailed(Exception):
     """The server did not start, died, or gave no usable answer in time."""
 
+    status = 0  # over HTTP
+    is_its_own = False  # or else the network, or something that it waits for, may be at fault
+
+
+class BadResult(ServerFailed):
+    """A result does not fit its tool's output schema."""
+
 
 @dataclass(frozen=True, slots=True)
 class Listing:
-    name: str
-    instructions: str
+    server: ToolServer  # with what it said of itself
     tools: list[JsonObject]
 
 
@@ -54,13 +62,15 @@ class McpClient:
         self._stack.callback(self.kill)
         self._portal = self._stack.enter_context(start_blocking_portal())
         self._client: Client | None = None
+        self._status = 0  # of the last response over HTTP
 
     def list_tools(self) -> Listing:
         with self._explained():
             client = self._connected()
             tools = self._portal.call(self._every_page, client)
             name = client.server_info.name if client.server_info else ""
-            return Listing(name, client.instructions or "", tools)
+            server = replace(self._server, name=name, instructions=client.instructions or "")
+            return Listing(server, tools)
 
     def call_tool(self, name: str, arguments: JsonObject) -> JsonObject:
         """Return the result as MCP spells it. A refusal of the arguments is an error result."""
@@ -80,16 +90,38 @@ class McpClient:
 
     def _connected(self) -> Client:
         if self._client is None:
-            session = self._portal.wrap_async_context_manager(self._session())
-            self._client = self._stack.enter_context(session)
+            try:
+                self._client = self._open_session()
+            except Exception as error:
+                # An older server may exit on the greeting of a newer client, or refuse its POST.
+                may_be_older = self._family or self._status in (400, 404, 405)
+                is_slow = isinstance(_first_cause(error), TimeoutError)
+                if self._server.is_older or not may_be_older or is_slow:
+                    raise
+                self._server = replace(self._server, is_older=True)
+                self._client = self._open_session()
         return self._client
+
+    def _open_session(self) -> Client:
+        return self._stack.enter_context(self._portal.wrap_async_context_manager(self._session()))
 
     @asynccontextmanager
     async def _session(self) -> AsyncIterator[Client]:
+        mode = "legacy" if self._server.is_older else "auto"
         async with asyncio.timeout(self._server.timeout) as limit, AsyncExitStack() as stack:
-            client = await stack.enter_async_context(Client(await self._transport(stack)))
+            transport = await self._transport(stack)
+            client = Client(transport, mode=mode, message_handler=self._note_stray_line)
+            await stack.enter_async_context(client)
             limit.reschedule(None)
             yield client
+
+    async def _note_stray_line(self, message: object) -> None:
+        if isinstance(message, ValidationError) and not self._server.stray_line:
+            line = self._masked(as_text(message.errors()[0]["input"])).strip()
+            self._server = replace(self._server, stray_line=line)
+
+    async def _note_status(self, response: httpx2.Response) -> None:
+        self._status = response.status_code
 
     async def _transport(self, stack: AsyncExitStack) -> Any:
         server = self._server
@@ -105,9 +137,11 @@ class McpClient:
         headers = {}
         if server.key_variable:
             headers["authorization"] = f"Bearer {os.environ[server.key_variable]}"
-        http = await stack.enter_async_context(
-            httpx2.AsyncClient(headers=headers, timeout=server.timeout)
-        )
+        hooks = {"response": [self._note_status]}
+        http = httpx2.AsyncClient(headers=headers, timeout=server.timeout, event_hooks=hooks)
+        if server.is_older:
+            return sse_client(server.address, httpx_client_factory=lambda *_, **__: http)
+        await stack.enter_async_context(http)
         return streamable_http_client(server.address, http_client=http)
 
     async def _every_page(self, client: Client) -> list[JsonObject]:
@@ -135,16 +169,24 @@ class McpClient:
         try:
             yield
         except Exception as error:
-            server = self._server
-            secrets = [*server.secrets, *(os.environ[name] for name in server.variables)]
-            raise ServerFailed(clip(Masker(secrets).text(self._why(error)), 300)) from None
+            cause = _first_cause(error)
+            is_bad_result = isinstance(cause, RuntimeError) and "structured content" in str(cause)
+            failure = (BadResult if is_bad_result else ServerFailed)(self._masked(self._why(cause)))
+            failure.status = self._status
+            is_reachable = bool(self._family) or self._status == 200
+            failure.is_its_own = is_reachable and isinstance(cause, MCPError)
+            raise failure from None
+
+    def _masked(self, text: str) -> str:
+        secrets = [*self._server.secrets, *(os.environ[name] for name in self._server.variables)]
+        return clip(Masker(secrets).text(text), 300)
 
     def _why(self, error: BaseException) -> str:
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
         if isinstance(error, TimeoutError):
             return f"no answer in {self._server.timeout:g} s"
-        said, printed = str(error) or type(error).__name__, self._last_line()
+        if self._status >= 400:
+            return f"HTTP {self._status}"
+        said, printed = str(error).partition("\n")[0] or type(error).__name__, self._last_line()
         if not printed:
             return said
         return f"{said}; it last printed: {printed}" if self._client else printed
@@ -153,6 +195,12 @@ class McpClient:
         line = readable_end(self._log.take()).rpartition("\n")[2]
         self._last_printed = line or self._last_printed
         return self._last_printed
+
+
+def _first_cause(error: BaseException) -> BaseException:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return error
 
 
 def _as_json(model: types.Tool | types.CallToolResult) -> JsonObject:

@@ -62,6 +62,7 @@ class Ledger:
     seconds: float = 0  # of the requests that were answered
     trial: int = 0  # its number, which keeps equal requests apart in the cache
     warm_up: WarmUp | None = None  # shared with the trials that have the same prefix
+    has_changed_tools: bool = False  # so a refusal may be a finding
     adaptations: Adaptations = frozenset()  # those that its next request is sent with
 
 
@@ -162,7 +163,9 @@ class Client:
         except NoAnswer as error:
             silent = self._answers == answers_before
             # A refusal of one request says nothing of a target that has answered others.
-            is_finding = isinstance(error, Malformed) and self.endpoint.app
+            is_finding = isinstance(error, Malformed) and (
+                self.endpoint.app or ledger.has_changed_tools
+            )
             if silent and not is_finding and (error.remedy == "retry" or not self._answers):
                 self._hopeless.add(ledger.case)
             dead = silent and isinstance(error, Unreachable)

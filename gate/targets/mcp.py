@@ -2,22 +2,23 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from gate.core import jsontext
 from gate.core.chat import Call, JsonObject, Message, Reply
 from gate.core.errors import NoAnswer
+from gate.core.kinds import FindingKind
 from gate.core.programs import ToolServer
 from gate.core.response import Response
 from gate.core.run import TargetRun
-from gate.core.trials import Trial
+from gate.core.trials import AppTrial, Finding, Trial
 from gate.grading.calls import CheckedCall
 from gate.grading.conversation import Conversation
 from gate.storage.cache import Cache, CachedReply
 from gate.suite.model import Case, OfferedTool, SuiteTarget, Toolbox
-from gate.suite.tools.mcp import is_matched, may_run, served_tools
-from gate.system.mcp_client import McpClient, ServerFailed
+from gate.suite.tools.mcp import is_matched, is_read_only, may_run, served_tools
+from gate.system.mcp_client import BadResult, McpClient, ServerFailed
 from gate.targets.base import ModelTarget
 from gate.targets.client import NOT_RUN, Ledger
 from gate.targets.playing import Ask, PlainDialogue
@@ -32,6 +33,7 @@ class ServedTarget(ModelTarget):
 
     def __init__(self, target: SuiteTarget, cache: Cache | None) -> None:
         self.name, self.cache = target.name, cache
+        self.only_replays = bool(cache and cache.offline and not cache.no_key)
         self._run_tools = target.endpoint.run_tools
         # Today's tools decide what may run, even while blame offers their old definitions.
         self._served = served_tools(target)
@@ -40,7 +42,7 @@ class ServedTarget(ModelTarget):
         self._is_closed = False
 
     def dialogue(self, case: Case, trial: Trial, ask: Ask, ledger: Ledger) -> "ServerDialogue":
-        return ServerDialogue(self, PlainDialogue(case, trial, ask, ledger), ledger)
+        return ServerDialogue(self, PlainDialogue(case, trial, ask, ledger), trial, ledger)
 
     def described(self, run: TargetRun) -> TargetRun:
         return replace(run, notes=list(dict.fromkeys([*run.notes, *sorted(self._notes)])))
@@ -79,23 +81,62 @@ class ServedTarget(ModelTarget):
 class ServerDialogue:
     """Each trial has a session of its own, so that no trial sees what another left in it."""
 
-    def __init__(self, target: ServedTarget, plain: PlainDialogue, ledger: Ledger) -> None:
-        self._target, self._plain, self._ledger = target, plain, ledger
+    def __init__(
+        self, target: ServedTarget, plain: PlainDialogue, trial: Trial, ledger: Ledger
+    ) -> None:
+        self._target, self._plain, self._trial, self._ledger = target, plain, trial, ledger
         self._clients: dict[ToolServer, McpClient] = {}
         self._offered: Toolbox = {}  # in the last request
         self._made: list[tuple[str, str]] = []  # the name and arguments of each call that ran
 
     def next_reply(self, conversation: Conversation) -> Reply | None:
         """A reply with a finding ends the trial, so the calls that run here have drawn none."""
-        if conversation.done:
-            return None
-        for call in list(_unscripted_calls(conversation.messages)):
-            offered = self._offered.get(call.name)
-            served = self._target.runnable(offered.label) if offered else None
-            if served:
-                conversation.replace_result(call, self._result_of(call, served))
+        for answer in [] if conversation.findings else _latest_results(conversation.messages):
+            if fault := self._run_for(answer, conversation):
+                conversation.end_with([fault], was_called=True)
+                break
         self._offered = conversation.case.tools
         return self._plain.next_reply(conversation)
+
+    def _run_for(self, answer: Message, conversation: Conversation) -> Finding | None:
+        """Run a call. An error is the server's fault if the baseline never got one."""
+        call = answer.answers
+        assert call
+        is_needed = answer.is_filler and not conversation.done
+        served = self._served(call, is_needed=is_needed)
+        if served is None:
+            return None
+        deed = f"worked:{call.name}"
+        used_to_work = deed in conversation.case.app_did
+        try:
+            result = self._result_of(call, served)
+        except BadResult as why:
+            return _fault(call, "gave a result that breaks its output schema", str(why))
+        except ServerFailed as why:
+            if used_to_work and why.is_its_own:
+                return _fault(call, "worked in the baseline, and now gives no result", str(why))
+            if is_needed or used_to_work:
+                raise NoAnswer(f"the MCP server gave no result for `{call.name}` ({why})") from None
+            result = Message("tool", is_error=True)
+        if is_needed:
+            conversation.replace_result(call, result)
+        if result is _INVALID:
+            return None
+        deeds = self._trial.app = self._trial.app or AppTrial()
+        (deeds.omitted if result.is_error else deeds.did).append(deed)
+        if result.is_error and used_to_work:
+            return _fault(call, "worked in the baseline, and now returns an error", result.text)
+        return None
+
+    def _served(self, call: Call, *, is_needed: bool) -> OfferedTool | None:
+        """A call whose result no request will carry runs only to show a fault, and only to read."""
+        offered = self._offered.get(call.name)
+        if offered is None or not (is_needed or is_read_only(offered)):
+            return None
+        served = self._target.runnable(offered.label)
+        if is_needed or (served and is_read_only(served) and not self._target.only_replays):
+            return served
+        return None
 
     def close(self) -> None:
         for client in self._clients.values():
@@ -109,7 +150,7 @@ class ServerDialogue:
             return _INVALID
         self._made.append((call.name, call.arguments))
         cache, key = self._target.cache, self._cache_key()
-        if cache and cache.offline and not cache.no_key:
+        if cache and self._target.only_replays:
             return _replayed(cache.get(key), call)
         result = self._run(call.name, arguments, served.server)
         message = as_message(call.name, result, served.server.secrets, self._target.note)
@@ -122,22 +163,23 @@ class ServerDialogue:
     def _run(self, tool: str, arguments: JsonObject, server: ToolServer) -> JsonObject:
         if server not in self._clients:
             self._clients[server] = self._target.connect(server)
-        try:
-            return self._clients[server].call_tool(tool, arguments)
-        except ServerFailed as why:
-            raise NoAnswer(f"the MCP server gave no result for `{tool}` ({why})") from None
+        return self._clients[server].call_tool(tool, arguments)
 
     def _cache_key(self) -> str:
         parts = ["tool result", self._target.name, self._ledger.case, self._ledger.trial]
         return hashlib.sha256(json.dumps([*parts, self._made]).encode()).hexdigest()
 
 
-def _unscripted_calls(messages: list[Message]) -> Iterator[Call]:
-    """Yield the last reply's calls for which the case scripts no `result` or `error`."""
+def _fault(call: Call, what: str, detail: str) -> Finding:
+    cause = f"`{call.name}` {what}"
+    message = f"{cause}: {jsontext.clip(detail, 300)}"
+    return Finding(FindingKind.TOOL_FAILED, message, tool=call.name, cause=cause)
+
+
+def _latest_results(messages: list[Message]) -> list[Message]:
+    """Give the scripted or made-up results of the last reply's calls."""
     replies = [index for index, message in enumerate(messages) if message.role == "assistant"]
-    for message in messages[max(replies, default=len(messages)) :]:
-        if message.answers and message.is_filler:
-            yield message.answers
+    return [each for each in messages[max(replies, default=len(messages)) :] if each.answers]
 
 
 def _valid_arguments(call: Call, served: OfferedTool) -> JsonObject | None:

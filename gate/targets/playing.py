@@ -7,8 +7,9 @@ from functools import partial
 from typing import Protocol
 
 from gate.core.chat import Reply, Request
-from gate.core.errors import AgentFailed, NoAnswer, StartOver
-from gate.core.trials import Trial
+from gate.core.errors import AgentFailed, Malformed, NoAnswer, StartOver
+from gate.core.kinds import FindingKind
+from gate.core.trials import Finding, Trial
 from gate.grading.conversation import Conversation
 from gate.suite.model import Case, shared_prompt
 from gate.targets.client import Ledger
@@ -31,6 +32,7 @@ class PlainDialogue:
 
     def __init__(self, case: Case, trial: Trial, ask: Ask, ledger: Ledger) -> None:
         self._ask, self._ledger = ask, ledger
+        ledger.has_changed_tools = bool(case.changed_tools)
         self._request = Request(
             system="\n\n".join(filter(None, (shared_prompt(case), case.instruction))),
             messages=(),
@@ -50,10 +52,26 @@ class PlainDialogue:
         # A forced choice holds for the first reply alone, or the model could never stop calling.
         if request.tool_choice not in ("auto", "none"):
             self._request = replace(request, tool_choice="auto")
-        return self._ask(request, self._ledger)
+        try:
+            return self._ask(request, self._ledger)
+        except Malformed as refusal:
+            if not _blames_a_changed_tool(refusal.complaint, conversation.case):
+                raise
+            cause = "the provider refuses a tool that has changed"
+            finding = Finding(
+                FindingKind.REQUEST_REFUSED, f"{cause}: {refusal.complaint}", cause=cause
+            )
+            conversation.end_with([finding], was_called=True)
+            return None
 
     def close(self) -> None:
         pass
+
+
+def _blames_a_changed_tool(complaint: str, case: Case) -> bool:
+    changed = case.changed_tools.intersection(case.tools)
+    words = (*changed, "tool", "function", "schema")
+    return bool(changed) and any(word.lower() in complaint.lower() for word in words)
 
 
 OpenDialogue = Callable[[Case, Trial, Ask, Ledger], Dialogue]

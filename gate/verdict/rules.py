@@ -21,6 +21,7 @@ from gate.suite.cases.checks import WHOLE_CASE
 from gate.verdict.baseline.snapshots import newly_required
 from gate.verdict.baseline.worsening import blames_the_app
 from gate.verdict.comparison import DEEP, accuracies_of, went_from_right_to_wrong
+from gate.verdict.compatibility.tools import told_once
 from gate.verdict.scores import summary_of
 from gate.verdict.tools import sizes_of
 
@@ -120,16 +121,26 @@ class AppFault(Rule):
     name, is_by_case, is_excusable = "app_fault", True, True
 
     def check(self, subject: Subject) -> Iterator[Check]:
-        if not subject.expected or not any(trial.app for trial in subject.target.trials()):
+        failing = [case for case in subject.ran if _app_always_fails(case)]
+        if not subject.expected or not (failing or any(t.app for t in subject.target.trials())):
             return
         known = {name for name, was in subject.expected.items() if blames_the_app(was.kinds)}
-        faulty = [case for case in subject.ran if case.id not in known and _app_always_fails(case)]
-        yield _broken_by(faulty, "the app itself is at fault, and not the model, in")
+        who = "the app itself" if subject.target.setup.is_apps else "a tool"
+        faulty = [case for case in failing if case.id not in known]
+        yield _broken_by(faulty, f"{who} is at fault, and not the model, in")
 
 
 def _app_always_fails(case: CaseResult) -> bool:
     by_trial = [[finding.kind for finding in trial.findings] for trial in case.counted]
     return bool(by_trial) and all(map(blames_the_app, by_trial))
+
+
+class OutdatedCase(Rule):
+    name, is_by_case = "outdated_case", True
+
+    def check(self, subject: Subject) -> Iterator[Check]:
+        if cases := [case for case in subject.ran if case.misfit]:
+            yield Check(f"the tools no longer fit {counted(len(cases), 'case')}", cases)
 
 
 class SchemaChange(Rule):
@@ -140,7 +151,7 @@ class SchemaChange(Rule):
             return
         old = subject.old or subject.target.baseline.setup
         selection_only = str(checks.Check(WHOLE_CASE, checks.Subject.SELECTION_ONLY))
-        graded = [case for case in subject.ran if selection_only not in case.checks]
+        graded = [c for c in subject.ran if selection_only not in c.checks and not c.misfit]
         required = {case.id: list(newly_required(case, old)) for case in graded}
         names = listed(list(dict.fromkeys(name for each in required.values() for name in each)))
         outdated = [case for case in graded if required[case.id]]
@@ -160,7 +171,8 @@ class BreakingChange(_OnTools):
     def check(self, subject: Subject) -> Iterator[Check]:
         if subject.old is None or subject.limits.breaking_changes != "fail":
             return
-        found = [c.summary for c in subject.target.tool_changes if c.kind == ChangeKind.BREAKING]
+        breaking = [c for c in subject.target.tool_changes if c.kind == ChangeKind.BREAKING]
+        found = told_once(breaking, most_named=2)
         if len(found) > 1:
             yield Check(f"{found[0]}, and {counted(len(found) - 1, 'more breaking change')}")
         else:

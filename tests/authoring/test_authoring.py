@@ -151,7 +151,7 @@ def test_generated_cases_load_beside_the_starters(project):
         ({"tools": [FIND, tool("Find_", {}) | {"description": "x"}]}, "nearly the same name"),
         ({"tools": [FIND, REFUND | {"description": "Find."}]}, "nearly the same description"),
         ({"tools": [FIND | {"description": ""}]}, "has no description"),
-        ({"tools": [FIND, tool("a.b", {})]}, "rejects the name"),
+        ({"tools": [FIND, tool("a.b", {})]}, "a name with such characters"),
         ({"tools": [FIND | {"strict": True}]}, "additionalProperties: false"),
         ({"tools": [FIND, BOOK], "target": {"provider": "ollama"}}, "drops `format`"),
     ],

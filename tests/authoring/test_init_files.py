@@ -4,7 +4,7 @@ import yaml
 from gate.authoring.init import workflows
 from gate.schema.samples import sample
 from gate.schema.shapes import compile_schema
-from support import FIND, REFUND, ROOT, TEXT, obj
+from support import FIND, REFUND, TEXT, obj
 
 
 def test_a_starter_is_a_placeholder_until_its_prompt_is_reworded(project):
@@ -64,10 +64,6 @@ def test_a_gitignore_that_git_cannot_read_is_left_alone_with_a_warning(project):
     ran = project.cli("init")
     assert ran.code == 0 and "UTF-16" in ran.output
     assert path.read_bytes() == "a\n".encode("utf-16")
-
-
-
-
 
 
 def test_a_second_init_says_that_its_flags_changed_nothing(project):

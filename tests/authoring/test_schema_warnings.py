@@ -11,7 +11,7 @@ def write_suite(project, schema, **target):
 def test_a_tuple_draws_a_warning_only_on_anthropic(project):
     pair = {"type": "array", "items": [INTEGER, INTEGER]}
     write_suite(project, pair, protocol="anthropic")
-    assert "rejects a list under `items`" in project.cli("validate").output
+    assert "has a list under `items`" in project.cli("validate").output
     write_suite(project, pair)
     ran = project.cli("validate")
     assert ran.code == 0 and "`items`" not in ran.output

@@ -8,7 +8,7 @@ import pytest
 
 from gate.targets.pacing import Pacer
 from gate.testing import call, http_error, text
-from support import finds, lookups, right, sent, wrong_at_first, wrong_on
+from support import finds, lookups, right, sent, wrong_on
 
 CACHE = ("--cache", "cache")
 

@@ -66,7 +66,7 @@ def test_a_rename_is_found_though_the_cases_no_longer_load(project):
     ran = project.setup(lookups(5), tools=[FIND | {"name": "lookup"}, REFUND]).cli("diff")
     assert (ran.code, ran.target["tool_changes"][0]["renamed_to"]) == (1, "lookup")
     assert ran.target["tool_tokens"]["grown"].get("lookup", 0) < 2
-    [problem] = project.run().results["problems"]
+    [problem] = project.run(script=lambda request: "Hi.").results["notices"]
     assert problem["message"].startswith("5 cases")
     assert problem["message"].endswith("`find`, which was renamed to `lookup`")
 

@@ -1,7 +1,11 @@
 """An MCP server's instructions, annotations and results, from the config to the report."""
 
 import json
+import socket
+import subprocess
 import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
@@ -61,7 +65,7 @@ def test_only_a_named_and_faultless_call_runs(project):
         two_steps("forbidden", forbid=["wipe"]),
     ]
     ran = serve(project, cases, then_done(lambda request: turns[request.prompt]), ["*"]).run()
-    assert calls_run(project) == ["find plain"]
+    assert sorted(calls_run(project)) == ["find plain", "find scripted"]
     assert results_sent(project) == ["real plain", '{"status": "ok"}', '{"status": "ok"}']
     assert "`wipe` did not run" in ran.comment
 
@@ -126,3 +130,85 @@ def test_an_invalid_call_does_not_run_though_only_selection_is_graded(project):
     assert calls_run(project) == []
     assert results_sent(project) == ["Error: The arguments do not fit the tool's schema."]
     assert "A call to `find` did not run" in ran.comment
+
+
+@pytest.mark.parametrize("fault", ["bad", "die"])
+def test_a_tool_that_worked_and_now_fails_is_red_even_in_a_case_of_one_step(project, fault):
+    serve(project, None, right, ["find"], max_drop="100%", confirm=0).baseline()
+    project.write("fault.txt", fault)
+    ran = project.run()
+    assert (ran.code, ran.rules) == (1, ["app_fault"])
+    assert "`find` worked in the baseline, and now" in ran.comment
+
+
+def test_a_tool_that_always_failed_is_no_regression(project):
+    project.write("fault.txt", "bad")
+    assert serve(project, None, right, ["find"], confirm=0).baseline().run().code == 0
+
+
+def test_a_result_that_breaks_its_output_schema_is_red(project):
+    serve(project, None, right, ["find"], confirm=0)
+    project.write("served.json", [FIND | {"outputSchema": obj({"id": TEXT})}])
+    ran = project.run()
+    assert ran.code == 1 and "breaks its output schema" in ran.comment
+
+
+OLDER = """
+import json, sys
+print("settings loaded", flush=True)
+info = {"protocolVersion": "2024-11-05", "capabilities": {}}
+info["serverInfo"] = {"name": "s", "version": "1"}
+results = {"initialize": info, "tools/list": {"tools": json.load(open("served.json"))}}
+for message in map(json.loads, sys.stdin):
+    if "id" in message:
+        result = results[message["method"]]
+        print(json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": result}), flush=True)
+"""
+
+
+def test_an_older_server_starts_and_its_stray_line_is_named(project):
+    project.write("older.py", OLDER)
+    serve(project, None, right, server={"mcp": [sys.executable, "older.py"]})
+    assert project.cli("baseline", "--tools-only").code == 0
+    ran = project.cli("diff")
+    assert ran.code == 0 and "a line that is no message: settings loaded" in ran.comment
+
+
+class Guarded(BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.rfile.read(int(self.headers["content-length"]))
+        self.send_error(401)
+
+
+def test_a_401_says_that_it_is_one(project):
+    with HTTPServer(("127.0.0.1", 0), Guarded) as guarded:
+        threading.Thread(target=guarded.serve_forever, daemon=True).start()
+        server = {"mcp": f"http://127.0.0.1:{guarded.server_port}/mcp"}
+        ran = serve(project, None, right, server=server).run()
+        guarded.shutdown()
+    assert ran.code == 3 and "HTTP 401" in ran.output and "api_key_env" in ran.output
+
+
+SSE_ONLY = """
+import socket, sys, uvicorn
+from mcp.server.mcpserver import MCPServer
+server = MCPServer("s")
+@server.tool()
+def find(id: str) -> str:
+    return id
+config = uvicorn.Config(server.sse_app(), log_level="error")
+uvicorn.Server(config).run([socket.socket(fileno=int(sys.argv[1]))])
+"""
+
+
+def test_a_server_that_speaks_only_sse_is_read(project):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        number = listener.fileno()
+        child = subprocess.Popen([sys.executable, "-c", SSE_ONLY, str(number)], pass_fds=[number])
+        try:
+            server = {"mcp": f"http://127.0.0.1:{listener.getsockname()[1]}/sse"}
+            ran = serve(project, None, right, ["find"], server=server).run()
+        finally:
+            child.kill()
+            child.wait()
+    assert ran.code == 0, ran.output

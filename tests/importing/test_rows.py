@@ -50,6 +50,8 @@ GOOD = {"prompt": "First", "expected_tool": "find"}
             {"any_of": [FIND, REFUND]},
         ),
         ({"expected_tools": []}, NONE),
+        ({"expect": "clarification"}, NONE),
+        ({"expected_tools": [], "any_of": ["find", "refund"]}, {"any_of": [FIND, REFUND]}),
         ({"expected_tools": [{"name": " find "}]}, FIND),
         (
             {"expected": {"tool_sequence": ["find", "refund"]}},
@@ -167,3 +169,58 @@ def test_a_footer_is_not_a_case_that_expects_no_call(project, sheet, no_calls, f
     dataset, output = imported(project, "csv", sheet, "in.csv")
     assert [case["expect"] for case in dataset["cases"]] == [FIND, *[NONE] * no_calls]
     assert (f"Skipped {footers} entr" in output) == ("like a footer" in output) == bool(footers)
+
+
+def reply(*names, words=None):
+    calls = [{"type": "function", "function": {"name": name, "arguments": "{}"}} for name in names]
+    return {"role": "assistant", "content": words, "tool_calls": calls}
+
+
+def test_a_suggested_map_reaches_a_reply_with_or_without_a_call(project):
+    offered = [{"name": "find", "parameters": {"type": "object"}}]
+    records = [
+        {"input_messages": [{"role": "user", "content": "Q"}], "input_tools": offered, "gold": each}
+        for each in (reply("find"), reply(words="Which one?"))
+    ]
+    project.write("in.json", records)
+    refused = project.cli("import", "json", "in.json", "--output", "no.yaml")
+    flags = shlex.split(re.search("probably with (.*)", refused.output)[1])
+    dataset = mapped(project, records, *flags)
+    assert [case["expect"] for case in dataset["cases"]] == [FIND, NONE]
+    assert dataset["tools"] == offered
+
+
+def mapped(project, records, *flags):
+    project.write("in.json", records)
+    ran = project.cli("import", "json", "in.json", "--output", "out.yaml", *flags)
+    assert ran.code == 0, ran.output
+    return yaml12.load((project.folder / "out.yaml").read_text(), 0)[0]
+
+
+@pytest.mark.parametrize(
+    ("written", "path"),
+    [
+        ([["find"], ["refund", "find"]], "plan"),
+        ([{"calls": ["find"]}, {"calls": ["refund", "find"]}], "plan.*.calls"),
+        ([reply("find"), {"role": "tool", "content": "ok"}, reply("refund", "find")], "plan"),
+    ],
+)
+def test_calls_in_rounds_become_steps(project, written, path):
+    dataset = mapped(project, [{"prompt": "Q", "plan": written}], "--map", f"expected_tool={path}")
+    steps = [{"expect": FIND}, {"expect": {"calls": [REFUND, FIND]}}]
+    assert dataset["cases"][0]["steps"] == steps
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ({"expected_tools": ["find", "refund"]}, "any order will pass"),
+        (
+            {"expected_call": {"name": "find", "args": {"id": {"$pattern": "A"}}}},
+            "`$pattern` is not",
+        ),
+        ({"expected_tool": "find", "expected_params": {"id": 1}}, "expected_args=expected_params"),
+    ],
+)
+def test_what_may_have_meant_more_is_named(project, fields, words):
+    assert words in imported(project, "json", [{"prompt": "Q"} | fields])[1]

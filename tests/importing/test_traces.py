@@ -230,3 +230,46 @@ def test_hand_offs_about_different_things_are_not_duplicates(project):
         spans.append(span("2", [*handed, WHOLE[1]], trace))
     cases = take(project, spans)[0]["cases"]
     assert len([case for case in cases if "history" in case]) == 2
+
+
+ASKED = [says("user", "Where is A7?"), calls("track_parcel")]
+
+
+def test_a_call_whose_history_the_provider_kept_is_skipped(project):
+    kept = span("s2", ASKED, "bb", attributes={"gen_ai.request.previous_response.id": "r1"})
+    dataset, output = take(project, [span("s1", ASKED), kept])
+    assert len(dataset["cases"]) == 1 and "the provider kept the earlier messages" in output
+
+
+def test_a_result_in_blocks_is_its_text_and_bare_names_leave_the_tools_to_the_config(project):
+    result = returns("track_parcel")
+    result["parts"][0]["response"] = [{"type": "text", "content": '{"progress": "Shipped"}'}]
+    names = {"gen_ai.tool.definitions": json.dumps([{"type": "function", "name": "track_parcel"}])}
+    talk = [*ASKED, result, says("assistant", "Sent.")]
+    dataset, _ = take(project, [span("s1", talk, attributes=names)])
+    assert dataset["cases"][0]["steps"] == STEPS and "tools" not in dataset
+
+
+def test_a_call_that_is_listed_again_as_a_part_counts_once(project):
+    reply = "llm.output_messages.0.message"
+    attributes = {
+        "openinference.span.kind": "LLM",
+        "llm.input_messages.0.message.role": "user",
+        "llm.input_messages.0.message.content": "Where is A7?",
+        f"{reply}.role": "assistant",
+        f"{reply}.contents.0.message_content.type": "tool_use",
+        f"{reply}.contents.0.tool_call.function.name": "track_parcel",
+        f"{reply}.tool_calls.0.tool_call.function.name": "track_parcel",
+        f"{reply}.tool_calls.0.tool_call.function.arguments": "{}",
+    }
+    dataset, _ = take(
+        project, [{"context": {"trace_id": 1, "span_id": 2}, "attributes": attributes}]
+    )
+    assert dataset["cases"][0]["expect"] == {"tool": "track_parcel"}
+
+
+def test_a_run_may_have_its_id_as_run_id(project):
+    made = {"role": "assistant", "tool_calls": [{"function": {"name": "find", "arguments": "{}"}}]}
+    inputs = {"messages": [{"role": "user", "content": "Find it"}]}
+    run = {"run_id": "r", "run_type": "llm", "inputs": inputs, "outputs": made}
+    assert take(project, [run], "langsmith")[0]["cases"][0]["expect"] == {"tool": "find"}

@@ -83,11 +83,10 @@ def test_by_default_no_rule_applies():
     ("old", "message"),
     [
         ({"find": FIND}, "`find` was removed"),
-        (BOTH, "`find` was removed, and 1 more breaking change"),
-        (BOTH | sized(40), "`find` was removed, and 2 more breaking changes"),
+        (BOTH, "each of `find`, `refund` was removed"),
     ],
 )
-def test_a_breaking_change_is_named_and_the_rest_are_counted(old, message):
+def test_a_breaking_change_is_named_once(old, message):
     broken = BrokenRule("breaking_change", "bot", message)
     assert applied(old, {}, Rules(breaking_changes="fail")) == [broken]
 

@@ -24,11 +24,8 @@ class Kind(Enum):
     SIMILAR_DESCRIPTIONS = "pairs of tools have nearly the same description"
     NO_DESCRIPTION = "tools have no description"
     IMPOSSIBLE_FIELD = "tools have a field that nothing can satisfy"
-    REJECTED_NAME = "tools have a name that the protocol rejects"
+    REJECTED = "things in the tools are rejected by the protocol"
     DROPPED_KEYWORD = "tools use a schema keyword that the provider drops"
-    REJECTED_TUPLE = "tools have a list under `items`, which the protocol rejects"
-    REJECTED_KEYWORD = "tools use a schema keyword that the protocol may reject"
-    LOOSE_STRICT_SCHEMA = "strict tools have a schema that the protocol rejects in that mode"
 
 
 @dataclass(frozen=True, slots=True)

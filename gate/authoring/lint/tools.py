@@ -1,6 +1,5 @@
 """Warnings about a suite that loads: what it leaves untested, and tools likely to misfire."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -8,21 +7,15 @@ from fnmatch import fnmatchcase
 from gate.authoring.lint.cases import Kind, WeakSpot
 from gate.authoring.lint.look_alikes import similar_descriptions, similar_names
 from gate.authoring.placeholders import is_placeholder
-from gate.core.chat import JsonObject
 from gate.core.errors import Problem
 from gate.core.figures import listed, percent
 from gate.core.jsontext import digest, path_text
-from gate.protocols.codec import codec_of
 from gate.protocols.endpoint import Endpoint
 from gate.schema.matchers.comparing import data_key, operator
 from gate.schema.shapes import contradictions
 from gate.schema.syntax import subschemas
 from gate.suite.model import Case, OfferedTool, Suite, SuiteTarget
-
-_NOT_STRICT = {
-    "openai": ("patternProperties", "uniqueItems", "contains", "oneOf", "allOf", "not"),
-    "anthropic": ("oneOf", "minimum", "maximum", "multipleOf", "minLength", "maxLength"),
-}
+from gate.verdict.compatibility.providers import refusals
 
 
 def weak_spots(suite: Suite) -> list[WeakSpot]:
@@ -193,13 +186,9 @@ def _definition(offered: OfferedTool, endpoint: Endpoint) -> Iterator[WeakSpot]:
         )
     if endpoint.is_agent:
         return
-    if not re.fullmatch(codec_of(protocol).tool_name, tool.name):
-        advice = "the gate sends a stand-in, and your application must too"
-        if endpoint.app:
-            advice = "rename it in the source"
-        yield _about(
-            offered, Kind.REJECTED_NAME, f"{protocol} rejects the name `{tool.name}`", advice
-        )
+    for refusal in refusals(tool, protocol):
+        message = f"{protocol} rejects `{tool.name}`, which has {refusal.what}"
+        yield _about(offered, Kind.REJECTED, message, refusal.advice)
     parts = [part for _, part in subschemas(tool.parameters)]
     used = {keyword for part in parts for keyword in part}
     if dropped := sorted(used.intersection(endpoint.vendor.drops)):
@@ -209,41 +198,3 @@ def _definition(offered: OfferedTool, endpoint: Endpoint) -> Iterator[WeakSpot]:
             f"this provider drops {listed(dropped)} from `{tool.name}`",
             "say it in the description too",
         )
-    family = protocol.partition("-")[0]
-    if family not in _NOT_STRICT:
-        return
-    if family == "anthropic" and any(isinstance(part.get("items"), list) for part in parts):
-        yield _about(
-            offered,
-            Kind.REJECTED_TUPLE,
-            f"{protocol} rejects a list under `items` in `{tool.name}`",
-            "write the tuple with `prefixItems`, as draft 2020-12 does",
-        )
-    rejected: list[str] = [key for key in ("anyOf", "oneOf", "allOf") if key in tool.parameters]
-    if tool.strict:
-        rejected += sorted(used.intersection(_NOT_STRICT[family]))
-    if rejected:
-        yield _about(
-            offered,
-            Kind.REJECTED_KEYWORD,
-            f"{protocol} may reject {listed(rejected)} in `{tool.name}`",
-            "simplify the schema",
-        )
-    if tool.strict and any(_is_loose(part, family) for part in parts if "properties" in part):
-        advice = "set `additionalProperties: false` on each object"
-        if family == "openai":
-            advice += ", and require every field"
-        yield _about(
-            offered,
-            Kind.LOOSE_STRICT_SCHEMA,
-            f"`{tool.name}` is strict, and {protocol} rejects its schema in that mode",
-            advice,
-        )
-
-
-def _is_loose(schema: JsonObject, family: str) -> bool:
-    """Say whether an object's schema allows more than the provider's strict mode does."""
-    if schema.get("additionalProperties") is not False:
-        return True
-    optional = set(schema["properties"]) - set(schema.get("required", ()))
-    return family == "openai" and bool(optional)

@@ -38,13 +38,12 @@ class Mentions:
             for entry in _items(target.at("run_tools")):
                 self._name_or_glob(entry)
         renaming, settings = self.renaming, top.at("tool_settings")
-        if renaming.tool:
-            own = settings.at(renaming.tool)
+        for own in map(settings.at, sorted(renaming.owners)):
             self._arguments(own.at("example"), are_matchers=False)
             for key in _ARGUMENT_SETTINGS:
                 for entry in _items(own.at(key)):
                     self._field(entry)
-        elif _value(settings.at(renaming.old)) is not ABSENT:
+        if not renaming.tool and _value(settings.at(renaming.old)) is not ABSENT:
             self._rename_key(settings.at(renaming.old), renaming.new)
 
     def in_mask(self, top: Location, masker: Masker) -> None:
@@ -115,18 +114,18 @@ class Mentions:
     def _expectation(self, place: Location) -> None:
         for inner in (*_items(place.at("any_of")), *_items(place.at("calls"))):
             self._expectation(inner)
-        name, tool = _value(place.at("tool")), self.renaming.tool
+        name, owners = _value(place.at("tool")), self.renaming.owners
         self._name_or_glob(place.at("tool"))
-        if not tool or not isinstance(name, str):
+        if not owners or not isinstance(name, str):
             return
         if name in self.tools or not looks_like_a_glob(name):
             meant = {name}
         else:
             meant = {each for each in self.tools if fnmatchcase(each, name)}
         arguments = place.at("arguments")
-        if meant == {tool}:
+        if meant and meant <= owners:
             self._arguments(arguments, are_matchers=True)
-        elif tool in meant and any(self._keys(arguments, self.renaming.parents, True)):
+        elif meant & owners and any(self._keys(arguments, self.renaming.parents, True)):
             self._leave(arguments, f"`{name}` matches other tools too", "split it with `any_of`")
 
     def _picks(self, place: Location) -> None:
@@ -141,7 +140,7 @@ class Mentions:
 
     def _earlier_call(self, call: Location) -> None:
         self._name(call.at("name"))
-        if _value(call.at("name")) != self.renaming.tool:
+        if str(_value(call.at("name"))) not in self.renaming.owners:
             return
         arguments = call.at("arguments")
         text = _value(arguments)

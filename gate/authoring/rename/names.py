@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 
 from gate.core.chat import Json, JsonObject
 from gate.core.errors import InvalidInput, Problem, did_you_mean
@@ -33,6 +34,7 @@ class Renaming:
     new: str
     tool: str = ""
     parents: tuple[str, ...] = ()  # the keys above a nested argument
+    owners: frozenset[str] = frozenset()  # the tools that `tool`, which may be a glob, stands for
 
     @property
     def backwards(self) -> "Renaming":
@@ -54,6 +56,12 @@ class Renaming:
         """Say whether a tool's definition has the old name."""
         return bool(self._edits(definition))
 
+    def narrowed(self, present: list[JsonObject]) -> "Renaming":
+        """Once some tools have the new name, a glob leaves out those that kept the old one."""
+        if len(self.owners) < 2 or not any(map(self.backwards.is_in, present)):
+            return self
+        return replace(self, owners=self.owners - {t["name"] for t in present if self.is_in(t)})
+
     def definition(self, definition: JsonObject) -> JsonObject:
         """Give a tool's definition as it is afterwards."""
         if self.backwards.is_in(definition):
@@ -62,7 +70,7 @@ class Renaming:
         return renamed
 
     def _edits(self, definition: JsonObject) -> list[Edit]:
-        if definition.get("name") != (self.tool or self.old):
+        if definition.get("name") not in (self.owners if self.tool else [self.old]):
             return []
         if not self.tool:
             return [SetValue(("name",), self.new)]
@@ -107,10 +115,14 @@ def read_renaming(old: str, new: str, tools: Collection[str]) -> Renaming:
     if not new or new != "".join(new.split()) or looks_like_a_glob(new.replace("[]", "")):
         raise InvalidInput(Problem(f"`{new}` is not a name", "give one with no blank or wildcard"))
     owners = [name for name in tools if old.startswith(f"{name}.")]
+    glob, dot, _ = old.partition(".")
     if old in tools or (new in tools and not owners):
         renaming = Renaming(old, new)
     elif owners:
-        renaming = _of_argument(max(owners, key=len), old, new)
+        tool = max(owners, key=len)
+        renaming = replace(_of_argument(tool, old, new), owners=frozenset([tool]))
+    elif matched := [name for name in tools if dot and fnmatchcase(name, glob)]:
+        renaming = replace(_of_argument(glob, old, new), owners=frozenset(matched))
     else:
         raise InvalidInput(Problem(f"there is no tool `{old}`", did_you_mean(old, tools)))
     if renaming.old == renaming.new:

@@ -57,7 +57,7 @@ def plan_rename(config: Config, old: str, new: str) -> RenamePlan:
     names |= {called_name(call) for call in calls if not call.is_glob and before.has_app}
     expected = {called_name(call) for call in calls}
     try:
-        renaming = read_renaming(old, new, names | (expected & {old}))
+        renaming = read_renaming(old, new, names | (expected & {old})).narrowed(present)
     except InvalidInput:
         _raise(before, before.problems)  # a file that did not load may be the cause
         raise

@@ -11,6 +11,7 @@ from gate.importing.logs.whole_replies import require_agreement
 from gate.suite.tables.records import Unusable
 
 NOT_CAPTURED = "the messages of a model call were not captured"
+KEPT_BY_PROVIDER = "the provider kept the earlier messages, so the trace does not have them"
 CUT = "the tracer cut or dropped a part of a model call"
 
 _HIDDEN = re.compile(
@@ -104,7 +105,7 @@ def logged_exchange(inputs: Json, outputs: Json, settings: JsonObject) -> Exchan
             request["input"] = request.pop("messages")
             request.setdefault("instructions", reply.get("instructions"))
     if any(source.get("previous_response_id") for source in sources):
-        raise Unusable("the provider kept the earlier messages, so the trace does not have them")
+        raise Unusable(KEPT_BY_PROVIDER)
     offered = (source.get("tools") or source.get("functions") for source in sources)
     request["tools"] = parsed(next(filter(None, offered), None))
     request.pop("model", None)

@@ -7,10 +7,10 @@ from contextlib import suppress
 
 from gate.core import jsontext
 from gate.core.chat import Json, JsonObject, Message
-from gate.importing.gathering import Gathering
+from gate.importing.gathering import MISSHAPEN, Gathering
 from gate.importing.logs.exchanges import Exchange, parsed_if_json
 from gate.importing.logs.messages import logged_messages
-from gate.importing.traces.spans import MISSHAPEN, Kind, Span, SpanReader, why_skipped
+from gate.importing.traces.spans import Kind, Span, SpanReader, why_skipped
 from gate.suite.formats.document import Document, Location
 from gate.suite.tables.records import Unusable
 

@@ -18,6 +18,8 @@ def vercel_parts(written: JsonObject) -> list[JsonObject] | None:
     if written.get("tool_calls") or written.get("function_call"):
         return None
     parts, content = written.get("parts"), written.get("content")
+    if isinstance(content, dict):  # as Mastra stores a message
+        parts = content.get("parts")
     if parts and all(isinstance(part, dict) and "type" in part for part in parts):
         return list(parts)
     if older := written.get("toolInvocations"):

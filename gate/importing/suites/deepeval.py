@@ -6,6 +6,7 @@ from pathlib import Path
 from gate.core.chat import Json, JsonObject
 from gate.importing.formats import Importer
 from gate.importing.gathering import Gathering, entries, snake_keys
+from gate.importing.suites.rows import note_doubts
 from gate.suite.formats.document import Location
 from gate.suite.formats.writing import expectation
 from gate.suite.tables.cells import unpacked
@@ -61,6 +62,7 @@ class DeepEvalImporter(Importer):
             "prompt": golden["input"],
             "expect": expect,
         }
+        note_doubts(case, location, gathering)
         yield case | {key: value for key, value in about.items() if value}
 
 

@@ -131,6 +131,7 @@ class Checks:
             return False
         self.calls += [{} for _ in range(len(self.calls), int(match[1]) + 1)]
         call = self.calls[int(match[1])]
+        self.ordered |= match[1] != "0"  # it names a call by its place
         if match.re is _NAME:
             call["tool"] = value
         else:

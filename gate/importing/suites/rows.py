@@ -1,24 +1,23 @@
 """Home-made suites in JSON, YAML, CSV or a workbook: one record for each case."""
 
 import re
-import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
+from gate.core import jsontext
 from gate.core.chat import Json, JsonObject
-from gate.core.errors import InvalidInput, Problem, did_you_mean
-from gate.core.figures import listed
+from gate.core.errors import InvalidInput, Problem
 from gate.importing.formats import Importer
 from gate.importing.gathering import Gathering, entries
+from gate.importing.sample import steps_of
+from gate.importing.suites.mapping import advice_on_metadata, require_fields
 from gate.suite.formats.document import Location
 from gate.suite.tables import cells
-from gate.suite.tables.cases import case_of, turns_of
-from gate.suite.tables.cells import unpacked
+from gate.suite.tables.cases import case_of
 from gate.suite.tables.fields import (
     ASKING,
     CASES,
     EXPECTING,
-    Fields,
     are_definitions,
     checked_mapping,
     field_named,
@@ -66,10 +65,7 @@ class RowsImporter(Importer):
         everything = list(found)
         records = [entry for entry, _ in everything if isinstance(entry, dict)]
         if records:
-            read = [fields_of(record, self._mapping) for record in records]
-            turns = [turn for fields in read for turn in turns_of(fields) if isinstance(turn, dict)]
-            read += [fields_of(turn, self._mapping) for turn in turns]
-            require_fields(records, read, self._mapping, everything[0][1].document.name)
+            require_fields(records, self._mapping, everything[0][1])
         return iter(everything)
 
     def convert(
@@ -77,8 +73,9 @@ class RowsImporter(Importer):
     ) -> Iterator[JsonObject]:
         case = case_of(entry, self._mapping, location, gathering)
         if "metadata" in case:
-            advice = "--map can name a field for one"
+            advice = advice_on_metadata(entry, self._mapping)
             gathering.loading.notice(location, kept_as_metadata(case["metadata"]), advice)
+        note_doubts(case, location, gathering)
         yield case
 
     def _records_in(self, data: Json, location: Location, gathering: Gathering) -> Entries:
@@ -130,6 +127,17 @@ class RowsImporter(Importer):
         return any(fields_of(record, self._mapping).has_any(EXPECTING) for record in records)
 
 
+def note_doubts(case: JsonObject, location: Location, gathering: Gathering) -> None:
+    """Name what its source may have meant in another way."""
+    expected = [step.get("expect", {}) for step in steps_of(case)]
+    if any("calls" in each and not each.get("ordered") for each in expected):
+        message = "the order of these calls is not kept, so any order will pass"
+        gathering.loading.notice(location, message, "if it matters, add `ordered: true`")
+    for key in dict.fromkeys(re.findall(r'"\$(\$\w+)":', jsontext.dumps(expected))):
+        message = f"`{key}` is not carried over as a matcher, and is expected as a key"
+        gathering.loading.notice(location, message, "if it is a matcher, see docs/matchers.md")
+
+
 def _entries_at(top: Location, path: str) -> Entries:
     try:
         records = cells.unpacked(value_at(top.document.data, path))
@@ -172,100 +180,3 @@ def _inheriting(record: Json, shared: JsonObject) -> Json:
         return record
     own = set(map(field_named, record))
     return {key: value for key, value in shared.items() if field_named(key) not in own} | record
-
-
-_SAMPLED_RECORDS = 50
-_DEEPEST = 4
-_TOOL_NAME = re.compile(r"[A-Za-z][\w.-]*([,;|] ?[\w.-]+)*")
-_ABOUT_PROMPTS = re.compile(r"(?i)quest|prompt|quer|input|user|message|utter|ask|text|task|instr")
-_ABOUT_TOOLS = re.compile(r"(?i)tool|call|func|action")
-_LIKE_AN_EXPECTATION = re.compile(
-    r"(?i)expect|gold|truth|target|ref|ideal|correct|label|answer|want"
-)
-_ABOUT_ARGUMENTS = re.compile(r"(?i)arg|param")
-_ABOUT_OTHER_THINGS = re.compile(r"(?i)system|actual|forbid|available|(^|[._])id$")
-
-
-def require_fields(
-    records: list[JsonObject], read: list[Fields], mapping: dict[str, str], file: str
-) -> None:
-    """Raise if no record has a prompt, or none says what it expects, or a `--map` finds nothing."""
-    missing = []
-    if not any(fields.has_prompt for fields in read):
-        missing.append("prompt")
-    if not any(fields.has_any(EXPECTING) for fields in read):
-        missing.append("expected_tool")
-    unused = [ours for ours in mapping if not any(ours in fields.values for fields in read)]
-    if not missing and not unused:
-        return
-    samples: JsonObject = {}
-    for record in records[:_SAMPLED_RECORDS]:
-        for path, value in _paths(record):
-            samples[path] = samples.get(path) or value
-    keys = listed([path for path, value in samples.items() if not isinstance(value, dict)], 30)
-    if unused:
-        ours, path = unused[0], mapping[unused[0]]
-        message = f"--map {ours}={path} finds nothing; the keys here are {keys}"
-        raise InvalidInput(Problem(message, did_you_mean(path, samples), file))
-    wanted = " or ".join(f"`{ours}`" for ours in missing)
-    message = f"no record here has a usable {wanted}; the keys here are {keys}"
-    proposed = mapping | _proposal(missing, samples)
-    flags = " ".join(f"--map {shlex.quote(f'{ours}={path}')}" for ours, path in proposed.items())
-    raise InvalidInput(Problem(message, f"say where each is, probably with {flags}", file))
-
-
-def _paths(value: Json, path: str = "") -> Iterator[tuple[str, Json]]:
-    value = unpacked(value)
-    if path:
-        yield path, value
-    if isinstance(value, dict) and path.count(".") < _DEEPEST:
-        for key, inner in value.items():
-            yield from _paths(inner, f"{path}.{key}" if path else key)
-
-
-def _proposal(missing: list[str], samples: JsonObject) -> dict[str, str]:
-    paths = [
-        path
-        for path, value in samples.items()
-        if value and not _ABOUT_OTHER_THINGS.search(path) and not _is_another_field(path, missing)
-    ]
-    proposed = {}
-    if "prompt" in missing:
-        texts = [path for path in paths if isinstance(samples[path], str | list)]
-        proposed["prompt"] = max(texts, key=lambda p: _as_prompt(p, samples[p]), default="KEY")
-    if "expected_tool" in missing:
-        calls = [p for p in paths if p != proposed.get("prompt") and _may_be_calls(samples[p])]
-        best = max(calls, key=_as_calls, default="KEY")
-        proposed["expected_tool"] = best
-        apart = (p for p in paths if _ABOUT_ARGUMENTS.search(p) and not p.startswith(f"{best}."))
-        arguments = next((p for p in apart if isinstance(samples[p], dict)), "")
-        if arguments and not field_named(arguments):
-            proposed["expected_args"] = arguments
-    return proposed
-
-
-def _is_another_field(path: str, missing: list[str]) -> bool:
-    return field_named(path.partition(".")[0]) not in ("", "turns", *missing)
-
-
-def _as_prompt(path: str, value: Json) -> tuple[bool, bool, bool, int]:
-    """Rank a key as the prompt: by its name first, then by how many words it holds."""
-    is_sentence = isinstance(value, str) and not _TOOL_NAME.fullmatch(value)
-    return (
-        field_named(path.rpartition(".")[2]) == "prompt",
-        bool(_ABOUT_PROMPTS.search(path)) and not _LIKE_AN_EXPECTATION.search(path),
-        is_sentence,
-        len(str(value).split()),
-    )
-
-
-def _as_calls(path: str) -> tuple[bool, bool]:
-    return bool(_ABOUT_TOOLS.search(path)), bool(_LIKE_AN_EXPECTATION.search(path))
-
-
-def _may_be_calls(value: Json) -> bool:
-    if isinstance(value, list):
-        return bool(value) and not are_definitions(value) and all(map(_may_be_calls, value))
-    if isinstance(value, dict):
-        return not value.keys().isdisjoint(("name", "tool", "tool_name", "toolName", "function"))
-    return isinstance(value, str) and bool(_TOOL_NAME.fullmatch(value))

@@ -6,6 +6,7 @@ from gate.core import jsontext
 from gate.core.chat import Json, JsonObject
 from gate.importing.logs.exchanges import (
     CUT,
+    KEPT_BY_PROVIDER,
     NOT_CAPTURED,
     Exchange,
     forced_choice,
@@ -23,6 +24,7 @@ _CALLS_OF_A_REPLY = re.compile(
     r"(?:gen_ai\.(?:response|completion)|ai\.(?:response|result)|llm\.output_messages|llm(?=\.f))"
     r"[\w.]*?\.((?:tool|function)_?[cC]alls?)"
 )
+_BLOCKS = ("text", "image", "document", "blob", "uri")  # of which a result may be a list
 _CONTENT_KEYS = ("gen_ai.input.messages", "gen_ai.prompt.", "llm.input_messages.")
 
 
@@ -46,6 +48,8 @@ def exchange_of(attributes: JsonObject, events: list[JsonObject]) -> Exchange:
     for event in events:
         if not _MESSAGE_EVENT.fullmatch(event.get("event.name", "")):
             attributes = event | attributes
+    if attributes.get("gen_ai.request.previous_response.id"):
+        raise Unusable(KEPT_BY_PROVIDER)
     if "ai.prompt.messages" in attributes:
         return _vercel(attributes)
     if "gen_ai.input.messages" in attributes:
@@ -70,7 +74,7 @@ def exchange_of(attributes: JsonObject, events: list[JsonObject]) -> Exchange:
     if (settings.get("n") or 1) > 1:
         raise Unusable("a model call has several replies, and a case takes one")
     if settings.get("previous_response_id"):
-        raise Unusable("the provider kept the earlier messages, so the trace does not have them")
+        raise Unusable(KEPT_BY_PROVIDER)
     reply = (
         _joined(replies) if "llm.output_messages.1.message.role" in attributes else only(replies)
     )
@@ -92,10 +96,12 @@ def _aside(attributes: JsonObject) -> JsonObject:
 
 
 def tools_of(attributes: JsonObject) -> list[Json]:
-    if definitions := attributes.get("gen_ai.tool.definitions") or attributes.get(
-        "ai.prompt.tools"
-    ):
-        return [_untyped(parsed(tool)) for tool in parsed(definitions)]
+    definitions = attributes.get("gen_ai.tool.definitions") or attributes.get("ai.prompt.tools")
+    if definitions:
+        tools = [_untyped(parsed(tool)) for tool in parsed(definitions)]
+        # By default a tracer keeps only their names, and then the config's tools are used.
+        has_only_names = all(tool.keys() <= {"name", "description"} for tool in tools)
+        return [tool["name"] for tool in tools] if has_only_names else tools
     if tools := _listed(attributes, "llm.tools"):
         return [parsed(tool["tool.json_schema"]) for tool in tools]
     if functions := _listed(attributes, "llm.request.functions"):
@@ -179,7 +185,11 @@ def _result(part: JsonObject) -> JsonObject:
     key = next((key for key in ("response", "result") if key in part), None)
     if key is None:
         raise Unusable("the result of a tool was not captured")
-    return {"role": "tool", "tool_call_id": part.get("id"), "content": jsontext.as_text(part[key])}
+    content: Json = jsontext.as_text(part[key])
+    blocks = part[key] if isinstance(part[key], list) else []
+    if blocks and all(isinstance(each, dict) and each.get("type") in _BLOCKS for each in blocks):
+        content = [{"text": each.get("content")} | each for each in blocks]
+    return {"role": "tool", "tool_call_id": part.get("id"), "content": content}
 
 
 def _listed(attributes: JsonObject, prefix: str) -> list[JsonObject]:
@@ -215,7 +225,9 @@ def _flat_message(flat: JsonObject) -> JsonObject:
         raise Unusable(CUT)
     role = flat.get("role", "assistant")
     parts = [_unprefixed(each, "message_content.") for each in _listed(flat, "contents")]
-    parts = [part for part in parts if part.get("type") != "reasoning"]
+    # Anthropic's tracer lists each call a second time, as a part.
+    repeated = ("tool_use",) if calls else ()
+    parts = [part for part in parts if part.get("type") not in ("reasoning", *repeated)]
     if flat.get("content") and (others := [part for part in parts if "text" not in part]):
         flat = flat | {"content": [{"type": "text", "text": flat["content"]}, *others]}
     message = {

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from gate.core.chat import Json, JsonObject
 from gate.core.errors import InvalidInput, Problem
-from gate.importing.gathering import Gathering
+from gate.importing.gathering import MISSHAPEN, Gathering
 from gate.importing.logs.chat import ChatImporter
 from gate.importing.logs.rebuilding import Rebuilder
-from gate.importing.traces.spans import MISSHAPEN, Span, SpanReader, why_skipped
+from gate.importing.traces.spans import Span, SpanReader, why_skipped
 from gate.suite.formats.document import Location
 
 

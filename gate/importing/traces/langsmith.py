@@ -19,6 +19,7 @@ class LangSmithImporter(TraceImporter):
         return records(path, gathering, "runs")
 
     def spans_in(self, record: Json) -> Iterator[Span]:
+        record = {"id": record.get("run_id")} | record  # as its command line writes them
         trace = record.get("trace_id") or record["id"]
         parent = record.get("parent_run_id")
         children = record.get("child_runs") or []

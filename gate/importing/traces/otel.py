@@ -30,6 +30,8 @@ class OtelImporter(TraceImporter):
 
     def spans_in(self, record: Json) -> Iterator[Span]:
         record = snake_keys(record)
+        if "data" in record or "operation_name" in record or "processes" in record:
+            raise ValueError("it is in Jaeger's own format; export the trace as OTLP JSON")
         groups = [key for key in _GROUPS if key in record]
         for key in groups:
             for item in record[key] or []:

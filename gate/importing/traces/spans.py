@@ -8,8 +8,6 @@ from gate.core.chat import Json, JsonObject
 from gate.importing.logs.exchanges import Exchange
 from gate.suite.tables.records import Unusable
 
-MISSHAPEN = (LookupError, TypeError, AttributeError, ValueError, RecursionError)
-
 
 class Kind(IntEnum):
     OTHER = 0

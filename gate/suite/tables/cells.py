@@ -21,11 +21,10 @@ _WORDS = {
 _CALL_KEYS = {
     "tool": ("name", "tool", "toolname", "function", "functionname"),
     "arguments": (
-        *("arguments", "args", "params", "parameters", "input", "inputs", "kwargs"),
-        *("toolinput", "toolargs", "toolarguments", "inputparameters"),
-        *("expectedargs", "expectedarguments", "expectedparams"),
+        *("arguments", "args", "params", "parameters"),
+        *("input", "toolinput", "inputparameters"),
     ),
-    "result": ("result", "output", "response", "tooloutput", "mocktooloutput", "mockresult"),
+    "result": ("result", "output"),
 }
 _LEFT_BLANK = re.compile(r"(?i)n/?a|nan|none|null|[-–—]+")
 _BOOKKEEPING = ("id", "type", "index", "callid", "toolcallid")
@@ -119,9 +118,8 @@ def _written_call(written: Json) -> WrittenCall:
         return WrittenCall({"tool": written.strip()}, {})
     if not isinstance(written, dict):
         raise _not_a_call(written)
-    for wrapper in ("function", "functionCall", "function_call", "toolUse"):
-        if isinstance(written.get(wrapper), dict):
-            written = {k: v for k, v in written.items() if k != wrapper} | written[wrapper]
+    if isinstance(written.get("function"), dict):
+        written = {k: v for k, v in written.items() if k != "function"} | written["function"]
     call: JsonObject = {}
     unread = {}
     for key, value in written.items():

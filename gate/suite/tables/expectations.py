@@ -4,6 +4,7 @@ import re
 
 from gate.core.chat import Json, JsonObject
 from gate.core.jsontext import show
+from gate.protocols.parts import calls_within
 from gate.suite.formats.document import Location
 from gate.suite.formats.writing import expectation
 from gate.suite.tables import cells
@@ -73,6 +74,48 @@ def _check_no_call(fields: Fields, location: Location, reading: Reading) -> None
 
 def expected_steps(fields: Fields, location: Location, reading: Reading) -> list[JsonObject]:
     """Return the steps that follow one user message, or none if the fields expect nothing."""
+    rounds = _rounds(fields)
+    if rounds is None:
+        return _steps_of_one_round(fields, location, reading)
+    if fields.has_any(("expected_args", "acceptable_tools", "result")):
+        raise Unusable("its calls come in replies or rounds, so each must have its own arguments")
+    steps = []
+    for number, calls in enumerate(rounds, 1):
+        values = fields.values if number == len(rounds) else {}
+        one = Fields(values | {"expected_tool": calls})
+        steps += _steps_of_one_round(one, location, reading)
+    if any("no_call" in step["expect"] for step in steps[:-1]):
+        raise Unusable("one of its rounds has no call, and another follows it")
+    return steps
+
+
+def _rounds(fields: Fields) -> list[Json] | None:
+    """Give the calls of each reply, if the field holds messages or lists of calls."""
+    written = cells.unpacked(fields.values.get("expected_tool"))
+    groups = written if isinstance(written, list) else [written]
+    if groups and all(isinstance(each, dict) and "role" in each for each in groups):
+        if any(each["role"] not in ("assistant", "tool") for each in groups):
+            raise Unusable("its expected messages are not all the assistant's")
+        return [_calls_in(each) for each in groups if each["role"] == "assistant"]
+    if not groups or not all(isinstance(each, list) for each in groups):
+        return None
+    if "expected_tool" not in fields.mapped:
+        flag = f"--map expected_tool={fields.keys['expected_tool'][0]}"
+        raise Unusable(f"its lists of calls may be rounds or alternatives; for rounds, add {flag}")
+    return groups
+
+
+def _calls_in(message: JsonObject) -> list[JsonObject]:
+    calls = [{"name": call.name, "arguments": call.arguments} for call in calls_within(message)]
+    others = [key for key, value in message.items() if value and key not in ("role", "content")]
+    if not calls and (others or not isinstance(message.get("content"), str)):
+        raise Unusable("its expected message has neither plain text nor a call that can be read")
+    if len(calls) < len(message.get("tool_calls") or ()):
+        raise Unusable("a call of its expected message cannot be read")
+    return calls
+
+
+def _steps_of_one_round(fields: Fields, location: Location, reading: Reading) -> list[JsonObject]:
     values = fields.values
     ways = _ways(values, location, reading)
     if not ways:
@@ -126,7 +169,7 @@ def _ways(values: JsonObject, location: Location, reading: Reading) -> list[list
     written: Json = values.get("expected_tool")
     acceptable = _acceptable(values.get("acceptable_tools"), location, reading)
     says_no_call = cells.flag("no_call", values.get("no_call"))
-    if written in (None, ""):
+    if cells.unpacked(written) in (None, "", []):
         is_denied = values.get("no_call") not in (None, "") and not says_no_call
         is_blank = "expected_tool" in values and not acceptable and not is_denied
         ways: list[list[JsonObject]] = [[]] if says_no_call or is_blank else []

@@ -14,40 +14,32 @@ _NAMES = {
     "id": "test_id",
     "prompt": "query input",
     "turns": "",
-    "system": "system_prompt system_message",
-    "history": "chat_history conversation_history",
-    "tools": "available_tools tool_definitions functions",
+    "system": "system_prompt",
+    "history": "",
+    "tools": "available_tools",
     "expected_tool": "expected_tools",
     "expected_args": "expected_arguments arguments params",
-    "acceptable_tools": "accepted_tools alternative_tools any_of expected_any_of "
-    "expected_tools_any expected_any_tools expected_tool_any_of",
-    "no_call": "no_tool expect_no_tool expect_no_tools expect_no_call expected_no_call",
-    "result": "tool_result tool_output mock_result mock_tool_output",
-    "contains": "expected_phrases expected_keywords expected_contains must_contain must_include "
-    "should_contain response_contains answer_contains output_contains "
-    "expected_output_contains expected_response_contains expected_answer_contains",
-    "not_contains": "output_not_contains response_not_contains answer_not_contains "
-    "forbidden_phrases must_not_contain must_not_include should_not_contain",
+    "acceptable_tools": "alternative_tools any_of",
+    "no_call": "expect_no_tool",
+    "result": "tool_result mock_result",
+    "contains": "expected_phrases must_contain",
+    "not_contains": "must_not_contain",
     "ordered": "",
     "mandatory": "",
     "critical": "",
-    "skip": "skipped skip_reason",
-    "forbid": "forbidden forbidden_tools must_not_call should_not_call disallowed_tools",
+    "skip": "",
+    "forbid": "forbidden_tools must_not_call",
     "tags": "category",
     "description": "",
 }
 # These count only in a record that has none of the field's names above.
 _LESSER_NAMES = {
-    "prompt": "question user user_input user_message user_query user_prompt utterance message "
-    "messages",
-    "expected_tool": "expected_tool_calls expected_tool_call expected_calls expected_call "
-    "expected_tool_name expected_tool_names expected_tool_use expected_function "
-    "expected_functions expected_trajectory expect_tool expect_tools reference_tools "
-    "reference_tool_calls reference_trajectory tool_sequence expected_tool_sequence",
-    "expected_args": "expected_params expected_parameters expected_tool_args args "
-    "expected_tool_input tool_args tool_input",
+    "prompt": "question user messages",
+    "expected_tool": "expected_calls expected_call expected_tool_calls tool_sequence",
+    "expected_args": "args",
 }
-_EXPECTATIONS = ("expected", "expect", "expectation", "expectations")
+_EXPECTATIONS = ("expected", "expect")
+_IN_WORDS = ("clarification", "refusal", "text", "nocall", "none")  # as in `expect: clarification`
 # Names that are none of the above, but would leave a check undone if they were taken for notes.
 _LOOKS_LIKE = {
     "expected_tool": r"(expect|should|must|require|need|optional|allowed|gold|correct)(?!(ed|s)?no)"
@@ -104,13 +96,19 @@ def parts_of(path: str) -> list[str]:
 
 
 def value_at(value: Json, path: str) -> Json:
-    """Follow a path such as `messages.0.content`, even into JSON text. Raise `LookupError`."""
+    """Follow a path such as `messages.0.content` or `rounds.*.calls`, even into JSON text.
+
+    Raise `LookupError` if it leads nowhere.
+    """
     if isinstance(value, dict) and path in value:
         return value[path]
-    for part in parts_of(path):
+    parts = parts_of(path)
+    for depth, part in enumerate(parts, 1):
         value = unpacked(value)
         if isinstance(value, dict):
             value = value[part]
+        elif isinstance(value, list) and part == "*":
+            return [value_at(item, ".".join(parts[depth:])) for item in value]
         elif isinstance(value, list) and re.fullmatch(r"-?\d+", part):
             value = value[int(part)]
         else:
@@ -125,6 +123,7 @@ class Fields:
     values: JsonObject = field(default_factory=dict)
     others: JsonObject = field(default_factory=dict)
     keys: dict[str, list[str]] = field(default_factory=dict)  # where each field was found
+    mapped: frozenset[str] = frozenset()  # the fields whose place the user gave
 
     def has_any(self, names: tuple[str, ...]) -> bool:
         return any(name in self.values for name in names)
@@ -142,7 +141,7 @@ def is_prompt(value: Json) -> bool:
 
 
 def fields_of(record: JsonObject, mapping: dict[str, str]) -> Fields:
-    fields = Fields()
+    fields = Fields(mapped=frozenset(mapping))
     used = set()
     for ours, path in mapping.items():
         try:
@@ -150,7 +149,7 @@ def fields_of(record: JsonObject, mapping: dict[str, str]) -> Fields:
         except LookupError:
             continue
         fields.values[ours], fields.keys[ours] = [value] if ours == "tags" else value, [path]
-        used |= {path, ".".join(parts_of(path))}
+        used |= {path, ".".join(parts_of(path)).partition(".*")[0]}
     flat = {key: value for key, value in _flattened(record).items() if key not in used}
     for table in (_FIELDS, _LESSER_FIELDS):
         taken = {"", *mapping, *fields.keys}
@@ -179,6 +178,8 @@ def _flattened(record: JsonObject) -> JsonObject:
     for key, value in record.items():
         if plain_name(key) in _EXPECTATIONS and isinstance(inner := unpacked(value), dict):
             flat |= {f"{key}.{name}": each for name, each in inner.items()}
+        elif plain_name(key) == "expect" and plain_name(str(value)) in _IN_WORDS and value:
+            flat[f"{key}.no_call"] = True
         else:
             flat[key] = value
     return flat

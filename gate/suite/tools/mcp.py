@@ -41,9 +41,12 @@ def read_server(
         message = f"the MCP server did not list its tools ({why})"
         if command:
             raise InvalidInput(Problem(message, "run its command by hand to see why")) from None
-        raise NoAnswer(f"{message}: start it, or correct its address") from None
-    name = _unique_name(listing.name, taken_names)
-    return replace(server, name=name, instructions=listing.instructions), listing.tools
+        advice = "start it, or correct its address"
+        if why.status in (401, 403):
+            advice = f"check the key in {spec.api_key_env or 'a variable that `api_key_env` names'}"
+        raise NoAnswer(f"{message}: {advice}") from None
+    name = _unique_name(listing.server.name, taken_names)
+    return replace(listing.server, name=name), listing.tools
 
 
 def _server_of(spec: McpSpec, command: tuple[str, ...], folder: Path) -> ToolServer:
@@ -87,12 +90,15 @@ def is_matched(offered: OfferedTool, run_tools: Iterable[str]) -> bool:
     return any(fnmatchcase(offered.tool.name, glob) for glob in run_tools)
 
 
-def may_run(offered: OfferedTool, run_tools: tuple[str, ...]) -> bool:
-    """A glob reaches only what the server marks as read-only, and `tool_settings` does not deny."""
-    if offered.tool.name in run_tools:
-        return True
+def is_read_only(offered: OfferedTool) -> bool:
+    """Whether the server marks it so, and `tool_settings` does not deny that."""
     is_marked = offered.tool.annotations.get("readOnlyHint") is True
-    return is_marked and offered.settings.effect != "write" and is_matched(offered, run_tools)
+    return is_marked and offered.settings.effect != "write"
+
+
+def may_run(offered: OfferedTool, run_tools: tuple[str, ...]) -> bool:
+    is_named = offered.tool.name in run_tools
+    return is_named or (is_read_only(offered) and is_matched(offered, run_tools))
 
 
 def check_run_tools(target: SuiteTarget, location: Location, loading: Loading) -> None:

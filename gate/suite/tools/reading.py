@@ -114,6 +114,10 @@ class ToolReader:
                 return None, []
             names = [server.name for server in self.servers]
             self._served[key] = read_server(spec, command, location.document.folder, names)
+            if line := self._served[key][0].stray_line:
+                message = f"the MCP server printed a line that is no message: {line}"
+                advice = "some clients hang up on that, so log to standard error"
+                self._loading.notice(location, message, advice)
         return self._served[key]
 
     def _definitions(

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 
-from gate.core.chat import Json, JsonObject, NativeTool, Tool
+from gate.core.chat import OUTPUT_SCHEMA, Json, JsonObject, NativeTool, Tool
 from gate.core.errors import Problem
 from gate.core.jsontext import describe
 from gate.protocols.codec import codec_of
@@ -181,6 +181,8 @@ class _Finder:
         if isinstance(entry.get("annotations"), dict):
             hints = {k: v for k, v in entry["annotations"].items() if v is not None}
             tool = replace(tool, annotations=hints)
+        if isinstance(entry.get(OUTPUT_SCHEMA), dict):
+            tool = replace(tool, output_schema=entry[OUTPUT_SCHEMA])
         return WrittenTool(tool, location, key)
 
     def _nameless(self, data: Json, location: Location) -> None:

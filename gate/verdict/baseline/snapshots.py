@@ -8,7 +8,7 @@ from difflib import SequenceMatcher, unified_diff
 from functools import lru_cache
 
 from gate.core.baseline import BaselineTarget
-from gate.core.chat import Json, JsonObject, NativeTool, Tool
+from gate.core.chat import OUTPUT_SCHEMA, Json, JsonObject, NativeTool, Tool
 from gate.core.figures import listed
 from gate.core.jsontext import as_text, digest
 from gate.core.judgement import Change
@@ -76,12 +76,42 @@ def with_new_owners(setup: Snapshot, other: Snapshot) -> Snapshot:
 
 def comparable_setup(baseline: BaselineTarget, new: Snapshot) -> Snapshot:
     """Return the baseline's setup, in the form in which it can be held against `new`."""
-    old = _masked_alike(_with_unrecorded_parts(baseline, new), new)
+    old = _masked_alike(_with_new_outputs(_with_unrecorded_parts(baseline, new), new), new)
     return (
         _with_asides_paired(old, new)
         if old.is_apps or new.is_apps
         else with_moves_followed(old, new)
     )
+
+
+def unrecorded_outputs(old: Snapshot, new: Snapshot) -> list[str]:
+    """Name the tools that have an output schema now, and none on record."""
+    described = (label for label, each in new.tools.items() if OUTPUT_SCHEMA in each)
+    return [
+        label for label in described if OUTPUT_SCHEMA not in old.tools.get(label, new.tools[label])
+    ]
+
+
+def _with_new_outputs(old: Snapshot, new: Snapshot) -> Snapshot:
+    """To gain an output schema changes nothing for a model or for a caller."""
+    tools, digests = dict(old.tools), dict(old.digests)
+    for label in unrecorded_outputs(old, new):
+        piece, rest = str(Piece.of_tool(label)), dict(new.tools[label])
+        tools[label] = tools[label] | {OUTPUT_SCHEMA: rest.pop(OUTPUT_SCHEMA)}
+        if digests.get(piece) == digest(rest):
+            digests[piece] = new.digests[piece]
+    return replace(old, tools=tools, digests=digests)
+
+
+def with_tools_of(old: Snapshot, new: Snapshot) -> Snapshot:
+    """Give a snapshot that differs from `old` in nothing but its tools."""
+    digests = {piece: value for piece, value in old.digests.items() if not _is_tool(piece)}
+    digests |= {piece: value for piece, value in new.digests.items() if _is_tool(piece)}
+    return replace(old, tools=new.tools, digests=digests)
+
+
+def _is_tool(piece: str) -> bool:
+    return Piece.parse(piece).kind is PieceKind.TOOL
 
 
 def _with_asides_paired(old: Snapshot, new: Snapshot) -> Snapshot:
@@ -193,6 +223,13 @@ def changes_since(baseline: BaselineTarget, target: TargetRun) -> list[Change]:
     return changes
 
 
+def changed_tools(baseline: BaselineTarget, target: TargetRun) -> frozenset[str]:
+    """Name the tools that were edited or added."""
+    old, new = comparable_setup(baseline, target.setup).digests, target.setup.digests
+    pieces = map(Piece.of_tool, target.setup.tools if old else ())
+    return frozenset(piece.name for piece in pieces if old.get(str(piece)) != new[str(piece)])
+
+
 def own_edits(old: Snapshot, new: Snapshot) -> Iterator[tuple[str, Json, Json]]:
     """Give each of an application's own settings that has changed, with its old and new value."""
     for key, is_now in new.own.items():
@@ -284,7 +321,7 @@ def _summary(piece: Piece, before: Json, now: Json, where: str) -> str:
     if now is None:
         return f"the tool `{piece.name}`{where}, removed"
     words = {"description": "description", "parameters": "schema", "strict": "strictness"}
-    words["annotations"] = "annotations"
+    words |= {"annotations": "annotations", OUTPUT_SCHEMA: "output schema"}
     parts = [word for key, word in words.items() if before.get(key) != now.get(key)]
     was, is_now = _native_parts(before), _native_parts(now)
     keys = [key for key in is_now | was if was.get(key) != is_now.get(key) and key not in parts]

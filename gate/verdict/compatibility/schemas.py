@@ -4,7 +4,9 @@ A change is breaking unless it can be shown that every value which fitted still 
 grading, a key that an object's `properties` do not list never fitted, unless the schema says so.
 """
 
+import re
 from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
 from itertools import combinations
 
 from gate.core.chat import Json
@@ -19,6 +21,8 @@ from gate.verdict.compatibility.differences import (
     additive,
     breaking,
     count_breaking,
+    overlap,
+    renaming,
     wording,
 )
 from gate.verdict.compatibility.forms import (
@@ -35,6 +39,8 @@ from gate.verdict.compatibility.limits import groups_of, limit_differences
 _MOST_DIFFERENCES = 200  # at one place and below; a shared `$ref` could multiply them without end
 _MOST_VALUES_SHOWN = 6
 _UNLISTED_KEY = "\0"
+_LEAST_LIKENESS = 0.5
+_WORD = re.compile(r"\w+")
 _SEVERITY = list(ChangeKind)
 _Pair = tuple[Shape, Shape]
 
@@ -44,7 +50,9 @@ def schema_differences(old: Shape, new: Shape) -> list[Difference]:
     try:
         return _Comparison().of(old, new)
     except RecursionError:
-        return [breaking("is nested too deeply to compare, and may refuse valid calls")]
+        return [
+            breaking("is nested too deeply to compare, and may refuse valid calls", two_way=True)
+        ]
 
 
 class _Comparison:
@@ -77,14 +85,18 @@ class _Comparison:
             return
         if not old.has_all_forms or not new.has_all_forms:
             if not _are_alike(old, new):
-                yield breaking("has too many alternatives to compare, and may refuse valid calls")
+                yield breaking(
+                    "has too many alternatives to compare, and may refuse valid calls", two_way=True
+                )
             return
         yield from _wording_differences(old, new)
         if _may_overlap(new) and not _are_alike(old, new):
             yield breaking("has changed `oneOf` alternatives that overlap, so a call may fit two")
         was, is_now = _types(old), _types(new)
         if was - is_now and is_now - was:
-            yield breaking(f"was {_type_names(was)}, and is now {_type_names(is_now)}")
+            yield breaking(
+                f"was {_type_names(was)}, and is now {_type_names(is_now)}", two_way=True
+            )
             if not was & is_now:
                 return
         elif was - is_now:
@@ -144,22 +156,28 @@ class _Comparison:
         removed = [key for key in before if key not in now]
         added = [key for key in now if key not in before]
         for key in removed:
-            heirs = [each for each in added if self._is_heir(old.child(key), new.child(each))]
+            likeness = {each: self._likeness(old.child(key), new.child(each)) for each in added}
+            best = max([_LEAST_LIKENESS, *likeness.values()])
+            heirs = [each for each in added if likeness[each] == best]
+            if len(heirs) > 1:
+                heirs = get_close_matches(key, heirs, 1, 0.4)
             if len(heirs) == 1:
                 added.remove(heirs[0])
-                yield breaking(f"was renamed to `{heirs[0]}`").under(key)
+                yield renaming(heirs[0]).under(key)
             else:
-                yield breaking("was removed").under(key)
+                yield breaking("was removed", two_way=True).under(key)
         for key in added:
             if key in new.required:
-                yield breaking("was added, and is required").under(key)
+                yield breaking(
+                    f"was added, and is required{_despite_default(new.child(key))}"
+                ).under(key)
             elif _could_be_sent(key, old, whole) and self._narrows(old.child(key), new.child(key)):
                 yield breaking("was added, and limits a key that was free").under(key)
             else:
-                yield additive("was added").under(key)
+                yield additive("was added", two_way=True).under(key)
         for key in filter(now.__contains__, before):
             if key in new.required and key not in old.required:
-                yield breaking("is now required").under(key)
+                yield breaking(f"is now required{_despite_default(new.child(key))}").under(key)
             elif key in old.required and key not in new.required:
                 yield additive("is no longer required").under(key)
             yield from (each.under(key) for each in self.of(old.child(key), new.child(key)))
@@ -174,23 +192,33 @@ class _Comparison:
             yield breaking("has changed `patternProperties`, which may refuse valid calls")
         if is_closed(old):
             if not is_closed(new):
-                yield additive("now takes keys that it does not list")
+                yield additive("now takes keys that it does not list", two_way=True)
         elif is_closed(new) or (old.is_open and not new.is_open):
             yield breaking("no longer takes keys that it does not list")
         elif old.is_open or len(whole.forms) > 1:
             extras = self.of(old.child(_UNLISTED_KEY), new.child(_UNLISTED_KEY))
             yield from (each.under(ANY_KEY) for each in extras)
         elif new.is_open:
-            yield additive("now takes keys that it does not list")
+            yield additive("now takes keys that it does not list", two_way=True)
 
     def _narrows(self, old: Shape, new: Shape) -> bool:
         return count_breaking(self.of(old, new)) > 0
 
-    def _is_heir(self, old: Shape, new: Shape) -> bool:
-        """A key is taken as renamed if it has the same rules, and was described as the new is."""
-        is_described_alike = old.keyword("description") == new.keyword("description")
-        differences = self.of(old, new) if is_described_alike else []
-        return is_described_alike and all(d.kind is ChangeKind.WORDING for d in differences)
+    def _likeness(self, old: Shape, new: Shape) -> float:
+        """A key may have been renamed if it has the same rules, and much the same description."""
+        was, is_now = (
+            _WORD.findall(" ".join(map(str, s.keyword("description")))) for s in (old, new)
+        )
+        shared = overlap(frozenset(was), frozenset(is_now))
+        likeness = 1 if shared is None else shared
+        if likeness < _LEAST_LIKENESS:
+            return 0
+        return likeness if all(d.kind is ChangeKind.WORDING for d in self.of(old, new)) else 0
+
+
+def _despite_default(shape: Shape) -> str:
+    defaults = shape.keyword("default")
+    return f", though it has the default {show(defaults[0], 40)}" if defaults else ""
 
 
 def _in_order(differences: Iterable[Difference]) -> list[Difference]:

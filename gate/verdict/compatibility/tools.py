@@ -1,21 +1,28 @@
 """Compare two sets of tool definitions, and recognise a tool that was renamed."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping
 from difflib import SequenceMatcher
 from functools import lru_cache
 
 from gate.core import jsontext
-from gate.core.chat import Json, JsonObject
+from gate.core.chat import OUTPUT_SCHEMA, Json, JsonObject
 from gate.core.errors import NoAnswer
+from gate.core.figures import listed
 from gate.core.judgement import ToolChange
 from gate.core.kinds import ChangeKind
 from gate.core.snapshot import Piece
 from gate.schema.shapes import compile_schema
 from gate.schema.syntax import BadSchema
 from gate.suite.tools.dialects import as_json_schema
-from gate.verdict.compatibility.differences import Difference, additive, breaking, wording
+from gate.verdict.compatibility.differences import (
+    Difference,
+    additive,
+    breaking,
+    overlap,
+    renaming,
+    wording,
+)
 from gate.verdict.compatibility.schemas import schema_differences
 
 Definitions = Mapping[str, JsonObject]  # by label
@@ -28,17 +35,15 @@ def tool_changes(old: Definitions, new: Definitions) -> list[ToolChange]:
     for label, definition in old.items():
         now = renamed.get(label, label)
         if now not in new:
-            changes.append(_change(label, breaking("was removed")))
+            changes.append(tool_change(label, breaking("was removed")))
             continue
         if now != label:
-            name = new[now]["name"]
-            change = _change(label, breaking(f"was renamed to `{name}`"))
-            changes.append(replace(change, renamed_to=name))
+            changes.append(tool_change(label, renaming(new[now]["name"])))
         differences = _differences(jsontext.dumps(definition), jsontext.dumps(new[now]))
-        changes += [_change(now, each) for each in differences]
+        changes += [tool_change(now, each) for each in differences]
     successors = set(renamed.values())
     added = [label for label in new if label not in old and label not in successors]
-    changes += [_change(label, additive("was added")) for label in added]
+    changes += [tool_change(label, additive("was added")) for label in added]
     return sorted(changes, key=lambda change: list(ChangeKind).index(change.kind))
 
 
@@ -79,20 +84,16 @@ def _by_content(tools: Definitions) -> dict[tuple[object, ...], list[str]]:
 
 def _likeness(old: JsonObject, new: JsonObject) -> float:
     """Weigh the description, the arguments' names and the name. What both lack says nothing."""
-    described = _overlap(_words(old), _words(new))
+    described = overlap(_words(old), _words(new))
     if old.get("description") and old["description"] == new.get("description"):
         described = 1
-    argued = _overlap(_argument_names(old), _argument_names(new))
+    argued = overlap(_argument_names(old), _argument_names(new))
     if described is not None and described < 0.4:
         return 0  # not even the same name and arguments would make up for it
     named = SequenceMatcher(None, old["name"].lower(), new["name"].lower()).ratio()
     weighed = [(described, 0.5), (argued, 0.3), (named, 0.2)]
     known = [(score, weight) for score, weight in weighed if score is not None]
     return sum(score * weight for score, weight in known) / sum(weight for _, weight in known)
-
-
-def _overlap(one: frozenset[str], other: frozenset[str]) -> float | None:
-    return len(one & other) / len(one | other) if one or other else None
 
 
 def _words(definition: JsonObject) -> frozenset[str]:
@@ -109,10 +110,29 @@ def _argument_names(definition: JsonObject) -> frozenset[str]:
     return frozenset(properties) if isinstance(properties, dict) else frozenset()
 
 
-def _change(label: str, difference: Difference) -> ToolChange:
+def tool_change(label: str, difference: Difference) -> ToolChange:
     name, path = Piece.of_tool(label).name, difference.path_text
     subject = f"{name}.{path}" if path else name
-    return ToolChange(name, difference.kind, path, f"`{subject}` {difference.summary}")
+    summary = f"`{subject}` {difference.summary}"
+    predicate = f"`{path}` {difference.summary}" if path else difference.summary
+    return ToolChange(name, difference.kind, path, summary, difference.renamed_to, predicate)
+
+
+def told_once(changes: Iterable[ToolChange], most_named: int = 12) -> list[str]:
+    """Give a sentence for each change, and one for a change that many tools share."""
+    alike: dict[str, list[ToolChange]] = defaultdict(list)
+    for change in changes:
+        alike[change.predicate or change.summary].append(change)
+    sentences = []
+    for predicate, group in alike.items():
+        tools = list(dict.fromkeys(change.tool for change in group))
+        if len(tools) == 1:
+            sentences.append(group[0].summary)
+        elif group[0].path:
+            sentences.append(f"in {len(tools):,} tools, {predicate}: {listed(tools, most_named)}")
+        else:
+            sentences.append(f"each of {listed(tools, most_named)} {predicate}")
+    return sentences
 
 
 @lru_cache(maxsize=1024)  # a run decides again after each round
@@ -121,18 +141,26 @@ def _differences(old_text: str, new_text: str) -> tuple[Difference, ...]:
     found = list(_own_differences(old, new))
     before, now = old.get("parameters", {}), new.get("parameters", {})
     if jsontext.dumps(before) != jsontext.dumps(now):
-        in_schema = _schema_differences(before, now)
+        # Arguments are an object, whether or not the schema says so.
+        in_schema = _schema_differences(before | {"type": "object"}, now | {"type": "object"})
         found += in_schema or [wording("has its schema rewritten, with the same meaning")]
-    return tuple(found)
+    return (*found, *_output_differences(old.get(OUTPUT_SCHEMA), new.get(OUTPUT_SCHEMA)))
+
+
+def _output_differences(old: JsonObject | None, new: JsonObject | None) -> Iterator[Difference]:
+    if old and not new:
+        yield breaking("no longer has an output schema")
+    elif old and new and old != new:
+        for each in _schema_differences(old, new) or [wording("has its schema rewritten")]:
+            place = f"`{each.path_text}` in its result" if each.path else "its result"
+            yield Difference(each.for_readers.kind, f"has changed: {place} {each.summary}")
 
 
 def _schema_differences(old: JsonObject, new: JsonObject) -> list[Difference]:
     try:
-        # Arguments are an object, whether or not the schema says so.
-        shapes = [compile_schema(as_json_schema(each) | {"type": "object"}) for each in (old, new)]
-        return schema_differences(*shapes)
+        return schema_differences(*(compile_schema(as_json_schema(each)) for each in (old, new)))
     except (BadSchema, NoAnswer) as error:
-        return [breaking(f"has a schema that cannot be compared ({error})")]
+        return [breaking(f"has a schema that cannot be compared ({error})", two_way=True)]
 
 
 def _own_differences(old: JsonObject, new: JsonObject) -> Iterator[Difference]:

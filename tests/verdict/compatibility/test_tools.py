@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from gate.core.judgement import ToolChange
@@ -110,7 +112,7 @@ def test_changes_name_their_tool_and_argument_and_the_breaking_ones_come_first()
     new = (
         definition("a", "Two.") | definition("c2", "Read it.", "id", "x") | definition("e", "New.")
     )
-    assert tool_changes(old, new) == [
+    assert [replace(each, predicate="") for each in tool_changes(old, new)] == [
         ToolChange("b", "breaking", "", "`b` was removed"),
         ToolChange("c1", "breaking", "", "`c1` was renamed to `c2`", renamed_to="c2"),
         ToolChange("c2", "additive", "x", "`c2.x` was added"),
