@@ -151,7 +151,7 @@ def show(title: str, rows: list[Row], changes: list[str], pool: ProcessPoolExecu
 
 def main(rounds: int, tables: list[str]) -> None:
     harms = (one_breaks, all_a_little_worse)
-    edits = [Row(*suite, AS_INIT_WRITES, harms, rounds, repeats=True) for suite in SUITES]
+    edits = [Row(*suite, AS_INIT_WRITES, harms, rounds // 2, repeats=True) for suite in SUITES]
     edits.append(replace(edits[0], vary=False))
     drops = [Row(*suite, rules, DROPS, rounds) for suite in SUITES for rules in (AUTO, PLAIN)]
     drops.append(Row(30, 0.15, AUTO, DROPS, rounds, deep_baseline=False))
@@ -160,7 +160,7 @@ def main(rounds: int, tables: list[str]) -> None:
             names = ["A tenth break", "A fifth fail half the time", "All a little worse"]
             show(f"With `max_drop: 5%`, over {rounds:,} rounds:", drops, names, pool)
         if "edits" in tables:
-            title = "After a harmless edit, with the rules that `init` writes:"
+            title = f"After a harmless edit, with the rules of `init`, over {rounds // 2:,} rounds:"
             show(title, edits, ["One case breaks", "All a little worse"], pool)
 
 

@@ -1,3 +1,3 @@
 """A CI gate for LLM tool calling. `gate.testing` is the only public Python API."""
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"

@@ -6,9 +6,9 @@ permissions: {}
 jobs:
   publish:
     if: startsWith(github.ref_name, 'v1.')
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04 # later images have no qemu-user-static
     permissions:
-      contents: write # the tags
+      contents: read
       packages: write # the image
     env:
       GH_TOKEN: ${{ github.token }}
@@ -17,6 +17,14 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
+      - name: Check that the release can be finished
+        run: |
+          grep -qxF "__version__ = \"${GITHUB_REF_NAME#v}\"" gate/__init__.py ||
+            { echo "::error::The tag is not the version in gate/__init__.py."; exit 1; }
+          test "$HAS_TOKEN" = true ||
+            { echo "::error::Set the secret RELEASE_TOKEN: see CONTRIBUTING.md."; exit 1; }
+        env:
+          HAS_TOKEN: ${{ secrets.RELEASE_TOKEN != '' }}
       - name: Prepare to build for Arm
         run: |
           sudo apt-get update -qq
@@ -41,6 +49,9 @@ jobs:
           sh scripts/point-at-image.sh "$pinned"
       # The commit is on no branch, so main goes on building its own Dockerfile.
       - name: Move the tags
+        env:
+          # The job's own token may not move a tag across a change to a workflow.
+          GH_TOKEN: ${{ secrets.RELEASE_TOKEN }}
         run: |
           gh auth setup-git
           git config user.name "github-actions[bot]"

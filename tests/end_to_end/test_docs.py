@@ -13,7 +13,7 @@ from gate.suite.config import spec
 from gate.testing.script import read_script
 from support import ROOT
 
-PAGES = {path: path.read_text("utf-8") for path in (ROOT / "README.md", *ROOT.glob("docs/*.md"))}
+PAGES = {path: path.read_text("utf-8") for path in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"))}
 
 
 def blocks(language):

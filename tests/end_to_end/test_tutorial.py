@@ -132,5 +132,5 @@ def test_the_tutorial_works_as_written(tmp_path):
         config = yaml.safe_load(first.path("toolcall-gate.yaml").read_text("utf-8"))
     assert codes == [1, 0]
 
-    real_model, _ = (yaml.safe_load(block) for _, block, _ in fenced_blocks(AFTERWARDS))
+    (real_model,) = (yaml.safe_load(block) for _, block, _ in fenced_blocks(AFTERWARDS))
     assert real_model["targets"]["assistant"]["app"] == config["targets"]["assistant"]["app"]
