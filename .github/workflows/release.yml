@@ -3,6 +3,7 @@ on:
   release:
     types: [released]
 permissions: {}
+concurrency: release
 jobs:
   publish:
     if: startsWith(github.ref_name, 'v1.')
@@ -21,6 +22,8 @@ jobs:
         run: |
           grep -qxF "__version__ = \"${GITHUB_REF_NAME#v}\"" gate/__init__.py ||
             { echo "::error::The tag is not the version in gate/__init__.py."; exit 1; }
+          test "$(gh release view --json tagName --jq .tagName)" = "$GITHUB_REF_NAME" ||
+            { echo "::error::Only the latest release moves v1."; exit 1; }
           test "$HAS_TOKEN" = true ||
             { echo "::error::Set the secret RELEASE_TOKEN: see CONTRIBUTING.md."; exit 1; }
         env:
@@ -37,7 +40,7 @@ jobs:
           docker login "$registry" --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
           docker buildx build --push --platform linux/amd64,linux/arm64 \
             --label "org.opencontainers.image.source=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" \
-            --tag "$image:$GITHUB_REF_NAME" --tag "$image:v1" \
+            --tag "$image:$GITHUB_REF_NAME" \
             --metadata-file "$RUNNER_TEMP/image.json" .
           pinned="$image@$(jq -r '."containerimage.digest"' "$RUNNER_TEMP/image.json")"
           # Users pull with no login, and a new package is private.
@@ -46,6 +49,8 @@ jobs:
             echo "::error::The image did not run. If its package is private, make it public and run this job again."
             exit 1
           fi
+          docker login "$registry" --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
+          docker buildx imagetools create --tag "$image:v1" "$pinned"
           sh scripts/point-at-image.sh "$pinned"
       # The commit is on no branch, so main goes on building its own Dockerfile.
       - name: Move the tags

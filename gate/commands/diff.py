@@ -40,7 +40,10 @@ def diff(options: Options, branch: BaseBranch | None = None) -> Outcome:
         target = _target(name, recorded, present.in_place_of(name, recorded.setup))
         targets.append(replace(target, stopped=stopped))
     notices = [each for each in present.suite.notices if "is not set" not in each.message]
-    run = replace(run, notices=[*run.notices, *notices])
+    run = replace(run, has_baseline=True, notices=[*run.notices, *notices])
+    if not options.filters.target and (gone := _targets_gone(baseline, targets)):
+        caution = f"The config no longer has {listed(gone)}, whose tools were not compared."
+        run = replace(run, cautions=[*run.cautions, caution])
     if present.case_problems:
         fates = with_fates(present.case_problems, baseline, present.setups)
         run = replace(run, notices=[*run.notices, *fates])
@@ -48,6 +51,12 @@ def diff(options: Options, branch: BaseBranch | None = None) -> Outcome:
             caution = "The cases do not load, so `run` will refuse them."
             run = replace(run, cautions=[*run.cautions, caution])
     return _judged(replace(run, targets=targets), present.suite.masker)
+
+
+def _targets_gone(baseline: Baseline, targets: list[TargetRun]) -> list[str]:
+    compared = {label for target in targets for label in target.setup.tools}
+    others = baseline.targets.keys() - {target.name for target in targets}
+    return sorted(name for name in others if baseline.targets[name].setup.tools.keys() - compared)
 
 
 def _tools_out_of_sight(recorded: Snapshot) -> str:

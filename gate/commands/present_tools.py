@@ -30,8 +30,9 @@ class PresentTools:
         if not old.digests:
             return now
         setup = with_tools_of(old, now)
-        # No hand-off was made, and a case that does not load defines nothing.
-        return with_pieces_of(setup, old) if old.is_apps or self.case_problems else setup
+        # No hand-off was made, and a case that was not loaded defines nothing.
+        is_a_part = old.is_apps or self.suite.is_partial
+        return with_pieces_of(setup, old) if is_a_part else setup
 
 
 def present_tools(options: Options) -> PresentTools:

@@ -132,7 +132,7 @@ def _bounded(decoder: json.JSONDecoder, text: str) -> Json:
     return value
 
 
-def _unique(pairs: list[tuple[str, Json]]) -> JsonObject:
+def without_repeats(pairs: list[tuple[str, Json]]) -> JsonObject:
     built = dict(pairs)
     if len(built) < len(pairs):
         raise RepeatedKey(Counter(key for key, _ in pairs).most_common(1)[0][0])
@@ -165,7 +165,7 @@ def _keep_repeats(pairs: list[tuple[str, Json]]) -> JsonObject:
 
 
 _STRICT = json.JSONDecoder(
-    object_pairs_hook=_unique, parse_constant=_refuse_constant, parse_float=_finite
+    object_pairs_hook=without_repeats, parse_constant=_refuse_constant, parse_float=_finite
 )
 _VERBATIM = json.JSONDecoder(object_pairs_hook=_keep_repeats)
 

@@ -12,6 +12,7 @@ from typing import TextIO
 
 from gate.core.chat import Json, JsonObject
 from gate.core.errors import InvalidInput, Problem
+from gate.core.jsontext import RepeatedKey, without_repeats
 from gate.importing.gathering import Gathering, entries
 from gate.suite.formats.document import Document, Location
 from gate.system.files import display
@@ -63,14 +64,7 @@ class _Unfinished(_Broken):
     """The value goes on past the text that has been read ahead."""
 
 
-def _without_repeats(pairs: list[tuple[str, Json]]) -> JsonObject:
-    built = dict(pairs)
-    if len(built) < len(pairs):
-        raise _Broken("an object in it has the same key twice")
-    return built
-
-
-_DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats)
+_DECODER = json.JSONDecoder(object_pairs_hook=without_repeats)
 
 
 class _Cursor:
@@ -120,6 +114,8 @@ class _Cursor:
             if self._ended:
                 raise _Broken("it is cut short") from None
             raise _Unfinished(f"it is over {_LARGEST_RECORD // 2**20} MB long") from None
+        except RepeatedKey:
+            raise _Broken("an object in it has the same key twice") from None
         except (RecursionError, ValueError):
             raise _Broken("it is nested too deeply, or has a number that is too long") from None
         if not self._text.isascii() and _BAD_BYTE.search(self._text, self._at, end):

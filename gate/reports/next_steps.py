@@ -109,7 +109,7 @@ def _after_diff(results: Judgement) -> str:
     if not results.broken_rules:
         return ""
     repeat = f"Reproduce: {code(evidence.command(results, 'diff'))}"
-    if len(results.flags) == 2 and not results.flags[0].startswith("-"):  # `diff OLD NEW`
+    if not results.has_baseline:  # `diff OLD NEW`
         return f"{repeat} · If the change is meant, tell the tools' users when you release it."
     has_misfits = any(notice.misfit for notice in results.notices)
     commands = [*_renames(results)]

@@ -12,7 +12,6 @@ from pydantic import ValidationError
 
 from gate.core import jsontext
 from gate.core.baseline import Baseline, BaselineTarget
-from gate.core.chat import Json, JsonObject
 from gate.core.errors import InvalidInput, Problem
 from gate.core.judgement import Judgement
 from gate.core.trials import FORMAT_VERSION, Trace
@@ -190,15 +189,8 @@ def _parse_deep_json(text: str, name: str) -> Document:
         return parse_json(text, name)
     except InvalidInput:
         with suppress(ValueError, RecursionError):
-            data = json.loads(text, object_pairs_hook=_without_repeats)
+            data = json.loads(text, object_pairs_hook=jsontext.without_repeats)
             json.dumps(data, allow_nan=False)
             if jsontext.MAX_DEPTH < jsontext.depth(data) <= _DEEPEST:
                 return Document(name, data, text)
         raise
-
-
-def _without_repeats(pairs: list[tuple[str, Json]]) -> JsonObject:
-    built = dict(pairs)
-    if len(built) < len(pairs):
-        raise ValueError("a key appears twice")
-    return built

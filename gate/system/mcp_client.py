@@ -36,11 +36,7 @@ class ServerFailed(Exception):
     """The server did not start, died, or gave no usable answer in time."""
 
     status = 0  # over HTTP
-    is_its_own = False  # or else the network, or something that it waits for, may be at fault
-
-
-class BadResult(ServerFailed):
-    """A result does not fit its tool's output schema."""
+    fault = ""  # empty if the network, or something that it waits for, may be to blame
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +69,9 @@ class McpClient:
             return Listing(server, tools)
 
     def call_tool(self, name: str, arguments: JsonObject) -> JsonObject:
-        """Return the result as MCP spells it. A refusal of the arguments is an error result."""
+        """Return the result as MCP spells it. An error of the protocol is an error result."""
+        if self._client is None:
+            self.list_tools()  # the SDK checks results only against the schemas that it has seen
         with self._explained():
             return self._portal.call(self._call, self._connected(), name, arguments)
 
@@ -160,7 +158,10 @@ class McpClient:
             async with asyncio.timeout(self._server.timeout):
                 return _as_json(await client.call_tool(name, arguments))
         except MCPError as error:
-            if error.code != types.INVALID_PARAMS:
+            if (
+                error.code in (types.CONNECTION_CLOSED, types.REQUEST_TIMEOUT)
+                or self._status >= 400
+            ):
                 raise
             return {"content": [{"type": "text", "text": error.message}], "isError": True}
 
@@ -170,11 +171,12 @@ class McpClient:
             yield
         except Exception as error:
             cause = _first_cause(error)
-            is_bad_result = isinstance(cause, RuntimeError) and "structured content" in str(cause)
-            failure = (BadResult if is_bad_result else ServerFailed)(self._masked(self._why(cause)))
+            failure = ServerFailed(self._masked(self._why(cause)))
             failure.status = self._status
-            is_reachable = bool(self._family) or self._status == 200
-            failure.is_its_own = is_reachable and isinstance(cause, MCPError)
+            if isinstance(cause, RuntimeError) and "structured content" in str(cause):
+                failure.fault = "gave a result that breaks its output schema"
+            elif isinstance(cause, MCPError) and self._family and self._client:
+                failure.fault = "crashed its server"
             raise failure from None
 
     def _masked(self, text: str) -> str:

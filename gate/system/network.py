@@ -54,9 +54,6 @@ class Connection:
             network_backend=_Backend(self._clock),
         )
 
-    def post(self, url: str, headers: dict[str, str], content: bytes, seconds: float) -> Response:
-        return self.request("POST", url, headers, content, seconds)
-
     def request(
         self, method: str, url: str, headers: dict[str, str], content: bytes, seconds: float
     ) -> Response:

@@ -17,8 +17,8 @@ from gate.grading.calls import CheckedCall
 from gate.grading.conversation import Conversation
 from gate.storage.cache import Cache, CachedReply
 from gate.suite.model import Case, OfferedTool, SuiteTarget, Toolbox
-from gate.suite.tools.mcp import is_matched, is_read_only, may_run, served_tools
-from gate.system.mcp_client import BadResult, McpClient, ServerFailed
+from gate.suite.tools.mcp import SHORTEST_SECRET, is_matched, is_read_only, may_run, served_tools
+from gate.system.mcp_client import McpClient, ServerFailed
 from gate.targets.base import ModelTarget
 from gate.targets.client import NOT_RUN, Ledger
 from gate.targets.playing import Ask, PlainDialogue
@@ -106,25 +106,20 @@ class ServerDialogue:
         served = self._served(call, is_needed=is_needed)
         if served is None:
             return None
-        deed = f"worked:{call.name}"
-        used_to_work = deed in conversation.case.app_did
         try:
             result = self._result_of(call, served)
-        except BadResult as why:
-            return _fault(call, "gave a result that breaks its output schema", str(why))
         except ServerFailed as why:
-            if used_to_work and why.is_its_own:
-                return _fault(call, "worked in the baseline, and now gives no result", str(why))
-            if is_needed or used_to_work:
-                raise NoAnswer(f"the MCP server gave no result for `{call.name}` ({why})") from None
-            result = Message("tool", is_error=True)
+            if why.fault:
+                return _fault(call, why.fault, str(why))
+            raise NoAnswer(f"the MCP server gave no result for `{call.name}` ({why})") from None
         if is_needed:
             conversation.replace_result(call, result)
         if result is _INVALID:
             return None
+        deed = f"worked:{call.name}"
         deeds = self._trial.app = self._trial.app or AppTrial()
         (deeds.omitted if result.is_error else deeds.did).append(deed)
-        if result.is_error and used_to_work:
+        if result.is_error and deed in conversation.case.app_did:
             return _fault(call, "worked in the baseline, and now returns an error", result.text)
         return None
 
@@ -203,7 +198,6 @@ def _replayed(entry: CachedReply | None, call: Call) -> Message:
 
 
 MOST_CHARACTERS = 100_000  # about the 25,000 tokens that clients allow a result
-_SHORTEST_SECRET = 8  # a shorter value may stand in a result by chance
 
 
 def as_message(
@@ -222,7 +216,7 @@ def as_message(
         texts.append(jsontext.dumps(result["structuredContent"]))
     whole = "\n".join(texts)
     for secret in secrets:
-        if len(secret) >= _SHORTEST_SECRET and secret in whole:
+        if len(secret) >= SHORTEST_SECRET and secret in whole:
             note(f"A result of `{tool}` held the server's key, which was taken out.")
             whole = whole.replace(secret, "[secret]")
     if len(whole) > MOST_CHARACTERS:

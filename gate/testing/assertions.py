@@ -1,5 +1,6 @@
 """Grade calls in a Python test, with the matchers and the diff of a dataset's case."""
 
+import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -7,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from gate.core.chat import Json, JsonObject, Reply, Tool
-from gate.core.errors import NoAnswer
+from gate.core.errors import InvalidInput, NoAnswer
 from gate.core.trials import Trial
 from gate.grading.arguments import read_arguments
 from gate.grading.conversation import Conversation
@@ -16,10 +17,15 @@ from gate.privacy.masking import Masker
 from gate.reports.evidence import diff_text
 from gate.reports.masked import masked_trial
 from gate.reports.text import for_log, one_line
-from gate.suite.model import Case, Toolbox
-from gate.suite.tools.reading import offer
-from gate.testing.expected import read_case
-from gate.testing.made import read_calls, read_reply
+from gate.schema.matchers.comparing import uses
+from gate.suite.cases.expectations import StepReader
+from gate.suite.checking import Loading
+from gate.suite.config.spec import CaseSpec
+from gate.suite.formats.document import FLAGS
+from gate.suite.model import Case, Expectation, Toolbox
+from gate.suite.tools.reading import ToolReader, offer
+from gate.system.files import Files
+from gate.testing.made import as_json, read_calls, read_reply
 
 _DEEPEST = 8  # levels of arguments in which an unmentioned field is let be, without `tools`
 _HAS_ARGUMENTS = re.compile(r'"(arguments|parameters|args)"\s*:')
@@ -87,3 +93,41 @@ def _report(trial: Trial, reply: Reply, case: Case) -> str:
     trial = masked_trial(trial, masker)
     first = trial.findings[0]
     return for_log(f"{first.kind}: {one_line(first.message)}\n{diff_text(trial)}")
+
+
+_CASE_ID = "assert_calls"
+
+
+def read_case(expect: object, tools: object) -> Case:
+    """Build a case of one step, or raise a `ValueError` that lists every problem."""
+    loading = Loading(Files(None))
+    case = Case(_CASE_ID, ())
+    with loading.collecting(FLAGS):
+        toolbox = None if tools is None else _read_tools(tools, loading)
+        spec = loading.check(CaseSpec, {"expect": as_json(expect, "`expect`")}, FLAGS)
+        if spec:
+            steps = StepReader(loading, _CASE_ID, spec, {}).read(FLAGS, [toolbox])
+            case = replace(case, steps=steps, tools=toolbox or {})
+    if loading.problems:
+        raise ValueError(str(InvalidInput(*loading.problems)))
+    if case.needs_judge:
+        raise ValueError("assert_calls asks no model: move `judge` and `$judge` to a dataset")
+    if len(case.steps) > 1:
+        raise ValueError("assert_calls sees no answer to a `result`: check that `text` on its own")
+    for way in case.expectations:
+        _check_unchanged(way)
+    return case
+
+
+def _read_tools(tools: object, loading: Loading) -> Toolbox | None:
+    listed = tools if isinstance(tools, list | tuple) else [tools]
+    sources = [os.fspath(each) if isinstance(each, os.PathLike) else each for each in listed]
+    return ToolReader(loading, {}).read(as_json(sources, "`tools`"), FLAGS, {})
+
+
+def _check_unchanged(way: Expectation) -> None:
+    called = set()
+    for call in way.calls:
+        if call.tool not in called and uses(call.arguments, "$unchanged"):
+            raise ValueError(f"`$unchanged` needs an earlier call to `{call.tool}` under `calls`")
+        called.add(call.tool)

@@ -83,10 +83,12 @@ def test_a_write_runs_if_named_and_offline_replays_it(project, monkeypatch):
     assert calls_run(project) == ["find bad", "wipe spawn"]
 
 
-def test_a_server_that_dies_is_inconclusive(project):
-    ran = serve(project, [two_steps("die")], then_done(right), ["find"]).run()
-    assert (ran.code, ran.trial["status"]) == (3, "error")
-    assert "the MCP server gave no result for `find`" in ran.trial["error"]
+def test_a_server_that_dies_is_red_and_one_that_hangs_is_inconclusive(project):
+    ran = serve(project, [two_steps("die")], then_done(right), ["find"], confirm=0).run()
+    assert ran.code == 1 and "`find` crashed its server" in ran.comment
+    slow = SERVER | {"timeout": 6}
+    ran = serve(project, [two_steps("hang")], then_done(right), ["find"], slow).run()
+    assert ran.code == 3 and "the MCP server gave no result for `find`" in ran.trial["error"]
 
 
 def test_an_edit_of_the_instructions_is_named_and_blamed(project):
@@ -132,10 +134,9 @@ def test_an_invalid_call_does_not_run_though_only_selection_is_graded(project):
     assert "A call to `find` did not run" in ran.comment
 
 
-@pytest.mark.parametrize("fault", ["bad", "die"])
-def test_a_tool_that_worked_and_now_fails_is_red_even_in_a_case_of_one_step(project, fault):
+def test_a_tool_that_worked_and_now_fails_is_red_even_in_a_case_of_one_step(project):
     serve(project, None, right, ["find"], max_drop="100%", confirm=0).baseline()
-    project.write("fault.txt", fault)
+    project.write("fault.txt", "bad")
     ran = project.run()
     assert (ran.code, ran.rules) == (1, ["app_fault"])
     assert "`find` worked in the baseline, and now" in ran.comment
@@ -148,7 +149,7 @@ def test_a_tool_that_always_failed_is_no_regression(project):
 
 def test_a_result_that_breaks_its_output_schema_is_red(project):
     serve(project, None, right, ["find"], confirm=0)
-    project.write("served.json", [FIND | {"outputSchema": obj({"id": TEXT})}])
+    project.write("served.json", [WIPE, FIND | {"outputSchema": obj({"id": TEXT})}])
     ran = project.run()
     assert ran.code == 1 and "breaks its output schema" in ran.comment
 
@@ -212,3 +213,11 @@ def test_a_server_that_speaks_only_sse_is_read(project):
             child.kill()
             child.wait()
     assert ran.code == 0, ran.output
+
+
+def test_a_password_in_an_address_that_the_server_gets_stays_from_the_model(project, monkeypatch):
+    monkeypatch.setenv("DATABASE_URL", "postgres://shop:long-password@db/shop")
+    project.write("fault.txt", "long-password")
+    serve(project, [two_steps("p")], then_done(right), ["find"], SERVER | {"env": ["DATABASE_URL"]})
+    assert project.run().code == 0
+    assert results_sent(project) == ["real [secret]"]

@@ -98,6 +98,7 @@ COUNT = obj({"count": INTEGER, "state": {"enum": ["a", "b"]}}, ["count"])
         (obj({"count": TEXT, "state": {"enum": ["a", "b"]}}, ["count"]), ["breaking"]),
         (obj({"count": INTEGER, "state": {"enum": ["a", "b", "c"]}}, ["count"]), ["breaking"]),
         (None, ["breaking"]),
+        (COUNT | {"not": {"required": ["x"]}}, ["breaking"]),
         (obj({"count": INTEGER, "state": {"enum": ["a"]}}, ["count"]), ["additive"]),
         (obj(COUNT["properties"] | {"more": TEXT}, ["count", "more"]), ["additive"]),
         (obj(COUNT["properties"] | {"more": TEXT}, ["count"]), ["additive"]),
@@ -144,3 +145,19 @@ def test_a_refused_request_is_red_only_if_a_tool_has_changed(project, descriptio
     ran = project.run()
     assert ran.code == code
     assert ("the provider refuses a tool that has changed" in ran.comment) == (code == 1)
+
+
+def test_tools_with_no_cases_are_compared_too(project):
+    config = {"targets": {"bot": {"base_url": project.model.url, "model": "m"}}}
+    project.write("toolcall-gate.yaml", config | {"tools": [FIND, REFUND]})
+    assert project.cli("baseline", "--tools-only").code == 0
+    project.write("toolcall-gate.yaml", config | {"tools": [FIND]})
+    assert project.cli("diff").code == 1
+    assert project.cli("baseline", "--tools-only").code == project.cli("diff").code == 0
+
+
+def test_a_result_whose_format_is_replaced_breaks_its_readers(project):
+    old, new = (
+        [FIND | {"outputSchema": obj({"at": TEXT | {"format": f}})}] for f in ("date", "time")
+    )
+    assert [kind for kind, _ in changes(project, old, new)] == ["breaking"]

@@ -51,6 +51,8 @@ GOOD = {"prompt": "First", "expected_tool": "find"}
         ),
         ({"expected_tools": []}, NONE),
         ({"expect": "clarification"}, NONE),
+        ({"expected_tool": "find", "acceptable_tools": "none"}, FIND),
+        ({"expected_tools": [{"name": "find", "required": "n/a"}]}, FIND),
         ({"expected_tools": [], "any_of": ["find", "refund"]}, {"any_of": [FIND, REFUND]}),
         ({"expected_tools": [{"name": " find "}]}, FIND),
         (

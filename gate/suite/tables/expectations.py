@@ -44,7 +44,9 @@ def _with_its_conditions(
     for key, value in written.unread.items():
         name = cells.plain_name(key)
         if name in ("optional", "required"):
-            if cells.flag(key, value) == (name == "optional"):
+            if cells.unless_blank(value) is not None and cells.flag(key, value) == (
+                name == "optional"
+            ):
                 call["optional"] = True
         elif _ABOUT_WHETHER.search(name) and (isinstance(value, bool) or value == 0):
             raise Unusable(f"`{key}` may say that the call to `{call['tool']}` is not wanted")
@@ -74,14 +76,16 @@ def _check_no_call(fields: Fields, location: Location, reading: Reading) -> None
 
 def expected_steps(fields: Fields, location: Location, reading: Reading) -> list[JsonObject]:
     """Return the steps that follow one user message, or none if the fields expect nothing."""
-    rounds = _rounds(fields)
+    rounds = _rounds(fields, location, reading)
     if rounds is None:
         return _steps_of_one_round(fields, location, reading)
     if fields.has_any(("expected_args", "acceptable_tools", "result")):
         raise Unusable("its calls come in replies or rounds, so each must have its own arguments")
     steps = []
     for number, calls in enumerate(rounds, 1):
-        values = fields.values if number == len(rounds) else {}
+        values = (
+            fields.values if number == len(rounds) else {"ordered": fields.values.get("ordered")}
+        )
         one = Fields(values | {"expected_tool": calls})
         steps += _steps_of_one_round(one, location, reading)
     if any("no_call" in step["expect"] for step in steps[:-1]):
@@ -89,13 +93,15 @@ def expected_steps(fields: Fields, location: Location, reading: Reading) -> list
     return steps
 
 
-def _rounds(fields: Fields) -> list[Json] | None:
+def _rounds(fields: Fields, location: Location, reading: Reading) -> list[Json] | None:
     """Give the calls of each reply, if the field holds messages or lists of calls."""
     written = cells.unpacked(fields.values.get("expected_tool"))
     groups = written if isinstance(written, list) else [written]
     if groups and all(isinstance(each, dict) and "role" in each for each in groups):
         if any(each["role"] not in ("assistant", "tool") for each in groups):
             raise Unusable("its expected messages are not all the assistant's")
+        if any(each["role"] == "tool" for each in groups):
+            reading.lose(location, "the tools' results between its expected messages")
         return [_calls_in(each) for each in groups if each["role"] == "assistant"]
     if not groups or not all(isinstance(each, list) for each in groups):
         return None
@@ -195,6 +201,7 @@ def _ways(values: JsonObject, location: Location, reading: Reading) -> list[list
 
 
 def _acceptable(value: Json, location: Location, reading: Reading) -> list[list[JsonObject]]:
+    value = cells.unless_blank(value)  # a lone `none` says that there is no alternative
     if cells.holds_objects(value):
         value = cells.parsed(value.strip(), "the acceptable calls")
     elif _is_plain_text(value):

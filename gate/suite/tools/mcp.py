@@ -1,11 +1,13 @@
 """Ask a live MCP server for its tools and its instructions."""
 
 import os
+import re
 from collections.abc import Collection, Iterable
 from contextlib import closing
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
+from urllib.parse import parse_qsl
 
 from gate.core.chat import JsonObject
 from gate.core.errors import InvalidInput, NoAnswer, Problem, did_you_mean
@@ -16,6 +18,8 @@ from gate.suite.config.endpoints import is_secret_variable
 from gate.suite.config.spec import McpSpec
 from gate.suite.formats.document import Location
 from gate.suite.model import OfferedTool, SuiteTarget
+
+SHORTEST_SECRET = 8  # a shorter value may stand in a result by chance
 
 
 def is_address(server: str | list[str]) -> bool:
@@ -56,7 +60,8 @@ def _server_of(spec: McpSpec, command: tuple[str, ...], folder: Path) -> ToolSer
             raise InvalidInput(problem)
     address = "" if command else str(spec.mcp)
     secrets = [os.environ[name] for name in spec.env if is_secret_variable(name)]
-    secrets += filter(None, address.split("?")[1:])
+    for each in (address, *(os.environ[name] for name in spec.env)):
+        secrets += _secrets_in(each)
     if spec.api_key_env:
         secrets.append(os.environ[spec.api_key_env])
     return ToolServer(
@@ -68,6 +73,15 @@ def _server_of(spec: McpSpec, command: tuple[str, ...], folder: Path) -> ToolSer
         timeout=spec.timeout,
         secrets=tuple(secrets),
     )
+
+
+def _secrets_in(address: str) -> list[str]:
+    """Give an address's password, its query, and each value there that is long enough for a key."""
+    if "://" not in address:
+        return []
+    query = address.partition("?")[2]
+    values = [value for _, value in parse_qsl(query) if len(value) >= SHORTEST_SECRET]
+    return [*re.findall(r"://[^/@:]*:([^/@]+)@", address), *filter(None, [query]), *values]
 
 
 def _unique_name(given: str, taken: Collection[str]) -> str:

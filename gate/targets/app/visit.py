@@ -3,8 +3,10 @@
 import queue
 import re
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from urllib.parse import unquote
 
@@ -22,7 +24,6 @@ from gate.targets.app.inputs import Opening
 from gate.targets.app.listener import Incoming, refusal
 from gate.targets.app.pool import Worker
 from gate.targets.app.routes import BLOCKED, ROUTES, TARGET
-from gate.targets.app.waiting import Waits
 from gate.targets.app.web import read_web_answer
 
 _MOST_CLOSINGS = 12  # an application that wants something other than text may never stop asking
@@ -245,3 +246,39 @@ def _decoded(incoming: Incoming) -> Request | None:
     if isinstance(body, dict) and any(map(body.get, _TOOL_KEYS)) and not only_counts:
         raise OffProtocol(f"offers tools at {path}, in a protocol that the gate does not speak")
     return None
+
+
+class Waits:
+    """The requests of one application that have no answer yet. Any thread may use this."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._starts: list[float] = []
+        self._last_answer = 0.0
+
+    def __bool__(self) -> bool:
+        return bool(self._starts)
+
+    @contextmanager
+    def one(self) -> Iterator[None]:
+        start = time.monotonic()
+        with self._changed:
+            self._starts.append(start)
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._starts.remove(start)
+                self._last_answer = time.monotonic()
+                self._changed.notify_all()
+
+    def seconds_in_vain(self) -> float:
+        """Say how long it has now been waiting with no answer to any request."""
+        with self._changed:
+            if not self._starts:
+                return 0
+            return time.monotonic() - max(min(self._starts), self._last_answer)
+
+    def see_out(self) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: not self._starts)

@@ -54,7 +54,7 @@ def setup_of(target: SuiteTarget) -> Snapshot:
 
 def with_pieces_of(setup: Snapshot, other: Snapshot) -> Snapshot:
     """Add the prompts and tools that only some cases bring out, and that only `other` has met."""
-    if not setup.system:  # an application that offered no tool in these cases
+    if setup.is_apps and not setup.system:  # it offered no tool in these cases
         return replace(other, served_models=setup.served_models)
     system = {k: v for k, v in other.system.items() if Piece.parse(k).owner} | setup.system
     tools = {k: v for k, v in other.tools.items() if Piece.of_tool(k).owner} | setup.tools

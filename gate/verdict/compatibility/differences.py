@@ -39,6 +39,11 @@ def additive(summary: str, *, two_way: bool = False) -> Difference:
     return Difference(ChangeKind.ADDITIVE, summary, is_two_way=two_way)
 
 
+def unproven(summary: str) -> Difference:
+    """A change that cannot be shown to be harmless, for those who send or those who read."""
+    return breaking(summary, two_way=True)
+
+
 def renaming(name: str) -> Difference:
     return replace(breaking(f"was renamed to `{name}`", two_way=True), renamed_to=name)
 

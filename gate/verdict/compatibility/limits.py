@@ -8,7 +8,7 @@ from typing import NamedTuple
 from gate.core.chat import JsonObject
 from gate.core.jsontext import show
 from gate.schema.shapes import Form
-from gate.verdict.compatibility.differences import Difference, additive, breaking
+from gate.verdict.compatibility.differences import Difference, additive, breaking, unproven
 from gate.verdict.compatibility.forms import have_same_rules
 
 _SIZES = {
@@ -64,9 +64,10 @@ def _number_differences(old: Form, new: Form) -> Iterator[Difference]:
     if is_whole:
         before.append(Fraction(1))
         now.append(Fraction(1))
+    dropped = [step for step in before if all(each % step for each in now)]
     if added := [step for step in now if all(each % step for each in before)]:
-        yield breaking(f"must now be a multiple of {float(added[0]):g}")
-    elif dropped := [step for step in before if all(each % step for each in now)]:
+        yield breaking(f"must now be a multiple of {float(added[0]):g}", two_way=bool(dropped))
+    elif dropped:
         yield additive(f"need no longer be a multiple of {float(dropped[0]):g}")
 
 
@@ -114,16 +115,17 @@ def _shown(bound: _Bound, sign: int) -> str:
 
 def _named_rules(old: Form, new: Form, keyword: str) -> Iterator[Difference]:
     before, now = old.keyword(keyword), new.keyword(keyword)
+    dropped = [each for each in before if each not in now]
     if added := [each for each in now if each not in before]:
-        yield breaking(f"must now have the {keyword} {show(added[0])}")
-    elif dropped := [each for each in before if each not in now]:
+        yield breaking(f"must now have the {keyword} {show(added[0])}", two_way=bool(dropped))
+    elif dropped:
         yield additive(f"need no longer have the {keyword} {show(dropped[0])}")
 
 
 def _intricate_rules(old: Form, new: Form, keywords: tuple[str, ...]) -> Iterator[Difference]:
     before, now = groups_of(old, keywords), groups_of(new, keywords)
     if not all(any(have_same_rules(each, other) for other in before) for each in now):
-        yield breaking(f"has a new or changed `{keywords[0]}`, which may refuse valid calls")
+        yield unproven(f"has a new or changed `{keywords[0]}`, which may refuse valid calls")
     elif len(now) < len(before):
         yield additive(f"has lost a condition under `{keywords[0]}`")
 

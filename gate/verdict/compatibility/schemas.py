@@ -23,6 +23,7 @@ from gate.verdict.compatibility.differences import (
     count_breaking,
     overlap,
     renaming,
+    unproven,
     wording,
 )
 from gate.verdict.compatibility.forms import (
@@ -50,9 +51,7 @@ def schema_differences(old: Shape, new: Shape) -> list[Difference]:
     try:
         return _Comparison().of(old, new)
     except RecursionError:
-        return [
-            breaking("is nested too deeply to compare, and may refuse valid calls", two_way=True)
-        ]
+        return [unproven("is nested too deeply to compare, and may refuse valid calls")]
 
 
 class _Comparison:
@@ -85,13 +84,11 @@ class _Comparison:
             return
         if not old.has_all_forms or not new.has_all_forms:
             if not _are_alike(old, new):
-                yield breaking(
-                    "has too many alternatives to compare, and may refuse valid calls", two_way=True
-                )
+                yield unproven("has too many alternatives to compare, and may refuse valid calls")
             return
         yield from _wording_differences(old, new)
         if _may_overlap(new) and not _are_alike(old, new):
-            yield breaking("has changed `oneOf` alternatives that overlap, so a call may fit two")
+            yield unproven("has changed `oneOf` alternatives that overlap, so a call may fit two")
         was, is_now = _types(old), _types(new)
         if was - is_now and is_now - was:
             yield breaking(
@@ -141,7 +138,7 @@ class _Comparison:
         elif kind == "object":
             found += self._key_differences(whole, old, new)
         if _leaves_some_unevaluated(new) and not have_same_rules(_all_of(old), _all_of(new)):
-            found.append(breaking("has changed beside an `unevaluated` rule, which may refuse it"))
+            found.append(unproven("has changed beside an `unevaluated` rule, which may refuse it"))
         return found
 
     def _item_differences(self, old: Form, new: Form) -> Iterator[Difference]:
@@ -189,7 +186,7 @@ class _Comparison:
     def _unlisted_key_differences(self, whole: Shape, old: Form, new: Form) -> Iterator[Difference]:
         patterns = ("patternProperties",)
         if not have_same_rules(*({"allOf": groups_of(form, patterns)} for form in (old, new))):
-            yield breaking("has changed `patternProperties`, which may refuse valid calls")
+            yield unproven("has changed `patternProperties`, which may refuse valid calls")
         if is_closed(old):
             if not is_closed(new):
                 yield additive("now takes keys that it does not list", two_way=True)
