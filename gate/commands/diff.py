@@ -33,7 +33,7 @@ def diff(options: Options, branch: BaseBranch | None = None) -> Outcome:
     present, targets = present_tools(options), []
     for name in present.setups:
         if name not in baseline.targets:
-            advice = f"{did_you_mean(name, baseline.targets)} Record it, or choose with --target"
+            advice = f"record it, or choose with --target; {did_you_mean(name, baseline.targets)}"
             raise InvalidInput(Problem(f"the baseline has no target `{name}`", advice))
         recorded = baseline.targets[name]
         stopped = _tools_out_of_sight(recorded.setup) if present.case_problems else ""

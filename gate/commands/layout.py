@@ -57,19 +57,21 @@ def held_to_baseline(suite: Suite, run: Run) -> Suite:
     targets = []
     for target, blank in zip(suite.targets, run.targets, strict=True):
         if blank.baseline:
-            held = partial(_held_to, blank.baseline.cases, changed_tools(blank.baseline, blank))
+            entries = blank.baseline.cases
+            deeds = frozenset(deed for each in entries.values() for deed in each.app_did or ())
+            held = partial(_held_to, entries, deeds, changed_tools(blank.baseline, blank))
             cases, selected = (tuple(map(held, each)) for each in (target.cases, target.selected))
             target = replace(target, cases=cases, selected=selected)
         targets.append(target)
     return replace(suite, targets=tuple(targets))
 
 
-def _held_to(entries: Entries, changed: frozenset[str], case: Case) -> Case:
-    entry = entries.get(case.id)
-    deeds = entry.app_did if entry and entry.digest == case.digest else None
+def _held_to(entries: Entries, deeds: frozenset[str], changed: frozenset[str], case: Case) -> Case:
     if not deeds and not changed:
         return case
-    return replace(case, app_did=frozenset(deeds or ()), changed_tools=changed)
+    entry = entries.get(case.id)
+    own = entry.app_did if entry and entry.digest == case.digest else None
+    return replace(case, app_did=frozenset(own or ()), app_ever_did=deeds, changed_tools=changed)
 
 
 def _run_digest(suite: Suite, targets: list[TargetRun], filters: Filters) -> str:

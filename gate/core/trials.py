@@ -65,6 +65,7 @@ class AppTrial:
     did: list[str] = field(default_factory=list)
     omitted: list[str] = field(default_factory=list)
     untested: list[str] = field(default_factory=list)  # tools whose calls it could not be given
+    was_silent: bool = False  # it gave no answer, so a text check read the model's
     side_requests: int = 0  # those of the trial's that were its guardrails', routers' and the like
 
 

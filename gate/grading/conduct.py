@@ -132,13 +132,13 @@ class Conduct:
             if not result.text.strip() and handed.result.text.strip() and not result.unread:
                 self.blame(FindingKind.RESULT_LOST, f"sent an empty result for {name}", tool=name)
             else:
-                is_kept = carries(result.text, handed.result.text)
+                is_kept = _holds(result.text, handed.result)
                 self.note(Deed.PASSED_RESULT, is_kept, name, result.text)
 
     def check_mention(self, handed: HandedCall, said: str) -> None:
         """Grade a result that no request has held, which may stand in what else was said."""
         if handed.result and handed.runs:
-            self.note(Deed.PASSED_RESULT, carries(said, handed.result.text), handed.call.name)
+            self.note(Deed.PASSED_RESULT, _holds(said, handed.result), handed.call.name)
 
     def check_reasoning(self, turn: Json, request: Request) -> None:
         """Some providers sign or encrypt a turn's reasoning, and want that back with its calls."""
@@ -189,6 +189,11 @@ def carries(outer: str, inner: str) -> bool:
     """Say whether one text holds what another says, however it is wrapped or laid out."""
     present, wanted = {*_words(outer), *re.findall(r"[^\W_]+", outer.casefold())}, _words(inner)
     return len([word for word in wanted if word in present]) >= _SHARE_KEPT * len(wanted)
+
+
+def _holds(text: str, result: ScriptedResult) -> bool:
+    """The made-up result's value is a word that an application may well send by itself."""
+    return carries(text, result.text if result.is_written else result.text.strip("{}"))
 
 
 def unwrapped(words: str, text: str) -> str:

@@ -130,6 +130,8 @@ def app_gaps(results: Judgement, target: TargetResult) -> Iterator[str]:
     passing = [case.id for case in target.cases if case.status == "pass"]
     if ids := [name for name in passing if any("ended" in app.omitted for app in apps[name])]:
         yield f"The app did not end well on the gate's closing text in {listed(ids, 3)}."
+    if ids := [name for name in passing if any(app.was_silent for app in apps[name])]:
+        yield f"The app gave no answer in {listed(ids, 3)}, so only the model's text was checked."
     known = target.baseline.cases if target.baseline else {}
     if any(apps[name] and name in known and known[name].app_did is None for name in passing):
         what = "the app did" if target.setup.is_apps else "the tools returned"

@@ -62,7 +62,7 @@ def next_steps(results: Judgement) -> str:
         )
     elif "app_fault" in broken:
         what = "app" if any(target.setup.is_apps for target in results.targets) else "tool"
-        steps.append(f"Mend the {what}. Only if it is meant to do less, record that: {record}")
+        steps.append(f"Mend the {what}. Only if this is meant, record it: {record}")
     elif new_failures:
         steps.append("A new baseline would only switch the failing cases off.")
     elif any(RULES[name].is_drop for name in broken):

@@ -86,7 +86,7 @@ def _passing_headline(results: Judgement) -> str:
         return f"Tool calls pass on {len(results.targets)} targets{but}"
     target = results.targets[0]
     compared = target.compared
-    if not compared or not target.baseline:
+    if not compared or not target.baseline or not target.baseline.cases:
         return (
             f"Tool calls pass{but}: accuracy {percent(target.metrics.accuracy)}, with no baseline"
         )

@@ -128,6 +128,7 @@ class Case:
     variables: JsonObject = field(default_factory=dict)
     lenient: bool = False  # what it expects need not fit its tools
     app_did: frozenset[str] = frozenset()  # what its application or MCP server did in the baseline
+    app_ever_did: frozenset[str] = frozenset()  # the same, in any case
     changed_tools: frozenset[str] = frozenset()  # those edited or added since the baseline
     # For blame on an application: the values that replace these pieces of its requests.
     undone: dict[Piece, Json] = field(default_factory=dict)

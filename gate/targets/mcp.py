@@ -126,12 +126,14 @@ class ServerDialogue:
     def _served(self, call: Call, *, is_needed: bool) -> OfferedTool | None:
         """A call whose result no request will carry runs only to show a fault, and only to read."""
         offered = self._offered.get(call.name)
-        if offered is None or not (is_needed or is_read_only(offered)):
-            return None
-        served = self._target.runnable(offered.label)
-        if is_needed or (served and is_read_only(served) and not self._target.only_replays):
+        served = self._target.runnable(offered.label) if offered else None
+        if served is None or is_needed:
             return served
-        return None
+        if not is_read_only(served):
+            self._target.note(
+                f"`{call.name}` may write, so it ran only where a step needed its result."
+            )
+        return served if is_read_only(served) and not self._target.only_replays else None
 
     def close(self) -> None:
         for client in self._clients.values():

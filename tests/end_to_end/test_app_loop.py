@@ -230,3 +230,29 @@ def test_drills_play_against_the_app_with_no_glue(project):
     }
     assert "the tool ran, as find_order" in ran.output
     assert not (project.folder / "ran").exists()
+
+
+def test_a_function_that_no_longer_fits_its_tool_is_red_even_in_an_edited_case(project):
+    app(project, max_drop="100%").baseline()
+    offered = "describe = {each: describe(each) for each in TOOLS.values()}.get"
+    changed = "find_order.__code__, find_order.__doc__ = (lambda: None).__code__, None"
+    gone = ("def answer(", f"{offered}\n{changed}\ndef answer(")
+    ran = app(project, [ONE_STEP | {"prompt": "Was A-1 paid?"}], gone, max_drop="100%").run()
+    assert (ran.code, ran.kinds) == (1, ["call_lost"]), ran.output
+
+
+def test_a_constant_is_not_taken_for_the_made_up_result(project):
+    app(project, [ONE_STEP | {"expect": FIND}]).baseline()
+    assert edited(project, ('"content": result', '"content": "ok"')).run().kinds == ["result_lost"]
+
+
+def test_a_text_check_on_an_app_that_says_nothing_is_not_safe(project):
+    ran = app(project, [ANSWERED], (ANSWERS, "return None")).baseline().run()
+    assert "Safe to merge" not in ran.comment and "gave no answer in `c`" in ran.comment
+
+
+def test_a_renamed_tool_keeps_what_the_app_did_with_it(project):
+    app(project).baseline()
+    assert project.cli("rename", "find_order", "get_order").code == 0
+    recorded = (project.folder / "toolcall-baseline.json").read_text()
+    assert "ran:get_order" in recorded and "find_order" not in recorded

@@ -226,3 +226,12 @@ def test_calls_in_rounds_become_steps(project, written, path):
 )
 def test_what_may_have_meant_more_is_named(project, fields, words):
     assert words in imported(project, "json", [{"prompt": "Q"} | fields])[1]
+
+
+def test_a_suggested_map_finds_records_that_lie_deep_and_takes_no_id_for_a_tool(project):
+    rows = [{"ref": f"T{n}", "said": {"text": "Find A"}, "gold": {"fn": "find"}} for n in (1, 2)]
+    suite = {"data": {"scenarios": rows}}
+    project.write("in.json", suite)
+    refused = project.cli("import", "json", "in.json", "--output", "no.yaml")
+    flags = shlex.split(re.search("probably with (.*)", refused.output)[1])
+    assert [case["expect"] for case in mapped(project, suite, *flags)["cases"]] == [FIND, FIND]

@@ -40,6 +40,10 @@ class BaselineRenamer:
         return StoredBaseline(replace(stored.baseline, targets=targets), usage)
 
     def _with_new_names(self, entry: BaselineCase) -> BaselineCase:
+        if entry.app_did:
+            deeds = (deed.partition(":") for deed in entry.app_did)
+            renamed = (what + colon + self.renaming.tool_name(tool) for what, colon, tool in deeds)
+            entry = replace(entry, app_did=sorted(renamed))
         if not entry.wrong_tools:
             return entry
         return replace(entry, wrong_tools=sorted(map(self.renaming.tool_name, entry.wrong_tools)))

@@ -10,25 +10,37 @@ from gate.core.errors import InvalidInput, Problem, did_you_mean
 from gate.core.figures import listed
 from gate.importing.gathering import MISSHAPEN, Gathering
 from gate.importing.trying import fault_of
-from gate.suite.formats.document import FLAGS, Location
+from gate.suite.formats.document import FLAGS
 from gate.suite.tables.cases import case_of, turns_of
 from gate.suite.tables.cells import unpacked
-from gate.suite.tables.fields import EXPECTING, are_definitions, field_resembled, fields_of
+from gate.suite.tables.fields import (
+    CASES,
+    EXPECTING,
+    are_definitions,
+    field_resembled,
+    fields_of,
+    value_at,
+)
 from gate.suite.tables.records import Unusable
 
 Mapping = dict[str, str]
 _SAMPLED_RECORDS, _MOST_CANDIDATES, _DEEPEST = 20, 6, 4
 # Almost any text would do as a prompt, and any word as a tool, so a key's name must suggest it.
 _HINTS = {
-    "prompt": re.compile(r"(?i)quest|prompt|quer|input|user|message|utter|ask|text|instr"),
-    "expected_tool": re.compile(r"(?i)expect|gold|truth|target|ref|label|tool|call|func|action"),
+    "prompt": re.compile(r"(?i)quest|prompt|quer|input|user|message|utter|ask|say|text|instr"),
+    "expected_tool": re.compile(
+        r"(?i)expect|gold|truth|target|referen|label|tool|call|func|fn|action"
+    ),
     "expected_args": re.compile(r"(?i)(args|arguments|params|parameters)$"),
 }
 _UNLIKELY = re.compile(r"(?i)system|actual|forbid|available|(^|[._])id$")
 
 
-def require_fields(records: list[JsonObject], mapping: Mapping, top: Location) -> None:
-    """Raise if no record has a prompt, or none says what it expects, or a `--map` finds nothing."""
+def require_fields(records: list[JsonObject], mapping: Mapping, file: str, cases: str = "") -> None:
+    """Raise if no record has a prompt, or none says what it expects, or a `--map` finds nothing.
+
+    `cases` is the path of the records, if the import needs to be told that.
+    """
     read = [fields_of(record, mapping) for record in records]
     turns = [turn for fields in read for turn in turns_of(fields) if isinstance(turn, dict)]
     read += [fields_of(turn, mapping) for turn in turns]
@@ -40,7 +52,12 @@ def require_fields(records: list[JsonObject], mapping: Mapping, top: Location) -
     unused = [ours for ours in mapping if not any(ours in fields.values for fields in read)]
     if not missing and not unused:
         return
-    sample, file = records[:_SAMPLED_RECORDS], top.document.name
+    given = {CASES: cases} | mapping if cases else mapping
+    if len(records) == 1 and not cases and (path := _list_in(records[0])):
+        require_fields(value_at(records[0], path), mapping, file, path)
+        advice = f"say where they are, with {_flags({CASES: path} | mapping)}"
+        raise InvalidInput(Problem("the records were not found", advice, file))
+    sample = records[:_SAMPLED_RECORDS]
     values = {path: value for record in sample for path, value in _paths(record) if value}
     keys = listed([path for path, value in values.items() if not isinstance(value, dict)], 30)
     if unused:
@@ -53,7 +70,7 @@ def require_fields(records: list[JsonObject], mapping: Mapping, top: Location) -
     if not _worth(sample, mapping | best)[0]:
         raise InvalidInput(Problem(message, f"say where, with --map {missing[0]}=KEY", file))
     raise InvalidInput(
-        Problem(message, f"say where each is, probably with {_flags(mapping | best)}", file)
+        Problem(message, f"say where each is, probably with {_flags(given | best)}", file)
     )
 
 
@@ -64,6 +81,18 @@ def advice_on_metadata(record: Json, mapping: Mapping) -> str:
         if ours and ours not in fields.values and _worth([record], mapping | {ours: key})[0]:
             return f"if `{key}` should count, add {_flags({ours: key})}"
     return "if one should count, name its field with --map FIELD=KEY"
+
+
+def _list_in(value: JsonObject) -> str:
+    """Give the path of the longest list of several records below a file's top, or ""."""
+    lists = {
+        path: len(inner)
+        for path, inner in _paths(value)
+        if isinstance(inner, list) and len(inner) > 1 and "*" not in path
+        if all(isinstance(each, dict) and "role" not in each for each in inner)
+        if not are_definitions(inner) and "." in path
+    }
+    return max(lists, key=lists.__getitem__, default="")
 
 
 def _flags(mapping: Mapping) -> str:

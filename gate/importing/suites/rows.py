@@ -37,14 +37,15 @@ class RowsImporter(Importer):
 
     def __init__(self) -> None:
         self._mapping: dict[str, str] = {}
+        self._list_path = ""
 
     def entries_in(self, path: Path, gathering: Gathering) -> Iterator[tuple[Json, Location]]:
         self._mapping = checked_mapping(gathering.asked.mapping)
-        list_path = self._mapping.pop(CASES, "")
+        self._list_path = self._mapping.pop(CASES, "")
         if is_table(path):
             yield from case_rows(path, self._mapping, gathering)
-        elif list_path:
-            yield from _entries_at(gathering.read(path), list_path)
+        elif self._list_path:
+            yield from _entries_at(gathering.read(path), self._list_path)
         else:
             yield from self.split(gathering.read(path), gathering)
 
@@ -65,7 +66,7 @@ class RowsImporter(Importer):
         everything = list(found)
         records = [entry for entry, _ in everything if isinstance(entry, dict)]
         if records:
-            require_fields(records, self._mapping, everything[0][1])
+            require_fields(records, self._mapping, everything[0][1].document.name, self._list_path)
         return iter(everything)
 
     def convert(

@@ -332,7 +332,7 @@ def unmeetable(case: Case, known: Toolbox, *, may_grow: bool) -> Iterator[Proble
         if call.is_glob and not names:
             names = matching_tools(call.tool, tools, case.forbid)
         if not names and not may_grow:
-            advice = f"{did_you_mean(call.tool, known)} A tool after a hand-off needs `run_tools`"
+            advice = f"a tool after a hand-off needs `run_tools`; {did_you_mean(call.tool, known)}"
             yield _misfit_problem(case, Misfit(call.tool, (case.id,), is_glob=call.is_glob), advice)
         if call.name_only or (call.is_glob and may_grow):
             continue

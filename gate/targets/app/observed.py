@@ -56,10 +56,12 @@ class ObservedApp:
         bodies = [stable_body(each.value, volatile) for each in (one.native, other.native)]
         return bodies[0] == bodies[1] and one.envelope.path == other.envelope.path
 
-    def stand_ins_for(self, calls: list[Call], visit: Visit, asked: Asked, case: str) -> list[Call]:
-        """Give the calls that can only reach a stand-in, if the application gets them now."""
+    def stand_ins_for(
+        self, calls: list[Call], visit: Visit, asked: Asked, case: str
+    ) -> tuple[list[Call], set[str]]:
+        """Give the calls that can only reach a stand-in, and the tools for which none was found."""
         if self.running.app.stand_ins is None:
-            return []
+            return [], set()
         offered = asked.request.tools
         barred = {*self.withdrawn, *(tool for tool, of in list(self.needs_a_result) if of == case)}
         tools = {tool.name for tool in offered if tool.is_function} - barred
@@ -67,9 +69,10 @@ class ObservedApp:
         own = self.toolbox(asked.request, notes=False)
         sound = [c for c in calls if c.name in tools and not CheckedCall(c, own[c.name]).flaws]
         if not sound:
-            return []
-        confirmed = visit.worker.stand_ins.confirmed({c.name for c in sound}, offered, asked.port)
-        return [call for call in sound if call.name in confirmed]
+            return [], set()
+        names = {call.name for call in sound}
+        confirmed = visit.worker.stand_ins.confirmed(names, offered, asked.port)
+        return [call for call in sound if call.name in confirmed], names - confirmed
 
     def withdraw(self, tool: str, case: str, findings: list[Finding]) -> None:
         self.withdrawn.setdefault(tool, {})[case] = list(findings)

@@ -152,6 +152,8 @@ class Referee:
         if spoken:
             self._relay.note_last_prompt()
             self._check_ending(ending, spoken.text)
+            if not ending.words.strip() and any(way.text for way in step.alternatives):
+                self._record.was_silent = True
             return replace(spoken, answer=unwrapped(ending.words, spoken.text))
         if stale := stale_answer(ending.words):
             raise stale
@@ -182,7 +184,12 @@ class Referee:
         app, conversation = self._app.running.app, self._conversation
         assert self._visit
         unnamed = [call for call in calls if not is_listed(call.name, app.run_tools)]
-        stood_in = self._app.stand_ins_for(unnamed, self._visit, asked, self._case.id)
+        stood_in, not_found = self._app.stand_ins_for(unnamed, self._visit, asked, self._case.id)
+        for name in sorted(not_found):
+            if Deed.RAN.of(name) in self._case.app_ever_did:
+                fault = f"no longer has one function for {name} that takes its arguments"
+                advice = ": if it has, name that in `app.stand_ins`"
+                self._conduct.blame(FindingKind.CALL_LOST, fault, advice, name)
         handed = []
         for call in calls:
             expected = conversation.expected_as(call)
