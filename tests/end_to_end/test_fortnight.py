@@ -74,7 +74,8 @@ def test_a_suite_still_bites_after_an_accept_a_rename_and_a_merge(project):
     # One branch renames a tool, while another adds a case.
     git("switch", "--create", "rename")
     offer(project, "find_order")
-    assert project.run().code == 2
+    ran = project.run()
+    assert ran.code == 1 and "outdated_case" in ran.rules
     assert project.cli("rename", "find", "find_order").code == 0
     commit("Rename find")
     git("switch", "main")

@@ -89,7 +89,8 @@ def test_a_diff_groups_its_changes_and_says_nothing_of_trials():
 
 
 def test_only_a_diff_against_a_baseline_offers_a_new_one():
-    assert "toolcall-gate baseline" in comment.render(summarise(diff_of(BREAKING)))
+    of_baseline = replace(diff_of(BREAKING), has_baseline=True)
+    assert "toolcall-gate baseline" in comment.render(summarise(of_baseline))
     of_files = comment.render(summarise(diff_of(BREAKING, flags=["old.json", "new.json"])))
     assert "baseline" not in of_files and "toolcall-gate diff old.json new.json" in of_files
 
