@@ -125,7 +125,7 @@ def clear_reports(out: Path, files: Files) -> None:
 @cache
 def prepare_reports() -> None:
     """Load the renderers and the page's template. A run does this as it waits for replies."""
-    from gate.reports.formats import page
+    from gate.reports.formats import comment, junit, page  # noqa: F401
 
     page.template()
 
