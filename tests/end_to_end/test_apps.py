@@ -6,6 +6,8 @@ from app_support import COMMAND, HAND_OFF, REFUNDS, WAYS, broken_by, edit, hands
 from gate.testing import call, calls, http_error, text
 from support import finds, right
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("way", WAYS)
 def test_an_edit_in_the_source_is_red_and_named_and_no_tool_runs(project, way):

@@ -9,6 +9,8 @@ import yaml
 
 from gate.commands.demo import EXAMPLE, LOOP_EDIT, reply_to
 
+pytestmark = pytest.mark.slow
+
 PUSH = {"ref": "refs/heads/main", "repository": {"default_branch": "main"}}
 SOURCE = (EXAMPLE / "app/support.py").read_text()
 KEY = "the-real-secret-key"
