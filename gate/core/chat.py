@@ -115,6 +115,7 @@ class Envelope:
     path: str = ""  # with its query; empty if the gate wrote the request
     headers: tuple[tuple[str, str], ...] = ()
     route: str = ""  # the vendor that it was meant for
+    has_bearer_key: bool = False  # where a vendor takes a key in two ways, a gateway may take one
 
 
 @dataclass(frozen=True, slots=True)

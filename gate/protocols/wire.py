@@ -15,7 +15,7 @@ from gate.core.kinds import FindingKind
 from gate.core.response import Response
 from gate.protocols.adaptations import Adaptations, adapted, permitted, suggested_by
 from gate.protocols.codec import codec_of
-from gate.protocols.endpoint import Endpoint
+from gate.protocols.endpoint import Endpoint, bearer_auth
 from gate.protocols.failures import (
     Adaptable,
     ErrorInBody,
@@ -259,14 +259,17 @@ def _deciding(envelope: Envelope) -> Json:
     return [envelope.method, envelope.path, sorted(headers)]
 
 
-def headers_for(endpoint: Endpoint) -> dict[str, str]:
+def headers_for(endpoint: Endpoint, envelope: Envelope) -> dict[str, str]:
+    """What the target sets comes before an application's own headers, and those before ours."""
     headers = {"content-type": "application/json"}
     base = urlsplit(endpoint.base_url)
     if base.username:
         login = unquote(f"{base.username}:{base.password or ''}").encode()
         headers["authorization"] = f"Basic {base64.b64encode(login).decode()}"
-    auth = codec_of("openai-chat" if endpoint.is_agent else endpoint.protocol).auth(endpoint)
+    is_bearer = endpoint.is_agent or envelope.has_bearer_key
+    auth = bearer_auth(endpoint) if is_bearer else codec_of(endpoint.protocol).auth(endpoint)
     headers |= {name: value for name, value in auth.items() if value}
+    headers |= envelope.headers
     return headers | {name.lower(): value.strip() for name, value in endpoint.headers.items()}
 
 

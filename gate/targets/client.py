@@ -77,7 +77,6 @@ class Client:
         self._learning = threading.Lock()
         self.stopped_by: NoAnswer | None = None
         self._route = Route(endpoint) if cache else None
-        self._headers = headers_for(endpoint)
         self._bodies = BodyWriter()
         self._local = threading.local()
         self._halt = threading.Event()
@@ -265,10 +264,7 @@ class Client:
         if "connection" not in vars(self._local):
             self._local.connection = Connection(exchange.url)
         connection: Connection = self._local.connection
-        method, headers = envelope.method, self._headers
-        if envelope.headers:  # an application's own, unless the target sets them
-            given = {name.lower() for name in self.endpoint.headers}
-            headers = headers | {name: v for name, v in envelope.headers if name not in given}
+        method, headers = envelope.method, headers_for(self.endpoint, envelope)
         if aws := self.endpoint.aws:
             now = datetime.now(UTC)
             headers = headers | signature_headers(aws, exchange.url, exchange.request, now, method)

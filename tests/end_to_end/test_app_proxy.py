@@ -53,6 +53,12 @@ SDKS = {
         *("anthropic", "ANTHROPIC_BASE_URL", ""),
         'import anthropic; anthropic.Anthropic().messages.create(model="m", **CLAUDE)',
     ),
+    "Anthropic's older header for the key": (
+        *("anthropic", "ANTHROPIC_BASE_URL", ""),
+        "import anthropic; client = anthropic.Anthropic(default_headers={'Authorization': "
+        "anthropic.Omit(), 'X-Api-Key': os.environ['ANTHROPIC_API_KEY']})\n"
+        "client.messages.create(model='m', **CLAUDE)",
+    ),
     "Gemini's version": (
         *("gemini", "GOOGLE_GEMINI_BASE_URL", ""),
         "from google import genai; client = genai.Client(http_options={'api_version': 'v1alpha'})\n"

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gate.core.chat import Call, Message, Request
+from gate.core.chat import Call, Envelope, Message, Request
 from gate.core.errors import NoAnswer
 from gate.core.response import Response
 from gate.protocols.bedrock.frames import frame
@@ -104,7 +104,8 @@ def test_a_stream_split_at_any_bytes_gives_the_plain_reply(
     chunking.pieces = [content[a:b] for a, b in zip(cuts, cuts[1:], strict=False)]  # noqa: RUF007
     sent, url = encoded(protocol, True), f"http://127.0.0.1:{chunking.server_port}/"
     connection = Connection(url)
-    streamed = sent.read(connection.request("POST", url, headers_for(sent.endpoint), b"{}", 30))
+    headers = headers_for(sent.endpoint, Envelope())
+    streamed = sent.read(connection.request("POST", url, headers, b"{}", 30))
     connection.close()
     plain = read(protocol, False, served(protocol, False, turn))
     assert streamed == plain

@@ -10,6 +10,7 @@ from io import BufferedReader
 from gate.core.chat import Envelope
 from gate.core.response import Response
 from gate.system.loopback import Handler, LoopbackServer
+from gate.targets.app.environment import DUMMY_KEY
 from gate.targets.app.stand_ins import StandIns
 
 # Credentials, and what belongs to one connection.
@@ -78,7 +79,9 @@ class _Handler(Handler):
         else:
             sent = ((name.lower(), value) for name, value in self.headers.items())
             own = tuple(pair for pair in sent if not _NOT_SENT_ON.fullmatch(pair[0]))
-            envelope = Envelope(self.command, _KEY_IN_QUERY.sub("", f"/{path}"), own, route)
+            path = _KEY_IN_QUERY.sub("", f"/{path}")
+            has_bearer_key = self.headers.get("authorization") == f"Bearer {DUMMY_KEY}"
+            envelope = Envelope(self.command, path, own, route, has_bearer_key)
             response = answer(Incoming(envelope, self.read_body(), self.client_address[1]))
         kept = ("content-type", "retry-after", "x-should-retry")
         headers = {name: response.headers[name] for name in kept if response.headers.get(name)}
