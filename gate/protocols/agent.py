@@ -14,8 +14,7 @@ _SHAPE = 'it must be {"text": ..., "calls": [{"name": ..., "arguments": {...}}]}
 
 def build(request: Request, endpoint: Endpoint) -> JsonObject:
     chat = codec_of("openai-chat").write_request(request, endpoint.vendor)
-    if request.variation and request.system:  # or else it might replace the agent's own prompt
-        chat = varied(chat, "openai-chat", request.variation)
+    chat = varied(chat, "openai-chat", request)
     extras = {
         "model": endpoint.model,
         "params": endpoint.params | request.params,

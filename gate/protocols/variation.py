@@ -1,14 +1,20 @@
 """A line with no meaning, which makes a trial independent of the others that have its request.
 
 It follows the system prompt and any cache mark there, so a provider's cached prefix stays whole.
+A request with no system prompt gets none, since that would replace a server's or an agent's own.
 """
 
 import hashlib
 from string import ascii_lowercase
 
-from gate.core.chat import Json, JsonObject
+from gate.core.chat import Json, JsonObject, Request
 
 _SYSTEM_ROLES = ("system", "developer")
+# The keys under which some protocol nests its tools.
+_AROUND_TOOLS = (
+    *("tools", "toolConfig", "toolSpec"),
+    *("function", "functionDeclarations", "function_declarations"),
+)
 
 
 def line_for(number: int) -> str:
@@ -17,8 +23,28 @@ def line_for(number: int) -> str:
     return f"(Log tag: {''.join(ascii_lowercase[byte % 26] for byte in digest[:5])})"
 
 
-def varied(body: JsonObject, protocol: str, number: int) -> JsonObject:
-    line = line_for(number)
+def varied(body: JsonObject, protocol: str, request: Request) -> JsonObject:
+    if not request.variation:
+        return body
+    line = line_for(request.variation)
+    if request.system:
+        return _after_system(body, protocol, line)
+    functions = [tool.name for tool in request.tools if tool.is_function]
+    return dict(_after_description(body, functions[-1], line)) if functions else body
+
+
+def _after_description(value: Json, tool: str, line: str) -> Json:
+    if isinstance(value, list):
+        return [_after_description(each, tool, line) for each in value]
+    if not isinstance(value, dict):
+        return value
+    if value.get("name") == tool:
+        return value | {"description": _followed_by(line, value.get("description"), "text")}
+    nested = value.keys() & _AROUND_TOOLS
+    return value | {key: _after_description(value[key], tool, line) for key in nested}
+
+
+def _after_system(body: JsonObject, protocol: str, line: str) -> JsonObject:
     if protocol == "gemini":
         key = "system_instruction" if body.get("system_instruction") else "systemInstruction"
         system = body.get(key) or {}

@@ -113,19 +113,15 @@ class EncodedRequest:
             # A null in `params` also removes a key that we would add.
             removed = [key for key, value in self.request.params.items() if value is None]
             body = {key: value for key, value in body.items() if key not in removed}
-        return self._varied(body)
+        return varied(body, self.endpoint.protocol, self.request)
 
     @cached_property
     def cached_as(self) -> Json:
         """What two requests have in common if one's reply may stand for the other's."""
-        body = self._varied(self.body)
+        body = varied(self.body, self.endpoint.protocol, self.request)
         if app := self.endpoint.app:
             return [_deciding(self.request.envelope), stable_body(body, app.volatile)]
         return body
-
-    def _varied(self, body: JsonObject) -> JsonObject:
-        number = self.request.variation
-        return varied(body, self.endpoint.protocol, number) if number else body
 
     def read(self, response: Response) -> Reply:
         """The reply, which may hold a fault. Raises `NoAnswer` if there is none to judge."""

@@ -5,8 +5,9 @@ import random
 
 import pytest
 
-from gate.core.chat import Message, Request
+from gate.core.chat import Message, Request, Tool
 from gate.protocols.endpoint import Endpoint
+from gate.protocols.variation import line_for
 from gate.protocols.vendors import PROTOCOLS, VENDORS
 from gate.protocols.wire import EncodedRequest
 from gate.testing import call, text
@@ -72,3 +73,17 @@ def test_a_variation_follows_the_cached_prefix(protocol):
     assert (plain.cached_as != varied.cached_as, '"Be brief."' in after) == (True, True)
     assert after.index("Be brief.") == before.index("Be brief.") < after.index("Log tag")
     assert after.count("cache") == before.count("cache") >= (protocol != "gemini")
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_a_request_with_no_system_prompt_gets_none(protocol):
+    endpoint = Endpoint(protocol, VENDORS[PROTOCOLS[protocol]], "http://127.0.0.1/v1", "m")
+    tools = tuple(Tool(name, f"Use {name}.", {"type": "object"}) for name in ("find", "refund"))
+    messages = (Message("user", "Hi"),)
+    plain, varied = (
+        EncodedRequest(endpoint, Request("", messages, tools, "refund", variation=number))
+        for number in (0, 4)
+    )
+    tagged = json.dumps(f"Use refund.\n\n{line_for(4)}")
+    assert json.dumps(varied.sent) == json.dumps(plain.sent).replace('"Use refund."', tagged)
+    assert plain.cached_as != varied.cached_as
