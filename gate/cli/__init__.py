@@ -85,7 +85,9 @@ def invoke(arguments: Sequence[str] | None = None) -> int:
     except NoAnswer as error:
         show_problems([Problem(str(error))])
         return 3
-    except (click.Abort, KeyboardInterrupt):
+    except (click.Abort, KeyboardInterrupt) as stop:
+        if isinstance(stop.__cause__, EOFError):  # click takes any of these for the user's Ctrl-D
+            report_crash()
         return 3
     except Exception:
         # Python's own exit code for a crash is 1, which would read as a regression.

@@ -3,10 +3,10 @@ import pytest
 from gate.cli import action, invoke
 
 
-@pytest.fixture
-def crashing(project, monkeypatch):
+@pytest.fixture(params=[RuntimeError, EOFError])
+def crashing(project, monkeypatch, request):
     def crash(*_):
-        raise RuntimeError("boom")
+        raise request.param("boom")
 
     project.setup()
     monkeypatch.setattr("gate.commands.run.blank_run", crash)
