@@ -8,7 +8,7 @@ from gate.core.chat import Json, JsonObject, Request
 _IN_PLACE_OF_VOLATILE = "…"
 # These label a request for the provider's logs, and cannot change its answer.
 _LABELS = ("user", "metadata", "prompt_cache_key", "safety_identifier", "requestMetadata", "labels")
-_TOOL_LISTS = {"tools", "toolConfig", "functions", "functionDeclarations", "function_declarations"}
+TOOL_LISTS = {"tools", "toolConfig", "functions", "functionDeclarations", "function_declarations"}
 _NOT_SETTINGS = (
     *("model", "messages", "input", "contents", "instructions", "system", "tools", "functions"),
     *("systemInstruction", "system_instruction", "stream", "stream_options", "temperature"),
@@ -37,7 +37,7 @@ def _with_tools_sorted(holder: Json) -> Json:
     if not isinstance(holder, dict):
         return holder
     result = dict(holder)
-    for key in holder.keys() & _TOOL_LISTS:
+    for key in holder.keys() & TOOL_LISTS:
         if isinstance(holder[key], list):
             result[key] = sorted(map(_with_tools_sorted, holder[key]), key=repr)
         else:

@@ -8,13 +8,10 @@ import hashlib
 from string import ascii_lowercase
 
 from gate.core.chat import Json, JsonObject, Request
+from gate.protocols.stable import TOOL_LISTS
 
 _SYSTEM_ROLES = ("system", "developer")
-# The keys under which some protocol nests its tools.
-_AROUND_TOOLS = (
-    *("tools", "toolConfig", "toolSpec"),
-    *("function", "functionDeclarations", "function_declarations"),
-)
+_AROUND_TOOLS = TOOL_LISTS | {"function", "toolSpec"}
 
 
 def line_for(number: int) -> str:

@@ -6,6 +6,7 @@ import random
 import pytest
 
 from gate.core.chat import Message, Request, Tool
+from gate.protocols import variation
 from gate.protocols.endpoint import Endpoint
 from gate.protocols.variation import line_for
 from gate.protocols.vendors import PROTOCOLS, VENDORS
@@ -87,3 +88,10 @@ def test_a_request_with_no_system_prompt_gets_none(protocol):
     tagged = json.dumps(f"Use refund.\n\n{line_for(4)}")
     assert json.dumps(varied.sent) == json.dumps(plain.sent).replace('"Use refund."', tagged)
     assert plain.cached_as != varied.cached_as
+
+
+def test_tools_that_are_offered_as_functions_are_varied_too():
+    body = {"messages": [{"role": "user", "content": "Hi"}], "functions": [{"name": "find"}]}
+    request = Request("", (), (Tool("find", "", {"type": "object"}),), variation=4)
+    tagged = [{"name": "find", "description": line_for(4)}]
+    assert variation.varied(body, "openai-chat", request) == body | {"functions": tagged}
